@@ -1,0 +1,1 @@
+"""The runner: drives agents in git checkouts and writes the canonical files. Never imports Django."""

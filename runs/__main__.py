@@ -1,0 +1,37 @@
+"""A runner with no terminal. Whoever starts it takes the run's lock first and hands it over, so it never looks dead."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from runs.errors import PawlError, explain
+from runs.experiment import loop
+from runs.experiment.folder import FLAVORS, Folder
+from runs.experiment.preflight import Options
+from runs.files import lock
+from runs.files.atomic import write_atomic
+from runs.files.text import printable
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m runs")
+    parser.add_argument("repository", type=Path)
+    parser.add_argument("flavor", choices=FLAVORS)
+    parser.add_argument("--name", required=True)
+    parser.add_argument("--lock-fd", type=int, required=True)
+    parser.add_argument("--fresh", action="store_true")
+    parser.add_argument("--allow-dirty", action="store_true")
+    args = parser.parse_args()
+    folder = Folder(args.repository, args.name, args.flavor)
+    with os.fdopen(args.lock_fd, "a+b", buffering=0) as held:
+        lock.sign(held)
+        try:
+            return loop.run(folder, Options(args.fresh, args.allow_dirty), lambda event: None).exit_code
+        except (PawlError, OSError) as error:
+            write_atomic(folder.refusal, printable(explain(error)))
+            return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

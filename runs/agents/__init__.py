@@ -1,0 +1,1 @@
+"""Running an agent program and reading what it said."""

@@ -1,0 +1,1 @@
+"""An experiment: its folder, config, state and loop."""

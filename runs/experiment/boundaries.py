@@ -1,0 +1,57 @@
+"""Which paths an agent may change."""
+
+import posixpath
+import shlex
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from runs.experiment.config import Config
+from runs.experiment.folder import Folder
+from runs.files.text import some
+from runs.globs import Globs
+
+
+@dataclass(frozen=True)
+class Denial:
+    reason: str
+    edits_scorer: bool = False
+
+
+class Boundaries:
+    def __init__(self, folder: Folder, config: Config, tracked: Collection[str]) -> None:
+        self.allow_paths = config.boundaries.allow_paths
+        self.deny_paths = [*config.boundaries.deny_paths, f"{folder.relative}/"]
+        self._allowed, self._denied = Globs(self.allow_paths), Globs(self.deny_paths)
+        self._enforces_allowed = folder.is_native and bool(self.allow_paths)
+        named = {word for command in (config.objective.command, config.gate.command) for word in _words(command)}
+        self.protected = sorted(
+            path for path in named if folder.is_native and path in tracked and not self._allowed.match(path)
+        )
+
+    @property
+    def notice(self) -> str | None:
+        if not self.protected:
+            return None
+        return (
+            f"The agent may not change {some(self.protected, 50)}, which the scorer's or the gate's command names. "
+            "To let it, add the file to boundaries.allow_paths."
+        )
+
+    def check(self, paths: list[str]) -> Denial | None:
+        if touched := [path for path in paths if self._denied.match(path)]:
+            return Denial(f"touched {some(touched)}, which is off limits")
+        if touched := [path for path in paths if path in self.protected]:
+            return Denial(f"touched {some(touched)}, which the scorer's or the gate's command names", edits_scorer=True)
+        if self._enforces_allowed and (touched := [path for path in paths if not self._allowed.match(path)]):
+            return Denial(f"touched {some(touched)}, which is outside allow_paths")
+        return None
+
+
+def _words(command: str) -> Iterator[str]:
+    for line in (command, *command.splitlines()):  # an apostrophe in a comment must not hide the lines after it
+        lexer = shlex.shlex(line, posix=True, punctuation_chars="();<>|&`")
+        lexer.whitespace_split = True
+        with suppress(ValueError):
+            for word in lexer:
+                yield posixpath.normpath(word)

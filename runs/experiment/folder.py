@@ -1,0 +1,124 @@
+"""An experiment's folder in the user's repository, and the names of its files."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from runs.errors import ConfigError, PawlError
+
+FLAVORS = ("pawl", "autorize")
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_GITIGNORE = (
+    "# Only config.toml and program.md are for committing.\n/.gitignore\n/*/*\n!/*/config.toml\n!/*/program.md\n"
+)
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path  # of the repository
+    name: str
+    flavor: str = "pawl"
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise ConfigError(f"{self.name!r} can't name an experiment. Use up to 100 of A-Z a-z 0-9 _ -.", "name")
+
+    @classmethod
+    def all_in(cls, root: Path) -> list["Folder"]:
+        """Where both tools have a folder of one name, Pawl's is the one."""
+        found = {
+            config.parent.name: cls(root, config.parent.name, flavor)
+            for flavor in reversed(FLAVORS)
+            for config in (root / f".{flavor}").glob("*/config.toml")
+            if _NAME.fullmatch(config.parent.name)
+        }
+        return [found[name] for name in sorted(found)]
+
+    @classmethod
+    def find(cls, root: Path, name: str) -> "Folder":
+        folders = {folder.name: folder for folder in cls.all_in(root)}
+        if name not in folders:
+            others = f" There is: {', '.join(folders)}." if folders else ""
+            raise PawlError(f"{cls(root, name).config}: no such experiment.{others} `pawl init {name}` makes it.")
+        return folders[name]
+
+    @property
+    def is_native(self) -> bool:
+        """A folder of autorize's keeps that tool's looser defaults."""
+        return self.flavor == "pawl"
+
+    @property
+    def relative(self) -> str:
+        return f".{self.flavor}/{self.name}"
+
+    @cached_property
+    def path(self) -> Path:
+        return self.root / self.relative
+
+    @property
+    def branch(self) -> str:
+        return f"{self.flavor}/{self.name}"
+
+    @property
+    def tag(self) -> str:
+        """The environment variable that marks every process started for this experiment."""
+        return f"PAWL_RUN_{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def program(self) -> Path:
+        return self.path / "program.md"
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state.json"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "iterations.jsonl"
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def guidance(self) -> Path:
+        return self.path / "guidance.jsonl"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "run.lock"
+
+    @property
+    def request(self) -> Path:
+        return self.path / "request.txt"
+
+    @property
+    def refusal(self) -> Path:
+        return self.path / "refusal.txt"
+
+    @property
+    def yardstick(self) -> Path:
+        return self.path / "yardstick.json"
+
+    @property
+    def baseline(self) -> Path:
+        return self.path / "baseline"
+
+    def iteration(self, number: int) -> Path:
+        return self.path / f"iter-{number:04}"
+
+    def highest_iteration(self) -> int:
+        names = (re.fullmatch(r"iter-([0-9]+)", path.name) for path in self.path.iterdir())
+        return max((int(name[1]) for name in names if name), default=0)
+
+    def hide_from_git(self) -> None:
+        path = self.path.parent / ".gitignore"
+        if self.is_native and not path.exists():
+            path.write_text(_GITIGNORE)

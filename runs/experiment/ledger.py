@@ -1,0 +1,74 @@
+"""The one writer of a run's state, journal and events. Its user holds the run's lock."""
+
+from collections import deque
+from collections.abc import Callable
+
+from runs.experiment.folder import Folder
+from runs.experiment.state import Event, Record, State, Step
+from runs.experiment.stops import Stop
+from runs.files import documents, journal
+from runs.files.text import printable
+from runs.scoring.acceptance import format_score
+
+Listener = Callable[[Event], None]
+_REMEMBERED = 10
+
+
+class Ledger:
+    def __init__(self, folder: Folder, state: State, listener: Listener) -> None:
+        self.folder = folder
+        self.state = state
+        self.recent = deque((record for record, _ in journal.read(folder.journal, Record)), maxlen=_REMEMBERED)
+        # A record can be torn off or deleted; its number stays taken all the same.
+        numbers = (record.iter for record in self.recent)
+        self._highest = max(
+            state.iterations_completed, state.iter_in_progress or 0, folder.highest_iteration(), *numbers
+        )
+        self._seq = int(journal.last(folder.events).get("seq", 0))
+        self._listener = listener
+        self._warned: set[str] = set()
+
+    def allocate(self) -> int:
+        self._highest += 1
+        self.state.iter_in_progress = self._highest
+        self.step(Step.ALLOCATE_ITER)
+        self.folder.iteration(self._highest).mkdir(exist_ok=True)
+        return self._highest
+
+    def step(self, step: Step) -> None:
+        self.state.current_step = step
+        documents.save(self.folder.state, self.state)
+        self._emit("step", step=step)
+
+    def record(self, record: Record) -> None:
+        journal.append(self.folder.journal, record)
+        self.recent.append(record)
+        score = "" if record.score is None else f", score {format_score(record.score)}"
+        self._emit("record", f"{record.outcome}{score}: {record.notes}", outcome=record.outcome)
+        self.replay(record)
+
+    def replay(self, record: Record) -> None:
+        self.state.apply(record)
+        self.step(Step.CHECK_DEADLINE)
+
+    def note(self, message: str) -> None:
+        self._emit("note", message)
+
+    def warn(self, message: str) -> None:
+        """Once a run: the same bad line of guidance is met at every prompt."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self._emit("warning", message)
+
+    def stop(self, stop: Stop) -> None:
+        """An iteration that is still open keeps its step, for recovery and for whoever asks where it broke."""
+        self.state.stop_reason, self.state.stop_message = stop.reason, printable(stop.message)
+        self.step(self.state.current_step if self.state.iter_in_progress else Step.DONE)
+        self._emit("stop", stop.message, reason=stop.reason)
+
+    def _emit(self, kind: str, message: str = "", **fields: str) -> None:
+        self._seq += 1
+        head = {"seq": self._seq, "ts": documents.now(), "kind": kind, "iter": self.state.iter_in_progress}
+        event = Event.model_validate({**head, "message": printable(message), **fields})
+        journal.append(self.folder.events, event, durable=False)
+        self._listener(event)

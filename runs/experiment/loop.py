@@ -1,0 +1,87 @@
+"""The run: recover, measure the baseline, then iterate until a stop rule holds."""
+
+from contextlib import suppress
+
+from runs.errors import InterruptError, PawlError, explain
+from runs.experiment import baseline, recovery
+from runs.experiment.folder import Folder
+from runs.experiment.iteration import Iteration
+from runs.experiment.ledger import Ledger, Listener
+from runs.experiment.preflight import Options, Plan, preflight
+from runs.experiment.requests import Inbox
+from runs.experiment.state import Step
+from runs.experiment.stops import Reason, Stop, Trouble, limit_reached, struck_out
+from runs.files.documents import now
+from runs.git.slots import Pool
+from runs.process import descendants
+from runs.process.shell import Shell
+from runs.workspace import Workspace
+
+_BACK_OFF = 1.0
+
+
+def run(folder: Folder, options: Options, listener: Listener) -> Stop:
+    """The caller holds the run's lock. Raises only for what is refused before the run begins."""
+    inbox = Inbox(folder)
+    descendants.end(lambda: recovery.leftovers(folder))
+    plan = preflight(folder, options)
+    ledger = Ledger(folder, plan.state, listener)
+    shell = Shell(folder.tag, inbox.is_urgent)
+    try:
+        _begin(plan, ledger, shell, options)
+        stop = limit_reached(ledger.state, plan.config.iteration, now()) or _iterate(plan, ledger, shell, inbox)
+    except InterruptError:
+        stop = inbox.stop() or Stop(Reason.STOPPED, "stopped on request")
+    except (PawlError, OSError) as error:
+        stop = Stop(Reason.ERROR, explain(error))
+    finally:
+        shell.end_lingering()
+    with suppress(OSError):  # on a full disk the caller can still be told
+        ledger.stop(stop)
+    return stop
+
+
+def _begin(plan: Plan, ledger: Ledger, shell: Shell, options: Options) -> None:
+    state = ledger.state
+    plan.folder.hide_from_git()
+    state.stop_reason = state.stop_message = None
+    recovery.salvage(plan.folder, plan.config.recipe(plan.folder), shell, ledger.warn)
+    recovery.settle(plan.repository, ledger, plan.tip)
+    if options.fresh:
+        state.deadline = plan.config.schedule.end(now())
+        state.run_iterations_completed = state.consecutive_noops = 0
+    ledger.step(Step.IDLE)
+    for warning in plan.warnings:
+        ledger.warn(warning)
+    if notice := plan.boundaries.notice:
+        ledger.note(notice)
+
+
+def _iterate(plan: Plan, ledger: Ledger, shell: Shell, inbox: Inbox) -> Stop:
+    pool, tip = Pool(plan.folder.root), plan.tip
+    with pool.take("agent") as agent_slot, pool.take("judge") as judge_slot:
+        workspace = Workspace(plan.repository, agent_slot, shell, plan.config.recipe(plan.folder), ledger.warn)
+        judge = baseline.make_judge(plan, judge_slot, shell, ledger.warn)
+        baseline.establish(plan, ledger, judge, tip)
+        if not plan.repository.tip(plan.folder.branch):
+            plan.repository.move(plan.folder.branch, tip, expected=None)
+        streak: list[Trouble] = []
+        while not (stop := _reason_to_stop(plan, ledger, inbox)):
+            verdict = Iteration(plan, ledger, workspace, judge, tip).run()
+            tip = verdict.commit or tip
+            streak = [*streak[-2:], verdict.trouble] if verdict.trouble else []
+            if stop := verdict.stop or struck_out(streak, verdict.notes):
+                break
+            if verdict.trouble in (Trouble.AGENT, Trouble.SETUP) and not _limit(plan, ledger):
+                inbox.sleep(_BACK_OFF * len(streak))
+        return stop
+
+
+def _limit(plan: Plan, ledger: Ledger) -> Stop | None:
+    return limit_reached(ledger.state, plan.config.iteration, now())
+
+
+def _reason_to_stop(plan: Plan, ledger: Ledger, inbox: Inbox) -> Stop | None:
+    """A pause during the last iteration leaves nothing to resume, so there the limit wins."""
+    asked = inbox.stop()
+    return asked if asked and asked.reason is not Reason.PAUSED else _limit(plan, ledger) or asked

@@ -1,0 +1,103 @@
+"""Everything that can be refused before a run writes or spends anything."""
+
+from dataclasses import dataclass
+
+from runs.errors import ConfigError, ConflictError, PawlError
+from runs.experiment.boundaries import Boundaries
+from runs.experiment.config import Config, load_config
+from runs.experiment.folder import FLAVORS, Folder
+from runs.experiment.state import State
+from runs.files import documents
+from runs.files.text import read_text, some
+from runs.git.contents import whole_files
+from runs.git.repository import Repository
+from runs.home import pawl_home
+
+
+class UncommittedError(ConflictError):
+    pass
+
+
+@dataclass(frozen=True)
+class Options:
+    fresh: bool = False
+    allow_dirty: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Folder
+    repository: Repository
+    config: Config
+    boundaries: Boundaries
+    state: State  # a new one, not yet saved, for a first run
+    tip: str
+    warnings: list[str]
+
+
+def preflight(folder: Folder, options: Options) -> Plan:
+    warnings: list[str] = []
+    config = load_config(folder, warnings.append)
+    read_program(folder)
+    repository = Repository(folder.root)
+    if pawl_home().is_relative_to(folder.root):
+        raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
+    tip = repository.tip(folder.branch)
+    repository.require_not_checked_out(folder.branch)
+    state = documents.load(folder.state, State)
+    # A run that never got past its baseline has made no branch, so it starts over from the corrected code.
+    if state is None or not (tip or state.iterations_completed or state.iter_in_progress):
+        if tip:
+            warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from HEAD.")
+        state = _first_state(folder, config, tip or repository.head())
+        _require_committed(repository, options, warnings)
+        _require_time_left(folder, config)
+    elif not repository.resolve(state.base_commit):
+        raise PawlError(
+            f"{folder.state}: the base commit {state.base_commit} is not in this repository. "
+            "Fetch it, or copy config.toml and program.md to a new experiment."
+        )
+    elif options.fresh:
+        _require_time_left(folder, config)
+    if tip is None and state.best_iter:
+        gone = f"{folder.state}: the branch {folder.branch}, which held the kept changes, is gone."
+        if state.best_commit and repository.resolve(state.best_commit):
+            raise PawlError(f"{gone} Bring it back with `git branch {folder.branch} {state.best_commit}`.")
+        warnings.append(f"{gone} The run starts again from the base commit.")
+        state.best_score = state.best_iter = state.best_commit = None
+    tip = tip or state.base_commit
+    boundaries = Boundaries(folder, config, whole_files(repository, tip))
+    return Plan(folder, repository, config, boundaries, state, tip, warnings)
+
+
+def read_program(folder: Folder) -> str:
+    try:
+        return read_text(folder.program)
+    except FileNotFoundError:
+        raise PawlError(f"{folder.program}: missing. Write the agent's instructions there.") from None
+
+
+def _first_state(folder: Folder, config: Config, base: str) -> State:
+    now = documents.now()
+    return State(
+        experiment=folder.name,
+        branch=folder.branch,
+        base_commit=base,
+        started_at=now,
+        deadline=config.schedule.end(now),
+    )
+
+
+def _require_committed(repository: Repository, options: Options, warnings: list[str]) -> None:
+    if paths := repository.uncommitted(outside=[*(f".{flavor}" for flavor in FLAVORS), "logs"]):
+        cause = f"{repository.root}: agents won't see the uncommitted changes to {some(paths)}."
+        if not options.allow_dirty:
+            raise UncommittedError(f"{cause} Commit or stash them, or go without them (--allow-dirty).")
+        warnings.append(cause)
+
+
+def _require_time_left(folder: Folder, config: Config) -> None:
+    now = documents.now()
+    if config.schedule.end(now) <= now:
+        message = f"{folder.config}: schedule.deadline {config.schedule.deadline!r} is in the past. Set a later one."
+        raise ConfigError(message, "schedule.deadline")

@@ -1,0 +1,89 @@
+"""Picking up after a runner that died. The caller holds the run's lock."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from runs.experiment.folder import Folder
+from runs.experiment.iteration import count_diff_lines, score_in_subject
+from runs.experiment.ledger import Ledger
+from runs.experiment.state import Outcome, Record, State
+from runs.files import documents
+from runs.git.candidate import capture
+from runs.git.checkout import Checkout
+from runs.git.command import GitError
+from runs.git.repository import Repository
+from runs.git.slots import Pool
+from runs.process import descendants
+from runs.process.shell import Shell
+from runs.workspace import Recipe, Workspace
+
+
+def leftovers(folder: Folder) -> list[psutil.Process]:
+    """What the experiment's runners, or autorize, started and is still running."""
+    found = descendants.tagged(folder.tag)
+    state = None if folder.is_native else documents.load(folder.state, State)
+    if state and state.iter_in_progress:
+        found += descendants.tagged("AUTORIZE_WORKDIR", str(folder.iteration(state.iter_in_progress) / "wt"))
+    return found
+
+
+def salvage(folder: Folder, recipe: Recipe, shell: Shell, warn: Callable[[str], None]) -> None:
+    """Save the unsaved change in each checkout that the dead runner was using, and tear the checkout down."""
+    repository = Repository(folder.root)
+    for slot, claim in Pool(folder.root).claimed_by(folder.tag):
+        workspace = Workspace(repository, slot, shell, recipe, warn)
+        workspace.reopen(claim)
+        if claim.logs.is_dir() and not (claim.logs / "changes.diff").exists():
+            try:
+                workspace.capture()
+            except (GitError, PermissionError) as error:
+                warn(f"The unfinished change can't be saved: {error}")
+        workspace.close()
+    state = None if folder.is_native else documents.load(folder.state, State)
+    if state and state.iter_in_progress:
+        _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress))
+
+
+def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Path) -> None:
+    tip = repository.tip(folder.branch)
+    if tip and (logs / "wt/.git").exists() and not (logs / "changes.diff").exists():
+        with TemporaryDirectory(prefix="pawl-") as scratch, suppress(GitError):  # its files stay in wt/ in any case
+            checkout = Checkout(repository, logs / "wt", Path(scratch))
+            checkout.git("read-tree", tip)
+            capture(checkout, tip, tip).save_diff(checkout.git, logs / "changes.diff")
+
+
+def settle(repository: Repository, ledger: Ledger, tip: str) -> None:
+    """Give the iteration that was in progress its one record, from the evidence that it left."""
+    state, folder = ledger.state, ledger.folder
+    number = state.iter_in_progress
+    if number is None:
+        return
+    if written := next((record for record in ledger.recent if record.iter == number), None):
+        ledger.replay(written)
+        return
+    logs = folder.iteration(number)
+    logs.mkdir(exist_ok=True)
+    times = [
+        datetime.fromtimestamp(path.lstat().st_mtime, UTC) for path in logs.iterdir() if path.name != "changes.diff"
+    ]
+    record = Record(
+        iter=number,
+        started_at=min(times, default=documents.now()),
+        ended_at=max(times, default=documents.now()),
+        outcome=Outcome.KILLED,
+        best_so_far=state.best_score,
+        diff_lines=count_diff_lines(logs),
+        notes="the runner died before this attempt was decided",
+    )
+    score = score_in_subject(folder, number, repository.subject(tip)) if tip != state.base_commit else None
+    if score is not None:
+        record.outcome, record.commit, record.samples = Outcome.MERGED, tip, [score]
+        record.score = record.best_so_far = score
+        record.notes = "landed just before the runner died; recovered from the branch"
+    ledger.record(record)

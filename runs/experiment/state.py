@@ -1,0 +1,109 @@
+"""state.json, and the lines of iterations.jsonl and events.jsonl. autorize reads the first two as well."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import model_validator
+
+from runs.files.documents import Document, Moment
+
+
+class Step(StrEnum):
+    IDLE = "Idle"
+    ALLOCATE_ITER = "AllocateIter"
+    CREATE_WORKTREE = "CreateWorktree"
+    RUN_SETUP = "RunSetup"
+    BUILD_PROMPT = "BuildPrompt"
+    INVOKE_AGENT = "InvokeAgent"
+    CAPTURE_DIFF = "CaptureDiff"
+    RUN_TEARDOWN = "RunTeardown"
+    SCORE = "Score"
+    DECIDE = "Decide"
+    MERGE = "Merge"
+    DISCARD = "Discard"
+    CLEANUP = "Cleanup"
+    RECORD = "Record"
+    CHECK_DEADLINE = "CheckDeadline"
+    DONE = "Done"
+
+
+class Outcome(StrEnum):
+    MERGED = "merged"
+    DISCARDED = "discarded"
+    DENIED = "denied"
+    NOOP = "noop"
+    INVALID = "invalid"
+    KILLED = "killed"
+
+
+class Usage(Document):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    usd: float | None = None
+
+
+class Record(Document):
+    iter: int
+    started_at: Moment
+    ended_at: Moment
+    outcome: Outcome
+    score: float | None = None
+    best_so_far: float | None = None
+    agent_exit: int | None = None
+    agent_killed_by_budget: bool = False
+    diff_lines: int = 0
+    notes: str = ""
+    summary: str = ""
+    commit: str | None = None
+    samples: list[float] = []
+    usage: Usage = Usage()
+
+    @property
+    def counts(self) -> bool:
+        """Whether it counts toward the stop rules."""
+        return self.outcome is not Outcome.KILLED
+
+
+class State(Document):
+    experiment: str
+    branch: str
+    base_commit: str
+    iter_in_progress: int | None = None
+    current_step: Step = Step.IDLE
+    best_score: float | None = None
+    best_iter: int | None = None
+    started_at: Moment
+    deadline: Moment
+    iterations_completed: int = 0
+    run_iterations_completed: int = 0
+    consecutive_noops: int = 0
+    baseline_score: float | None = None
+    best_commit: str | None = None
+    stop_reason: str | None = None
+    stop_message: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_older_autorize(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "run_iterations_completed" not in data:
+            return {**data, "run_iterations_completed": data.get("iterations_completed", 0)}
+        return data
+
+    def apply(self, record: Record) -> None:
+        """The only way an iteration changes the state, so replaying a record after a crash gives the same result."""
+        self.iter_in_progress = None
+        self.iterations_completed += 1
+        if record.counts:
+            self.run_iterations_completed += 1
+            self.consecutive_noops = self.consecutive_noops + 1 if record.outcome is Outcome.NOOP else 0
+        if record.outcome is Outcome.MERGED:
+            self.best_score, self.best_iter, self.best_commit = record.score, record.iter, record.commit
+
+
+class Event(Document):
+    seq: int
+    ts: Moment
+    kind: str = "step"  # or record, note, warning, stop
+    iter: int | None = None
+    step: str | None = None
+    message: str = ""

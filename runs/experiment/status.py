@@ -1,0 +1,67 @@
+"""What an experiment's files say about it now."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from runs.errors import PawlError
+from runs.experiment.config import load_config
+from runs.experiment.folder import Folder
+from runs.experiment.requests import Request, pending
+from runs.experiment.state import State, Step
+from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop, limit_reached
+from runs.files import documents, lock
+from runs.files.text import excerpt
+
+
+class Status(StrEnum):
+    NEW = "new"
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    CRASHED = "crashed"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: Status
+    state: State | None
+    message: str = ""
+    request: Request | None = None
+
+
+def standing(folder: Folder) -> Standing:
+    # Probed on both sides of the read, or a runner that starts or ends in between would look crashed.
+    live = lock.is_held(folder.lock)
+    state = documents.load(folder.state, State)
+    if live or lock.is_held(folder.lock):
+        return Standing(Status.RUNNING, state, request=pending(folder))
+    if refusal := excerpt(folder.refusal, 4000):
+        return Standing(Status.FAILED, state, refusal)
+    if state is None:
+        return Standing(Status.NEW, None)
+    if state.stop_reason:
+        return Standing(_after(state.stop_reason), state, state.stop_message or state.stop_reason)
+    if not folder.is_native and state.iter_in_progress is None and state.current_step in (Step.IDLE, Step.DONE):
+        stop = limit(folder, state)  # autorize doesn't write down why it stopped
+        return Standing(Status.FINISHED, state, stop.message) if stop else Standing(Status.STOPPED, state)
+    where = f"in iteration {state.iter_in_progress}, " if state.iter_in_progress else ""
+    return Standing(Status.CRASHED, state, f"the runner died {where}at step {state.current_step}")
+
+
+def limit(folder: Folder, state: State) -> Stop | None:
+    """The limit that would end a run at once, by the config as it is now."""
+    try:
+        return limit_reached(state, load_config(folder).iteration, documents.now())
+    except PawlError:
+        return None
+
+
+def _after(reason: str) -> Status:
+    if reason in FINISHES:
+        return Status.FINISHED
+    if reason in FAILURES:
+        return Status.FAILED
+    return Status.PAUSED if reason == Reason.PAUSED else Status.STOPPED

@@ -1,0 +1,48 @@
+"""A few words on what an iteration tried, for later prompts and for people."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from runs.errors import InterruptError
+from runs.experiment.config import Config
+from runs.experiment.prompt import fenced
+from runs.experiment.state import Record
+from runs.files.text import excerpt
+from runs.workspace import Script, Workspace
+
+_PROMPT = """\
+A coding agent made the change below to improve a score. In one or two sentences, say what it tried and why that \
+did or didn't help. Reply with those sentences alone.
+
+Outcome: {outcome} ({notes})
+
+The change:
+
+{diff}
+
+The agent's last words:
+
+{words}
+"""
+
+
+def summarize(
+    config: Config, workspace: Workspace, logs: Path, record: Record, last_message: str, warn: Callable[[str], None]
+) -> str:
+    """Never changes an outcome: if the summarizer fails, the agent's own words stand."""
+    if not config.summarize.enabled:
+        return ""
+    if not (config.summarize.command and record.diff_lines and record.counts):
+        return last_message
+    diff = fenced(excerpt(logs / "changes.diff", 30_000), "diff")
+    prompt = _PROMPT.format(outcome=record.outcome, notes=record.notes, diff=diff, words=fenced(last_message))
+    script = Script(config.summarize.command, config.summarize.timeout)
+    on_stdin = config.summarize.stdin == "prompt"
+    try:
+        result = workspace.ask("summarize", script, prompt, on_stdin=on_stdin, number=record.iter, env=config.agent.env)
+    except InterruptError:
+        return last_message
+    if not result.ok:
+        warn(result.complaint("the summarizer"))
+        return last_message
+    return excerpt(result.stdout, 2000).strip() or last_message

@@ -1,0 +1,44 @@
+"""Replacing a file so that a reader, or a crash, sees the old content or the new."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A failed write doesn't say which file it was to; this does."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """Without `durable`, the new content survives kill -9 but perhaps not a power cut."""
+    temporary = path.with_name(f"{path.name}.tmp")
+    try:
+        with naming(path), temporary.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_atomic(path: Path, text: str, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as file:
+        file.write(text.encode())

@@ -1,0 +1,44 @@
+"""Exclusive file locks. The kernel frees one when its holder dies, so a held lock proves life and a pid never does."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+def acquire(path: Path, *, patience: float = 0) -> BinaryIO | None:
+    """The open file that holds the lock until it is closed, or None if another process keeps it."""
+    file = path.open("a+b", buffering=0)
+    give_up = time.monotonic() + patience
+    while not _try(file, fcntl.LOCK_EX):
+        if time.monotonic() >= give_up:
+            file.close()
+            return None
+        time.sleep(0.02)
+    sign(file)
+    return file
+
+
+def sign(file: BinaryIO) -> None:
+    """The pid is a courtesy to people, so a full disk doesn't cost the lock."""
+    with suppress(OSError):
+        file.truncate(0)
+        file.write(f"{os.getpid()}\n".encode())
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return not _try(file, fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+
+
+def _try(file: BinaryIO, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

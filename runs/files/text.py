@@ -1,0 +1,42 @@
+"""Text from people and programs, made safe to store and show."""
+
+import os
+import re
+from pathlib import Path
+
+from runs.errors import PawlError
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PawlError(f"{path}: not UTF-8 text (byte {error.start}). Save it again as UTF-8.") from None
+
+
+def printable(text: str) -> str:
+    """Without colour codes, control characters or the surrogates that stand for broken bytes."""
+    return _UNPRINTABLE.sub("\ufffd", re.sub(r"\r\n?", "\n", _TERMINAL_CODES.sub("", text)))
+
+
+def excerpt(path: Path, size: int, *, from_end: bool = False) -> str:
+    """At most `size` bytes from one end of a file, with an ellipsis at the cut. A missing file is empty."""
+    try:
+        with path.open("rb") as file:
+            cut = max(os.fstat(file.fileno()).st_size - size, 0)
+            file.seek(cut if from_end else 0)
+            text = printable(file.read(size).decode(errors="replace"))
+    except FileNotFoundError:
+        return ""
+    if not cut:
+        return text
+    return f"…{text}" if from_end else f"{text}…"
+
+
+def some(names: list[str], most: int = 5) -> str:
+    """A list that stays short enough for a sentence."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return printable(", ".join(names[:most])) + rest

@@ -1,0 +1,1 @@
+"""The user's repository, and the reusable checkouts that Pawl keeps of it."""

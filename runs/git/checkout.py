@@ -1,0 +1,88 @@
+"""A folder of files that is reset and snapshotted again and again, through a git directory outside it."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from runs.files.remove import remove
+from runs.git.command import GitError
+from runs.git.private import lay_out, private_git
+from runs.git.repository import Repository
+from runs.globs import Globs, from_root
+
+
+class Checkout:
+    def __init__(self, repository: Repository, path: Path, git_dir: Path, keep_paths: Sequence[str] = ()) -> None:
+        self.path = path
+        self.git_dir = git_dir
+        self.kept = Globs(keep_paths)
+        self._repository = repository
+        self._keep_patterns = [f"/{from_root(pattern)}" for pattern in keep_paths]
+        self.git = private_git(repository, git_dir, path, self._keep_patterns)
+        (git_dir / "index.lock").unlink(missing_ok=True)  # left by a git that was killed
+
+    def reset(self, commit: str, branch: str) -> None:
+        """Make the files those of `commit`, with a new throw-away `.git` in which `branch` is that commit."""
+        try:
+            self._restore(commit)
+        except (GitError, PermissionError):  # such as read-only folders, or an index that a power cut tore
+            remove(self.path)
+            remove(self.git_dir / "index")
+            self._restore(commit)
+        remove(self.path / ".git")
+        files = {
+            "HEAD": f"ref: refs/heads/{branch}\n",
+            f"refs/heads/{branch}": f"{commit}\n",
+            "packed-refs": self._repository.refs.lstrip(),
+            "objects/info/alternates": f"{self._repository.git_dir / 'objects'}\n",
+        }
+        lay_out(self._repository, self.path / ".git", self._keep_patterns, files)
+        shutil.copy2(self.git_dir / "index", self.path / ".git/index")
+
+    def snapshot(self) -> str:
+        """The tree of the files as they are now, whatever was done to the throw-away `.git`."""
+        self.be_a_folder()
+        # Git would record a nested repository as a bare pointer, and its files would go missing.
+        aside = self.git_dir / "aside"
+        remove(aside)
+        aside.mkdir()
+        hidden = {nested: nested.rename(aside / str(n)) for n, nested in enumerate(self._nested_repositories())}
+        try:
+            self.git("add", "--all")
+        finally:
+            for nested, away in hidden.items():
+                away.rename(nested)
+        return self.git("write-tree")
+
+    def export(self, tree: str, target: Path) -> None:
+        index = self.git_dir / "export.index"
+        remove(index.with_suffix(".index.lock"))
+        git = self.git.using_index(index)
+        git("read-tree", tree)
+        git("checkout-index", "--all", "--force", f"--prefix={target}/")
+
+    def _restore(self, commit: str) -> None:
+        self.be_a_folder()
+        self.git("clean", "-qffdx", *(f"--exclude={pattern}" for pattern in self._keep_patterns))
+        for nested in self._nested_repositories():  # `clean` spares those inside tracked folders
+            remove(nested)
+        self.git("read-tree", "--reset", "-u", commit)
+
+    def be_a_folder(self) -> None:
+        if self.path.is_symlink() or not self.path.is_dir():
+            remove(self.path)
+            self.path.mkdir(parents=True)
+
+    def _nested_repositories(self) -> list[Path]:
+        found = []
+        folders = [""]
+        while folders:
+            folder = folders.pop()
+            with os.scandir(f"{self.path}/{folder}") as entries:
+                for entry in entries:
+                    if entry.name == ".git":
+                        found += [Path(entry.path)] if folder else []
+                    elif entry.is_dir(follow_symlinks=False) and not self.kept.match(folder + entry.name):
+                        folders.append(f"{folder}{entry.name}/")
+        return found

@@ -1,0 +1,79 @@
+"""Calling git with no hooks, no prompts and a time limit."""
+
+import errno
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from runs.errors import PawlError
+from runs.files.text import printable
+from runs.process.environment import inherited
+
+_TIMEOUT = 15 * 60
+_ENVIRONMENT = {
+    "GIT_AUTHOR_NAME": "Pawl",
+    "GIT_AUTHOR_EMAIL": "pawl@localhost",
+    "GIT_COMMITTER_NAME": "Pawl",
+    "GIT_COMMITTER_EMAIL": "pawl@localhost",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    # A journal that outlives a power cut must not name a commit that didn't.
+    "core.fsync": "committed,reference",
+    "core.fsyncMethod": "batch",
+    "color.ui": "false",
+    "core.quotePath": "false",
+    "gc.auto": "0",
+}
+
+
+class GitError(PawlError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str]
+    options: tuple[str, ...]
+
+    @classmethod
+    def at(cls, cwd: Path, env: Mapping[str, str] = {}, settings: Mapping[str, str] = {}) -> "Git":
+        options = tuple(word for key, value in {**settings, **_SETTINGS}.items() for word in ("-c", f"{key}={value}"))
+        return cls(cwd, {**inherited(), **_ENVIRONMENT, **env}, options)
+
+    def using_index(self, index: Path) -> "Git":
+        return Git(self.cwd, {**self.env, "GIT_INDEX_FILE": str(index)}, self.options)
+
+    def __call__(self, *args: str, stdin: str = "", into: BinaryIO | None = None, may_be_absent: bool = False) -> str:
+        """Git's output without its last newline. `may_be_absent` accepts the exit code 1 of a query with no answer."""
+        try:
+            done = subprocess.run(
+                ["git", *self.options, *args],
+                cwd=self.cwd,
+                env=self.env,
+                input=os.fsencode(stdin),
+                stdout=into or subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                timeout=_TIMEOUT,
+                start_new_session=True,  # Ctrl-C is for Pawl, which stops between calls
+            )
+        except subprocess.TimeoutExpired:
+            raise GitError(f"{self.cwd}: git {args[0]} hung. Check the disk and git's filters.") from None
+        if done.returncode not in (0, int(may_be_absent)):
+            words = printable(os.fsdecode(done.stderr[-2000:])).strip()
+            if any(sign in words for sign in ("No space left on device", "Out of diskspace", "Disk quota exceeded")):
+                raise OSError(errno.ENOSPC, f"git {args[0]}: {os.strerror(errno.ENOSPC)}", str(self.cwd))
+            raise GitError(f"{self.cwd}: git {args[0]} failed: {words}")
+        return os.fsdecode(done.stdout or b"").removesuffix("\n")
+
+    def entries(self, *args: str, may_be_absent: bool = False) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self(*args, may_be_absent=may_be_absent).split("\0")[:-1]

@@ -1,0 +1,57 @@
+"""Git directories of Pawl's own, over the user's objects. None of the user's hooks, index or sparse rules apply."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from runs.git.command import Git
+from runs.git.repository import TOOL_CACHES, Repository
+
+_CONFIG = """\
+[core]
+repositoryformatversion = {version}
+hooksPath = /dev/null
+[user]
+name = Pawl
+email = pawl@localhost
+[commit]
+gpgsign = false
+[tag]
+gpgsign = false
+[gc]
+auto = 0
+"""
+
+
+def lay_out(repository: Repository, git_dir: Path, ignored: Sequence[str], files: Mapping[str, str]) -> None:
+    """What `git init` makes, plus `files`, without the cost of a process."""
+    config = _CONFIG.format(version=int(repository.object_format != "sha1"))
+    if repository.object_format != "sha1":
+        config += f"[extensions]\nobjectformat = {repository.object_format}\n"
+    contents = {name: os.fsencode(text) for name, text in {"config": config, **files}.items()}
+    for name in ("shallow", "info/attributes", "info/exclude"):
+        source = repository.git_dir / name
+        if source.exists():
+            contents[name] = source.read_bytes()
+        else:
+            (git_dir / name).unlink(missing_ok=True)
+    ours = os.fsencode("".join(f"\n{pattern}" for pattern in (*TOOL_CACHES, *ignored)))
+    contents["info/exclude"] = contents.get("info/exclude", b"") + ours + b"\n"
+    (git_dir / "refs").mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
+        (git_dir / name).write_bytes(content)
+
+
+def private_git(repository: Repository, git_dir: Path, work_tree: Path, ignored: Sequence[str] = ()) -> Git:
+    lay_out(repository, git_dir, ignored, {"HEAD": "ref: refs/heads/unused\n"})
+    env = {
+        "GIT_DIR": str(git_dir),
+        "GIT_WORK_TREE": str(work_tree),
+        "GIT_OBJECT_DIRECTORY": str(repository.git_dir / "objects"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_COUNT": "0",
+        "GIT_CONFIG_PARAMETERS": "",
+    }
+    return Git.at(work_tree, env, repository.content_settings)

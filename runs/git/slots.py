@@ -1,0 +1,102 @@
+"""The pool of reusable checkouts under PAWL_HOME, shared by every Pawl process on the machine."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from runs.errors import PawlError
+from runs.files import documents, lock
+from runs.files.remove import remove
+from runs.home import pawl_home
+from runs.process import descendants
+
+# A judge's slot is never an agent's, so what `keep_paths` spares can't pass from one to the other.
+Role = Literal["agent", "judge"]
+
+
+class Claim(documents.Document):
+    """Stands in a slot while it is in use. One found in an unlocked slot marks work that a crash cut short."""
+
+    tag: str  # the variable in the environment of all that the user of the slot started
+    logs: Path  # the attempt's folder
+    tip: str
+    before: str | None = None  # the tree that an agent was given
+
+
+@dataclass(frozen=True)
+class Slot:
+    path: Path
+
+    @property
+    def claim(self) -> Claim | None:
+        with suppress(PawlError):  # torn by a power cut, which also ended whatever it stood for
+            return documents.load(self.path / "claim.json", Claim)
+        return None
+
+    def stake(self, claim: Claim) -> None:
+        documents.save(self.path / "claim.json", claim, durable=False)
+
+    def release(self) -> None:
+        (self.path / "claim.json").unlink(missing_ok=True)
+
+    def is_spoken_for(self) -> bool:
+        """Whether it holds the unsaved work of an attempt that can still be recovered."""
+        claim = self.claim
+        return claim is not None and claim.before is not None and claim.logs.exists()
+
+    def vacate(self) -> None:
+        if claim := self.claim:
+            descendants.end(lambda: descendants.tagged(claim.tag))
+        self.release()
+
+
+class Pool:
+    def __init__(self, repository_root: Path) -> None:
+        digest = hashlib.sha256(os.fsencode(repository_root)).hexdigest()[:16]
+        self.path = pawl_home() / "checkouts" / digest
+
+    @contextmanager
+    def take(self, role: Role) -> Iterator[Slot]:
+        pawl_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.mkdir(parents=True, exist_ok=True)
+        for number in count():
+            slot = Slot(self.path / f"{role}-{number}")
+            if held := lock.acquire(slot.path.with_suffix(".lock")):
+                with held:
+                    if not slot.is_spoken_for():
+                        slot.vacate()
+                        slot.path.mkdir(exist_ok=True)
+                        yield slot
+                        return
+
+    def claimed_by(self, tag: str) -> Iterator[tuple[Slot, Claim]]:
+        """The slots that a dead runner was using, each locked while the caller has it."""
+        for slot in self._slots():
+            if (claim := slot.claim) and claim.tag == tag:
+                for _ in self._locked(slot, patience=4 * descendants.GRACE):
+                    if slot.claim == claim:
+                        yield slot, claim
+
+    def free(self) -> int:
+        """Delete the idle slots, and say how many. Lock files stay: unlinking one would let two processes hold it."""
+        freed = 0
+        for slot in self._slots():
+            for _ in self._locked(slot):
+                if not slot.is_spoken_for():
+                    slot.vacate()
+                    remove(slot.path)
+                    freed += 1
+        return freed
+
+    def _slots(self) -> list[Slot]:
+        return [Slot(path) for path in sorted(self.path.glob("*")) if path.is_dir()]
+
+    def _locked(self, slot: Slot, patience: float = 0) -> Iterator[None]:
+        if held := lock.acquire(slot.path.with_suffix(".lock"), patience=patience):
+            with held:
+                yield

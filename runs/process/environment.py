@@ -1,0 +1,34 @@
+"""The environment that Pawl hands to the programs that it starts."""
+
+import os
+import re
+from collections.abc import Mapping
+
+# Set when Pawl is started from a hook or an alias. They would aim a checkout's git at the user's repository.
+_GIT_LOCATION = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+)
+_VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
+
+
+def inherited() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION}
+
+
+def expand(table: Mapping[str, str], environment: Mapping[str, str]) -> dict[str, str]:
+    """`$X` and `${X}` in each value, with nothing for a variable that isn't set."""
+    return {
+        name: _VARIABLE.sub(lambda found: environment.get(found[1] or found[2], ""), value)
+        for name, value in table.items()
+    }

@@ -1,0 +1,1 @@
+"""Turning a tree into a score, and a score into a decision."""

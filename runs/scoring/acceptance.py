@@ -1,0 +1,37 @@
+"""Whether a score is a gain."""
+
+import sys
+from typing import Literal
+
+Direction = Literal["min", "max"]
+
+
+def is_better(score: float, best: float | None, direction: Direction) -> bool:
+    return best is None or (score < best if direction == "min" else score > best)
+
+
+def worst_score(direction: Direction) -> float:
+    return sys.float_info.max if direction == "min" else -sys.float_info.max
+
+
+def is_placeholder(score: float) -> bool:
+    """Whether it stands for a failure under `fail_mode = "worst"`, and so was never measured."""
+    return abs(score) == sys.float_info.max
+
+
+def gain(baseline: float | None, best: float | None, direction: str) -> float | None:
+    """The improvement as a fraction of the baseline, where there is one to divide by."""
+    if not baseline or best is None:
+        return None
+    return (baseline - best if direction == "min" else best - baseline) / abs(baseline)
+
+
+def exact(score: float) -> str:
+    """The shortest text that reads back as the same float."""
+    return repr(score).removesuffix(".0")
+
+
+def format_score(score: float | None) -> str:
+    if score is None:
+        return "none"
+    return "worst" if is_placeholder(score) else f"{score:.10g}"

@@ -1,0 +1,85 @@
+"""The pieces that TOML settings are made of, and errors in them put into words."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from runs.durations import parse_duration
+from runs.errors import ConfigError
+from runs.globs import Globs
+
+
+def _seconds(value: object) -> float:
+    return parse_duration(str(value))
+
+
+def _no_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character. Remove it")
+    return text
+
+
+def _pattern(pattern: str) -> str:
+    if not pattern.strip() or ".." in pattern.split("/"):
+        raise ValueError(f'{pattern!r} matches nothing. Give a path from the root of the repository, such as "src/**"')
+    if "\\" in pattern:
+        raise ValueError(f"{pattern!r} has a backslash. Separate folders with /, and write [*] for a literal *")
+    Globs([pattern])
+    return pattern
+
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Text = Annotated[str, AfterValidator(_no_nul)]
+ShellText = Annotated[Text, AfterValidator(lambda text: text.replace("\r\n", "\n").strip())]
+Duration = Annotated[float, BeforeValidator(_seconds)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+Patterns = list[Annotated[Text, AfterValidator(_pattern)]]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+T = TypeVar("T", bound=Table)
+
+
+def parse_toml(text: str, source: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
+        raise ConfigError(f"{source}: not valid TOML: {error}. {hint}") from None
+
+
+def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
+    """Each key that `kind` lacks, dotted, with a sentence that names the nearest known one."""
+    tables = {name: field.annotation for name, field in kind.model_fields.items()}
+    for key, value in data.items():
+        table = tables.get(key)
+        if key not in tables:
+            nearest = difflib.get_close_matches(key.lower(), tables, n=1, cutoff=0)[0]
+            where = f" in [{within}]" if within else ""
+            yield f"{within}.{key}".lstrip("."), f"unknown key {key!r}{where}. Did you mean {nearest!r}?"
+        elif isinstance(value, dict) and isinstance(table, type) and issubclass(table, Table):
+            yield from unknown_keys(table, value, f"{within}.{key}".lstrip("."))
+
+
+def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        if problem["type"] == "missing":
+            cause = "missing. Add it"
+        elif problem["type"] == "value_error":
+            cause = problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] == "model_type":
+            cause = f"should be a table, not {problem['input']!r}"
+        else:
+            cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}"
+        raise ConfigError(f"{source}: {key}: {cause}.", key) from None

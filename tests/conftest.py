@@ -1,0 +1,25 @@
+import pytest
+
+from tests.support.lab import Lab
+from tests.support.server import Server
+
+
+@pytest.fixture
+def lab(tmp_path):
+    lab = Lab(tmp_path)
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def serve(lab):
+    servers = []
+
+    def start(command="serve"):
+        servers.append(Server(lab, command))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.http.close()
+        assert "Traceback" not in server.log.read_text(), server.log.read_text()

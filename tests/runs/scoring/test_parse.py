@@ -1,0 +1,47 @@
+import pytest
+
+from runs.scoring.parse import NoScoreError, Parser
+
+REGEX = {"kind": "regex", "pattern": r"ms=(\S+)"}
+
+
+def jq(path):
+    return {"kind": "jq", "path": path}
+
+
+@pytest.mark.parametrize(
+    ("parser", "output", "score"),
+    [
+        ({}, " -1.5e3\r\n", -1500),
+        ({}, "\x1b[32m7\x1b[0m", 7),
+        (REGEX, "warming up\nms=12.5\nms=3", 12.5),
+        (jq(".a.b"), '{"a": {"b": 2}}', 2),
+        (jq("$.a[1].b"), '{"a": [0, {"b": 0.5}]}', 0.5),
+        (jq(".[0]"), "[4]", 4),
+        (jq("."), "4", 4),
+    ],
+)
+def test_scores(parser, output, score):
+    assert Parser(**parser).score(output) == score
+
+
+@pytest.mark.parametrize(
+    ("parser", "output", "words"),
+    [
+        ({}, "", "not a number"),
+        ({}, "1,234", "'1,234' is not a number"),
+        ({}, "1\n2", "not a number"),
+        ({}, "1e999", "not a finite number"),
+        (REGEX, "ms=nan", "not a finite number"),
+        (REGEX, "s=1", "nothing in its output matches"),
+        (jq(".a"), '{"a": NaN}', "not a finite number"),
+        (jq(".a"), '{"a": true}', "'true' is not a number"),
+        (jq(".a"), '{"b": 1}', "no values at .a"),
+        (jq(".a"), '"text"', "no values at .a"),
+        (jq("$[*]"), "[1, 2]", "2 values"),
+        (jq(".a"), "loading\n{}", "not JSON"),
+    ],
+)
+def test_failures_say_why(parser, output, words):
+    with pytest.raises(NoScoreError, match=words):
+        Parser(**parser).score(output)

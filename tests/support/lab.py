@@ -1,0 +1,147 @@
+"""A real repository and a PAWL_HOME, with the real `pawl` command run in them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import tomli_w
+
+PAWL = str(Path(sys.executable).with_name("pawl"))
+LOWER = "echo $((100 - {iter})) > value.txt"
+
+
+def need(program):
+    if path := shutil.which(program):
+        return path
+    return lacking(program)
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def wait_for(condition, timeout=40):
+    give_up = time.monotonic() + timeout
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "waited in vain"
+        time.sleep(0.02)
+    return found
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Lab:
+    """The repository holds value.txt (100) and score.sh, which prints it. Commands can leave notes in $OUT."""
+
+    def __init__(self, base, repo="repo", home="home"):
+        self.base, self.repo, self.home, self.out = base, base / repo, base / home, base / "out"
+        self.repo.mkdir()
+        self.out.mkdir(exist_ok=True)
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(base),
+            "PAWL_HOME": str(self.home),
+            "OUT": str(self.out),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "LANG": "C.UTF-8",
+        }
+        self.folder = self.repo / ".pawl/x"
+        self._started = []
+        self.git("init", "-qb", "main")
+        self.commit({"value.txt": "100\n", "score.sh": "cat value.txt\n"})
+
+    def git(self, *args):
+        command = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.invalid", *args]
+        done = subprocess.run(command, cwd=self.repo, env=self.env, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def write(self, files):
+        for name, content in files.items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repo / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def commit(self, files, message="work"):
+        self.write(files)
+        self.git("add", "--", *files)
+        self.git("commit", "-qm", message)
+        return self.git("rev-parse", "HEAD")
+
+    def experiment(self, command=LOWER, *, n=1, name="x", flavor="pawl", **tables):
+        config = {
+            "objective": {"command": "bash score.sh", "direction": "min"},
+            "iteration": {"max_iterations": n},
+            "schedule": {"total_budget": "1h"},
+            "agent": {"command": command, "stdin": "prompt"} if command else {},
+        }
+        for table, keys in tables.items():
+            config[table] = config.get(table, {}) | keys
+        self.folder = self.repo / f".{flavor}" / name
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "config.toml").write_text(tomli_w.dumps(config))
+        (self.folder / "program.md").write_text("# Lower the value\n")
+
+    def pawl(self, *args, code=0, cwd=None):
+        done = subprocess.run([PAWL, *args], cwd=cwd or self.repo, env=self.env, capture_output=True, text=True)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def run(self, *args, code=0):
+        self.pawl("run", self.folder.name, *args, code=code)
+        return self.records()
+
+    def spawn(self, *args, **options):
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": self.repo} | options
+        self._started.append(subprocess.Popen([PAWL, *args], env=self.env, start_new_session=True, **options))
+        return self._started[-1]
+
+    def noted(self, name):
+        """Wait for a command to write a line to $OUT/NAME."""
+        path = self.out / name
+        wait_for(lambda: path.exists() and path.read_text().endswith("\n"))
+        return path.read_text().strip()
+
+    def lines(self, name):
+        path = self.folder / name
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    def records(self):
+        return self.lines("iterations.jsonl")
+
+    def outcomes(self):
+        return [record["outcome"] for record in self.records()]
+
+    def state(self):
+        return json.loads((self.folder / "state.json").read_text())
+
+    def status(self):
+        return json.loads(self.pawl("status", self.folder.name, "--json").stdout)["status"]
+
+    def artifact(self, number, name):
+        return (self.folder / f"iter-{number:04}" / name).read_text(errors="replace")
+
+    def kept(self, path="value.txt"):
+        return self.git("show", f"pawl/{self.folder.name}:{path}")
+
+    def kept_paths(self):
+        return self.git("diff", "--name-only", "main", f"pawl/{self.folder.name}").splitlines()
+
+    def close(self):
+        """End what this test started: $OUT is unique to it, and all its descendants inherit it."""
+        for process in psutil.process_iter(["environ"]):
+            if (process.info["environ"] or {}).get("OUT") == str(self.out) and process.is_running():
+                process.kill()
+        for process in self._started:
+            process.wait()

@@ -1,0 +1,48 @@
+"""A real `pawl serve` on a free port of the loopback address."""
+
+import re
+
+import httpx
+
+from tests.support.lab import wait_for
+
+
+class Server:
+    def __init__(self, lab, command="serve"):
+        self.lab, self.log, self._command = lab, lab.base / "server.log", command
+        self.port = 0
+        self.start()
+        self.token = lab.pawl("token", "add", "owner").stdout.strip()
+        self.http = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {self.token}"}, timeout=30, trust_env=False
+        )
+
+    def start(self):
+        repositories = [str(self.lab.repo)] if self._command == "serve" else []
+        with self.log.open("w") as log:
+            arguments = [self._command, *repositories, "--no-browser", "--port", str(self.port)]
+            self.process = self.lab.spawn(*arguments, stdout=log, stderr=log)
+        link = re.compile(r"^(http://127.0.0.1:(\d+))/\S+$", re.MULTILINE)
+        wait_for(lambda: link.search(self.log.read_text()) or self.process.poll() is not None)
+        found = link.search(self.log.read_text())
+        assert found, self.log.read_text()
+        self.link, self.url, self.port = found[0], found[1], int(found[2])
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def get(self, path):
+        return self.http.get(f"/api/v1/{path}").raise_for_status().json()
+
+    def post(self, path, body=None, *, code=200):
+        reply = self.http.post(f"/api/v1/{path}", json=body)
+        assert reply.status_code == code, reply.text
+        return reply.json()
+
+    def until(self, pk=1, **fields):
+        def matching():
+            reply = self.http.get(f"/api/v1/experiments/{pk}")
+            return reply.is_success and fields.items() <= reply.json().items() and reply.json()
+
+        return wait_for(matching)

@@ -1,0 +1,11 @@
+"""Django's settings for tests: never the PAWL_HOME of whoever runs them."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["PAWL_HOME"] = tempfile.mkdtemp(prefix="pawl-tests-")
+atexit.register(shutil.rmtree, os.environ["PAWL_HOME"], ignore_errors=True)
+
+from control.settings import *  # noqa: F403
