@@ -1,0 +1,1 @@
+"""The control plane: a Django project with one app."""

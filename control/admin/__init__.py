@@ -1,0 +1,9 @@
+"""The Django admin, for inspection. Importing a module registers its models."""
+
+from django.contrib import admin
+
+from control.admin import accounts, runs
+
+__all__ = ["accounts", "runs"]
+
+admin.site.site_header = admin.site.site_title = "Pawl admin"

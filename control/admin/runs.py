@@ -1,0 +1,47 @@
+from django.contrib import admin
+from django.template.loader import render_to_string
+
+from control.admin.base import ReadOnlyAdmin
+from control.models import Attempt, Event, Experiment, Project
+from runs.files.text import excerpt
+
+
+@admin.register(Project)
+class ProjectAdmin(ReadOnlyAdmin):
+    list_display = ["name", "path", "created_at"]
+    search_fields = ["path"]
+
+
+@admin.register(Experiment)
+class ExperimentAdmin(ReadOnlyAdmin):
+    list_display = ["name", "project", "status", "iterations_completed", "baseline_score", "best_score"]
+    list_filter = ["status", "project"]
+    search_fields = ["name", "description", "project__path"]
+
+
+@admin.register(Attempt)
+class AttemptAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "outcome", "score", "agent_exit", "diff_lines", "worker", "started_at"]
+    list_filter = ["outcome", "started_at", "experiment__name"]
+    list_select_related = ["experiment__project"]
+    ordering = ["-id"]
+    readonly_fields = ["steps", "raw_files"]
+    search_fields = ["notes", "summary", "commit", "experiment__name"]
+
+    def steps(self, attempt: Attempt) -> str:
+        return render_to_string(
+            "admin/attempt_steps.html", {"events": attempt.experiment.events.filter(iter=attempt.number)}
+        )
+
+    def raw_files(self, attempt: Attempt) -> str:
+        files = [(name, path.stat().st_size, excerpt(path, 20_000)) for name, path in attempt.files().items()]
+        return render_to_string("admin/attempt_files.html", {"attempt": attempt, "files": files})
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnlyAdmin):
+    list_display = ["experiment", "seq", "ts", "kind", "iter", "step", "message"]
+    list_filter = ["kind", "experiment__name"]
+    list_select_related = ["experiment__project"]
+    ordering = ["-id"]
+    search_fields = ["message", "step"]

@@ -1,0 +1,72 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.http import FileResponse, Http404
+from django.shortcuts import get_object_or_404
+from ninja import Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request
+from control.models import Attempt
+from runs.experiment.state import Outcome
+
+router = Router(tags=["attempts"])
+
+
+class AttemptOut(Schema):
+    id: int
+    experiment_id: int
+    number: int
+    kind: str
+    worker: str
+    started_at: datetime
+    ended_at: datetime | None
+    outcome: Outcome | None
+    score: float | None
+    best_so_far: float | None
+    agent_exit: int | None
+    agent_killed_by_budget: bool
+    diff_lines: int
+    notes: str
+    summary: str
+    commit: str | None
+
+    @staticmethod
+    def resolve_outcome(attempt: Attempt) -> str | None:
+        return attempt.outcome or None
+
+    @staticmethod
+    def resolve_commit(attempt: Attempt) -> str | None:
+        return attempt.commit or None
+
+
+class AttemptDetail(AttemptOut):
+    files: list[str]
+
+    @staticmethod
+    def resolve_files(attempt: Attempt) -> list[str]:
+        return list(attempt.files())
+
+
+@router.get("attempts", response=list[AttemptOut])
+@paginate(Paged)
+def list_attempts(request: Request, experiment: int | None = None, outcome: Outcome | None = None) -> QuerySet[Attempt]:
+    """In order of number. The one in progress has no outcome yet."""
+    filters = {
+        name: value for name, value in (("experiment_id", experiment), ("outcome", outcome)) if value is not None
+    }
+    return Attempt.objects.filter(**filters)
+
+
+@router.get("attempts/{int:pk}", response=AttemptDetail)
+def get_attempt(request: Request, pk: int) -> Attempt:
+    return get_object_or_404(Attempt, pk=pk)
+
+
+@router.get("attempts/{int:pk}/files/{name}", url_name="artifact")
+def download(request: Request, pk: int, name: str) -> FileResponse:
+    """One of the attempt's files, always as a download: an agent wrote it."""
+    path = get_object_or_404(Attempt, pk=pk).files().get(name)
+    if path is None:
+        raise Http404
+    return FileResponse(path.open("rb"), as_attachment=True, content_type="application/octet-stream")

@@ -1,0 +1,25 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from ninja import Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request
+from control.models import AuditEntry
+
+router = Router(tags=["audit"])
+
+
+class AuditOut(Schema):
+    at: datetime
+    actor: str
+    action: str
+    target: str
+    detail: str
+
+
+@router.get("audit", response=list[AuditOut])
+@paginate(Paged)
+def list_audit(request: Request) -> QuerySet[AuditEntry]:
+    """Who did what, newest first."""
+    return AuditEntry.objects.all()

@@ -1,0 +1,140 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request
+from control.models import Event, Experiment, Project
+from control.services import experiments
+from runs.errors import ConfigError
+from runs.experiment.status import Status
+
+router = Router(tags=["experiments"])
+
+
+class ExperimentIn(Schema):
+    project_id: int
+    name: str
+    config: str = Field(description="The text of config.toml.", min_length=1)
+    program: str = Field(description="The text of program.md.")
+
+
+class ExperimentOut(Schema):
+    id: int
+    project_id: int
+    name: str
+    description: str
+    branch: str
+    direction: str
+    status: Status
+    status_message: str
+    request: str
+    problems: list[str]
+    current_step: str | None
+    iter_in_progress: int | None
+    iterations_completed: int
+    baseline_score: float | None
+    best_score: float | None
+    best_iter: int | None
+    started_at: datetime | None
+    deadline: datetime | None
+
+    @staticmethod
+    def resolve_current_step(experiment: Experiment) -> str | None:
+        return experiment.current_step or None
+
+
+class StartIn(Schema):
+    fresh: bool = False
+    allow_dirty: bool = False
+
+
+class StopIn(Schema):
+    now: bool = Field(True, description="False lets the attempt in hand finish.")
+
+
+class GuidanceIn(Schema):
+    text: str
+
+
+class GuidanceOut(Schema):
+    ts: datetime | None
+    added_at_iter: int | None
+    text: str
+    author: str | None
+
+
+class EventOut(Schema):
+    seq: int
+    ts: datetime
+    kind: str
+    iter: int | None
+    step: str
+    message: str
+
+
+def _get(pk: int) -> Experiment:
+    return get_object_or_404(Experiment.objects.select_related("project"), pk=pk)
+
+
+@router.get("experiments", response=list[ExperimentOut])
+@paginate(Paged)
+def list_experiments(
+    request: Request, project: int | None = None, status: Status | None = None
+) -> QuerySet[Experiment]:
+    filters = {name: value for name, value in (("project_id", project), ("status", status)) if value is not None}
+    return Experiment.objects.filter(**filters).select_related("project")
+
+
+@router.post("experiments", response={201: ExperimentOut})
+def create_experiment(request: Request, body: ExperimentIn) -> Experiment:
+    project = Project.objects.filter(pk=body.project_id).first()
+    if project is None:
+        raise ConfigError(f"There is no project {body.project_id}. Add the repository first.", "project_id")
+    return experiments.create(project, body.name, body.config, body.program, by=request.user)
+
+
+@router.get("experiments/{int:pk}", response=ExperimentOut)
+def get_experiment(request: Request, pk: int) -> Experiment:
+    return _get(pk)
+
+
+@router.post("experiments/{int:pk}/start", response=ExperimentOut)
+def start(request: Request, pk: int, body: StartIn | None = None) -> Experiment:
+    return experiments.start(_get(pk), by=request.user, **(body or StartIn()).model_dump())
+
+
+@router.post("experiments/{int:pk}/pause", response=ExperimentOut)
+def pause(request: Request, pk: int) -> Experiment:
+    """Finish the attempt in hand, then wait."""
+    return experiments.pause(_get(pk), by=request.user)
+
+
+@router.post("experiments/{int:pk}/resume", response=ExperimentOut)
+def resume(request: Request, pk: int) -> Experiment:
+    return experiments.resume(_get(pk), by=request.user)
+
+
+@router.post("experiments/{int:pk}/stop", response=ExperimentOut)
+def stop(request: Request, pk: int, body: StopIn | None = None) -> Experiment:
+    """End the agent at once. Its diff is saved."""
+    return experiments.stop(_get(pk), by=request.user, now=body is None or body.now)
+
+
+@router.post("experiments/{int:pk}/guidance", response=ExperimentOut)
+def add_guidance(request: Request, pk: int, body: GuidanceIn) -> Experiment:
+    return experiments.tell(_get(pk), body.text, by=request.user)
+
+
+@router.get("experiments/{int:pk}/guidance", response=list[GuidanceOut])
+@paginate(Paged)
+def list_guidance(request: Request, pk: int) -> list[object]:
+    return list(_get(pk).guidance)
+
+
+@router.get("experiments/{int:pk}/events", response=list[EventOut])
+@paginate(Paged)
+def list_events(request: Request, pk: int, after: int = 0) -> QuerySet[Event]:
+    return _get(pk).events.filter(seq__gt=after)

@@ -1,0 +1,37 @@
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request
+from control.models import Project
+from control.services import projects
+
+router = Router(tags=["projects"])
+
+
+class ProjectIn(Schema):
+    path: str
+
+
+class ProjectOut(Schema):
+    id: int
+    name: str
+    path: str
+
+
+@router.get("projects", response=list[ProjectOut])
+@paginate(Paged)
+def list_projects(request: Request) -> QuerySet[Project]:
+    return Project.objects.all()
+
+
+@router.post("projects", response=ProjectOut)
+def add_project(request: Request, body: ProjectIn) -> Project:
+    """Add a repository on the server's machine. The same repository again gives the same project."""
+    return projects.register(body.path, by=request.user)
+
+
+@router.get("projects/{int:pk}", response=ProjectOut)
+def get_project(request: Request, pk: int) -> Project:
+    return get_object_or_404(Project, pk=pk)

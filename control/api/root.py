@@ -1,0 +1,37 @@
+"""The API's routes, its authentication and its errors."""
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.security import HttpBearer, django_auth
+
+from control.api import attempts, audit, experiments, projects
+from runs.errors import ConfigError, ConflictError, PawlError, explain
+from runs.files.text import printable
+
+
+class Bearer(HttpBearer):
+    """AccessMiddleware has checked the token by now. This declares the scheme in the OpenAPI document."""
+
+    def authenticate(self, request: HttpRequest, token: str) -> object:
+        return request.user
+
+
+# Ninja's views skip Django's CSRF middleware; django_auth is what checks a request that has only a cookie.
+api = NinjaAPI(title="Pawl", version="1", urls_namespace="api", auth=[Bearer(), django_auth])
+for module in (projects, experiments, attempts, audit):
+    api.add_router("", module.router)
+
+
+def _refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
+    if not isinstance(error, PawlError | OSError):
+        return api.create_response(request, {"detail": str(error)}, status=403)
+    field = (
+        f"{error.key}: " if isinstance(error, ConfigError) and f" {error.key}:" not in str(error) and error.key else ""
+    )
+    status = 409 if isinstance(error, ConflictError) else 422
+    return api.create_response(request, {"detail": printable(field + explain(error))}, status=status)
+
+
+for kind in (PawlError, OSError, PermissionDenied):
+    api.add_exception_handler(kind, _refuse)

@@ -1,0 +1,26 @@
+"""The ASGI application: pages, sockets, and the loop that keeps both up to date."""
+
+import os
+
+from django.core.asgi import get_asgi_application
+
+from control import installation  # noqa: F401 - notes the environment before Django changes it
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "control.settings")
+django_application = get_asgi_application()
+
+from channels.auth import AuthMiddlewareStack  # noqa: E402 - these import models, so Django comes first
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+
+from control.web.live import lifespan, sockets  # noqa: E402
+from control.web.origins import OriginGuard  # noqa: E402
+
+application = OriginGuard(
+    ProtocolTypeRouter(
+        {
+            "http": django_application,
+            "websocket": AuthMiddlewareStack(URLRouter(sockets.routes)),
+            "lifespan": lifespan.run,
+        }
+    )
+)

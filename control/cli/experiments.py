@@ -1,0 +1,122 @@
+"""Commands that make, run and steer an experiment."""
+
+import getpass
+from typing import Annotated
+
+import typer
+
+from control.cli import progress
+from control.cli.arguments import Name, find, repository_root, warn
+from runs.errors import InterruptError, PawlError
+from runs.experiment import baseline, commands, loop, scaffold
+from runs.experiment.folder import Folder
+from runs.experiment.guidance import add_guidance, read_guidance
+from runs.experiment.preflight import Options, preflight
+from runs.experiment.requests import Inbox
+from runs.experiment.status import Status, standing
+from runs.scoring.acceptance import format_score
+from runs.scoring.judge import Rejection
+
+app = typer.Typer()
+
+
+@app.command()
+def init(name: Name) -> None:
+    """Make .pawl/NAME/ with a config.toml and a program.md to edit."""
+    folder = Folder(repository_root(), name)
+    scaffold.create(folder, *scaffold.starter(name))
+    print(f"Made {folder.path}. Next:")
+    print(f"  1. Name the scorer, the gate and the agent in {folder.relative}/config.toml")
+    print(f"  2. Write the agent's instructions in {folder.relative}/program.md")
+    print(f"  3. pawl check {name}\n  4. pawl run {name}")
+
+
+@app.command()
+def check(name: Name) -> None:
+    """Validate the config and score the starting code. Runs no agent."""
+    plan = preflight(find(name), Options(allow_dirty=True))
+    for warning in (*plan.warnings, *read_guidance(plan.folder)[1]):
+        warn(warning)
+    print(f"{plan.folder.relative}/config.toml is valid.")
+    if notice := plan.boundaries.notice:
+        print(notice)
+    what = "baseline" if plan.tip == plan.state.base_commit else "best so far"
+    print(f"Scoring the {what} ({plan.tip[:10]})...", flush=True)
+    inbox = Inbox(None)
+    try:
+        verdict = commands.check(plan, inbox, warn)
+    except InterruptError:
+        raise typer.Exit(128 + (inbox.signal or 0)) from None
+    if not isinstance(verdict, Rejection):
+        better = "Lower" if plan.config.objective.direction == "min" else "Higher"
+        print(f"The {what} scores {format_score(verdict)}. {better} is better.")
+    elif plan.folder.is_native and plan.config.objective.baseline:
+        raise baseline.unscorable(plan, what, verdict)
+    else:
+        warn(f"the {what} can't be scored, so the first valid score will be the best: {verdict.reason}")
+
+
+@app.command()
+def run(
+    name: Name,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="A new deadline and iteration budget; the best stays.")
+    ] = False,
+    allow_dirty: Annotated[bool, typer.Option("--allow-dirty", help="Start despite uncommitted changes.")] = False,
+) -> None:
+    """Run the loop in the foreground. After a crash it recovers first."""
+    _run(find(name), Options(fresh, allow_dirty))
+
+
+@app.command()
+def resume(name: Name) -> None:
+    """Carry on after a pause, a stop or a crash."""
+    folder = find(name)
+    if commands.unpause(folder):
+        print(f"{name} had not paused yet, and carries on where it is running.")
+    elif standing(folder).status is Status.NEW:
+        raise PawlError(f"{folder.state}: {name} has never run. Start it with `pawl run {name}`.")
+    else:
+        _run(folder, Options(allow_dirty=True))
+
+
+def _run(folder: Folder, options: Options) -> None:
+    with commands.take_lock(folder), progress.display(folder) as listener:
+        stop = loop.run(folder, options, listener)
+    progress.farewell(folder, stop)
+    raise typer.Exit(stop.exit_code)
+
+
+@app.command()
+def tell(name: Name, text: Annotated[list[str], typer.Argument(metavar="TEXT...")]) -> None:
+    """Add guidance to every prompt from the next one on."""
+    add_guidance(find(name), " ".join(text), getpass.getuser())
+    print("Added. The agent sees it from its next prompt on.")
+
+
+@app.command()
+def pause(name: Name) -> None:
+    """Finish the iteration in hand, then wait for `pawl resume`."""
+    commands.pause(find(name))
+    print(f"{name} pauses after the iteration in hand. `pawl resume {name}` carries on.")
+
+
+@app.command()
+def stop(
+    name: Name, now: Annotated[bool, typer.Option("--now", help="End the agent at once; its diff is saved.")] = False
+) -> None:
+    """Finish the iteration in hand, then stop."""
+    folder = find(name)
+    commands.stop(folder, now=now)
+    waits = not now and standing(folder).status is Status.RUNNING
+    print(f"{name} stops after the iteration in hand. --now doesn't wait." if waits else f"{name} stops now.")
+
+
+@app.command()
+def clean(
+    name: Name,
+    remove_worktrees: Annotated[bool, typer.Option("--remove-worktrees", help="Delete iter-NNNN/wt/ too.")] = False,
+) -> None:
+    """Delete the repository's idle checkouts. The branch and the records stay."""
+    checkouts, copies = commands.clean(find(name), remove_worktrees=remove_worktrees, warn=warn)
+    print(f"Checkouts freed: {checkouts}." + (f" Kept copies deleted: {copies}." if remove_worktrees else ""))

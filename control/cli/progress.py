@@ -1,0 +1,102 @@
+"""Showing a run: a live line on a terminal, plain lines in a pipe."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from control.cli.reports import OUTCOME_STYLES, best_line
+from runs.durations import format_duration
+from runs.experiment.folder import Folder
+from runs.experiment.ledger import Listener
+from runs.experiment.state import Event, Step
+from runs.experiment.status import standing
+from runs.experiment.stops import FAILURES, FINISHES, Stop
+from runs.experiment.words import STEP_WORDS
+from runs.files.text import excerpt, printable
+
+
+@contextmanager
+def display(folder: Folder) -> Iterator[Listener]:
+    if not sys.stdout.isatty():
+        yield _print_plainly
+        return
+    ticker = _Ticker(folder)
+    with Live(ticker, console=ticker.console, transient=True, refresh_per_second=8):
+        yield ticker.hear
+
+
+def farewell(folder: Folder, stop: Stop) -> None:
+    message = printable(stop.message)
+    if stop.reason in FAILURES:
+        _say(f"error: {message}", sys.stderr)
+        return
+    _say(f"{message[0].upper()}{message[1:]}.", sys.stdout)
+    if state := standing(folder).state:
+        _say(f"Best: {best_line(folder, state)}", sys.stdout)
+        if state.best_iter:
+            _say(f"See the change: git diff {state.base_commit[:10]} {folder.branch}", sys.stdout)
+    again = f"pawl run {folder.name} --fresh" if stop.reason in FINISHES else f"pawl resume {folder.name}"
+    _say(f"Carry on: {again}", sys.stdout)
+
+
+def _line(event: Event) -> str | None:
+    if event.kind == "record":
+        return f"iter {event.iter}: " + event.message.replace("\n", "\n    ")
+    if event.kind == "warning":
+        return f"warning: {event.message}"
+    return event.message if event.kind == "note" else None
+
+
+def _print_plainly(event: Event) -> None:
+    if event.step == Step.INVOKE_AGENT:
+        _say(f"iter {event.iter}: the agent is working", sys.stdout)
+    elif line := _line(event):
+        _say(line, sys.stderr if event.kind == "warning" else sys.stdout)
+
+
+def _say(line: str, stream: TextIO) -> None:
+    try:
+        print(line, file=stream, flush=True)
+    except OSError:  # the reader has gone, as in `pawl run | head`; the run matters more
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class _Ticker:
+    def __init__(self, folder: Folder) -> None:
+        self.console = Console(highlight=False)
+        self._folder = folder
+        self._spinner = Spinner("dots")
+        self._step: Event | None = None
+        self._since = time.monotonic()
+
+    def hear(self, event: Event) -> None:
+        if event.kind == "step":
+            self._step, self._since = event, time.monotonic()
+        elif line := _line(event):
+            text = Text(line, style="yellow" if event.kind == "warning" else "")
+            if outcome := getattr(event, "outcome", None):
+                text.stylize(OUTCOME_STYLES[outcome], 0, line.index(outcome) + len(outcome))
+            try:
+                self.console.print(text)
+            except OSError:  # the terminal has closed, and SIGHUP is on its way
+                self.console.quiet = True
+
+    def __rich__(self) -> RenderableType:
+        event = self._step
+        if event is None:
+            return Text("Getting ready", style="dim")
+        where = f"iter {event.iter}" if event.iter else self._folder.name
+        elapsed = format_duration(int(time.monotonic() - self._since)) if time.monotonic() - self._since >= 1 else ""
+        self._spinner.update(text=Text.assemble((where, "bold"), f"  {STEP_WORDS[Step(str(event.step))]}  ", elapsed))
+        if event.step != Step.INVOKE_AGENT or not event.iter:
+            return self._spinner
+        said = excerpt(self._folder.iteration(event.iter) / "agent.stdout", 500, from_end=True).strip()
+        return Group(self._spinner, Text("  " + said.rpartition("\n")[2], "dim", no_wrap=True, overflow="ellipsis"))

@@ -1,0 +1,121 @@
+"""Commands that only read."""
+
+import json
+from contextlib import suppress
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from control.assets import assets
+from control.cli.arguments import Name, find, repository_root
+from runs.durations import format_duration
+from runs.errors import PawlError
+from runs.experiment.config import load_config
+from runs.experiment.folder import Folder
+from runs.experiment.state import Outcome, Record, State
+from runs.experiment.status import Standing, Status, standing
+from runs.experiment.words import gain_words
+from runs.files import documents, journal
+from runs.files.text import printable
+from runs.scoring.acceptance import format_score, gain
+
+app = typer.Typer()
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
+OUTCOME_STYLES = {
+    Outcome.MERGED: "green",
+    Outcome.DISCARDED: "blue",
+    Outcome.DENIED: "magenta",
+    Outcome.NOOP: "white",
+    Outcome.INVALID: "red",
+    Outcome.KILLED: "yellow",
+}
+
+
+class When(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+@app.command()
+def status(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None, as_json: AsJson = False) -> None:
+    """Say whether an experiment is running, how far it has come, and why it stopped. With no NAME, all of them."""
+    folders = [find(name)] if name else Folder.all_in(repository_root())
+    found = [(folder, standing(folder)) for folder in folders]
+    if as_json:
+        summaries = [_as_json(*pair) for pair in found]
+        print(json.dumps(summaries[0] if name else summaries, indent=2))
+    else:
+        print(
+            printable("\n\n".join(_as_text(*pair) for pair in found)) or "No experiments. `pawl init NAME` makes one."
+        )
+
+
+def _as_json(folder: Folder, found: Standing) -> dict[str, Any]:
+    counters = dict.fromkeys(("iterations_completed", "run_iterations_completed", "consecutive_noops"), 0)
+    never_run = {**dict.fromkeys(State.model_fields), **counters, "experiment": folder.name, "branch": folder.branch}
+    state = found.state.model_dump(mode="json") if found.state else never_run
+    return {**state, "status": found.status, "status_message": found.message}
+
+
+def _as_text(folder: Folder, found: Standing) -> str:
+    state = found.state
+    detail = found.message or (found.request and f"{found.request.replace('_', ' ')} requested")
+    rows = {"experiment": folder.name, "status": f"{found.status}: {detail}" if detail else str(found.status)}
+    if state:
+        rows["branch"] = f"{folder.branch}, from {state.base_commit[:10]}"
+        rows["iterations"] = f"{state.iterations_completed} in all, {state.run_iterations_completed} this run"
+        if found.status is Status.RUNNING:
+            rows["step"] = state.current_step + (
+                f" of iteration {state.iter_in_progress}" if state.iter_in_progress else ""
+            )
+        rows["baseline"] = format_score(state.baseline_score)
+        rows["best"] = best_line(folder, state)
+        if last := journal.last(folder.journal):
+            rows["last"] = f"iteration {last.get('iter')}, {last.get('outcome')}: {last.get('notes', '')}"
+        left = (state.deadline - documents.now()).total_seconds()
+        when = f"in {format_duration(left)}" if left > 0 else "passed"
+        rows["deadline"] = f"{state.deadline.astimezone():%Y-%m-%d %H:%M %Z} ({when})"
+    if found.status in (Status.NEW, Status.PAUSED, Status.CRASHED):
+        rows["next"] = f"pawl {'resume' if state else 'run'} {folder.name}"
+    return "\n".join(f"{label:<11} " + text.replace("\n", "\n" + " " * 12) for label, text in rows.items())
+
+
+def best_line(folder: Folder, state: State) -> str:
+    if state.best_score is None:
+        return "none yet"
+    if not state.best_iter:
+        return f"{format_score(state.best_score)} (the baseline)"
+    line = f"{format_score(state.best_score)} (iteration {state.best_iter})"
+    with suppress(PawlError):
+        if share := gain(state.baseline_score, state.best_score, load_config(folder).objective.direction):
+            line += f", {gain_words(share)} than the baseline"
+    return line
+
+
+@app.command("list")
+def list_iterations(
+    name: Name,
+    as_json: AsJson = False,
+    color: Annotated[When, typer.Option(case_sensitive=False, help="When to use colour.")] = When.AUTO,
+) -> None:
+    """Print every iteration: its outcome, score, reason and summary."""
+    records = [record for record, _ in journal.read(find(name).journal, Record)]
+    if as_json:
+        print(json.dumps([record.model_dump(mode="json") for record in records], indent=2))
+        return
+    lines = []
+    for record in records:
+        outcome = typer.style(f"{record.outcome:<9}", fg=OUTCOME_STYLES[record.outcome], bold=True)
+        score = "-" if record.score is None else format_score(record.score)
+        words = "\n".join(filter(None, (record.notes, record.summary and f"tried: {record.summary}")))
+        lines.append(f"{record.iter:>4}  {outcome}  {score:>12}  " + printable(words).replace("\n", "\n" + " " * 31))
+    typer.echo("\n".join(lines) or "No iterations yet.", color={When.ALWAYS: True, When.NEVER: False}.get(color))
+
+
+@app.command()
+def llms() -> None:
+    """Print the reference, for an agent to read."""
+    for page in ("commands", "config", "experiments", "files"):
+        print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))

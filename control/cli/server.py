@@ -1,0 +1,103 @@
+"""Commands that serve the dashboard."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from control import installation
+from control.cli.boot import boot
+from runs.errors import ConflictError, PawlError
+from runs.files import lock
+from runs.files.text import excerpt
+from runs.home import pawl_home
+
+if TYPE_CHECKING:
+    from control.models import User
+
+app = typer.Typer()
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the sign-in link.")]
+
+
+@app.command()
+def serve(
+    repositories: Annotated[list[Path] | None, typer.Argument(metavar="[REPO...]")] = None,
+    host: Host = "127.0.0.1",
+    port: Port = installation.DEFAULT_PORT,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Serve the dashboard, with these repositories added to it."""
+
+    def prepare(owner: "User") -> str:
+        from control.services import projects
+
+        for path in repositories or []:
+            projects.register(str(path.absolute()), by=owner)
+        return ""
+
+    _serve(host, port, no_browser, prepare)
+
+
+@app.command()
+def demo(host: Host = "127.0.0.1", port: Port = installation.DEFAULT_PORT, no_browser: NoBrowser = False) -> None:
+    """Serve the dashboard while a scripted agent speeds up a small real repository."""
+
+    def prepare(owner: "User") -> str:
+        from control.demo.repository import make_repository
+        from control.services import experiments, projects
+
+        root = make_repository(pawl_home() / "demo")
+        experiment = projects.register(str(root), by=owner).experiments.get()
+        experiments.start(experiment, by=owner)
+        print(f"A scripted agent is at work on {root}. Its edits are canned; the scores are measured.")
+        return experiment.get_absolute_url()
+
+    _serve(host, port, no_browser, prepare)
+
+
+def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], str]) -> None:
+    """`prepare` returns the page to land on."""
+    import uvicorn
+
+    installation.secret_key()
+    held = lock.acquire(pawl_home() / "serve.lock", patience=2)
+    if not held:
+        raise ConflictError(
+            f"{pawl_home()}: Pawl is being served already, at {excerpt(installation.address_file(), 200).strip()}. "
+            "Stop that server first, or get a sign-in link to it with `pawl user add owner`."
+        )
+    with held, _listen(host, port) as listener:
+        name = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+        address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        boot(address)
+        from control.asgi import application
+        from control.services import accounts
+
+        installation.address_file().write_text(f"{address}\n")
+        owner = accounts.owner()
+        page = prepare(owner)
+        print("Pawl is up. Runs go on if you stop it. This link signs you in, once:")
+        print(address + accounts.sign_in_path(owner, page), flush=True)
+        if not no_browser and {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
+            link = address + accounts.sign_in_path(owner, page)
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+        config = uvicorn.Config(application, log_level="warning", lifespan="on", timeout_graceful_shutdown=3)
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise PawlError(f"Can't listen on {host}:{port}: {cause}. Choose another --host or --port.") from None

@@ -1,0 +1,47 @@
+"""Making the demo's repository from the files in demo/."""
+
+import os
+import shlex
+import shutil
+import sys
+from itertools import count
+from pathlib import Path
+
+import tomli_w
+
+from control.assets import assets
+from runs.experiment import scaffold
+from runs.experiment.folder import Folder
+from runs.git.command import Git
+
+_PROGRAM = """\
+# Count close pairs faster
+
+Make `close_pairs` in pairs.py quicker. Its answers must stay the same, and it must stay pure Python.
+"""
+
+
+def make_repository(parent: Path) -> Path:
+    """A new one each time, so that earlier demos keep their results."""
+    root = next(path for number in count(1) if not (path := parent / f"close-pairs-{number}").exists())
+    shutil.copytree(assets("demo"), root, ignore=shutil.ignore_patterns("__pycache__"))
+    git = Git.at(root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
+    git("init", "--quiet", "--initial-branch=main")
+    git("add", "--all")
+    git("commit", "--quiet", "--message=Count the pairs of points that lie close together")
+    python = shlex.quote(sys.executable)
+    config = {
+        "experiment": {"description": "Demo with a scripted agent: its edits are canned, the scores are measured."},
+        "objective": {
+            "command": f"{python} bench.py",
+            "direction": "min",
+            "parse": {"kind": "regex", "pattern": "ms=([0-9.]+)"},
+        },
+        "gate": {"command": f"{python} test_pairs.py"},
+        "iteration": {"budget": "1m", "max_iterations": 8},
+        "schedule": {"total_budget": "1h"},
+        "agent": {"command": f"{python} scripted_agent.py {{iter}}", "stdin": "prompt"},
+        "boundaries": {"allow_paths": ["pairs.py"]},
+    }
+    scaffold.create(Folder(root, "speed"), tomli_w.dumps(config), _PROGRAM)
+    return root

@@ -1,0 +1,1 @@
+"""Launching runners, and mirroring their files into rows."""

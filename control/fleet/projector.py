@@ -1,0 +1,173 @@
+"""Files to rows. Safe to repeat, and it never deletes a row because a file has gone."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from control.fleet.cursor import read_on
+from control.models import Attempt, Event, Experiment, Project
+from runs.errors import PawlError, explain
+from runs.experiment import state as files
+from runs.experiment.config import load_config
+from runs.experiment.folder import Folder
+from runs.experiment.guidance import read_guidance
+from runs.experiment.status import Status, standing
+from runs.files.text import printable
+
+_FROM_STATE = (
+    "current_step",
+    "iter_in_progress",
+    "iterations_completed",
+    "run_iterations_completed",
+    "baseline_score",
+    "best_score",
+    "best_iter",
+    "base_commit",
+    "started_at",
+    "deadline",
+)
+_FROM_RECORD = (
+    "started_at",
+    "ended_at",
+    "outcome",
+    "score",
+    "best_so_far",
+    "agent_exit",
+    "agent_killed_by_budget",
+    "diff_lines",
+)
+
+
+def discover(project: Project) -> None:
+    """Give each experiment's folder in the repository a row."""
+    known = set(project.experiments.values_list("flavor", "name"))
+    for folder in Folder.all_in(Path(project.path)):
+        if (folder.flavor, folder.name) not in known:
+            with transaction.atomic():
+                sync(project.experiments.get_or_create(flavor=folder.flavor, name=folder.name)[0])
+
+
+@transaction.atomic
+def sync(experiment: Experiment) -> bool:
+    """Bring the row, in place, up to date with the files. False if a long journal needs another call."""
+    experiment.refresh_from_db(from_queryset=Experiment.objects.select_for_update().select_related("project"))
+    folder = experiment.folder
+    problems: list[str] = []
+    fields: dict[str, Any] = {}
+    if folder.path.is_dir():
+        for read in (_config, _standing, _guidance):
+            with _noting(problems):
+                fields |= read(folder, problems)
+    else:
+        problems.append(f"{folder.path}: the folder is gone. These are its last known results.")
+    if "status" not in fields and experiment.is_running:
+        fields["status"] = Status.FAILED
+
+    # Read after the state, so that a row that says "finished" has all its attempts.
+    records = read_on(folder.journal, files.Record, experiment.cursors.get("journal", {}))
+    events = read_on(folder.events, files.Event, experiment.cursors.get("events", {}), skip_corrupt=True)
+    _save_events(experiment, events.entries)
+    _save_records(experiment, records.entries)
+    fields["cursors"] = {"journal": records.cursor, "events": events.cursor}
+    fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
+
+    changed = {name: value for name, value in fields.items() if getattr(experiment, name) != value}
+    for name, value in changed.items():
+        setattr(experiment, name, value)
+    if number := changed.get("iter_in_progress"):
+        _open_attempt(experiment, number)
+    if changed:
+        experiment.revision += 1
+        experiment.save(update_fields=[*changed, "revision"])
+    return not (records.is_full or events.is_full)
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (PawlError, OSError) as error:
+        problems.append(explain(error))
+
+
+def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
+    config = load_config(folder, problems.append)
+    settings = {
+        "scorer": config.objective.command,
+        "gate": config.gate.command,
+        "agent": config.agent.command,
+        "max_iterations": config.iteration.max_iterations,
+    }
+    return {"description": config.experiment.description, "direction": config.objective.direction, "settings": settings}
+
+
+def _standing(folder: Folder, problems: list[str]) -> dict[str, Any]:
+    found = standing(folder)
+    state = found.state or Experiment()
+    return {
+        **{name: getattr(state, name) for name in _FROM_STATE},
+        "status": found.status,
+        "status_message": printable(found.message),
+        "request": found.request or "",
+    }
+
+
+def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
+    entries, warnings = read_guidance(folder)
+    problems += warnings
+    shown = {"ts", "added_at_iter", "author"}
+    return {"guidance": [{**e.model_dump(mode="json", include=shown), "text": printable(e.text)} for e in entries]}
+
+
+def _save_events(experiment: Experiment, events: list[files.Event]) -> None:
+    rows = {
+        event.seq: Event(
+            experiment=experiment,
+            seq=event.seq,
+            ts=event.ts,
+            kind=event.kind,
+            iter=event.iter,
+            step=event.step or "",
+            message=printable(event.message),
+        )
+        for event in events
+    }
+    Event.objects.bulk_create(
+        rows.values(),
+        update_conflicts=True,
+        unique_fields=["experiment", "seq"],
+        update_fields=["ts", "kind", "iter", "step", "message"],
+    )
+
+
+def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
+    worker = socket.gethostname()
+    rows = {
+        record.iter: Attempt(
+            experiment=experiment,
+            number=record.iter,
+            worker=worker,
+            notes=printable(record.notes),
+            summary=printable(record.summary),
+            commit=record.commit or "",
+            **{name: getattr(record, name) for name in _FROM_RECORD},
+        )
+        for record in records
+    }
+    Attempt.objects.bulk_create(
+        rows.values(),
+        update_conflicts=True,
+        unique_fields=["experiment", "number"],
+        update_fields=[*_FROM_RECORD, "notes", "summary", "commit"],
+    )
+
+
+def _open_attempt(experiment: Experiment, number: int) -> None:
+    first = experiment.events.filter(iter=number).first()
+    defaults = {"worker": socket.gethostname(), "started_at": first.ts if first else timezone.now()}
+    experiment.attempts.get_or_create(number=number, defaults=defaults)

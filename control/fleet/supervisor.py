@@ -1,0 +1,91 @@
+"""Watching every experiment's files, whoever started its runner."""
+
+import logging
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from threading import Thread
+
+from control.fleet import projector
+from control.models import Experiment, Project
+from runs.experiment import recovery
+from runs.experiment.folder import Folder
+from runs.experiment.status import Status
+from runs.files import lock
+from runs.process import descendants
+
+logger = logging.getLogger(__name__)
+_SURVEY_EVERY = 1.0
+
+
+@dataclass
+class _Watched:
+    experiment: Experiment
+    folder: Folder
+    seen: object = None
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._watched: dict[int, _Watched] = {}
+        self._surveyed = -math.inf
+
+    def tick(self, now: float) -> None:
+        """Running experiments are looked at on every tick; the others, and new folders, once a second."""
+        survey = now - self._surveyed >= _SURVEY_EVERY
+        if survey:
+            self._surveyed = now
+            self._survey()
+        running = set(Experiment.objects.filter(status=Status.RUNNING).values_list("pk", flat=True))
+        for pk, watched in self._watched.items():
+            if survey or pk in running or watched.seen is None:
+                self._look_at(watched, said_to_run=pk in running)
+
+    def _survey(self) -> None:
+        for project in Project.objects.all():
+            with suppress(OSError):  # an unreadable repository shows as a problem on each of its experiments
+                projector.discover(project)
+        present = set(Experiment.objects.values_list("pk", flat=True))
+        self._watched = {pk: watched for pk, watched in self._watched.items() if pk in present}
+        for experiment in Experiment.objects.filter(pk__in=present - self._watched.keys()).select_related("project"):
+            self._watched[experiment.pk] = _Watched(experiment, experiment.folder)
+
+    def _look_at(self, watched: _Watched, *, said_to_run: bool) -> None:
+        """A service may have written the row since the last look, which `said_to_run` gives away."""
+        stamp = _stamp(watched.folder)
+        if stamp == watched.seen and said_to_run == watched.experiment.is_running:
+            return
+        watched.seen = stamp
+        try:
+            if not projector.sync(watched.experiment):
+                watched.seen = None
+        except Exception:  # one broken experiment must not blind the team to the others
+            logger.exception("Can't read %s", watched.folder.path)
+        if watched.experiment.status == Status.CRASHED and watched.folder.is_native:
+            _end_orphans(watched.folder)
+
+
+def _stamp(folder: Folder) -> object:
+    stamps: list[object] = []
+    with suppress(OSError):
+        stamps.append(lock.is_held(folder.lock))
+    for path in (
+        folder.config,
+        folder.state,
+        folder.journal,
+        folder.events,
+        folder.guidance,
+        folder.lock,
+        folder.request,
+    ):
+        with suppress(OSError):
+            stat = path.stat()
+            stamps.append((path.name, stat.st_ino, stat.st_size, stat.st_mtime_ns))
+    return stamps
+
+
+def _end_orphans(folder: Folder) -> None:
+    """An agent whose runner has died would go on spending until someone resumes."""
+    orphans = recovery.leftovers(folder)
+    if orphans and not lock.is_held(folder.lock):  # asked second, so that none of them is a new runner's
+        Thread(target=descendants.end, args=[lambda: orphans], daemon=True).start()

@@ -1,0 +1,71 @@
+"""Who may sign in, and what they did."""
+
+import hashlib
+from datetime import datetime
+from typing import Any, Self
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+class User(AbstractUser):
+    role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self._state.adding and self.is_superuser:  # as `manage.py createsuperuser` makes them
+            self.role = Role.ADMIN
+        self.is_staff = self.is_superuser = self.role == Role.ADMIN
+        super().save(*args, **kwargs)
+
+    @property
+    def can_operate(self) -> bool:
+        return self.role != Role.VIEWER
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class TokenQuerySet(models.QuerySet["Token"]):
+    def opened_by(self, secret: str, now: datetime) -> Self:
+        return self.filter(digest=digest(secret), user__is_active=True).exclude(expires_at__lte=now)
+
+
+class Token(models.Model):
+    """An API token or a sign-in link. Only its hash is stored."""
+
+    class Kind(models.TextChoices):
+        API = "api", "API token"
+        SIGN_IN = "sign_in", "Sign-in link"
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    kind = models.CharField(max_length=16, choices=Kind)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+
+    objects = TokenQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} of {self.user}"
+
+
+class AuditEntry(models.Model):
+    at = models.DateTimeField(auto_now_add=True)
+    actor = models.CharField(max_length=150)  # a name, so that the entry outlives the account
+    action = models.CharField(max_length=64)
+    target = models.TextField()
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action} {self.target}"

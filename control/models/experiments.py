@@ -1,0 +1,66 @@
+from pathlib import Path
+
+from django.db import models
+from django.urls import reverse
+
+from control.models.projects import Project
+from runs.experiment.folder import Folder
+from runs.experiment.status import Status
+from runs.scoring.acceptance import gain
+
+
+class Experiment(models.Model):
+    """Mirrors an experiment's folder. Only the projector writes it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="experiments")
+    name = models.CharField(max_length=100)
+    flavor = models.CharField(max_length=16, default="pawl")
+
+    description = models.TextField(blank=True)
+    direction = models.CharField(max_length=3, blank=True)
+    settings = models.JSONField(default=dict, help_text="The parts of config.toml that pages show.")
+    guidance = models.JSONField(default=list)
+    problems = models.JSONField(default=list, help_text="What is wrong with the files.")
+
+    status = models.CharField(max_length=16, choices=[(s.value, s.value) for s in Status], default=Status.NEW.value)
+    status_message = models.TextField(blank=True)
+    request = models.CharField(max_length=16, blank=True, help_text="A pause or stop that is yet to be obeyed.")
+    current_step = models.CharField(max_length=32, blank=True)
+    iter_in_progress = models.BigIntegerField(null=True)
+    iterations_completed = models.BigIntegerField(default=0)
+    run_iterations_completed = models.BigIntegerField(default=0)
+    baseline_score = models.FloatField(null=True)
+    best_score = models.FloatField(null=True)
+    best_iter = models.BigIntegerField(null=True)
+    base_commit = models.TextField(blank=True)
+    started_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)
+
+    cursors = models.JSONField(default=dict, help_text="How far each journal has been read.")
+    revision = models.BigIntegerField(default=0, help_text="Raised by every change to it, its attempts or its events.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["project", "flavor", "name"], name="one_row_per_folder")]
+
+    def __str__(self) -> str:
+        return f"{self.project}/{self.name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("experiment", args=[self.pk])
+
+    @property
+    def folder(self) -> Folder:
+        return Folder(Path(self.project.path), self.name, self.flavor)
+
+    @property
+    def branch(self) -> str:
+        return self.folder.branch
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == Status.RUNNING
+
+    @property
+    def gain(self) -> float | None:
+        return gain(self.baseline_score, self.best_score, self.direction) if self.direction else None

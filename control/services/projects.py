@@ -1,0 +1,28 @@
+"""Adding repositories."""
+
+import os
+from pathlib import Path
+
+from control.fleet import projector
+from control.models import Project, User
+from control.services import audit
+from runs.errors import ConfigError, PawlError, explain
+from runs.files.text import printable
+from runs.git.repository import Repository
+
+
+def register(path: str, *, by: User) -> Project:
+    """Any folder of a repository gives the same project."""
+    audit.require_operator(by)
+    folder = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    if printable(path) != path or not folder.is_absolute():
+        raise ConfigError(f"{path!r} is not a full path. Give one such as /home/you/project.", "path")
+    try:
+        root = Repository.containing(folder).root
+    except (PawlError, OSError) as error:
+        raise ConfigError(explain(error), "path") from None
+    project, created = Project.objects.get_or_create(path=str(root))
+    if created:
+        audit.record(by, "project.added", project.path)
+    projector.discover(project)
+    return project

@@ -1,0 +1,53 @@
+"""The Attempt page."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from control.models import Attempt
+from control.web.access import Request
+from control.web.diffs import read_diff
+from control.web.output import CHECKS, live_output, streams
+from control.web.steps import steps_of
+from runs.files.text import excerpt
+
+_TABS = {"diff": "Diff", "output": "Agent's output", "checks": "Gate and scorer", "prompt": "Prompt", "files": "Files"}
+_SHOWN = 100_000
+
+
+def find(pk: int) -> Attempt:
+    return get_object_or_404(Attempt.objects.select_related("experiment__project"), pk=pk)
+
+
+def attempt_context(attempt: Attempt) -> dict[str, Any]:
+    return {
+        "attempt": attempt,
+        "experiment": attempt.experiment,
+        "steps": steps_of(attempt),
+        "output": live_output(attempt.experiment, attempt),
+    }
+
+
+def attempt(request: Request, pk: int) -> HttpResponse:
+    attempt = find(pk)
+    tab = request.GET.get("tab", "")
+    if tab not in _TABS:
+        tab = "diff" if attempt.diff_lines else "output"
+    siblings = attempt.experiment.attempts
+    context = attempt_context(attempt) | {
+        "tabs": _TABS,
+        "tab": tab,
+        "previous": siblings.filter(number__lt=attempt.number).last(),
+        "next": siblings.filter(number__gt=attempt.number).first(),
+    }
+    files = attempt.files()
+    if tab == "diff" and "changes.diff" in files:
+        context["diff"] = read_diff(files["changes.diff"])
+    elif tab == "prompt" and "prompt.md" in files:
+        context["prompt"] = excerpt(files["prompt.md"], 10 * _SHOWN)
+    elif tab == "files":
+        context["files"] = {name: path.stat().st_size for name, path in files.items()}
+    else:
+        context["streams"] = streams(attempt.folder, ["agent"] if tab == "output" else CHECKS, _SHOWN)
+    return render(request, "attempts/page.html", context)

@@ -1,0 +1,105 @@
+"""The Experiment page, its actions, and the form that makes one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from control.models import Experiment, Project
+from control.services import audit, experiments
+from control.web.access import Request
+from control.web.forms import ExperimentForm
+from control.web.output import live_output
+from control.web.steps import steps_of
+from runs.errors import PawlError, explain
+from runs.experiment.preflight import UncommittedError
+from runs.experiment.state import Outcome
+from runs.files.text import printable
+from runs.scoring.acceptance import is_placeholder
+
+_LATEST = 20
+
+
+def find(pk: int) -> Experiment:
+    return get_object_or_404(Experiment.objects.select_related("project"), pk=pk)
+
+
+def experiment_context(experiment: Experiment) -> dict[str, Any]:
+    latest = list(experiment.attempts.order_by("-number")[:_LATEST])
+    measuring = experiment.is_running and experiment.current_step == "Score" and not experiment.iter_in_progress
+    attempt = None if measuring or not latest else latest[0]
+    return {
+        "experiment": experiment,
+        "attempts": latest,
+        "attempt": attempt,
+        "measuring": measuring,
+        "steps": steps_of(attempt) if attempt else [],
+        "output": live_output(experiment, attempt),
+        "notices": experiment.events.filter(kind__in=["note", "warning"]).order_by("-seq")[:5],
+    }
+
+
+def experiment(request: Request, pk: int) -> HttpResponse:
+    return render(request, "experiments/page.html", experiment_context(find(pk)))
+
+
+def attempts(request: Request, pk: int) -> HttpResponse:
+    experiment, outcome = find(pk), request.GET.get("outcome", "")
+    rows = experiment.attempts.order_by("-number")
+    page = Paginator(rows.filter(outcome=outcome) if outcome else rows, 100).get_page(request.GET.get("page"))
+    context = {"experiment": experiment, "attempts": page, "outcome": outcome, "outcomes": list(Outcome)}
+    return render(request, "experiments/attempts.html", context)
+
+
+def chart(request: Request, pk: int) -> HttpResponse:
+    """The finished attempts past `after`, so that an open page fetches each one once."""
+    after = request.GET.get("after", "")
+    rows = find(pk).attempts.exclude(outcome="").filter(number__gt=int(after[:18]) if after.isdecimal() else 0)
+    points = list(rows.values("id", "number", "outcome", "score", "best_so_far"))
+    finite = [
+        {key: None if isinstance(value, float) and is_placeholder(value) else value for key, value in point.items()}
+        for point in points
+    ]
+    return JsonResponse({"points": finite})
+
+
+@require_POST
+def act(request: Request, pk: int, action: str) -> HttpResponse:
+    """The socket brings the new state, so the reply is only a refusal, or nothing."""
+    experiment, by, posted = find(pk), request.user, request.POST
+    actions: dict[str, Callable[[], object]] = {
+        "start": lambda: experiments.start(experiment, by=by, fresh="fresh" in posted, allow_dirty="dirty" in posted),
+        "pause": lambda: experiments.pause(experiment, by=by),
+        "resume": lambda: experiments.resume(experiment, by=by),
+        "stop": lambda: experiments.stop(experiment, by=by),
+        "guidance": lambda: experiments.tell(experiment, posted.get("text", ""), by=by),
+    }
+    if action not in actions:
+        raise Http404
+    try:
+        actions[action]()
+    except (PawlError, OSError) as error:
+        context = {"message": printable(explain(error)), "experiment": experiment}
+        return render(request, "_refusal.html", context | {"dirty": isinstance(error, UncommittedError)}, status=409)
+    return trigger_client_event(HttpResponse(), "pawl:done")
+
+
+def create(request: Request) -> HttpResponse:
+    audit.require_operator(request.user)
+    if not Project.objects.exists():
+        return redirect("add-project")
+    posted = request.POST if request.method == "POST" else None
+    form = ExperimentForm(posted, initial={"project": request.GET.get("project")})
+    if form.is_valid():
+        data = form.cleaned_data
+        try:
+            return redirect(
+                experiments.create(data["project"], data["name"], form.config(), data["program"], by=request.user)
+            )
+        except (PawlError, OSError) as error:
+            form.refuse(error)
+    return render(request, "experiments/new.html", {"form": form}, status=422 if form.is_bound else 200)

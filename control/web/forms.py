@@ -1,0 +1,99 @@
+"""Forms. The runner's own config rules validate an experiment, so a form and a file can't disagree."""
+
+from typing import Any
+
+import tomli_w
+from django import forms
+
+from control.models import Project
+from runs.errors import ConfigError, PawlError, explain
+
+
+def _code(label: str, help_text: str = "", example: str = "", **options: Any) -> forms.CharField:
+    widget = forms.TextInput({"class": "code", "placeholder": example, "spellcheck": "false"})
+    return forms.CharField(label=label, help_text=help_text, widget=widget, **options)
+
+
+def _paths(label: str, help_text: str, example: str) -> forms.CharField:
+    widget = forms.Textarea({"class": "code", "rows": 2, "placeholder": example})
+    return forms.CharField(label=label, help_text=help_text, widget=widget, required=False)
+
+
+class ProjectForm(forms.Form):
+    path = _code("Path", "A git repository on the machine that serves Pawl.", "/home/you/project")
+
+
+class ExperimentForm(forms.Form):
+    # The config key that each field fills.
+    KEYS = {
+        "description": "experiment.description",
+        "scorer": "objective.command",
+        "direction": "objective.direction",
+        "timeout": "objective.timeout",
+        "gate": "gate.command",
+        "setup": "setup.command",
+        "allow_paths": "boundaries.allow_paths",
+        "deny_paths": "boundaries.deny_paths",
+        "budget": "iteration.budget",
+        "max_iterations": "iteration.max_iterations",
+        "total_budget": "schedule.total_budget",
+        "agent": "agent.command",
+    }
+    SECTIONS = {
+        "Goal": ["project", "name", "description", "program"],
+        "Evidence": ["scorer", "direction", "timeout", "parse_kind", "parse_with", "gate", "setup"],
+        "Agent": ["agent", "allow_paths", "deny_paths"],
+        "Limits": ["budget", "max_iterations", "total_budget"],
+    }
+
+    project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
+    name = _code("Name", "Kept changes go to the branch pawl/NAME.", "faster-parser")
+    description = forms.CharField(required=False)
+    program = forms.CharField(
+        label="Instructions",
+        help_text="What should get better, and what must stay the same. This opens every prompt.",
+        widget=forms.Textarea({"rows": 4}),
+    )
+    scorer = _code("Scorer", "Prints the score. It runs in a clean checkout of committed files.", "python3 bench.py")
+    direction = forms.ChoiceField(label="Better is", choices=[("min", "Lower"), ("max", "Higher")])
+    timeout = _code("Scorer's time limit", initial="60s")
+    parse_kind = forms.ChoiceField(
+        label="The score is", choices=[("float", "All of its output"), ("regex", "A regex's group"), ("jq", "In JSON")]
+    )
+    parse_with = _code("Regex or JSON path", example="ms=([0-9.]+)  or  .results.mean", required=False)
+    gate = _code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
+    setup = _code("Setup", "Runs first in each checkout.", "npm ci", required=False)
+    agent = _code(
+        "Command",
+        "Edits the files in its current folder. The prompt is at {prompt_file}, or on stdin if you leave that out.",
+        "bash agent.sh {prompt_file}",
+    )
+    allow_paths = _paths("May change only", "One pattern a line. Empty means anything.", "src")
+    deny_paths = _paths("Must not change", "Files that the scorer or the gate names are protected anyway.", "tests")
+    budget = _code("Agent's time per attempt", initial="5m")
+    max_iterations = forms.IntegerField(label="Attempts", help_text="0 means no limit.", min_value=0, initial=20)
+    total_budget = _code("Total time", initial="2h")
+
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}
+
+    def config(self) -> str:
+        data = self.cleaned_data
+        tables: dict[str, dict[str, Any]] = {"experiment": {"name": data["name"]}}
+        for field, key in self.KEYS.items():
+            table, name = key.split(".")
+            value = data[field]
+            if field.endswith("_paths"):
+                value = [line.strip() for line in value.splitlines() if line.strip()]
+            tables.setdefault(table, {})[name] = value
+        tables["objective"]["parse"] = {"kind": data["parse_kind"]}
+        if data["parse_with"]:
+            tables["objective"]["parse"]["path" if data["parse_kind"] == "jq" else "pattern"] = data["parse_with"]
+        tables["agent"]["stdin"] = "none" if "{prompt_file}" in data["agent"] else "prompt"
+        return tomli_w.dumps(tables)
+
+    def refuse(self, error: PawlError | OSError) -> None:
+        """Show the error beside the field that caused it."""
+        key = error.key if isinstance(error, ConfigError) else ""
+        fields = {key: field for field, key in self.KEYS.items()} | {"name": "name", "objective.parse": "parse_with"}
+        self.add_error(fields.get(key), explain(error).split(f": {key}: ", 1)[-1])

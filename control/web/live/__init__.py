@@ -1,0 +1,1 @@
+"""Pushing pages' changing parts to their viewers."""

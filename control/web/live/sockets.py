@@ -1,0 +1,61 @@
+"""The websockets. They only push: actions are POSTs, which have CSRF checks."""
+
+from typing import Any
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.http import Http404
+from django.urls import path, re_path
+
+from control.services import accounts
+from control.web.live.broadcaster import viewers
+from control.web.live.topics import Topic
+
+
+class PageSocket(AsyncWebsocketConsumer):
+    topic: Topic | None = None
+
+    async def connect(self) -> None:
+        topic = Topic(**self.scope["url_route"]["kwargs"])
+        fragments = await database_sync_to_async(self._first_look)(topic)
+        if fragments is None:
+            await self.close()
+            return
+        self.topic, self._shown = topic, dict[str, str]()
+        await self.channel_layer.group_add(topic.group, self.channel_name)
+        viewers[topic] += 1
+        await self.accept()
+        await self.show({"fragments": fragments})
+
+    async def disconnect(self, code: int) -> None:
+        if self.topic:
+            viewers[self.topic] -= 1
+            await self.channel_layer.group_discard(self.topic.group, self.channel_name)
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels would hop to a thread to close database connections before every message.
+        await (self.show(message) if message["type"] == "show" else super().dispatch(message))
+
+    async def show(self, message: dict[str, Any]) -> None:
+        """Sends what this viewer lacks. With nothing to send it still speaks, so that silence means a lost socket."""
+        fragments: dict[str, str] = message["fragments"]
+        news = [html for name, html in fragments.items() if self._shown.get(name) != html]
+        self._shown = fragments
+        await self.send("".join(news) or "<!-- beat -->")
+
+    def _first_look(self, topic: Topic) -> dict[str, str] | None:
+        authorization = dict(self.scope["headers"]).get(b"authorization")
+        user = self.scope["user"] if authorization is None else accounts.bearer(authorization.decode("latin-1"))
+        try:
+            return topic.look().render() if user and user.is_authenticated and topic.kind else None
+        except Http404:
+            return None
+
+
+_socket: Any = PageSocket.as_asgi()
+routes = [
+    path("ws/overview/", _socket, {"kind": "overview"}),
+    path("ws/experiments/<int:pk>/", _socket, {"kind": "experiment"}),
+    path("ws/attempts/<int:pk>/", _socket, {"kind": "attempt"}),
+    re_path("", _socket, {"kind": ""}),
+]

@@ -1,0 +1,57 @@
+"""Commands' output, cut to a size that keeps a page quick."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from control.models import Attempt, Experiment
+from runs.files.text import excerpt
+
+_COMMANDS = {
+    "setup": "Setup",
+    "agent": "Agent",
+    "teardown": "Teardown",
+    "judge-setup": "Judge's setup",
+    "gate": "Gate",
+    "score": "Scorer",
+    "judge-teardown": "Judge's teardown",
+    "summarize": "Summarizer",
+}
+CHECKS = [command for command in _COMMANDS if command != "agent"]
+_LIVE_BYTES = 6000
+
+
+@dataclass(frozen=True)
+class Stream:
+    title: str
+    name: str
+    size: int
+    text: str
+
+
+def streams(folder: Path, commands: Iterable[str], size: int) -> list[Stream]:
+    """The last `size` bytes of each stream that isn't empty, in the order that the commands run."""
+    return [
+        Stream(title, path.name, length, excerpt(path, size, from_end=True).rstrip())
+        for title, path, length in _written(folder, commands)
+    ]
+
+
+def live_output(experiment: Experiment, attempt: Attempt | None) -> list[Stream]:
+    return streams(attempt.folder if attempt else experiment.folder.baseline, _COMMANDS, _LIVE_BYTES)
+
+
+def output_stamp(experiment: Experiment) -> object:
+    """Changes whenever a running experiment prints."""
+    if not experiment.is_running:
+        return None
+    number = experiment.iter_in_progress
+    return list(_written(experiment.folder.iteration(number) if number else experiment.folder.baseline, _COMMANDS))
+
+
+def _written(folder: Path, commands: Iterable[str]) -> Iterator[tuple[str, Path, int]]:
+    for command in commands:
+        for suffix, title in (("stdout", _COMMANDS[command]), ("stderr", f"{_COMMANDS[command]} (stderr)")):
+            path = folder / f"{command}.{suffix}"
+            if path.is_file() and not path.is_symlink() and (size := path.stat().st_size):
+                yield title, path, size

@@ -1,0 +1,45 @@
+"""The Overview page, and adding a repository to it."""
+
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from control.models import Experiment, Project
+from control.services import audit, projects
+from control.web.access import Request
+from control.web.forms import ProjectForm
+from runs.errors import PawlError
+from runs.experiment.status import Status
+
+
+def overview_context() -> dict[str, Any]:
+    everything = list(Project.objects.prefetch_related("experiments"))
+    experiments: list[Experiment] = [experiment for project in everything for experiment in project.experiments.all()]
+    return {
+        "projects": everything,
+        "needy": [e for e in experiments if e.status in (Status.CRASHED, Status.FAILED, Status.PAUSED)],
+        "running": [e for e in experiments if e.is_running],
+    }
+
+
+def overview(request: Request) -> HttpResponse:
+    return render(request, "overview/page.html", overview_context())
+
+
+def add_project(request: Request) -> HttpResponse:
+    audit.require_operator(request.user)
+    form = ProjectForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            projects.register(form.cleaned_data["path"], by=request.user)
+            return redirect("overview")
+        except PawlError as error:
+            form.add_error("path", str(error))
+    return render(request, "overview/add_project.html", {"form": form}, status=422 if form.is_bound else 200)
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> HttpResponse:
+    return HttpResponse("ok\n", content_type="text/plain")

@@ -1,0 +1,44 @@
+"""An attempt's steps, with how long each took."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import zip_longest
+from typing import Literal
+
+from control.models import Attempt
+from runs.experiment.state import Step
+from runs.experiment.words import STEP_WORDS
+
+_OF_AN_ATTEMPT: list[Step] = [step for step in Step if step not in (Step.IDLE, Step.CHECK_DEADLINE, Step.DONE)]
+
+
+@dataclass(frozen=True)
+class StepRow:
+    step: Step
+    state: Literal["done", "running", "unfinished", "skipped", "pending"]
+    since: datetime | None = None
+    seconds: float | None = None
+
+    @property
+    def label(self) -> str:
+        return "Keep or discard" if self.step is Step.DISCARD and not self.since else STEP_WORDS[self.step]
+
+
+def steps_of(attempt: Attempt) -> list[StepRow]:
+    """Empty for an attempt that left no events, as autorize's don't."""
+    events = list(attempt.experiment.events.filter(iter=attempt.number, kind__in=["step", "record"]))
+    seen: dict[str, StepRow] = {}
+    for event, following in zip_longest(events, events[1:]):
+        if event.step in _OF_AN_ATTEMPT and event.step not in seen:
+            step = Step(event.step)
+            if following and following.step != step and (following.kind == "step" or step is Step.RECORD):
+                seen[step] = StepRow(step, "done", event.ts, (following.ts - event.ts).total_seconds())
+            else:  # the step in hand, or the one that the runner died in
+                seen[step] = StepRow(step, "running" if attempt.state == "running" else "unfinished", event.ts)
+    if not seen:
+        return []
+    steps: list[Step] = [
+        step for step in _OF_AN_ATTEMPT if step is not (Step.DISCARD if Step.MERGE in seen else Step.MERGE)
+    ]
+    reached = len(steps) if attempt.outcome else max(steps.index(row.step) for row in seen.values())
+    return [seen.get(step) or StepRow(step, "skipped" if n < reached else "pending") for n, step in enumerate(steps)]

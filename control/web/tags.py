@@ -1,0 +1,95 @@
+"""Template tags and filters."""
+
+from datetime import datetime
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from runs.durations import format_duration
+from runs.experiment.state import Step
+from runs.experiment.words import STEP_WORDS, gain_words
+from runs.scoring.acceptance import is_placeholder
+
+register = template.Library()
+
+# A state is always an icon, a word and a colour.
+_LOOKS = {
+    "new": ("circle", "muted"),
+    "queued": ("circle", "muted"),
+    "pending": ("circle", "muted"),
+    "running": ("spinner", "active"),
+    "paused": ("pause", "warn"),
+    "finished": ("check", "good"),
+    "done": ("check", "good"),
+    "stopped": ("stop", "muted"),
+    "crashed": ("alert", "bad"),
+    "failed": ("cross", "bad"),
+    "merged": ("check", "good"),
+    "discarded": ("down", "muted"),
+    "denied": ("ban", "odd"),
+    "noop": ("dash", "muted"),
+    "skipped": ("dash", "muted"),
+    "invalid": ("cross", "bad"),
+    "killed": ("stop", "warn"),
+    "unfinished": ("alert", "warn"),
+}
+
+
+@register.simple_tag
+def icon(state: str) -> SafeString:
+    shape, tone = _LOOKS[state]
+    return format_html('<svg class="icon {0} {1}" aria-hidden="true"><use href="#{0}-icon"/></svg>', shape, tone)
+
+
+@register.simple_tag
+def badge(state: str) -> SafeString:
+    return format_html('<span class="badge {}">{}{}</span>', _LOOKS[state][1], icon(state), state)
+
+
+@register.simple_tag
+def moment(when: datetime | str | None, style: str = "relative") -> SafeString | str:
+    """The browser rewrites it: as "5m ago" for `relative`, and as a running clock for `elapsed`."""
+    if not when:
+        return ""
+    at = datetime.fromisoformat(when) if isinstance(when, str) else when
+    return format_html('<time datetime="{}" data-style="{}">{}</time>', at.isoformat(), style, f"{at:%d %b %H:%M} UTC")
+
+
+@register.filter
+def score(value: float | None) -> str:
+    if value is None:
+        return "\N{EN DASH}"
+    return "worst" if is_placeholder(value) else f"{value:.10g}" if abs(value) >= 1e6 else f"{value:.7g}"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    return "" if seconds is None else format_duration(seconds)
+
+
+@register.filter
+def gain(share: float | None) -> str:
+    return gain_words(share) if share else "\N{EN DASH}"
+
+
+@register.filter
+def step_words(step: str) -> str:
+    return STEP_WORDS[Step(step or Step.IDLE)]
+
+
+@register.filter
+def first_line(text: str) -> str:
+    return text.partition("\n")[0].rstrip(":")
+
+
+@register.filter
+def gist(text: str) -> str:
+    """Of a reason that ends in a command's output: how the command ended, and its last words."""
+    first, *rest = text.strip().split("\n")
+    return " ".join([first, *rest[-2:]])
+
+
+@register.filter
+def other_lines(text: str) -> str:
+    return text.partition("\n")[2]

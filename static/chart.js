@@ -1,0 +1,116 @@
+// The score chart: each attempt by outcome, and the best so far as a line. A click opens the attempt.
+(() => {
+  const box = document.getElementById("chart");
+  const legend = document.getElementById("chart-legend");
+  const KINDS = [
+    { label: "merged", tone: "good", mark: "●", has: (p) => p.outcome === "merged" },
+    { label: "discarded", tone: "muted", mark: "○", has: (p) => p.outcome !== "merged" && p.score !== null },
+  ];
+  const UNSCORED = { invalid: "bad", denied: "odd", killed: "warn" };
+  const colour = (token) => getComputedStyle(box).getPropertyValue(`--${token}`).trim();
+  const figure = (value) => (value === null ? "" : String(Number(value.toPrecision(6))));
+  let attempts = [], points = [], plot, isLog, shown, fetching = false;
+
+  function showLegend(point) {
+    const parts = point
+      ? [["", point.number ? `Attempt ${point.number}: ${point.outcome} ${figure(point.score)}` : `Baseline ${figure(point.score)}`]]
+      : [["active", "— best so far"], ...KINDS.map((k) => [k.tone, `${k.mark} ${k.label}`]), ["bad", "× no score"]];
+    if (isLog && !point) parts.push(["muted", "log scale"]);
+    legend.replaceChildren(...parts.map(([className, textContent]) =>
+      Object.assign(document.createElement("span"), { className, textContent })));
+  }
+
+  // An attempt with no score has no height, so its mark sits on the axis.
+  function drawUnscored(u) {
+    const size = 3.5 * devicePixelRatio, y = u.bbox.top + u.bbox.height;
+    u.ctx.save();
+    u.ctx.lineWidth = 1.5 * devicePixelRatio;
+    const tones = Object.fromEntries(["muted", ...Object.values(UNSCORED)].map((tone) => [tone, colour(tone)]));
+    for (const point of points.filter((p) => p.score === null)) {
+      const x = u.valToPos(point.number, "x", true);
+      u.ctx.strokeStyle = tones[UNSCORED[point.outcome] || "muted"];
+      u.ctx.stroke(new Path2D(`M${x - size} ${y - size}l${2 * size} ${2 * size}m0 ${-2 * size}l${-2 * size} ${2 * size}`));
+    }
+    u.ctx.restore();
+  }
+
+  function build(data) {
+    const axis = { stroke: colour("muted"), grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
+    const dots = ({ tone, mark }) => ({
+      stroke: colour(tone),
+      paths: () => null,
+      points: { show: true, size: 9, width: 1.5, fill: colour(mark === "●" ? tone : "card") },
+    });
+    plot?.destroy();
+    plot = new uPlot({
+      width: box.clientWidth,
+      height: box.clientHeight,
+      padding: [18, 22, 0, 4],
+      legend: { show: false },
+      cursor: { y: false, drag: { x: false }, points: { show: false } },
+      scales: { x: { time: false, range: (u, low, high) => [low - 0.25, Math.max(high, 5) + 0.25] }, y: isLog ? { distr: 3, range: (u, low, high) => [low / 1.6, high * 1.3] } : {} },
+      axes: [
+        { ...axis, size: 36, grid: { show: false }, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6] },
+        { ...axis, size: 68, grid: { ...axis.grid, filter: (u, splits) => labelled(splits) }, filter: (u, splits) => labelled(splits),
+          values: (u, splits) => splits.map((v) => (v === null ? "" : Math.abs(v) >= 1e7 ? v.toExponential(2) : figure(v))) },
+      ],
+      series: [{}, { stroke: colour("active"), width: 2, paths: uPlot.paths.stepped({ align: 1 }), points: { show: false } }, ...KINDS.map(dots)],
+      hooks: {
+        draw: [drawUnscored],
+        setCursor: [(u) => {
+          showLegend(points[u.cursor.idx]);
+          u.over.classList.toggle("pointing", Boolean(points[u.cursor.idx]?.id));
+        }],
+      },
+    }, data, box);
+    plot.over.addEventListener("click", () => {
+      const id = points[plot.cursor.idx]?.id;
+      if (id) location.assign(`/attempts/${id}/`);
+    });
+  }
+
+  const labelled = (splits) => (isLog ? splits.map((v) => (v !== null && /^[13]e/.test(v.toExponential(0)) ? v : null)) : splits);
+
+  function draw(anew) {
+    const baseline = parseFloat(document.getElementById("figures").dataset.baseline);
+    points = [...(isNaN(baseline) ? [] : [{ number: 0, score: baseline, best_so_far: baseline }]), ...attempts];
+    box.dataset.points = points.length;
+    box.ariaLabel = `Score by attempt: ${attempts.length} so far. The table below lists them.`;
+    const scores = points.map((p) => p.score).filter((score) => score !== null);
+    const low = scores.reduce((a, b) => Math.min(a, b), Infinity), high = scores.reduce((a, b) => Math.max(a, b), 0);
+    const wasLog = isLog;
+    isLog = low > 0 && high / low > 20;
+    showLegend();
+    if (!points.length) {
+      box.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: "No scores yet." }));
+      return;
+    }
+    const data = [points.map((p) => p.number), points.map((p) => p.best_so_far), ...KINDS.map((k) => points.map((p) => (k.has(p) ? p.score : null)))];
+    box.querySelector(".empty")?.remove();
+    if (plot && !anew && isLog === wasLog) plot.setData(data);
+    else build(data);
+  }
+
+  async function catchUp() {
+    const { completed, baseline } = document.getElementById("figures").dataset;
+    const wanted = `${completed} ${baseline}`;
+    if (fetching || wanted === shown) return;
+    fetching = true;
+    try {
+      const reply = await fetch(`${box.dataset.url}?after=${attempts.at(-1)?.number ?? 0}`);
+      attempts = attempts.concat((await reply.json()).points);
+      shown = wanted;
+    } catch {
+      return; // the next message on the socket tries again
+    } finally {
+      fetching = false;
+    }
+    draw();
+    catchUp();
+  }
+
+  document.addEventListener("htmx:wsAfterMessage", catchUp);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw(true));
+  new ResizeObserver(() => plot?.setSize({ width: box.clientWidth, height: box.clientHeight })).observe(box);
+  catchUp();
+})();

@@ -1,0 +1,79 @@
+// What every page needs around htmx: clocks, the lost-socket banner, refusals, and not moving what is being read.
+(() => {
+  const SILENCE = 10000; // the server speaks at least every three seconds
+  const byId = (id) => document.getElementById(id);
+
+  function span(seconds) {
+    const units = [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]];
+    const [size, unit] = units.find(([size]) => seconds >= size) || units[3];
+    return Math.floor(seconds / size) + unit;
+  }
+
+  function showTimes() {
+    for (const time of document.querySelectorAll("time[data-style]")) {
+      const when = new Date(time.dateTime);
+      const age = (Date.now() - when) / 1000;
+      const clock = age < 60 ? span(Math.max(age, 0)) : `${Math.floor(age / 60)}m ${Math.floor(age % 60)}s`;
+      const relative = age < -5 ? `in ${span(-age)}` : age < 60 ? "just now" : `${span(age)} ago`;
+      const text = time.dataset.style === "elapsed" ? clock : relative;
+      if (time.textContent !== text) time.textContent = text;
+      time.title = when.toLocaleString();
+    }
+  }
+  showTimes();
+  setInterval(showTimes, 1000);
+
+  // A socket can die without closing, so silence counts as loss too.
+  let socket, watchdog;
+  function expectNews() {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(() => {
+      byId("offline").hidden = false;
+      socket.reconnect();
+      expectNews();
+    }, SILENCE);
+  }
+  htmx.config.wsReconnectDelay = () => 1000;
+  document.addEventListener("htmx:wsOpen", (event) => {
+    socket = event.detail.socketWrapper;
+    expectNews();
+  });
+  document.addEventListener("htmx:wsClose", (event) => {
+    byId("offline").hidden = false;
+    if (event.detail.event.code === 1006) clearTimeout(watchdog); // htmx retries these by itself
+  });
+  document.addEventListener("htmx:wsAfterMessage", () => {
+    byId("offline").hidden = true;
+    expectNews();
+    showTimes();
+  });
+
+  // News for the output waits while someone has scrolled back in it, or selected some of it.
+  let heldOutput = null;
+  function isBeingRead(output) {
+    const selection = getSelection();
+    return output.scrollTop < -8 || (!selection.isCollapsed && output.contains(selection.anchorNode));
+  }
+  document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+    if (detail.target.id !== "output") return;
+    heldOutput = isBeingRead(detail.target) ? detail.fragment.firstElementChild : null;
+    detail.shouldSwap = !heldOutput;
+  });
+  setInterval(() => {
+    if (heldOutput && !isBeingRead(byId("output"))) {
+      Idiomorph.morph(byId("output"), heldOutput);
+      heldOutput = null;
+    }
+  }, 250);
+
+  function refuse(message) {
+    const toast = Object.assign(document.createElement("div"), { className: "toast", textContent: message });
+    toast.dataset.dismiss = "";
+    byId("refusal").replaceChildren(toast);
+  }
+  document.addEventListener("htmx:sendError", () => refuse("The server can't be reached, so nothing was done."));
+  document.addEventListener("htmx:responseError", ({ detail }) =>
+    refuse(`The server refused that (${detail.xhr.status}). Reload the page and try again.`));
+  document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]") && byId("refusal").replaceChildren());
+  document.addEventListener("pawl:done", ({ target }) => target.reset?.());
+})();
