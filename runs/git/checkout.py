@@ -79,10 +79,12 @@ class Checkout:
         folders = [""]
         while folders:
             folder = folders.pop()
-            with os.scandir(f"{self.path}/{folder}") as entries:
-                for entry in entries:
-                    if entry.name == ".git":
-                        found += [Path(entry.path)] if folder else []
-                    elif entry.is_dir(follow_symlinks=False) and not self.kept.match(folder + entry.name):
-                        folders.append(f"{folder}{entry.name}/")
+            path = f"{self.path}/{folder}"
+            if folder and os.path.lexists(f"{path}.git"):
+                found.append(Path(path, ".git"))
+            # Two links mean no subfolders, which spares listing most of a large repository's files.
+            if os.lstat(path).st_nlink != 2:
+                with os.scandir(path) as entries:
+                    names = [e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name != ".git"]
+                folders += [f"{folder}{name}/" for name in names if not self.kept.match(folder + name)]
         return found
