@@ -8,4 +8,4 @@ import tempfile
 os.environ["PAWL_HOME"] = tempfile.mkdtemp(prefix="pawl-tests-")
 atexit.register(shutil.rmtree, os.environ["PAWL_HOME"], ignore_errors=True)
 
-from control.settings import *  # noqa: F403
+from control.settings import *  # noqa: E402, F403
