@@ -3,7 +3,8 @@
 import difflib
 import tomllib
 from collections.abc import Iterator
-from typing import Annotated, Any, TypeVar
+from types import UnionType
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -59,7 +60,7 @@ def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> I
     """Each key that `kind` lacks, dotted, with a sentence that names the nearest known one."""
     tables = {name: field.annotation for name, field in kind.model_fields.items()}
     for key, value in data.items():
-        table = tables.get(key)
+        table = next(iter(get_args(tables[key])), None) if isinstance(tables.get(key), UnionType) else tables.get(key)
         if key not in tables:
             nearest = difflib.get_close_matches(key.lower(), tables, n=1, cutoff=0)[0]
             where = f" in [{within}]" if within else ""

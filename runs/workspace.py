@@ -1,7 +1,7 @@
 """One use of a checkout: reset, setup, commands, snapshot, teardown. Agents and judges both work in one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from runs.files.remove import remove
@@ -11,7 +11,9 @@ from runs.git.repository import Repository
 from runs.git.slots import Claim, Slot
 from runs.process import environment
 from runs.process.placeholders import fill, plain_path
-from runs.process.shell import Command, Result, Shell
+from runs.process.sandbox import Sandbox
+from runs.process.secrets import Secrets
+from runs.process.shell import Command, Conduct, Result, Shell
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,22 @@ class Recipe:
     setup: Script | None = None
     teardown: Script | None = None
     keep_paths: Sequence[str] = ()
+    sandbox: Sandbox | None = None
+    agent_env: Mapping[str, str] = field(default_factory=dict)  # its secrets are redacted from every command's output
+
+
+@dataclass(frozen=True)
+class Errand:
+    """A command that is given a prompt."""
+
+    script: Script
+    prompt: str
+    on_stdin: bool
+    number: int
+    env: Mapping[str, str]
+    files: Mapping[str, str] = field(default_factory=dict)  # for the exchange folder
+    homes: Sequence[Path] = ()
+    conduct: Conduct = field(default_factory=Conduct)
 
 
 class Workspace:
@@ -36,13 +54,22 @@ class Workspace:
         self, repository: Repository, slot: Slot, shell: Shell, recipe: Recipe, warn: Callable[[str], None]
     ) -> None:
         self.checkout = Checkout(repository, slot.path / "tree", slot.path / "git", recipe.keep_paths)
+        self.exchange = slot.path / "exchange"
+        self.secrets = Secrets(recipe.agent_env)
+        self.is_sandboxed = recipe.sandbox is not None
+        self._repository = repository
         self._slot, self._shell, self._recipe, self._warn = slot, shell, recipe, warn
         self._prefix = "judge-" if slot.path.name.startswith("judge") else ""
         self._claim: Claim
         self._owes_teardown = False
 
+    @property
+    def logs(self) -> Path:
+        return self._claim.logs
+
     def open(self, commit: str, logs: Path) -> None:
         self._stake(Claim(tag=self._shell.tag, logs=logs, tip=commit))
+        remove(self._slot.path / "tmp")
         self.checkout.reset(commit, self._recipe.branch)
 
     def reopen(self, claim: Claim) -> None:
@@ -68,25 +95,28 @@ class Workspace:
         if self._claim.before is None:
             return None
         candidate = capture(self.checkout, self._claim.tip, self._claim.before)
-        candidate.save_diff(self.checkout.git, self._claim.logs / "changes.diff")
-        return candidate
+        candidate.save_diff(self.checkout.git, self.logs / "changes.diff")
+        return candidate.redact_diff(self.checkout.git, self.logs / "changes.diff", self.secrets)
 
     def run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> Result:
         with plain_path(self._slot.path) as slot:
-            return self._shell.run(self._command(name, script, slot), linger=linger, stoppable=stoppable)
+            command = self._command(name, script, slot, environment.inherited(), linger=linger)
+            return self._shell.run(command, linger=linger, stoppable=stoppable)
 
-    def ask(
-        self, name: str, script: Script, prompt: str, *, on_stdin: bool, number: int, env: Mapping[str, str]
-    ) -> Result:
+    def ask(self, name: str, errand: Errand) -> Result:
         """Run a command that takes a prompt, with its placeholders filled in."""
         with plain_path(self._slot.path) as slot:
+            remove(self.exchange)
+            self.exchange.mkdir()
+            for file, content in {"prompt.md": errand.prompt, **errand.files}.items():
+                (self.exchange / file).write_text(content, encoding="utf-8")
             prompt_file = slot / "exchange/prompt.md"
-            remove(prompt_file.parent)
-            prompt_file.parent.mkdir()
-            prompt_file.write_text(prompt, encoding="utf-8")
-            text = fill(script.command, {"prompt_file": prompt_file, "workdir": slot / "tree", "iter": number})
-            stdin = prompt_file if on_stdin else None
-            return self._shell.run(self._command(name, Script(text, script.timeout), slot, env, stdin))
+            places = {"prompt_file": prompt_file, "workdir": slot / "tree", "exchange": slot / "exchange"}
+            script = replace(errand.script, command=fill(errand.script.command, {**places, "iter": errand.number}))
+            command = self._command(name, script, slot, errand.env, homes=errand.homes)
+            return self._shell.run(
+                replace(command, stdin=prompt_file if errand.on_stdin else None, conduct=errand.conduct)
+            )
 
     def close(self) -> None:
         """Teardown runs after an interruption too: what setup started may not be a process of ours."""
@@ -103,15 +133,33 @@ class Workspace:
         self._slot.stake(claim)
 
     def _command(
-        self, name: str, script: Script, slot: Path, extra: Mapping[str, str] = {}, stdin: Path | None = None
+        self,
+        name: str,
+        script: Script,
+        slot: Path,
+        env: Mapping[str, str],
+        *,
+        homes: Sequence[Path] = (),
+        linger: bool = False,
     ) -> Command:
         self.checkout.be_a_folder()
-        env = environment.inherited()
-        env |= environment.expand(extra, env)
-        env |= {
+        env = {
+            **env,
             self._recipe.workdir_var: str(slot / "tree"),
             "PWD": str(slot / "tree"),
             # With the throw-away .git deleted, git must not find a repository further up.
             "GIT_CEILING_DIRECTORIES": str(self._slot.path),
         }
-        return Command(script.command, slot / "tree", env, script.timeout, self._claim.logs / name, stdin)
+        command = Command(script.command, slot / "tree", env, script.timeout, self.logs / name, self.secrets)
+        if not (sandbox := self._recipe.sandbox):
+            return command
+        for folder in (self.exchange, self._slot.path / "tmp", *(home for home in homes if home.suffix != ".json")):
+            folder.mkdir(parents=True, exist_ok=True)
+        wrapper = replace(sandbox, writable=[*sandbox.writable, *homes]).wrapper(
+            own=[self.checkout.path, self.exchange],
+            tmp=self._slot.path / "tmp",
+            shown=[self._repository.git_dir / "objects"],
+            near=[slot, self._repository.root, *map(Path, [env.get("HOME", "/"), *env.get("PATH", "").split(":")])],
+            linger=linger,
+        )
+        return replace(command, wrapper=wrapper, env={**env, "TMPDIR": "/tmp"})

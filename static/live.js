@@ -48,6 +48,10 @@
     showTimes();
   });
 
+  // What a person has unfolded, ticked or typed is theirs, whatever the server sends.
+  Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, node) =>
+    !(["open", "checked", "value"].includes(name) && node.matches("details, textarea, input:not([type=hidden])"));
+
   // News for the output waits while someone has scrolled back in it, or selected some of it.
   let heldOutput = null;
   function isBeingRead(output) {

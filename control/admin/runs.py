@@ -21,8 +21,8 @@ class ExperimentAdmin(ReadOnlyAdmin):
 
 @admin.register(Attempt)
 class AttemptAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "outcome", "score", "agent_exit", "diff_lines", "worker", "started_at"]
-    list_filter = ["outcome", "started_at", "experiment__name"]
+    list_display = ["__str__", "outcome", "score", "failure", "usd", "diff_lines", "worker", "started_at"]
+    list_filter = ["outcome", "failure", "started_at", "experiment__name"]
     list_select_related = ["experiment__project"]
     ordering = ["-id"]
     readonly_fields = ["steps", "raw_files"]

@@ -1,19 +1,20 @@
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Router
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import Paged, Request, SpendOut, given
 from control.models import Attempt
 from runs.experiment.state import Outcome
 
 router = Router(tags=["attempts"])
 
 
-class AttemptOut(Schema):
+class AttemptOut(SpendOut):
     id: int
     experiment_id: int
     number: int
@@ -30,6 +31,15 @@ class AttemptOut(Schema):
     notes: str
     summary: str
     commit: str | None
+    failure: str | None
+    samples: list[float]
+    evidence: dict[str, Any]
+    fan_in_id: int | None
+    lane: str
+
+    @staticmethod
+    def resolve_failure(attempt: Attempt) -> str | None:
+        return attempt.failure or None
 
     @staticmethod
     def resolve_outcome(attempt: Attempt) -> str | None:
@@ -52,10 +62,7 @@ class AttemptDetail(AttemptOut):
 @paginate(Paged)
 def list_attempts(request: Request, experiment: int | None = None, outcome: Outcome | None = None) -> QuerySet[Attempt]:
     """In order of number. The one in progress has no outcome yet."""
-    filters = {
-        name: value for name, value in (("experiment_id", experiment), ("outcome", outcome)) if value is not None
-    }
-    return Attempt.objects.filter(**filters)
+    return Attempt.objects.filter(**given(experiment_id=experiment, outcome=outcome))
 
 
 @router.get("attempts/{int:pk}", response=AttemptDetail)

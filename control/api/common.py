@@ -11,7 +11,23 @@ class Request(HttpRequest):
     user: User
 
 
+class UsageOut(Schema):
+    input_tokens: int | None
+    output_tokens: int | None
+    usd: float | None
+
+
+class SpendOut(Schema):
+    usage: UsageOut
+    cost_basis: str = Field(description="billed, estimated or unknown")
+    usage_is_partial: bool
+
+
 class Paged(LimitOffsetPagination):
     class Input(Schema):
         limit: int = Field(100, ge=1, le=10**9)
         offset: int = Field(0, ge=0, le=10**9)
+
+
+def given(**filters: object) -> dict[str, object]:
+    return {name: value for name, value in filters.items() if value is not None}

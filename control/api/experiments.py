@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import Paged, Request, SpendOut, given
 from control.models import Event, Experiment, Project
 from control.services import experiments
 from runs.errors import ConfigError
@@ -21,7 +21,7 @@ class ExperimentIn(Schema):
     program: str = Field(description="The text of program.md.")
 
 
-class ExperimentOut(Schema):
+class ExperimentOut(SpendOut):
     id: int
     project_id: int
     name: str
@@ -40,6 +40,12 @@ class ExperimentOut(Schema):
     best_iter: int | None
     started_at: datetime | None
     deadline: datetime | None
+    waiting_until: datetime | None
+    sandboxed: bool
+
+    @staticmethod
+    def resolve_sandboxed(experiment: Experiment) -> bool:
+        return bool(experiment.settings.get("sandbox"))
 
     @staticmethod
     def resolve_current_step(experiment: Experiment) -> str | None:
@@ -84,8 +90,7 @@ def _get(pk: int) -> Experiment:
 def list_experiments(
     request: Request, project: int | None = None, status: Status | None = None
 ) -> QuerySet[Experiment]:
-    filters = {name: value for name, value in (("project_id", project), ("status", status)) if value is not None}
-    return Experiment.objects.filter(**filters).select_related("project")
+    return Experiment.objects.filter(**given(project_id=project, status=status)).select_related("project")
 
 
 @router.post("experiments", response={201: ExperimentOut})

@@ -7,6 +7,8 @@ import typer
 
 from control.cli import progress
 from control.cli.arguments import Name, find, repository_root, warn
+from runs.agents.programs import PROGRAMS
+from runs.agents.settings import installed
 from runs.errors import InterruptError, PawlError
 from runs.experiment import baseline, commands, loop, scaffold
 from runs.experiment.folder import Folder
@@ -14,6 +16,7 @@ from runs.experiment.guidance import add_guidance, read_guidance
 from runs.experiment.preflight import Options, preflight
 from runs.experiment.requests import Inbox
 from runs.experiment.status import Status, standing
+from runs.process import sandbox
 from runs.scoring.acceptance import format_score
 from runs.scoring.judge import Rejection
 
@@ -24,8 +27,12 @@ app = typer.Typer()
 def init(name: Name) -> None:
     """Make .pawl/NAME/ with a config.toml and a program.md to edit."""
     folder = Folder(repository_root(), name)
-    scaffold.create(folder, *scaffold.starter(name))
-    print(f"Made {folder.path}. Next:")
+    presets, obstacle = [preset for preset, path in installed().items() if path], sandbox.obstacle()
+    scaffold.create(folder, *scaffold.starter(name, preset=next(iter(presets), None), sandbox=not obstacle))
+    print(f"Made {folder.path}.")
+    print(f"Agent programs installed: {', '.join(presets) or 'none of ' + ', '.join(PROGRAMS)}.")
+    print(f"The sandbox is off: {obstacle}." if obstacle else "The sandbox is on.")
+    print("Next:")
     print(f"  1. Name the scorer, the gate and the agent in {folder.relative}/config.toml")
     print(f"  2. Write the agent's instructions in {folder.relative}/program.md")
     print(f"  3. pawl check {name}\n  4. pawl run {name}")

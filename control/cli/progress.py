@@ -4,7 +4,8 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console, Group, RenderableType
@@ -13,6 +14,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from control.cli.reports import OUTCOME_STYLES, best_line
+from runs.agents.run import AgentNote
+from runs.agents.transcript import read_transcript
 from runs.durations import format_duration
 from runs.experiment.folder import Folder
 from runs.experiment.ledger import Listener
@@ -20,7 +23,7 @@ from runs.experiment.state import Event, Step
 from runs.experiment.status import standing
 from runs.experiment.stops import FAILURES, FINISHES, Stop
 from runs.experiment.words import STEP_WORDS
-from runs.files.text import excerpt, printable
+from runs.files.text import printable
 
 
 @contextmanager
@@ -41,6 +44,8 @@ def farewell(folder: Folder, stop: Stop) -> None:
     _say(f"{message[0].upper()}{message[1:]}.", sys.stdout)
     if state := standing(folder).state:
         _say(f"Best: {best_line(folder, state)}", sys.stdout)
+        if state.spent.usage.tokens is not None:
+            _say(f"Spent: {state.spent.words}", sys.stdout)
         if state.best_iter:
             _say(f"See the change: git diff {state.base_commit[:10]} {folder.branch}", sys.stdout)
     again = f"pawl run {folder.name} --fresh" if stop.reason in FINISHES else f"pawl resume {folder.name}"
@@ -98,5 +103,13 @@ class _Ticker:
         self._spinner.update(text=Text.assemble((where, "bold"), f"  {STEP_WORDS[Step(str(event.step))]}  ", elapsed))
         if event.step != Step.INVOKE_AGENT or not event.iter:
             return self._spinner
-        said = excerpt(self._folder.iteration(event.iter) / "agent.stdout", 500, from_end=True).strip()
-        return Group(self._spinner, Text("  " + said.rpartition("\n")[2], "dim", no_wrap=True, overflow="ellipsis"))
+        said = _latest_line(self._folder.iteration(event.iter))
+        return Group(self._spinner, Text(f"  {said}", "dim", no_wrap=True, overflow="ellipsis"))
+
+
+def _latest_line(logs: Path) -> str:
+    with suppress(FileNotFoundError, IndexError):
+        reader = (AgentNote.beside(logs) or AgentNote()).reader()
+        entry = read_transcript(logs / "agent.stdout", reader, last_bytes=30_000)[-1]
+        return printable(f"{entry.tool} {entry.gist}" if entry.tool else entry.text).strip().rpartition("\n")[2]
+    return ""

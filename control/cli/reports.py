@@ -61,7 +61,7 @@ def _as_json(folder: Folder, found: Standing) -> dict[str, Any]:
 
 def _as_text(folder: Folder, found: Standing) -> str:
     state = found.state
-    detail = found.message or (found.request and f"{found.request.replace('_', ' ')} requested")
+    detail = f"{found.request.replace('_', ' ')} requested" if found.request else found.message
     rows = {"experiment": folder.name, "status": f"{found.status}: {detail}" if detail else str(found.status)}
     if state:
         rows["branch"] = f"{folder.branch}, from {state.base_commit[:10]}"
@@ -72,6 +72,7 @@ def _as_text(folder: Folder, found: Standing) -> str:
             )
         rows["baseline"] = format_score(state.baseline_score)
         rows["best"] = best_line(folder, state)
+        rows["spent"] = state.spent.words
         if last := journal.last(folder.journal):
             rows["last"] = f"iteration {last.get('iter')}, {last.get('outcome')}: {last.get('notes', '')}"
         left = (state.deadline - documents.now()).total_seconds()
@@ -109,7 +110,8 @@ def list_iterations(
     for record in records:
         outcome = typer.style(f"{record.outcome:<9}", fg=OUTCOME_STYLES[record.outcome], bold=True)
         score = "-" if record.score is None else format_score(record.score)
-        words = "\n".join(filter(None, (record.notes, record.summary and f"tried: {record.summary}")))
+        cost = "" if record.usage.tokens is None else record.words
+        words = "\n".join(filter(None, (record.notes, record.summary and f"tried: {record.summary}", cost)))
         lines.append(f"{record.iter:>4}  {outcome}  {score:>12}  " + printable(words).replace("\n", "\n" + " " * 31))
     typer.echo("\n".join(lines) or "No iterations yet.", color={When.ALWAYS: True, When.NEVER: False}.get(color))
 
@@ -117,5 +119,5 @@ def list_iterations(
 @app.command()
 def llms() -> None:
     """Print the reference, for an agent to read."""
-    for page in ("commands", "config", "experiments", "files"):
+    for page in ("commands", "config", "experiments", "agents", "files"):
         print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))

@@ -14,6 +14,8 @@ import typer
 
 from control import installation
 from control.cli.boot import boot
+from runs.agents.programs import Preset
+from runs.agents.settings import installed
 from runs.errors import ConflictError, PawlError
 from runs.files import lock
 from runs.files.text import excerpt
@@ -48,17 +50,24 @@ def serve(
 
 
 @app.command()
-def demo(host: Host = "127.0.0.1", port: Port = installation.DEFAULT_PORT, no_browser: NoBrowser = False) -> None:
+def demo(
+    host: Host = "127.0.0.1",
+    port: Port = installation.DEFAULT_PORT,
+    no_browser: NoBrowser = False,
+    agent: Annotated[Preset | None, typer.Option(help="Use this program, on your own account.")] = None,
+) -> None:
     """Serve the dashboard while a scripted agent speeds up a small real repository."""
+    if agent and not installed()[agent]:
+        raise PawlError(f"--agent: `{agent}` is not on the PATH. Install it, or leave --agent out for a scripted one.")
 
     def prepare(owner: "User") -> str:
         from control.demo.repository import make_repository
         from control.services import experiments, projects
 
-        root = make_repository(pawl_home() / "demo")
+        root = make_repository(pawl_home() / "demo", agent)
         experiment = projects.register(str(root), by=owner).experiments.get()
         experiments.start(experiment, by=owner)
-        print(f"A scripted agent is at work on {root}. Its edits are canned; the scores are measured.")
+        print(f"{experiment.description}\nThe repository is {root}.")
         return experiment.get_absolute_url()
 
     _serve(host, port, no_browser, prepare)

@@ -10,9 +10,11 @@ from pathlib import Path
 import tomli_w
 
 from control.assets import assets
+from runs.agents.programs import PROGRAMS
 from runs.experiment import scaffold
 from runs.experiment.folder import Folder
 from runs.git.command import Git
+from runs.process import sandbox
 
 _PROGRAM = """\
 # Count close pairs faster
@@ -21,16 +23,16 @@ Make `close_pairs` in pairs.py quicker. Its answers must stay the same, and it m
 """
 
 
-def make_repository(parent: Path) -> Path:
+def make_repository(parent: Path, preset: str | None = None) -> Path:
     """A new one each time, so that earlier demos keep their results."""
     root = next(path for number in count(1) if not (path := parent / f"close-pairs-{number}").exists())
-    shutil.copytree(assets("demo"), root, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(assets("demo"), root, ignore=shutil.ignore_patterns("__pycache__", *["scripted_*"] * bool(preset)))
     git = Git.at(root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
     git("init", "--quiet", "--initial-branch=main")
     git("add", "--all")
     git("commit", "--quiet", "--message=Count the pairs of points that lie close together")
     python = shlex.quote(sys.executable)
-    config = {
+    config: dict[str, dict[str, object]] = {
         "experiment": {"description": "Demo with a scripted agent: its edits are canned, the scores are measured."},
         "objective": {
             "command": f"{python} bench.py",
@@ -43,5 +45,10 @@ def make_repository(parent: Path) -> Path:
         "agent": {"command": f"{python} scripted_agent.py {{iter}}", "stdin": "prompt"},
         "boundaries": {"allow_paths": ["pairs.py"]},
     }
+    if preset:
+        config["experiment"] = {"description": f"Demo with {PROGRAMS[preset].title}, for 3 attempts on your account."}
+        config["agent"] = {"preset": preset, "sandbox": not sandbox.obstacle()}
+        config["iteration"] = {"budget": "5m", "max_iterations": 3}
+        config["budget"] = {"tokens": 2_000_000}
     scaffold.create(Folder(root, "speed"), tomli_w.dumps(config), _PROGRAM)
     return root

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from control.fleet.cursor import read_on
 from control.models import Attempt, Event, Experiment, Project
+from runs.agents.usage import Spend
 from runs.errors import PawlError, explain
 from runs.experiment import state as files
 from runs.experiment.config import load_config
@@ -30,6 +31,7 @@ _FROM_STATE = (
     "base_commit",
     "started_at",
     "deadline",
+    "waiting_until",
 )
 _FROM_RECORD = (
     "started_at",
@@ -40,6 +42,7 @@ _FROM_RECORD = (
     "agent_exit",
     "agent_killed_by_budget",
     "diff_lines",
+    "samples",
 )
 
 
@@ -100,7 +103,9 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
     settings = {
         "scorer": config.objective.command,
         "gate": config.gate.command,
-        "agent": config.agent.command,
+        "agent": config.agent.label,
+        "sandbox": config.agent.sandbox,
+        "budget": config.budget.words,
         "max_iterations": config.iteration.max_iterations,
     }
     return {"description": config.experiment.description, "direction": config.objective.direction, "settings": settings}
@@ -111,6 +116,7 @@ def _standing(folder: Folder, problems: list[str]) -> dict[str, Any]:
     state = found.state or Experiment()
     return {
         **{name: getattr(state, name) for name in _FROM_STATE},
+        **Experiment.columns(found.state.spent if found.state else Spend()),
         "status": found.status,
         "status_message": printable(found.message),
         "request": found.request or "",
@@ -155,6 +161,8 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
             notes=printable(record.notes),
             summary=printable(record.summary),
             commit=record.commit or "",
+            failure=record.failure or "",
+            **Attempt.columns(record),
             **{name: getattr(record, name) for name in _FROM_RECORD},
         )
         for record in records
@@ -163,7 +171,7 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
         rows.values(),
         update_conflicts=True,
         unique_fields=["experiment", "number"],
-        update_fields=[*_FROM_RECORD, "notes", "summary", "commit"],
+        update_fields=[*_FROM_RECORD, *Attempt.columns(Spend()), "notes", "summary", "commit", "failure"],
     )
 
 

@@ -1,13 +1,17 @@
+from functools import cached_property
 from pathlib import Path
 
 from django.db import models
 from django.urls import reverse
 
 from control.models.experiments import Experiment
+from control.models.fan_ins import FanIn
+from control.models.spending import Spender
+from runs.agents.run import AgentNote
 from runs.experiment.state import Outcome
 
 
-class Attempt(models.Model):
+class Attempt(Spender):
     """Mirrors one record of iterations.jsonl, or the iteration in progress. Its large files stay on disk."""
 
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="attempts")
@@ -25,6 +29,11 @@ class Attempt(models.Model):
     notes = models.TextField(blank=True)
     summary = models.TextField(blank=True)
     commit = models.TextField(blank=True)
+    failure = models.CharField(max_length=16, blank=True, help_text="The provider's, not the agent's.")
+    samples = models.JSONField(default=list)
+    evidence = models.JSONField(default=dict, help_text="What the decision rested on.")
+    fan_in = models.ForeignKey(FanIn, models.SET_NULL, related_name="attempts", null=True)
+    lane = models.CharField(max_length=100, blank=True)
 
     class Meta:
         ordering = ["experiment_id", "number"]
@@ -49,6 +58,10 @@ class Attempt(models.Model):
     @property
     def seconds(self) -> float | None:
         return (self.ended_at - self.started_at).total_seconds() if self.ended_at else None
+
+    @cached_property
+    def agent_note(self) -> AgentNote | None:
+        return AgentNote.beside(self.folder)
 
     def files(self) -> dict[str, Path]:
         """Its artifacts by name: plain files directly in its folder, and never a link out of it."""

@@ -4,12 +4,13 @@ from django.db import models
 from django.urls import reverse
 
 from control.models.projects import Project
+from control.models.spending import Spender
 from runs.experiment.folder import Folder
 from runs.experiment.status import Status
 from runs.scoring.acceptance import gain
 
 
-class Experiment(models.Model):
+class Experiment(Spender):
     """Mirrors an experiment's folder. Only the projector writes it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="experiments")
@@ -35,6 +36,7 @@ class Experiment(models.Model):
     base_commit = models.TextField(blank=True)
     started_at = models.DateTimeField(null=True)
     deadline = models.DateTimeField(null=True)
+    waiting_until = models.DateTimeField(null=True, help_text="When the provider is tried again.")
 
     cursors = models.JSONField(default=dict, help_text="How far each journal has been read.")
     revision = models.BigIntegerField(default=0, help_text="Raised by every change to it, its attempts or its events.")

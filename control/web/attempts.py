@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -10,10 +11,13 @@ from control.web.access import Request
 from control.web.diffs import read_diff
 from control.web.output import CHECKS, live_output, streams
 from control.web.steps import steps_of
+from runs.agents.run import AgentNote
+from runs.agents.transcript import read_transcript
 from runs.files.text import excerpt
 
-_TABS = {"diff": "Diff", "output": "Agent's output", "checks": "Gate and scorer", "prompt": "Prompt", "files": "Files"}
+_TABS = {"diff": "Diff", "output": "Transcript", "checks": "Gate and scorer", "prompt": "Prompt", "files": "Files"}
 _SHOWN = 100_000
+_ENTRIES = 100
 
 
 def find(pk: int) -> Attempt:
@@ -48,6 +52,12 @@ def attempt(request: Request, pk: int) -> HttpResponse:
         context["prompt"] = excerpt(files["prompt.md"], 10 * _SHOWN)
     elif tab == "files":
         context["files"] = {name: path.stat().st_size for name, path in files.items()}
+    elif tab == "output" and "agent.stdout" in files and (attempt.outcome or "page" in request.GET):
+        entries = read_transcript(files["agent.stdout"], (attempt.agent_note or AgentNote()).reader())
+        context["transcript"] = Paginator(entries, _ENTRIES).get_page(request.GET.get("page"))
+        context["streams"] = [
+            stream for stream in streams(attempt.folder, ["agent"], _SHOWN) if "stderr" in stream.name
+        ]
     else:
         context["streams"] = streams(attempt.folder, ["agent"] if tab == "output" else CHECKS, _SHOWN)
     return render(request, "attempts/page.html", context)

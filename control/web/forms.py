@@ -6,7 +6,10 @@ import tomli_w
 from django import forms
 
 from control.models import Project
+from runs.agents.programs import PROGRAMS
+from runs.agents.settings import installed
 from runs.errors import ConfigError, PawlError, explain
+from runs.process.sandbox import obstacle
 
 
 def _code(label: str, help_text: str = "", example: str = "", **options: Any) -> forms.CharField:
@@ -17,6 +20,11 @@ def _code(label: str, help_text: str = "", example: str = "", **options: Any) ->
 def _paths(label: str, help_text: str, example: str) -> forms.CharField:
     widget = forms.Textarea({"class": "code", "rows": 2, "placeholder": example})
     return forms.CharField(label=label, help_text=help_text, widget=widget, required=False)
+
+
+def agent_choices() -> list[tuple[str, str]]:
+    found = [(name, PROGRAMS[name].title + ("" if path else " (not installed)")) for name, path in installed().items()]
+    return [("", "A command of my own"), *found]
 
 
 class ProjectForm(forms.Form):
@@ -38,12 +46,17 @@ class ExperimentForm(forms.Form):
         "max_iterations": "iteration.max_iterations",
         "total_budget": "schedule.total_budget",
         "agent": "agent.command",
+        "preset": "agent.preset",
+        "model": "agent.model",
+        "sandbox": "agent.sandbox",
+        "usd": "budget.usd",
+        "tokens": "budget.tokens",
     }
     SECTIONS = {
         "Goal": ["project", "name", "description", "program"],
         "Evidence": ["scorer", "direction", "timeout", "parse_kind", "parse_with", "gate", "setup"],
-        "Agent": ["agent", "allow_paths", "deny_paths"],
-        "Limits": ["budget", "max_iterations", "total_budget"],
+        "Agent": ["preset", "model", "agent", "sandbox", "allow_paths", "deny_paths"],
+        "Limits": ["budget", "max_iterations", "total_budget", "usd", "tokens"],
     }
 
     project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
@@ -63,16 +76,26 @@ class ExperimentForm(forms.Form):
     parse_with = _code("Regex or JSON path", example="ms=([0-9.]+)  or  .results.mean", required=False)
     gate = _code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
     setup = _code("Setup", "Runs first in each checkout.", "npm ci", required=False)
+    preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
+    model = _code("Model", "Empty means the program's own default.", required=False)
+    sandbox = forms.BooleanField(
+        help_text="Lets every command write only its checkout and the agent's own folders.",
+        initial=lambda: not obstacle(),
+        required=False,
+    )
     agent = _code(
-        "Command",
+        "Or a command",
         "Edits the files in its current folder. The prompt is at {prompt_file}, or on stdin if you leave that out.",
         "bash agent.sh {prompt_file}",
+        required=False,
     )
     allow_paths = _paths("May change only", "One pattern a line. Empty means anything.", "src")
     deny_paths = _paths("Must not change", "Files that the scorer or the gate names are protected anyway.", "tests")
     budget = _code("Agent's time per attempt", initial="5m")
     max_iterations = forms.IntegerField(label="Attempts", help_text="0 means no limit.", min_value=0, initial=20)
     total_budget = _code("Total time", initial="2h")
+    usd = forms.FloatField(label="Dollars at most", required=False)
+    tokens = forms.IntegerField(label="Tokens at most", required=False)
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}
@@ -85,15 +108,22 @@ class ExperimentForm(forms.Form):
             value = data[field]
             if field.endswith("_paths"):
                 value = [line.strip() for line in value.splitlines() if line.strip()]
-            tables.setdefault(table, {})[name] = value
+            if value not in (None, ""):
+                tables.setdefault(table, {})[name] = value
         tables["objective"]["parse"] = {"kind": data["parse_kind"]}
         if data["parse_with"]:
             tables["objective"]["parse"]["path" if data["parse_kind"] == "jq" else "pattern"] = data["parse_with"]
-        tables["agent"]["stdin"] = "none" if "{prompt_file}" in data["agent"] else "prompt"
+        if data["agent"] and "{prompt_file}" not in data["agent"]:
+            tables["agent"]["stdin"] = "prompt"
         return tomli_w.dumps(tables)
 
     def refuse(self, error: PawlError | OSError) -> None:
         """Show the error beside the field that caused it."""
         key = error.key if isinstance(error, ConfigError) else ""
-        fields = {key: field for field, key in self.KEYS.items()} | {"name": "name", "objective.parse": "parse_with"}
+        fields = {key: field for field, key in self.KEYS.items()} | {
+            "name": "name",
+            "objective.parse": "parse_with",
+            "agent": "agent",
+            "budget": "usd",
+        }
         self.add_error(fields.get(key), explain(error).split(f": {key}: ", 1)[-1])

@@ -1,10 +1,12 @@
 """Commands' output, cut to a size that keeps a page quick."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from control.models import Attempt, Experiment
+from runs.agents.run import AgentNote
+from runs.agents.transcript import Entry, read_transcript
 from runs.files.text import excerpt
 
 _COMMANDS = {
@@ -19,6 +21,8 @@ _COMMANDS = {
 }
 CHECKS = [command for command in _COMMANDS if command != "agent"]
 _LIVE_BYTES = 6000
+_LIVE_EVENT_BYTES = 300_000
+_LIVE_ENTRIES = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Stream:
     name: str
     size: int
     text: str
+    entries: list[Entry] | None = None  # in place of the text, for an agent whose output is events
 
 
 def streams(folder: Path, commands: Iterable[str], size: int) -> list[Stream]:
@@ -38,7 +43,16 @@ def streams(folder: Path, commands: Iterable[str], size: int) -> list[Stream]:
 
 
 def live_output(experiment: Experiment, attempt: Attempt | None) -> list[Stream]:
-    return streams(attempt.folder if attempt else experiment.folder.baseline, _COMMANDS, _LIVE_BYTES)
+    return tails(attempt.folder if attempt else experiment.folder.baseline)
+
+
+def tails(folder: Path) -> list[Stream]:
+    found = streams(folder, _COMMANDS, _LIVE_BYTES)
+    for index, stream in enumerate(found):
+        if stream.name == "agent.stdout" and (note := AgentNote.beside(folder)) and note.format:
+            entries = read_transcript(folder / stream.name, note.reader(), last_bytes=_LIVE_EVENT_BYTES)
+            found[index] = replace(stream, entries=entries[-_LIVE_ENTRIES:])
+    return found
 
 
 def output_stamp(experiment: Experiment) -> object:

@@ -6,9 +6,11 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from runs.agents.usage import format_usd
 from runs.durations import format_duration
 from runs.experiment.state import Step
 from runs.experiment.words import STEP_WORDS, gain_words
+from runs.files.text import printable
 from runs.scoring.acceptance import is_placeholder
 
 register = template.Library()
@@ -61,6 +63,24 @@ def score(value: float | None) -> str:
     if value is None:
         return "\N{EN DASH}"
     return "worst" if is_placeholder(value) else f"{value:.10g}" if abs(value) >= 1e6 else f"{value:.7g}"
+
+
+@register.filter
+def usd(dollars: float | None) -> str:
+    return "unknown" if dollars is None else format_usd(dollars)
+
+
+@register.filter
+def count(number: int | None) -> str:
+    return "unknown" if number is None else f"{number:,}"
+
+
+@register.filter
+def shortened(text: str, room: int) -> str:
+    """An agent's text, with its middle left out if it is long."""
+    if len(text) > room:
+        text = f"{text[: room // 2]} … [{len(text) - room:,} characters left out] … {text[-room // 2 :]}"
+    return printable(text)
 
 
 @register.filter

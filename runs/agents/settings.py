@@ -1,10 +1,20 @@
 """The settings of an agent."""
 
+import os
+import shutil
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from runs.settings import AnyCase, ShellText, Table, Text, VariableName
+from runs.agents.budget import Caps
+from runs.agents.programs import PROGRAMS, Preset
+from runs.agents.programs.base import Program
+from runs.agents.programs.shell import PlainCommand
+from runs.agents.usage import Prices
+from runs.errors import ConfigError
+from runs.process import environment, sandbox
+from runs.settings import AnyCase, Duration, ShellText, Table, Text, VariableName
 
 Stdin = Annotated[Literal["none", "prompt"], AnyCase]
 
@@ -15,12 +25,83 @@ def require_prompt(command: str, stdin: str) -> None:
 
 
 class AgentSettings(Table):
-    command: Annotated[ShellText, Field(min_length=1)]
+    command: ShellText = ""
+    preset: Annotated[Preset, AnyCase] | None = None
+    model: Annotated[Text, AfterValidator(str.strip), Field(pattern=r"^[^-]")] | None = None
+    format: Annotated[Preset, AnyCase] | None = None
     stdin: Stdin = "none"
     workdir_var: VariableName | None = None
     env: dict[VariableName, Text] = {}
+    idle_timeout: Duration | None = None
+    sandbox: bool = False
+    sandbox_paths: list[Annotated[Text, Field(min_length=1)]] = []
+    prices: Prices | None = None
 
     @model_validator(mode="after")
-    def _sees_the_prompt(self) -> Self:
-        require_prompt(self.command, self.stdin)
+    def _is_one_agent(self) -> Self:
+        if bool(self.command) == bool(self.preset):
+            raise ValueError(f"give exactly one of command and preset ({', '.join(PROGRAMS)})")
+        if self.preset and self.format not in (None, self.preset):
+            raise ValueError("a preset reads its own output. Remove format")
+        if self.command:
+            require_prompt(self.command, self.stdin)
         return self
+
+    @property
+    def speaks(self) -> str | None:
+        """Whose events its output is."""
+        return self.preset or self.format
+
+    @property
+    def program(self) -> Program:
+        return PROGRAMS[self.speaks] if self.speaks else PlainCommand(self.command)
+
+    @property
+    def label(self) -> str:
+        return self.command or ", ".join(filter(None, (self.program.title, self.model)))
+
+    def environment(self) -> dict[str, str]:
+        inherited = environment.inherited()
+        return inherited | environment.expand(self.env, inherited)
+
+    def writable(self, root: Path) -> tuple[Path, ...]:
+        return tuple(root / os.path.expanduser(os.path.expandvars(path)) for path in self.sandbox_paths)  # noqa: PTH111
+
+    def stops_mid_run(self, caps: Caps) -> bool:
+        """Whether an attempt can be held to these caps while it runs."""
+        live = self.program.reports_mid_run
+        knows_usd = "usd" in live or (live and self.prices) or (self.preset and self.program.caps_itself)
+        return bool((caps.tokens is None or live) and (caps.usd is None or knows_usd))
+
+    def require_metered(self, caps: Caps, source: object, key: str) -> None:
+        """A cap that can't see what is spent would count it as nothing."""
+        reports = self.program.reports
+        if caps != Caps() and not reports:
+            raise ConfigError(
+                f"{source}: {key}: a plain command reports no usage, so a cap on it could never be kept. "
+                "Use a preset, set format to the program that the command runs, or remove the cap.",
+                key,
+            )
+        if caps.usd is not None and "usd" not in reports and not self.prices:
+            raise ConfigError(
+                f"{source}: {key}: {self.program.title} reports tokens but no cost, so a cap in dollars needs prices. "
+                "Add prices = { input = ..., output = ... } (dollars a million tokens) to the agent, or cap tokens.",
+                key,
+            )
+
+    def require_runnable(self, root: Path, source: object, key: str) -> None:
+        """Refuse what this machine can't do."""
+        if self.preset and not shutil.which(self.preset, path=self.environment().get("PATH")):
+            message = f"{source}: {key}.preset: `{self.preset}` is not on the PATH. Install {self.program.title} first."
+            raise ConfigError(message, f"{key}.preset")
+        if self.sandbox and (obstacle := sandbox.obstacle()):
+            raise ConfigError(f"{source}: {key}.sandbox: {obstacle}, or set sandbox = false.", f"{key}.sandbox")
+        for path in self.writable(root) if self.sandbox else ():
+            if not path.exists():
+                message = f"{source}: {key}.sandbox_paths: {path} doesn't exist. Make it, or remove it from the list."
+                raise ConfigError(message, f"{key}.sandbox_paths")
+
+
+def installed() -> dict[str, str | None]:
+    """Where each preset's program is. None of them is run."""
+    return {preset: shutil.which(preset) for preset in PROGRAMS}

@@ -7,11 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from runs import settings
+from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
 from runs.errors import ConfigError
-from runs.experiment.folder import Folder
+from runs.experiment.folder import FLAVORS, Folder
 from runs.experiment.schedule import Schedule
 from runs.files.text import read_text
+from runs.home import pawl_home
+from runs.process.sandbox import Sandbox
 from runs.scoring.acceptance import Direction
 from runs.scoring.parse import Parser
 from runs.settings import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
@@ -25,13 +28,6 @@ _NOT_BUILT: dict[str, tuple[object, ...]] = {
     "holdout": (),
     "iteration.parallel": (1,),
     "iteration.patience": (),
-    "agent.preset": (),
-    "agent.model": (),
-    "agent.format": (),
-    "agent.idle_timeout": (),
-    "agent.sandbox": (False,),
-    "agent.sandbox_paths": ([],),
-    "budget": (),
 }
 
 
@@ -105,11 +101,21 @@ class Config(Table):
     iteration: Limits = Field(default_factory=Limits)
     schedule: Schedule
     agent: AgentSettings
+    budget: Budget = Field(default_factory=Budget)
     summarize: Summarize = Field(default_factory=Summarize)
 
     def recipe(self, folder: Folder) -> Recipe:
         workdir_var = self.agent.workdir_var or f"{folder.flavor.upper()}_WORKDIR"
-        return Recipe(folder.branch, workdir_var, self.setup.script, self.teardown.script, self.iteration.keep_paths)
+        hidden = [pawl_home(), *(folder.root / f".{flavor}" for flavor in FLAVORS)]
+        return Recipe(
+            folder.branch,
+            workdir_var,
+            self.setup.script,
+            self.teardown.script,
+            self.iteration.keep_paths,
+            Sandbox(hidden, self.agent.writable(folder.root)) if self.agent.sandbox else None,
+            self.agent.environment(),
+        )
 
 
 def load_config(folder: Folder, warn: Callable[[str], None] = lambda message: None) -> Config:
@@ -130,6 +136,7 @@ def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda
     if config.objective.accept == "proven":
         message = f'{folder.config}: objective.accept = "proven" is not supported yet. Use "better".'
         raise ConfigError(message, "objective.accept")
+    config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")
     if config.experiment.name not in ("", folder.name):
         warn(f"{folder.config}: experiment.name is {config.experiment.name!r}, but the folder's name is what counts.")
     return config

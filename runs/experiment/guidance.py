@@ -6,6 +6,7 @@ from runs.experiment.state import State
 from runs.files import documents, journal
 from runs.files.documents import Document, Moment
 from runs.files.text import printable
+from runs.process.secrets import Secrets
 
 
 class Guidance(Document):
@@ -34,7 +35,9 @@ def add_guidance(folder: Folder, text: str, author: str) -> Guidance:
         raise ConfigError("The guidance is empty. Say what the agent should do.", "text")
     state = documents.load(folder.state, State)
     number = state and (state.iter_in_progress or state.iterations_completed or None)
-    entry = Guidance(ts=documents.now(), added_at_iter=number, text=printable(text.strip()), author=author)
+    entry = Guidance(
+        ts=documents.now(), added_at_iter=number, text=Secrets().redact(printable(text.strip())), author=author
+    )
     folder.hide_from_git()
     journal.append(folder.guidance, entry, cut_torn=False)
     return entry

@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runs.agents.run import AgentRun, run_agent
+from runs.agents.failures import Fault
+from runs.agents.run import AgentRun, Allowance, run_agent, spend_in
 from runs.errors import InterruptError, PawlError
 from runs.experiment.folder import Folder
 from runs.experiment.guidance import read_guidance
@@ -13,7 +14,7 @@ from runs.experiment.ledger import Ledger
 from runs.experiment.preflight import Plan, read_program
 from runs.experiment.prompt import build_prompt
 from runs.experiment.state import Outcome, Record, Step
-from runs.experiment.stops import Reason, Stop, Trouble
+from runs.experiment.stops import Reason, Stop, Trouble, cannot_spend_on
 from runs.experiment.summary import summarize
 from runs.files.documents import now
 from runs.files.text import printable
@@ -32,6 +33,7 @@ class Verdict:
     commit: str | None = None
     trouble: Trouble | None = None
     stop: Stop | None = None
+    fault: Fault | None = None
 
 
 _STOPPED = Verdict(Outcome.KILLED, "stopped before it was judged")
@@ -84,7 +86,7 @@ class Iteration:
         record = self._wrap_up(verdict)
         step(Step.RECORD)
         self._ledger.record(record)
-        return verdict
+        return replace(verdict, stop=verdict.stop or cannot_spend_on(self._config, record, verdict.fault))
 
     def _work(self) -> Verdict | None:
         """Setup and the agent. A verdict here means that there is nothing to judge."""
@@ -102,17 +104,24 @@ class Iteration:
             for warning in warnings:
                 ledger.warn(warning)
             prompt = build_prompt(read_program(folder), self._config, self._plan.boundaries, guidance, ledger, budget)
+            prompt = self._workspace.secrets.redact(prompt)
             (self._logs / "prompt.md").write_text(prompt, encoding="utf-8")
             ledger.step(Step.INVOKE_AGENT)
-            self._agent = run_agent(self._workspace, self._config.agent, prompt, number=self._number, budget=budget)
+            money, state = self._config.budget, ledger.state
+            caps = money.each & money.whole.less(state.spent.charged)
+            allowance = Allowance(budget, caps, money.stand_in(state.dearest))
+            self._agent = run_agent(self._workspace, self._config.agent, prompt, allowance, number=self._number)
         except InterruptError:
             return _STOPPED
-        return None
+        fault = self._agent.fault
+        return Verdict(Outcome.INVALID, str(fault), fault=fault) if fault else None
 
     def _screen(self) -> Verdict | None:
         """The outcomes that need no score."""
         assert self._agent
         assert self._candidate
+        if self._candidate.leaks:
+            return Verdict(Outcome.DENIED, "the change holds the value of a secret variable")
         if self._candidate.paths:
             denial = self._plan.boundaries.check(self._candidate.paths)
             trouble = Trouble.SCORER_EDIT if denial and denial.edits_scorer else None
@@ -121,7 +130,7 @@ class Iteration:
         if result.ok:
             return Verdict(Outcome.NOOP, "the agent changed nothing")
         trouble = Trouble.AGENT if now() < self._ledger.state.deadline else None
-        return Verdict(Outcome.INVALID, result.complaint("the agent changed nothing and"), trouble=trouble)
+        return Verdict(Outcome.INVALID, self._agent.complaint("the agent changed nothing and"), trouble=trouble)
 
     def _score(self) -> Verdict:
         assert self._candidate
@@ -166,7 +175,11 @@ class Iteration:
 
     def _wrap_up(self, verdict: Verdict) -> Record:
         code = self._agent.result.code if self._agent else None
+        spend = self._agent.spend if self._agent else spend_in(self._logs, self._ledger.state.dearest)
+        cut = self._agent.result.objection if self._agent and not verdict.fault else None
         record = Record(
+            **dict(spend),
+            failure=verdict.fault.failure if verdict.fault else None,
             iter=self._number,
             started_at=self._started_at,
             ended_at=now(),
@@ -174,15 +187,15 @@ class Iteration:
             score=verdict.score,
             best_so_far=verdict.score if verdict.commit else self._ledger.state.best_score,
             agent_exit=code if code is not None and code >= 0 else None,
-            agent_killed_by_budget=bool(self._agent and self._agent.result.timed_out),
+            agent_killed_by_budget=bool(self._agent and code is None and not verdict.fault),
             diff_lines=count_diff_lines(self._logs),
-            notes=printable(verdict.notes),
+            notes=printable(verdict.notes + (f"\nThe agent {cut}." if cut and cut not in verdict.notes else "")),
             commit=verdict.commit,
             samples=[] if verdict.score is None or is_placeholder(verdict.score) else [verdict.score],
         )
-        if self._candidate and self._config.iteration.keep_worktrees:
+        if self._candidate and self._config.iteration.keep_worktrees and not self._candidate.leaks:
             self._workspace.checkout.export(self._candidate.tree, self._logs / "wt")
-        last_message = self._agent.last_message if self._agent else ""
+        last_message = self._agent.summary if self._agent and not verdict.fault else ""
         record.summary = summarize(self._config, self._workspace, self._logs, record, last_message, self._ledger.warn)
         if record.summary:
             (self._logs / "summary.md").write_text(record.summary + "\n", encoding="utf-8")

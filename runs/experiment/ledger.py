@@ -2,10 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
+from datetime import datetime
 
+from runs.agents.failures import Failure
 from runs.experiment.folder import Folder
 from runs.experiment.state import Event, Record, State, Step
 from runs.experiment.stops import Stop
+from runs.experiment.words import waiting_words
 from runs.files import documents, journal
 from runs.files.text import printable
 from runs.scoring.acceptance import format_score
@@ -18,7 +21,9 @@ class Ledger:
     def __init__(self, folder: Folder, state: State, listener: Listener) -> None:
         self.folder = folder
         self.state = state
-        self.recent = deque((record for record, _ in journal.read(folder.journal, Record)), maxlen=_REMEMBERED)
+        self.recent: deque[Record] = deque(maxlen=_REMEMBERED)
+        for record, _ in journal.read(folder.journal, Record):
+            self._remember(record)
         # A record can be torn off or deleted; its number stays taken all the same.
         numbers = (record.iter for record in self.recent)
         self._highest = max(
@@ -36,20 +41,28 @@ class Ledger:
         return self._highest
 
     def step(self, step: Step) -> None:
+        self.state.waiting_until = self.state.waiting_for = None
         self.state.current_step = step
         documents.save(self.folder.state, self.state)
         self._emit("step", step=step)
 
     def record(self, record: Record) -> None:
         journal.append(self.folder.journal, record)
-        self.recent.append(record)
+        self._remember(record)
         score = "" if record.score is None else f", score {format_score(record.score)}"
-        self._emit("record", f"{record.outcome}{score}: {record.notes}", outcome=record.outcome)
+        cost = "" if record.usage.tokens is None else f" ({record.words})"
+        self._emit("record", f"{record.outcome}{score}{cost}: {record.notes}", outcome=record.outcome)
         self.replay(record)
 
     def replay(self, record: Record) -> None:
         self.state.apply(record)
         self.step(Step.CHECK_DEADLINE)
+
+    def wait(self, failure: Failure, until: datetime) -> None:
+        """Until the next step."""
+        self.state.waiting_for, self.state.waiting_until = failure, until
+        documents.save(self.folder.state, self.state)
+        self.note(waiting_words(self.state))
 
     def note(self, message: str) -> None:
         self._emit("note", message)
@@ -65,6 +78,12 @@ class Ledger:
         self.state.stop_reason, self.state.stop_message = stop.reason, printable(stop.message)
         self.step(self.state.current_step if self.state.iter_in_progress else Step.DONE)
         self._emit("stop", stop.message, reason=stop.reason)
+
+    def _remember(self, record: Record) -> None:
+        """Of a provider's failures only the latest is kept, so that a long outage doesn't push out the history."""
+        if self.recent and self.recent[-1].failure:
+            self.recent.pop()
+        self.recent.append(record)
 
     def _emit(self, kind: str, message: str = "", **fields: str) -> None:
         self._seq += 1

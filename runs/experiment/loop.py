@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from runs.agents.failures import Fault, back_off
+from runs.agents.usage import Charge
 from runs.errors import InterruptError, PawlError, explain
 from runs.experiment import baseline, recovery
 from runs.experiment.folder import Folder
@@ -29,7 +31,7 @@ def run(folder: Folder, options: Options, listener: Listener) -> Stop:
     shell = Shell(folder.tag, inbox.is_urgent)
     try:
         _begin(plan, ledger, shell, options)
-        stop = limit_reached(ledger.state, plan.config.iteration, now()) or _iterate(plan, ledger, shell, inbox)
+        stop = _limit(plan, ledger) or _iterate(plan, ledger, shell, inbox)
     except InterruptError:
         stop = inbox.stop() or Stop(Reason.STOPPED, "stopped on request")
     except (PawlError, OSError) as error:
@@ -50,6 +52,7 @@ def _begin(plan: Plan, ledger: Ledger, shell: Shell, options: Options) -> None:
     if options.fresh:
         state.deadline = plan.config.schedule.end(now())
         state.run_iterations_completed = state.consecutive_noops = 0
+        state.spent.charged = Charge()
     ledger.step(Step.IDLE)
     for warning in plan.warnings:
         ledger.warn(warning)
@@ -66,19 +69,32 @@ def _iterate(plan: Plan, ledger: Ledger, shell: Shell, inbox: Inbox) -> Stop:
         if not plan.repository.tip(plan.folder.branch):
             plan.repository.move(plan.folder.branch, tip, expected=None)
         streak: list[Trouble] = []
+        faults = 0
         while not (stop := _reason_to_stop(plan, ledger, inbox)):
             verdict = Iteration(plan, ledger, workspace, judge, tip).run()
             tip = verdict.commit or tip
-            streak = [*streak[-2:], verdict.trouble] if verdict.trouble else []
+            faults = faults + 1 if verdict.fault else 0
+            if not verdict.fault:
+                streak = [*streak[-2:], verdict.trouble] if verdict.trouble else []
             if stop := verdict.stop or struck_out(streak, verdict.notes):
                 break
-            if verdict.trouble in (Trouble.AGENT, Trouble.SETUP) and not _limit(plan, ledger):
+            if _limit(plan, ledger):
+                continue
+            if verdict.fault:
+                _wait_out(verdict.fault, faults, ledger, inbox)
+            elif verdict.trouble in (Trouble.AGENT, Trouble.SETUP):
                 inbox.sleep(_BACK_OFF * len(streak))
         return stop
 
 
+def _wait_out(fault: Fault, in_a_row: int, ledger: Ledger, inbox: Inbox) -> None:
+    until = fault.reset(now()) or now() + back_off(in_a_row)
+    ledger.wait(fault.failure, until)
+    inbox.sleep((min(until, ledger.state.deadline) - now()).total_seconds())
+
+
 def _limit(plan: Plan, ledger: Ledger) -> Stop | None:
-    return limit_reached(ledger.state, plan.config.iteration, now())
+    return limit_reached(ledger.state, plan.config, now())
 
 
 def _reason_to_stop(plan: Plan, ledger: Ledger, inbox: Inbox) -> Stop | None:

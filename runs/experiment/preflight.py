@@ -39,6 +39,7 @@ def preflight(folder: Folder, options: Options) -> Plan:
     warnings: list[str] = []
     config = load_config(folder, warnings.append)
     read_program(folder)
+    config.agent.require_runnable(folder.root, folder.config, "agent")
     repository = Repository(folder.root)
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")

@@ -72,9 +72,10 @@ def _best(state: State) -> str:
 
 
 def _attempts(ledger: Ledger) -> str:
-    lost = [record.iter for record in ledger.recent if record.diff_lines and record.outcome is not Outcome.MERGED]
+    tried = [record for record in ledger.recent if not record.failure]
+    lost = [record.iter for record in tried if record.diff_lines and record.outcome is not Outcome.MERGED]
     diffs = {n: excerpt(ledger.folder.iteration(n) / "changes.diff", _DIFF_BYTES) for n in lost[-_DIFFS_SHOWN:]}
-    return "\n\n".join(_attempt(record, diffs.get(record.iter, "")) for record in ledger.recent)
+    return "\n\n".join(_attempt(record, diffs.get(record.iter, "")) for record in tried)
 
 
 def _attempt(record: Record, diff: str) -> str:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from runs.agents.run import spend_in
 from runs.experiment.folder import Folder
 from runs.experiment.iteration import count_diff_lines, score_in_subject
 from runs.experiment.ledger import Ledger
@@ -73,6 +74,7 @@ def settle(repository: Repository, ledger: Ledger, tip: str) -> None:
         datetime.fromtimestamp(path.lstat().st_mtime, UTC) for path in logs.iterdir() if path.name != "changes.diff"
     ]
     record = Record(
+        **dict(spend_in(logs, state.dearest)),
         iter=number,
         started_at=min(times, default=documents.now()),
         ended_at=max(times, default=documents.now()),

@@ -67,8 +67,8 @@ class Inbox:
 
     def sleep(self, seconds: float) -> None:
         """Wakes early for any request or signal."""
-        end = time.monotonic() + seconds
-        while time.monotonic() < end and not self.is_urgent() and not (self._folder and pending(self._folder)):
+        end = time.time() + seconds  # the wall clock runs on while a laptop sleeps
+        while time.time() < end and not self.is_urgent() and not (self._folder and pending(self._folder)):
             time.sleep(0.05)
 
     def _on_signal(self, number: int, frame: object) -> None:

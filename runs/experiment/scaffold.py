@@ -35,7 +35,8 @@ max_iterations = 20           # 0 means no limit
 total_budget = "2h"           # or: deadline = "tomorrow 9am"
 
 [agent]
-command = "bash agent.sh {{prompt_file}}"   # any command that edits the files in its current folder
+{agent}
+sandbox = {sandbox:<19} # confine every command to its checkout
 """
 
 _PROGRAM = """\
@@ -46,9 +47,14 @@ This text opens every prompt.
 """
 
 
-def starter(name: str) -> tuple[str, str]:
+def starter(name: str, *, preset: str | None = None, sandbox: bool = False) -> tuple[str, str]:
     """A config.toml and a program.md to edit."""
-    return _CONFIG.format(name=name), _PROGRAM.format(name=name)
+    agent = (
+        'command = "bash agent.sh {prompt_file}"   # any command that edits its current folder; or: preset = "claude"'
+    )
+    if preset:
+        agent = f'preset = "{preset}"'.ljust(30) + '# or: command = "bash agent.sh {prompt_file}"'
+    return _CONFIG.format(name=name, agent=agent, sandbox=str(sandbox).lower()), _PROGRAM.format(name=name)
 
 
 def create(folder: Folder, config: str, program: str) -> None:

@@ -3,8 +3,10 @@
 from enum import StrEnum
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from runs.agents.failures import Failure
+from runs.agents.usage import Charge, Spend
 from runs.files.documents import Document, Moment
 
 
@@ -36,13 +38,7 @@ class Outcome(StrEnum):
     KILLED = "killed"
 
 
-class Usage(Document):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    usd: float | None = None
-
-
-class Record(Document):
+class Record(Spend):
     iter: int
     started_at: Moment
     ended_at: Moment
@@ -56,12 +52,12 @@ class Record(Document):
     summary: str = ""
     commit: str | None = None
     samples: list[float] = []
-    usage: Usage = Usage()
+    failure: Failure | None = Field(default=None, exclude_if=lambda failure: failure is None)
 
     @property
     def counts(self) -> bool:
         """Whether it counts toward the stop rules."""
-        return self.outcome is not Outcome.KILLED
+        return self.outcome is not Outcome.KILLED and self.failure is None
 
 
 class State(Document):
@@ -81,6 +77,10 @@ class State(Document):
     best_commit: str | None = None
     stop_reason: str | None = None
     stop_message: str | None = None
+    spent: Spend = Spend()  # by every iteration, but `charged` by this run's alone
+    dearest: Charge = Charge()
+    waiting_until: Moment | None = None
+    waiting_for: Failure | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -93,6 +93,7 @@ class State(Document):
         """The only way an iteration changes the state, so replaying a record after a crash gives the same result."""
         self.iter_in_progress = None
         self.iterations_completed += 1
+        self.spent, self.dearest = self.spent.plus(record), self.dearest | record.charged
         if record.counts:
             self.run_iterations_completed += 1
             self.consecutive_noops = self.consecutive_noops + 1 if record.outcome is Outcome.NOOP else 0

@@ -9,6 +9,7 @@ from runs.experiment.folder import Folder
 from runs.experiment.requests import Request, pending
 from runs.experiment.state import State, Step
 from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop, limit_reached
+from runs.experiment.words import waiting_words
 from runs.files import documents, lock
 from runs.files.text import excerpt
 
@@ -37,7 +38,7 @@ def standing(folder: Folder) -> Standing:
     live = lock.is_held(folder.lock)
     state = documents.load(folder.state, State)
     if live or lock.is_held(folder.lock):
-        return Standing(Status.RUNNING, state, request=pending(folder))
+        return Standing(Status.RUNNING, state, waiting_words(state) if state else "", pending(folder))
     if refusal := excerpt(folder.refusal, 4000):
         return Standing(Status.FAILED, state, refusal)
     if state is None:
@@ -54,7 +55,7 @@ def standing(folder: Folder) -> Standing:
 def limit(folder: Folder, state: State) -> Stop | None:
     """The limit that would end a run at once, by the config as it is now."""
     try:
-        return limit_reached(state, load_config(folder).iteration, documents.now())
+        return limit_reached(state, load_config(folder), documents.now())
     except PawlError:
         return None
 

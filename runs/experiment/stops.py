@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 
-from runs.experiment.config import Limits
+from runs.agents.failures import REMEDIES, Fault
+from runs.agents.usage import Spend
+from runs.experiment.config import Config
 from runs.experiment.state import State
 
 STRIKES = 3
@@ -15,6 +17,7 @@ class Reason(StrEnum):
     DEADLINE = "deadline"
     MAX_ITERATIONS = "max_iterations"
     MAX_NOOPS = "max_consecutive_noops"
+    BUDGET = "budget"
     PAUSED = "paused"
     STOPPED = "stopped"
     INTERRUPTED = "interrupted"
@@ -22,11 +25,16 @@ class Reason(StrEnum):
     SETUP_FAILING = "setup_failing"
     SCORER_EDITS = "scorer_edits"
     SCORER_FAILED = "scorer_failed"
+    AUTH = "auth"
+    OUT_OF_CREDIT = "out_of_credit"
+    UNKNOWN_MODEL = "unknown_model"
+    UNMETERED = "unmetered"
+    ATTEMPT_BUDGET = "attempt_budget"
     ERROR = "error"
 
 
-FINISHES = (Reason.DEADLINE, Reason.MAX_ITERATIONS, Reason.MAX_NOOPS)
-FAILURES = (Reason.AGENT_FAILING, Reason.SETUP_FAILING, Reason.SCORER_EDITS, Reason.SCORER_FAILED, Reason.ERROR)
+FINISHES = (Reason.DEADLINE, Reason.MAX_ITERATIONS, Reason.MAX_NOOPS, Reason.BUDGET)
+FAILURES = tuple(set(Reason) - {*FINISHES, Reason.PAUSED, Reason.STOPPED, Reason.INTERRUPTED, Reason.ATTEMPT_BUDGET})
 
 
 @dataclass(frozen=True)
@@ -48,13 +56,34 @@ class Trouble(Enum):
     SCORER_EDIT = auto()
 
 
-def limit_reached(state: State, limits: Limits, now: datetime) -> Stop | None:
+def limit_reached(state: State, config: Config, now: datetime) -> Stop | None:
+    limits = config.iteration
+    if reached := config.budget.whole.reached(state.spent.charged):
+        return Stop(Reason.BUDGET, f"reached the budget ({reached})")
     if 0 < limits.max_iterations <= state.run_iterations_completed:
         return Stop(Reason.MAX_ITERATIONS, f"reached max_iterations ({limits.max_iterations})")
     if 0 < limits.max_consecutive_noops <= state.consecutive_noops:
         return Stop(Reason.MAX_NOOPS, f"no change {state.consecutive_noops} times in a row (max_consecutive_noops)")
     if now >= state.deadline:
         return Stop(Reason.DEADLINE, "reached the deadline")
+    return None
+
+
+def cannot_spend_on(config: Config, spend: Spend, fault: Fault | None) -> Stop | None:
+    """Why the agent's last run forbids another."""
+    if fault and fault.failure in REMEDIES:
+        return Stop(Reason(fault.failure), f"{fault}\n{REMEDIES[fault.failure]}, then resume.")
+    budget = config.budget
+    if (budget.whole & budget.each).are_blind_to(spend):
+        return Stop(
+            Reason.UNMETERED,
+            "the agent didn't report what it spent, so [budget] can't be kept. State agent.prices, or set "
+            "budget.attempt_usd or attempt_tokens (which such an attempt is then charged), and resume",
+        )
+    over = spend.usage.tokens is not None and budget.each.reached(spend.charged)
+    if over and not config.agent.stops_mid_run(budget.each):
+        cause = f"an attempt passed its cap ({over}), which {config.agent.program.title} shows only when it ends"
+        return Stop(Reason.ATTEMPT_BUDGET, f"{cause}. Raise the cap, or shorten iteration.budget")
     return None
 
 

@@ -8,7 +8,7 @@ from runs.experiment.config import Config
 from runs.experiment.prompt import fenced
 from runs.experiment.state import Record
 from runs.files.text import excerpt
-from runs.workspace import Script, Workspace
+from runs.workspace import Errand, Script, Workspace
 
 _PROMPT = """\
 A coding agent made the change below to improve a score. In one or two sentences, say what it tried and why that \
@@ -37,9 +37,12 @@ def summarize(
     diff = fenced(excerpt(logs / "changes.diff", 30_000), "diff")
     prompt = _PROMPT.format(outcome=record.outcome, notes=record.notes, diff=diff, words=fenced(last_message))
     script = Script(config.summarize.command, config.summarize.timeout)
-    on_stdin = config.summarize.stdin == "prompt"
+    env = config.agent.environment()
+    errand = Errand(
+        script, prompt, config.summarize.stdin == "prompt", record.iter, env, homes=config.agent.program.homes(env)
+    )
     try:
-        result = workspace.ask("summarize", script, prompt, on_stdin=on_stdin, number=record.iter, env=config.agent.env)
+        result = workspace.ask("summarize", errand)
     except InterruptError:
         return last_message
     if not result.ok:

@@ -1,6 +1,7 @@
 """The files' names for things, said plainly for people."""
 
-from runs.experiment.state import Step
+from runs.agents.failures import Failure
+from runs.experiment.state import State, Step
 
 STEP_WORDS = {
     Step.IDLE: "Starting",
@@ -24,3 +25,10 @@ STEP_WORDS = {
 
 def gain_words(gain: float) -> str:
     return f"{abs(gain):.1%} {'better' if gain >= 0 else 'worse'}"
+
+
+def waiting_words(state: State) -> str:
+    if not state.waiting_until:
+        return ""
+    what = "quota" if state.waiting_for is Failure.RATE_LIMITED else "the provider"
+    return f"waiting for {what} until {state.waiting_until.astimezone():%Y-%m-%d %H:%M:%S %Z}"

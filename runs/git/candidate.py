@@ -1,5 +1,7 @@
 """An agent's change: the tip, plus the difference between the snapshots before and after the agent."""
 
+import mmap
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +10,7 @@ from tempfile import TemporaryDirectory
 from runs.files.atomic import replacing
 from runs.git.checkout import Checkout
 from runs.git.command import Git, GitError
+from runs.process.secrets import Secrets
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Candidate:
     parent: str
     tree: str
     paths: list[str]
+    leaks: bool = False  # it adds a secret value to the repository
 
     def commit(self, git: Git, message: str) -> str:
         return git("commit-tree", "--no-gpg-sign", "-p", self.parent, self.tree, stdin=message)
@@ -23,6 +27,20 @@ class Candidate:
         with replacing(path, durable=False) as file:
             if self.paths:
                 git("diff-tree", "-p", "--binary", "--no-renames", self.parent, self.tree, into=file)
+
+    def redact_diff(self, git: Git, path: Path, secrets: Secrets) -> "Candidate":
+        """Take the secrets out of the saved diff, and say whether any of them is new to the repository."""
+        if not (self.paths and secrets.values):
+            return self
+        with path.open("rb") as diff, mmap.mmap(diff.fileno(), 0, access=mmap.ACCESS_READ) as view:
+            if not (found := [value for value in secrets.values if view.find(value) >= 0]):
+                return self
+            with replacing(path, durable=False) as file:
+                file.writelines(secrets.scrub(line) for line in diff)
+        search = ("grep", "--count", "--fixed-strings", "-f", "-", self.parent)
+        return replace(
+            self, leaks=not all(git(*search, stdin=os.fsdecode(value), may_be_absent=True) for value in found)
+        )
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,16 @@ _GIT_LOCATION = (
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 )
+_PAWLS_OWN = ("PAWL_DATABASE_URL", "PAWL_SECRET_KEY", "PAWL_TOKEN", "PAWL_API_TOKEN")
+_PAWLS_TOKEN = re.compile(r"pawl_[0-9a-f]{48}")
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 
 
 def inherited() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION}
+    withheld = _GIT_LOCATION + _PAWLS_OWN
+    return {
+        name: value for name, value in os.environ.items() if name not in withheld and not _PAWLS_TOKEN.search(value)
+    }
 
 
 def expand(table: Mapping[str, str], environment: Mapping[str, str]) -> dict[str, str]:

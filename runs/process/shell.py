@@ -1,13 +1,14 @@
 """Running one shell command at a time, under a time limit, with its output on disk."""
 
 import os
+import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Thread
-from typing import IO
+from typing import Protocol
 
 import psutil
 
@@ -16,9 +17,28 @@ from runs.errors import InterruptError
 from runs.files.log import CappedLog
 from runs.files.text import excerpt
 from runs.process import descendants
+from runs.process.pump import Pump
+from runs.process.secrets import Secrets
 
 _TICK = 0.05
 _LINGERING = "lingering"
+
+
+class Watcher(Protocol):
+    def sift(self, chunk: bytes) -> bytes:
+        """Given stdout as it comes, and an empty chunk at its end, returns what to store."""
+
+    def objection(self) -> str | None:
+        """Why the command must end now, if it must."""
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """How a command may be ended before its time."""
+
+    watcher: Watcher | None = None
+    idle_timeout: float | None = None
+    sigint_first: bool = False  # it has last words to say
 
 
 @dataclass(frozen=True)
@@ -28,21 +48,21 @@ class Command:
     env: Mapping[str, str]
     timeout: float
     log: Path  # output goes to LOG.stdout and LOG.stderr
+    secrets: Secrets
     stdin: Path | None = None
+    wrapper: Sequence[str] = ()
+    conduct: Conduct = field(default_factory=Conduct)
 
 
 @dataclass(frozen=True)
 class Result:
     command: Command
-    code: int | None  # negative for a signal, None if the time ran out
+    code: int | None  # negative for a signal, None if Pawl ended it
+    objection: str | None = None  # why, unless its time ran out
 
     @property
     def ok(self) -> bool:
         return self.code == 0
-
-    @property
-    def timed_out(self) -> bool:
-        return self.code is None
 
     @property
     def stdout(self) -> Path:
@@ -55,7 +75,7 @@ class Result:
     @property
     def ending(self) -> str:
         if self.code is None:
-            return f"ran out of time after {format_duration(self.command.timeout)}"
+            return self.objection or f"ran out of time after {format_duration(self.command.timeout)}"
         return f"exited {self.code}" if self.code >= 0 else f"was killed by signal {-self.code}"
 
     def complaint(self, who: str) -> str:
@@ -83,7 +103,7 @@ class Shell:
         logs = [CappedLog(command.log.with_suffix(suffix)) for suffix in (".stdout", ".stderr")]
         with (command.stdin or Path(os.devnull)).open("rb") as stdin:
             process = subprocess.Popen(
-                ["bash", "-c", command.text],
+                [*command.wrapper, "bash", "-c", command.text],
                 cwd=command.cwd,
                 env={**command.env, self.tag: _LINGERING if linger else "1"},
                 stdin=stdin,
@@ -93,11 +113,18 @@ class Shell:
             )
         assert process.stdout
         assert process.stderr
-        pumps = [_Pump(process.stdout, logs[0]), _Pump(process.stderr, logs[1])]
+        watcher = command.conduct.watcher
+        pumps = [
+            Pump(process.stdout, logs[0], command.secrets, watcher.sift if watcher else None),
+            Pump(process.stderr, logs[1], command.secrets),
+        ]
         code = None
         try:
-            code = self._wait(process.pid, command.timeout, pumps, stoppable)
+            result = self._wait(process.pid, command, pumps, stoppable)
+            code = result.code
         finally:
+            if code is None and command.conduct.sigint_first:
+                _interrupt(process.pid)
             process.returncode = code or 0  # reaped here, not by Popen
             if linger and code == 0:
                 self._lingering = set(descendants.children())
@@ -107,23 +134,27 @@ class Shell:
                     pump.join(descendants.GRACE)
         for pump in pumps:
             pump.check()
-        return Result(command, code)
+        return result
 
     def end_lingering(self) -> None:
         self._end(lambda child: True)
 
-    def _wait(self, pid: int, timeout: float, pumps: list["_Pump"], stoppable: bool) -> int | None:
-        started = time.monotonic()
+    def _wait(self, pid: int, command: Command, pumps: list[Pump], stoppable: bool) -> Result:
+        started, watcher, idle = time.monotonic(), command.conduct.watcher, command.conduct.idle_timeout
         while (code := descendants.reap().get(pid)) is None:
             elapsed = time.monotonic() - started
             if stoppable and self._must_stop():
                 raise InterruptError
-            if elapsed >= timeout:
-                return None
+            if elapsed >= command.timeout:
+                return Result(command, None)
+            if idle and time.monotonic() - max(pump.heard_at for pump in pumps) >= idle:
+                return Result(command, None, f"printed nothing for {format_duration(idle)} (idle_timeout)")
+            if watcher and (objection := watcher.objection()):
+                return Result(command, None, objection)
             for pump in pumps:
                 pump.check()
             time.sleep(min(_TICK, 0.0002 + elapsed / 20))
-        return code
+        return Result(command, code)
 
     def _lingers(self, child: psutil.Process) -> bool:
         return child in self._lingering or descendants.variable(child, self.tag) == _LINGERING
@@ -133,27 +164,13 @@ class Shell:
         descendants.reap()
 
 
-class _Pump(Thread):
-    """Copies a pipe to a log until the pipe's last writer is gone."""
-
-    def __init__(self, pipe: IO[bytes], log: CappedLog) -> None:
-        super().__init__(daemon=True)
-        self._pipe, self._log = pipe, log
-        self._error: OSError | None = None
-        self.start()
-
-    def run(self) -> None:
-        try:
-            try:
-                while chunk := os.read(self._pipe.fileno(), 1 << 16):
-                    self._log.write(chunk)
-            finally:
-                self._log.close()
-        except OSError as error:
-            self._error = error
-        finally:
-            self._pipe.close()
-
-    def check(self) -> None:
-        if self._error:
-            raise self._error
+def _interrupt(leader: int) -> None:
+    """Ctrl-C for a command's process group, but not for a sandbox around it, which would take the rest down unheard."""
+    with suppress(psutil.Error, ProcessLookupError):
+        top = psutil.Process(leader)
+        for process in (top, *top.children(recursive=True)):
+            if os.getpgid(process.pid) == leader and process.name() != "bwrap":
+                process.send_signal(signal.SIGINT)
+    give_up = time.monotonic() + descendants.GRACE
+    while leader not in descendants.reap() and time.monotonic() < give_up:
+        time.sleep(0.02)

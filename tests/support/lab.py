@@ -12,7 +12,10 @@ import psutil
 import pytest
 import tomli_w
 
+from runs.process import sandbox
+
 PAWL = str(Path(sys.executable).with_name("pawl"))
+RECORDINGS = Path(__file__).parent.parent / "data/agents"
 LOWER = "echo $((100 - {iter})) > value.txt"
 
 
@@ -20,6 +23,16 @@ def need(program):
     if path := shutil.which(program):
         return path
     return lacking(program)
+
+
+def need_sandbox():
+    need("bwrap")
+    if obstacle := sandbox.obstacle():
+        lacking(f"a working bwrap: {obstacle}")
+
+
+def replay(recording):
+    return f"cat {RECORDINGS / recording}.jsonl"
 
 
 def lacking(what):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -20,6 +21,8 @@ def test_from_init_to_a_kept_change_in_any_folder_of_the_repository(lab):
     deep = lab.repo / "deep/er"
     lab.pawl("init", "x", cwd=deep)
     assert "exists already" in lab.pawl("init", "x", code=1).stderr
+    config = lab.folder / "config.toml"  # never the agent program that init may have found on this machine
+    config.write_text(re.sub(r"(?m)^preset = .*", 'command = "bash agent.sh {prompt_file}"', config.read_text()))
     checked = lab.pawl("check", "x", cwd=deep).stdout
     assert "The baseline scores 100" in checked
     assert "may not change score.sh" in checked

@@ -1,0 +1,29 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from ninja import Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request, given
+from control.models import FanIn
+
+router = Router(tags=["fan-ins"])
+
+
+class FanInOut(Schema):
+    id: int
+    experiment_id: int
+    number: int
+    completed: int
+    failed: int
+    cancelled: int
+    lanes: list[dict[str, Any]]
+    summary: str
+    collapsed_at: datetime | None
+
+
+@router.get("fan-ins", response=list[FanInOut])
+@paginate(Paged)
+def list_fan_ins(request: Request, experiment: int | None = None) -> QuerySet[FanIn]:
+    return FanIn.objects.filter(**given(experiment_id=experiment))

@@ -1,0 +1,24 @@
+from django.db import models
+
+from control.models.experiments import Experiment
+
+
+class FanIn(models.Model):
+    """Where work that ran side by side meets: a round of an experiment."""
+
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="fan_ins")
+    number = models.BigIntegerField()
+    completed = models.IntegerField(default=0)
+    failed = models.IntegerField(default=0)
+    cancelled = models.IntegerField(default=0)
+    lanes = models.JSONField(default=list, help_text="How each lane ended.")
+    summary = models.TextField(blank=True)
+    collapsed_at = models.DateTimeField(null=True, help_text="Empty while lanes are at work.")
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = "fan-in"
+        constraints = [models.UniqueConstraint(fields=["experiment", "number"], name="one_fan_in_per_round")]
+
+    def __str__(self) -> str:
+        return f"{self.experiment} round {self.number}"

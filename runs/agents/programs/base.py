@@ -1,0 +1,119 @@
+"""What Pawl needs to know of an agent program."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from runs.agents.events import AgentEvent, Message, Problem, Raw, Retry, ToolCall
+from runs.agents.failures import Fault, classify, is_the_agents_own
+from runs.agents.usage import Tokens
+
+Unit = Literal["tokens", "usd"]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The prompt comes on stdin. `{exchange}` in a word stands for the exchange folder, where `files` are put."""
+
+    words: list[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+class Reader:
+    """Follows one run's output, line by line. This one knows no events, as befits a plain command."""
+
+    def __init__(self, env: Mapping[str, str] = {}) -> None:
+        self.env = env
+        self.tokens: Tokens | None = None  # so far
+        self.usd: float | None = None
+        self.is_whole = False  # the figures are the run's totals
+        self.knows_output = True  # False while the count of output tokens is a placeholder
+        self.fault: Fault | None = None  # what the run ends on, if it ends now
+        self.retries = 0  # in a row
+        self.has_spoken = False  # a model has answered, so something was spent
+        self.last_message = self.last_problem = ""
+
+    def read(self, line: bytes) -> list[AgentEvent]:
+        try:
+            if not line.startswith(b"{"):
+                raise LookupError
+            events = list(self.events(json.loads(line)))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError, OSError):
+            return [Raw(line.decode(errors="replace").rstrip())]
+        for event in events:
+            if isinstance(event, Message):
+                self.last_message = ((self.last_message if event.continues else "") + event.text)[-1_000_000:]
+            elif isinstance(event, Problem):
+                self.last_problem = event.text
+            if isinstance(event, Message | ToolCall):
+                self.has_spoken = True
+                if self.retries:
+                    self.fault, self.retries = None, 0
+        return events
+
+    def events(self, data: Any) -> Iterable[AgentEvent]:
+        """Raises LookupError, or the like, for what it doesn't know."""
+        raise LookupError
+
+    def is_noise(self, line: bytes) -> bool:
+        """Whether a line says nothing that a later one won't, and needn't be stored."""
+        return False
+
+    def poll(self) -> None:
+        """Catch up with whatever the program tells elsewhere than on its output."""
+
+    def exited(self, code: int | None, stderr: str) -> None:
+        """Learn what only the end of the process shows."""
+
+    def retrying(self, words: str, status: int | None = None) -> Retry:
+        self.fault, self.retries = classify(words, status), self.retries + 1
+        return Retry(words)
+
+    def refused(self, words: str, status: int | None = None) -> None:
+        self.fault, self.retries = None if is_the_agents_own(words) else classify(words, status), 0
+
+
+class Program(Protocol):
+    title: str
+    reports: tuple[Unit, ...]
+    reports_mid_run: tuple[Unit, ...]
+    caps_itself: bool  # it obeys the dollar cap on its command line
+    reports_on_sigint: bool
+
+    def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation: ...
+
+    def homes(self, env: Mapping[str, str]) -> list[Path]:
+        """Its own config and cache, which it must be able to write in a sandbox."""
+
+    def reader(self, env: Mapping[str, str]) -> Reader: ...
+
+
+def home(env: Mapping[str, str], variable: str, default: str) -> Path:
+    return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), default))
+
+
+def option(flag: str, value: object) -> list[str]:
+    return [] if value is None else [flag, str(value)]
+
+
+def count(table: Any, *keys: str) -> int:
+    return int(sum(amount(table.get(key) or 0) for key in keys))
+
+
+def amount(value: Any) -> float:
+    if not (math.isfinite(value) and 0 <= value < 1e12):
+        raise ValueError
+    return float(value)
+
+
+def text_of(value: object) -> str:
+    """A tool's result: a string, blocks of text, or any other JSON."""
+    if isinstance(value, list):
+        return "\n".join(map(text_of, value))
+    if isinstance(value, dict) and "text" in value:
+        return text_of(value["text"])
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,138 @@
+"""Claude Code."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from runs.agents.events import AgentEvent, Message, Problem, ToolCall, ToolResult
+from runs.agents.failures import Failure, Fault
+from runs.agents.programs.base import Invocation, Reader, Unit, amount, count, home, option, text_of
+from runs.agents.usage import Tokens
+
+_ALWAYS = "claude -p --output-format stream-json --verbose --include-partial-messages"
+_WORK = "--permission-mode acceptEdits --allowedTools Bash"
+# Without the last two flags, the repository's own hooks would run.
+_READ = "--permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user --strict-mcp-config"
+
+
+class Claude:
+    title = "Claude Code"
+    reports: tuple[Unit, ...] = ("tokens", "usd")
+    reports_mid_run: tuple[Unit, ...] = ("tokens",)
+    caps_itself = True
+    reports_on_sigint = True
+
+    def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation:
+        cap = None if usd is None else f"{max(usd, 1e-6):.6f}"
+        flags = [*option("--model", model), *option("--max-budget-usd", cap), "--add-dir", "{exchange}"]
+        return Invocation([*_ALWAYS.split(), *(_READ if read_only else _WORK).split(), *flags])
+
+    def homes(self, env: Mapping[str, str]) -> list[Path]:
+        cache = home(env, "XDG_CACHE_HOME", ".cache") / "claude-cli-nodejs"
+        return [home(env, "CLAUDE_CONFIG_DIR", ".claude"), home(env, "", ".claude.json"), cache]
+
+    def reader(self, env: Mapping[str, str]) -> Reader:
+        return _Reader(env)
+
+
+class _Reader(Reader):
+    def __init__(self, env: Mapping[str, str]) -> None:
+        super().__init__(env)
+        self._replies: dict[str, Tokens] = {}  # each block of a reply repeats the reply's usage
+        self._unended: set[str] = set()
+        self._latest = ""
+        self._settled, self._settled_usd = Tokens(), 0.0
+        self._error = ""
+        self._resets_at: datetime | None = None
+
+    def is_noise(self, line: bytes) -> bool:
+        return line.startswith(b'{"type":"stream_event","event":{"type":"content_block_')
+
+    def events(self, data: Any) -> Iterator[AgentEvent]:
+        match data["type"], data.get("subtype"):
+            case "assistant", _ if data.get("error"):
+                self._error = str(data["error"])
+                self.refused(f"{text_of(data['message']['content'])} ({self._error})", data.get("api_error_status"))
+            case "assistant", _:
+                self._reply(data["message"])
+                yield from _blocks(data["message"]["content"])
+            case "user", _:
+                yield from (e for e in _blocks(data["message"]["content"]) if isinstance(e, ToolResult))
+            case "stream_event", _:
+                self._partial(data)
+            case "system", "api_retry":
+                yield self.retrying(f"{data.get('error')}, status {data.get('error_status')}", data.get("error_status"))
+            case "rate_limit_event", _:
+                yield from self._limit(data["rate_limit_info"])
+            case "result", _:
+                yield from self._result(data)
+            case kind, _ if kind != "system":
+                raise LookupError
+
+    def _reply(self, message: Any) -> None:
+        self._latest = str(message.get("id"))
+        if self._latest not in self._replies and (usage := message.get("usage")):
+            read = count(usage, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+            self._unended.add(self._latest)
+            self._tally(
+                self._latest, Tokens(read, count(usage, "cache_read_input_tokens"), count(usage, "output_tokens"))
+            )
+
+    def _partial(self, data: Any) -> None:
+        event = data["event"]
+        if event["type"] == "message_start":
+            self._reply(event["message"])
+        elif event["type"] == "message_delta":
+            reply = data.get("api_message_id", self._latest)
+            self._unended.discard(reply)
+            self._tally(reply, replace(self._replies[reply], output=count(event["usage"], "output_tokens")))
+
+    def _tally(self, reply: str, tokens: Tokens) -> None:
+        self._replies[reply] = tokens
+        self.tokens, self.usd = sum(self._replies.values(), self._settled), None
+        self.is_whole, self.knows_output = False, not self._unended
+
+    def _limit(self, info: Any) -> Iterator[AgentEvent]:
+        if info["status"] == "rejected" and not info.get("isUsingOverage"):
+            self._resets_at = datetime.fromtimestamp(info["resetsAt"], UTC) if info.get("resetsAt") else None
+            yield self.retrying("The plan's usage limit has been reached.")
+            self.fault = Fault(Failure.RATE_LIMITED, "the plan's usage limit", self._resets_at)
+
+    def _result(self, data: Any) -> Iterator[AgentEvent]:
+        words = text_of(data.get("result") or data.get("errors") or data.get("subtype"))
+        if not data.get("is_error"):
+            self.fault = None if data.get("result") and self.has_spoken else self.fault
+            self.last_message = text_of(data.get("result")) or self.last_message
+        else:
+            yield Problem(words)
+            if self._error or data.get("api_error_status") or data.get("terminal_reason") == "api_error":
+                self.refused(f"{words} ({self._error})" if self._error else words, data.get("api_error_status"))
+                self.fault = self.fault and replace(self.fault, resets_at=self._resets_at)
+        self._settle(data)
+
+    def _settle(self, data: Any) -> None:
+        recent = data.get("model_usage_since_last_result")
+        models = list((data.get("modelUsage", {}) if recent is None else recent).values())
+        if not models and self._replies:
+            return
+        if recent is None:
+            self._settled, self._settled_usd = Tokens(), 0.0
+        for model in models:
+            read = count(model, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+            self._settled += Tokens(read, count(model, "cacheReadInputTokens"), count(model, "outputTokens"))
+            self._settled_usd += amount(model.get("costUSD") or 0)
+        if models or not self.has_spoken:
+            self._replies, self._unended = {}, set()
+            self.tokens, self.usd, self.is_whole, self.knows_output = self._settled, self._settled_usd, True, True
+
+
+def _blocks(content: Any) -> Iterator[AgentEvent]:
+    for block in [] if isinstance(content, str) else content:
+        if block["type"] == "text":
+            yield Message(text_of(block["text"]))
+        elif block["type"] == "tool_use":
+            yield ToolCall(str(block["id"]), str(block["name"]), block.get("input"))
+        elif block["type"] == "tool_result":
+            yield ToolResult(str(block["tool_use_id"]), text_of(block.get("content")), bool(block.get("is_error")))

@@ -1,0 +1,74 @@
+"""Running a command under bubblewrap, where the machine is read-only and Pawl's own files are not there."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs.files.text import printable
+
+_TMP = Path("/tmp")
+_BASE = [
+    "--ro-bind",
+    "/",
+    "/",
+    "--dev",
+    "/dev",
+    "--unshare-pid",
+    "--unshare-ipc",
+    "--proc",
+    "/proc",
+    "--cap-drop",
+    "ALL",
+]
+# /run is emptied for the sake of its sockets, such as Docker's. These parts of it are how names and programs are found.
+_KEPT_OF_RUN = ("/run/systemd/resolve", "/run/resolvconf", "/run/NetworkManager/resolv.conf", "/run/current-system")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    hidden: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+
+    def wrapper(
+        self, *, own: Sequence[Path], tmp: Path, shown: Sequence[Path], near: Iterable[Path], linger: bool
+    ) -> list[str]:
+        """`own` is writable and `shown` readable, even within a hidden folder. `near` is spared by the private /tmp."""
+        hidden = [path.resolve() for path in self.hidden if path.exists()]
+        folders = [path for path in hidden if path.is_dir()]
+        mounts = [
+            ("--tmpfs", "/run"),
+            *(("--ro-bind-try", path, path) for path in _KEPT_OF_RUN),
+            ("--bind", tmp, _TMP),
+            *(("--ro-bind-try", top, top) for top in _tops_in_tmp([*near, *shown, *own])),
+            *(("--dev-bind-try", path.resolve(), path.resolve()) for path in self.writable),
+            *(("--tmpfs", path) for path in folders),
+            *(("--ro-bind", os.devnull, path) for path in hidden if path not in folders),
+            *(("--ro-bind", path, path) for path in shown),
+            *(("--bind", path, path) for path in own),
+            *(("--remount-ro", path) for path in ["/run", *folders]),
+        ]
+        # What setup starts must outlive the command, and so the first process of its sandbox.
+        return [
+            "bwrap",
+            *_BASE,
+            *["--die-with-parent"] * (not linger),
+            *(str(w) for mount in mounts for w in mount),
+            "--",
+        ]
+
+
+def obstacle() -> str | None:
+    """Why there can be no sandbox on this machine, and the remedy."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed. Install it (apt install bubblewrap)"
+    trial = subprocess.run(["bwrap", *_BASE, "true"], capture_output=True, text=True, errors="replace", timeout=60)
+    if trial.returncode:
+        return f"bubblewrap can't run here ({printable(trial.stderr).strip()}). Allow it user namespaces"
+    return None
+
+
+def _tops_in_tmp(paths: Iterable[Path]) -> list[Path]:
+    return sorted({_TMP / path.parts[2] for path in paths if _TMP in path.parents})
