@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 from control.api.root import api
@@ -12,11 +12,7 @@ urlpatterns = [
     path("sign-in/<str:secret>/", accounts.redeem, name="redeem"),
     path("sign-out/", accounts.sign_out, name="sign-out"),
     path("projects/new/", overview.add_project, name="add-project"),
-    path("experiments/new/", experiments.create, name="new-experiment"),
-    path("experiments/<int:pk>/", experiments.experiment, name="experiment"),
-    path("experiments/<int:pk>/attempts/", experiments.attempts, name="attempts"),
-    path("experiments/<int:pk>/chart.json", experiments.chart, name="chart"),
-    path("experiments/<int:pk>/<slug:action>/", experiments.act, name="act"),
+    path("experiments/", include(experiments.routes)),
     path("attempts/<int:pk>/", attempts.attempt, name="attempt"),
     path("api/v1/", api.urls),
     path("admin/login/", RedirectView.as_view(pattern_name="sign-in")),

@@ -53,6 +53,8 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
         return tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:
         hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
+        if "\u00a0" in text or text.lstrip("\ufeff \r\n").startswith("```"):
+            hint = "It looks pasted: remove any ``` lines, and replace no-break spaces with plain ones."
         raise ConfigError(f"{source}: not valid TOML: {error}. {hint}") from None
 
 

@@ -44,6 +44,8 @@ def check(name: Name) -> None:
     plan = preflight(find(name), Options(allow_dirty=True))
     for warning in (*plan.warnings, *read_guidance(plan.folder)[1]):
         warn(warning)
+    if missing := plan.config.agent.missing_command():
+        warn(f"agent.command: `{missing}` is not on the PATH.")
     print(f"{plan.folder.relative}/config.toml is valid.")
     if notice := plan.boundaries.notice:
         print(notice)

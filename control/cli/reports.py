@@ -87,7 +87,8 @@ def best_line(folder: Folder, state: State) -> str:
     if state.best_score is None:
         return "none yet"
     if not state.best_iter:
-        return f"{format_score(state.best_score)} (the baseline)"
+        what = "the baseline" if state.best_commit in (None, state.base_commit) else "the branch as it was found"
+        return f"{format_score(state.best_score)} ({what})"
     line = f"{format_score(state.best_score)} (iteration {state.best_iter})"
     with suppress(PawlError):
         if share := gain(state.baseline_score, state.best_score, load_config(folder).objective.direction):

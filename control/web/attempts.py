@@ -18,6 +18,7 @@ from runs.files.text import excerpt
 _TABS = {"diff": "Diff", "output": "Transcript", "checks": "Gate and scorer", "prompt": "Prompt", "files": "Files"}
 _SHOWN = 100_000
 _ENTRIES = 100
+_BLOCKS = 20  # of plain text
 
 
 def find(pk: int) -> Attempt:
@@ -53,8 +54,11 @@ def attempt(request: Request, pk: int) -> HttpResponse:
     elif tab == "files":
         context["files"] = {name: path.stat().st_size for name, path in files.items()}
     elif tab == "output" and "agent.stdout" in files and (attempt.outcome or "page" in request.GET):
-        entries = read_transcript(files["agent.stdout"], (attempt.agent_note or AgentNote()).reader())
-        context["transcript"] = Paginator(entries, _ENTRIES).get_page(request.GET.get("page"))
+        note = attempt.agent_note or AgentNote()
+        entries = read_transcript(files["agent.stdout"], note.reader())
+        context["transcript"] = Paginator(entries, _ENTRIES if note.format else _BLOCKS).get_page(
+            request.GET.get("page")
+        )
         context["streams"] = [
             stream for stream in streams(attempt.folder, ["agent"], _SHOWN) if "stderr" in stream.name
         ]

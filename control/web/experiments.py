@@ -6,6 +6,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -22,6 +23,7 @@ from runs.files.text import printable
 from runs.scoring.acceptance import is_placeholder
 
 _LATEST = 20
+LIVE_PARTS = ("header", "figures", "now", "guidance", "notices", "attempts")
 
 
 def find(pk: int) -> Experiment:
@@ -32,6 +34,7 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
     latest = list(experiment.attempts.order_by("-number")[:_LATEST])
     measuring = experiment.is_running and experiment.current_step == "Score" and not experiment.iter_in_progress
     attempt = None if measuring or not latest else latest[0]
+    notices = list(experiment.events.filter(kind__in=["note", "warning"]).order_by("-seq")[:30])
     return {
         "experiment": experiment,
         "attempts": latest,
@@ -39,7 +42,7 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
         "measuring": measuring,
         "steps": steps_of(attempt) if attempt else [],
         "output": live_output(experiment, attempt),
-        "notices": experiment.events.filter(kind__in=["note", "warning"]).order_by("-seq")[:5],
+        "notices": list({event.message: event for event in reversed(notices)}.values())[::-1][:5],
     }
 
 
@@ -103,3 +106,12 @@ def create(request: Request) -> HttpResponse:
         except (PawlError, OSError) as error:
             form.refuse(error)
     return render(request, "experiments/new.html", {"form": form}, status=422 if form.is_bound else 200)
+
+
+routes = [
+    path("new/", create, name="new-experiment"),
+    path("<int:pk>/", experiment, name="experiment"),
+    path("<int:pk>/attempts/", attempts, name="attempts"),
+    path("<int:pk>/chart.json", chart, name="chart"),
+    path("<int:pk>/<slug:action>/", act, name="act"),
+]

@@ -73,7 +73,7 @@ class ExperimentForm(forms.Form):
     parse_kind = forms.ChoiceField(
         label="The score is", choices=[("float", "All of its output"), ("regex", "A regex's group"), ("jq", "In JSON")]
     )
-    parse_with = _code("Regex or JSON path", example="ms=([0-9.]+)  or  .results.mean", required=False)
+    parse_with = _code("Regex or JSON path", example=r"ms=(\S+)  or  .results.mean", required=False)
     gate = _code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
     setup = _code("Setup", "Runs first in each checkout.", "npm ci", required=False)
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
@@ -96,6 +96,12 @@ class ExperimentForm(forms.Form):
     total_budget = _code("Total time", initial="2h")
     usd = forms.FloatField(label="Dollars at most", required=False)
     tokens = forms.IntegerField(label="Tokens at most", required=False)
+
+    def clean_parse_with(self) -> str:
+        given: str = self.cleaned_data["parse_with"]
+        if bool(given) == (self.data.get("parse_kind") == "float"):
+            raise forms.ValidationError("Give this when the score is a regex's group or in JSON, and only then.")
+        return given
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}

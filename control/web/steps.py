@@ -1,12 +1,12 @@
 """An attempt's steps, with how long each took."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
 from typing import Literal
 
 from control.models import Attempt
-from runs.experiment.state import Step
+from runs.experiment.state import Outcome, Step
 from runs.experiment.words import STEP_WORDS
 
 _OF_AN_ATTEMPT: list[Step] = [step for step in Step if step not in (Step.IDLE, Step.CHECK_DEADLINE, Step.DONE)]
@@ -15,7 +15,7 @@ _OF_AN_ATTEMPT: list[Step] = [step for step in Step if step not in (Step.IDLE, S
 @dataclass(frozen=True)
 class StepRow:
     step: Step
-    state: Literal["done", "running", "unfinished", "skipped", "pending"]
+    state: Literal["done", "failed", "running", "unfinished", "skipped", "pending"]
     since: datetime | None = None
     seconds: float | None = None
 
@@ -35,6 +35,9 @@ def steps_of(attempt: Attempt) -> list[StepRow]:
                 seen[step] = StepRow(step, "done", event.ts, (following.ts - event.ts).total_seconds())
             else:  # the step in hand, or the one that the runner died in
                 seen[step] = StepRow(step, "running" if attempt.state == "running" else "unfinished", event.ts)
+    if attempt.outcome == Outcome.INVALID:  # the last of these to run is the one that failed
+        for step in [step for step in (Step.RUN_SETUP, Step.INVOKE_AGENT, Step.SCORE) if step in seen][-1:]:
+            seen[step] = replace(seen[step], state="failed")
     if not seen:
         return []
     steps: list[Step] = [

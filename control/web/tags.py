@@ -107,7 +107,7 @@ def first_line(text: str) -> str:
 def gist(text: str) -> str:
     """Of a reason that ends in a command's output: how the command ended, and its last words."""
     first, *rest = text.strip().split("\n")
-    return " ".join([first, *rest[-2:]])
+    return " ".join([first, *(line.strip("= ") for line in rest[-1:])])
 
 
 @register.filter

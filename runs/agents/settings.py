@@ -1,7 +1,9 @@
 """The settings of an agent."""
 
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -66,6 +68,12 @@ class AgentSettings(Table):
 
     def writable(self, root: Path) -> tuple[Path, ...]:
         return tuple(root / os.path.expanduser(os.path.expandvars(path)) for path in self.sandbox_paths)  # noqa: PTH111
+
+    def missing_command(self) -> str | None:
+        """The command's first word, if the shell wouldn't know it. Setup may yet install it, so this is no error."""
+        first = re.match(r"[\w.-]+(?=\s|$)", self.command)
+        lookup = ["bash", "-c", 'type -- "$0"', first[0] if first else "true"]
+        return lookup[-1] if subprocess.run(lookup, env=self.environment(), capture_output=True).returncode else None
 
     def stops_mid_run(self, caps: Caps) -> bool:
         """Whether an attempt can be held to these caps while it runs."""

@@ -1,6 +1,7 @@
 """Which paths an agent may change."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -10,6 +11,8 @@ from runs.experiment.config import Config
 from runs.experiment.folder import Folder
 from runs.files.text import some
 from runs.globs import Globs
+
+_TEST = re.compile(r"(^|/)(tests?/|test_|conftest\.py)|[._](test|spec)\.")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Boundaries:
         self._allowed, self._denied = Globs(self.allow_paths), Globs(self.deny_paths)
         self._enforces_allowed = folder.is_native and bool(self.allow_paths)
         named = {word for command in (config.objective.command, config.gate.command) for word in _words(command)}
+        self._tracked, self._has_gate = tracked, bool(config.gate.command)
         self.protected = sorted(
             path for path in named if folder.is_native and path in tracked and not self._allowed.match(path)
         )
@@ -37,6 +41,18 @@ class Boundaries:
             f"The agent may not change {some(self.protected, 50)}, which the scorer's or the gate's command names. "
             "To let it, add the file to boundaries.allow_paths."
         )
+
+    def doubts(self) -> Iterator[str]:
+        """Where the boundaries probably don't do what was meant."""
+        for key, patterns in (("deny_paths", self.deny_paths[:-1]), ("allow_paths", self.allow_paths)):
+            for pattern in patterns:
+                if not any(map(Globs([pattern]).match, self._tracked)):
+                    yield f"boundaries.{key}: {pattern!r} matches no tracked file. Is it spelt right?"
+        tests = sorted(
+            path for path in self._tracked if self._has_gate and _TEST.search(path) and not self.check([path])
+        )
+        if tests:
+            yield f"The agent may change or delete {some(tests, 3)}, and so weaken the gate. Add them to deny_paths."
 
     def check(self, paths: list[str]) -> Denial | None:
         if touched := [path for path in paths if self._denied.match(path)]:

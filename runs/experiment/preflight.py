@@ -68,6 +68,12 @@ def preflight(folder: Folder, options: Options) -> Plan:
         state.best_score = state.best_iter = state.best_commit = None
     tip = tip or state.base_commit
     boundaries = Boundaries(folder, config, whole_files(repository, tip))
+    warnings += boundaries.doubts()
+    if state.iterations_completed and (behind := repository.commits_missing_from(tip)):
+        warnings.append(
+            f"{folder.branch} lacks {behind} of HEAD's commits, so agents won't see them. If they should, run "
+            f"`git switch {folder.branch} && git merge - && git switch -` while the run is stopped."
+        )
     return Plan(folder, repository, config, boundaries, state, tip, warnings)
 
 

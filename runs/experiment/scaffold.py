@@ -14,7 +14,7 @@ description = ""
 [objective]
 command = "bash score.sh"     # prints the score; runs in a clean checkout of committed files
 direction = "min"             # or "max"
-parse = {{ kind = "float" }}    # or {{ kind = "regex", pattern = 'ms=([0-9.]+)' }}, or {{ kind = "jq", path = ".a.b" }}
+parse = {{ kind = "float" }}    # or {{ kind = "regex", pattern = 'ms=(\\S+)' }}, or {{ kind = "jq", path = ".a.b" }}
 timeout = "60s"
 
 [gate]

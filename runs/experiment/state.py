@@ -38,11 +38,16 @@ class Outcome(StrEnum):
     KILLED = "killed"
 
 
-class Record(Spend):
+class _Numbered(Document):
+    """A base of its own, so that a line of the journal starts with its number and not with its cost."""
+
     iter: int
     started_at: Moment
     ended_at: Moment
     outcome: Outcome
+
+
+class Record(Spend, _Numbered):
     score: float | None = None
     best_so_far: float | None = None
     agent_exit: int | None = None

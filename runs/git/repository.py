@@ -72,6 +72,9 @@ class Repository:
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
+    def commits_missing_from(self, commit: str) -> int:
+        return int(self.git("rev-list", "--count", "--ignore-missing", "HEAD", f"^{commit}"))
+
     def subject(self, commit: str) -> str:
         return self.git("cat-file", "commit", commit).partition("\n\n")[2].partition("\n")[0]
 

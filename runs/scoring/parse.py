@@ -10,6 +10,8 @@ from pydantic import model_validator
 from runs.files.text import printable
 from runs.settings import AnyCase, Table
 
+_REST_OF_A_NUMBER = re.compile(r"(?<=[0-9])(?:[eE][-+][0-9]+|(?:,[0-9]{3})+(?![0-9]))")
+
 
 class NoScoreError(Exception):
     pass
@@ -42,13 +44,18 @@ class Parser(Table):
             found = re.search(self.pattern, text)
             if not found:
                 raise NoScoreError(f"nothing in its output matches {self.pattern!r}")
+            if found.end(1) == found.end() and (rest := _REST_OF_A_NUMBER.match(text, found.end())):
+                raise NoScoreError(
+                    f"the pattern takes only {found[1]} of {found[1]}{rest[0]}. Use a group such as (\\S+)"
+                )
             text = found[1] or ""
         elif self.kind == "jq":
             text = self._select(text)
         try:
             value = float(text)
         except ValueError:
-            raise NoScoreError(f"{text[:80]!r} is not a number") from None
+            hint = " (objective.parse can pick one out)" * (self.kind == "float" and any(map(str.isdigit, text[:2000])))
+            raise NoScoreError(f"{text[:80]!r} is not a number{hint}") from None
         if not math.isfinite(value):
             raise NoScoreError(f"{text[:80]!r} is not a finite number")
         return value

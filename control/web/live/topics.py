@@ -44,7 +44,7 @@ def _overview(pk: int) -> Look:
 
 def _experiment(pk: int) -> Look:
     experiment = experiments.find(pk)
-    parts = (f"experiments/_{part}.html" for part in ("header", "figures", "now", "guidance", "notices", "attempts"))
+    parts = (f"experiments/_{part}.html" for part in experiments.LIVE_PARTS)
     stamp = (experiment.revision, output_stamp(experiment))
     return Look(stamp, (*parts, "_output.html"), lambda: experiments.experiment_context(experiment))
 

@@ -145,3 +145,15 @@ def test_one_bad_line_of_guidance_costs_only_itself(lab):
 def test_summaries(lab, summarize, summary):
     lab.experiment(f"{LOWER}; printf 'Thinking.\\n\\nLast words.\\n'", summarize=summarize)
     assert [(r["outcome"], r["summary"]) for r in lab.run()] == [("merged", summary)]
+
+
+def test_check_warns_of_boundaries_that_miss_and_of_an_agent_that_is_not_there(lab):
+    lab.commit({"test_value.py": ""})
+    lab.experiment("my-agnet now", gate={"command": "true"}, boundaries={"deny_paths": ["tests"]})
+    warnings = lab.pawl("check", "x").stderr
+    for words in ("'tests' matches no tracked file", "may change or delete test_value.py", "`my-agnet` is not on"):
+        assert words in warnings
+    lab.experiment(gate={"command": "true"}, boundaries={"allow_paths": ["value.txt"]})
+    assert lab.pawl("run", "x").stderr == ""
+    lab.commit({"later": ""})
+    assert "lacks 1 of HEAD's commits" in lab.pawl("check", "x").stderr

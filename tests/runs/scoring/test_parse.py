@@ -45,3 +45,9 @@ def test_scores(parser, output, score):
 def test_failures_say_why(parser, output, words):
     with pytest.raises(NoScoreError, match=words):
         Parser(**parser).score(output)
+
+
+@pytest.mark.parametrize("number", ["9.5e-05", "1,234.5"])
+def test_a_pattern_that_takes_only_part_of_a_number_gives_no_score(number):
+    with pytest.raises(NoScoreError, match="takes only"):
+        Parser(kind="regex", pattern="ms=([0-9.]+)").score(f"ms={number}")
