@@ -12,14 +12,15 @@ django_application = get_asgi_application()
 from channels.auth import AuthMiddlewareStack  # noqa: E402 - these import models, so Django comes first
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
-from control.web.live import lifespan, sockets  # noqa: E402
+from control.web.live import lifespan  # noqa: E402
+from control.web.live.routes import routes  # noqa: E402
 from control.web.origins import OriginGuard  # noqa: E402
 
 application = OriginGuard(
     ProtocolTypeRouter(
         {
             "http": django_application,
-            "websocket": AuthMiddlewareStack(URLRouter(sockets.routes)),
+            "websocket": AuthMiddlewareStack(URLRouter(routes)),
             "lifespan": lifespan.run,
         }
     )

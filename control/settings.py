@@ -1,13 +1,13 @@
-"""Django's settings. What varies comes from PAWL_HOME and PAWL_ORIGINS."""
+"""Django's settings. What varies comes from PAWL_HOME, PAWL_ORIGINS, PAWL_DATABASE_URL and PAWL_LOG_LEVEL."""
 
 import os
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 
+from control import database
 from control.assets import assets
 from control.installation import origins, secret_key
-from runs.home import pawl_home
 
 django_stubs_ext.monkeypatch()
 
@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "django_htmx",
     "ninja",
     "servestatic",
+    *["procrastinate.contrib.django"] * database.is_postgresql(),  # its migrations fail on SQLite
     "control",
 ]
 MIDDLEWARE = [
@@ -66,14 +67,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [assets("static")]
 SERVESTATIC_USE_FINDERS = True
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": pawl_home() / "pawl.sqlite3",
-        # Without IMMEDIATE, a transaction that reads and then writes fails at once when another one is writing.
-        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"},
-    }
-}
+DATABASES = {"default": database.configuration()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"group_expiry": 10 * 365 * 86400}}

@@ -2,8 +2,8 @@
 
 from django.contrib import admin
 
-from control.admin import accounts, runs
+from control.admin import accounts, operations, runs
 
-__all__ = ["accounts", "runs"]
+__all__ = ["accounts", "operations", "runs"]
 
 admin.site.site_header = admin.site.site_title = "Pawl admin"

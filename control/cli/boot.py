@@ -1,28 +1,60 @@
 """Starting Django for a command, on an up-to-date database."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from control import installation
 from runs.errors import PawlError
 from runs.files import lock
 from runs.home import pawl_home
 
+_MIGRATION_LOCK = int.from_bytes(b"pawl")
 
-def boot(address: str = "") -> None:
+
+def load(address: str = "") -> None:
+    """Django alone, with the database untouched."""
     import django
-    from django.core.management import call_command
-    from django.db import DatabaseError
 
     installation.secret_key()
     os.environ.update(DJANGO_SETTINGS_MODULE="control.settings", PAWL_ADDRESS=address)
     django.setup()
-    database = pawl_home() / "pawl.sqlite3"
-    database.touch(mode=0o600)  # it holds the sessions
+
+
+def boot(address: str = "") -> None:
+    from django.core.management import call_command
+    from django.db import Error
+
+    from control import database
+
+    load(address)
+    try:
+        with _alone_in_postgresql() if database.is_postgresql() else _alone_in_sqlite():
+            call_command("migrate", verbosity=0, skip_checks=True)
+    except Error as error:
+        raise database.failure(error) from None
+
+
+@contextmanager
+def _alone_in_sqlite() -> Iterator[None]:
+    from control.database import sqlite_path
+
+    sqlite_path().touch(mode=0o600)  # it holds the sessions
     held = lock.acquire(pawl_home() / "migrate.lock", patience=600)
     if not held:
-        raise PawlError(f"{database}: another pawl is still upgrading it. Wait for that one, then try again.")
+        raise PawlError(f"{sqlite_path()}: another pawl is still upgrading it. Wait for that one, then try again.")
     with held:
-        try:
-            call_command("migrate", verbosity=0, skip_checks=True)
-        except DatabaseError as error:
-            raise PawlError(f"{database}: {error}. Free some space, or restore the file from a backup.") from None
+        yield
+
+
+@contextmanager
+def _alone_in_postgresql() -> Iterator[None]:
+    """Several machines may start at once, so the lock is the database's own. It ends with the connection."""
+    from django.db import connection
+
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        yield
+    finally:
+        connection.close()

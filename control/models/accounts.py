@@ -25,7 +25,11 @@ class User(AbstractUser):
 
     @property
     def can_operate(self) -> bool:
-        return self.role != Role.VIEWER
+        return self.holds(Role.OPERATOR)
+
+    def holds(self, role: Role) -> bool:
+        """Each role includes those before it."""
+        return self.is_active and Role.values.index(self.role) >= Role.values.index(role)
 
 
 def digest(secret: str) -> str:
@@ -46,8 +50,10 @@ class Token(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=100, blank=True, help_text="What it is for.")
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    used_at = models.DateTimeField(null=True, blank=True, help_text="To the minute.")
     expires_at = models.DateTimeField(null=True, blank=True)
 
     objects = TokenQuerySet.as_manager()
@@ -56,12 +62,47 @@ class Token(models.Model):
         return f"{self.get_kind_display()} of {self.user}"
 
 
+class InviteQuerySet(models.QuerySet["Invite"]):
+    def open_at(self, now: datetime) -> Self:
+        return self.filter(expires_at__gt=now)
+
+
+class Invite(models.Model):
+    """A link with which one person makes an account. Only its hash is stored."""
+
+    role = models.CharField(max_length=16, choices=Role)
+    note = models.CharField(max_length=100, blank=True, help_text="Who it is for.")
+    digest = models.CharField(max_length=64, unique=True)
+    created_by = models.ForeignKey(User, models.CASCADE, related_name="invites")
+    expires_at = models.DateTimeField()
+
+    objects = InviteQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"invite {self.pk}"
+
+
+class AuditQuerySet(models.QuerySet["AuditEntry"]):
+    def matching(self, words: str) -> Self:
+        """The entries that hold every word, in any of their columns."""
+        found = self
+        for word in words.replace("\0", " ").split()[:20]:
+            columns = [(f"{name}__icontains", word[:200]) for name in ("actor", "action", "target", "detail")]
+            found = found.filter(models.Q(*columns, _connector=models.Q.OR))
+        return found
+
+
 class AuditEntry(models.Model):
     at = models.DateTimeField(auto_now_add=True)
     actor = models.CharField(max_length=150)  # a name, so that the entry outlives the account
     action = models.CharField(max_length=64)
     target = models.TextField()
     detail = models.TextField(blank=True)
+
+    objects = AuditQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]

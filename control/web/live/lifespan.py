@@ -10,6 +10,7 @@ from typing import Any
 from channels.layers import get_channel_layer
 
 from control.fleet.supervisor import Supervisor
+from control.services import chores
 from control.web.live.broadcaster import Broadcaster, viewers
 from control.web.live.topics import Topic
 
@@ -20,9 +21,11 @@ _TICK = 0.05
 async def run(scope: object, receive: Callable[[], Awaitable[Any]], send: Callable[[Any], Awaitable[None]]) -> None:
     await receive()
     task = asyncio.create_task(_keep_up())
+    stop_chores = chores.start()
     await send({"type": "lifespan.startup.complete"})
     await receive()
     task.cancel()
+    stop_chores()
     await send({"type": "lifespan.shutdown.complete"})
 
 

@@ -5,7 +5,6 @@ from typing import Any
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
-from django.urls import path, re_path
 
 from control.services import accounts
 from control.web.live.broadcaster import viewers
@@ -50,12 +49,3 @@ class PageSocket(AsyncWebsocketConsumer):
             return topic.look().render() if user and user.is_authenticated and topic.kind else None
         except Http404:
             return None
-
-
-_socket: Any = PageSocket.as_asgi()
-routes = [
-    path("ws/overview/", _socket, {"kind": "overview"}),
-    path("ws/experiments/<int:pk>/", _socket, {"kind": "experiment"}),
-    path("ws/attempts/<int:pk>/", _socket, {"kind": "attempt"}),
-    re_path("", _socket, {"kind": ""}),
-]

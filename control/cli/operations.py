@@ -1,0 +1,5 @@
+"""Commands that look after an installation."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,63 @@
+"""Which database this installation uses. No message from here holds its password."""
+
+import os
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import dj_database_url
+
+from runs.errors import PawlError
+from runs.home import pawl_home
+
+SQLITE_FILE = "pawl.sqlite3"
+_POSTGRESQL = "django.db.backends.postgresql"
+
+
+def is_postgresql() -> bool:
+    return bool(os.environ.get("PAWL_DATABASE_URL"))
+
+
+def sqlite_path() -> Path:
+    return pawl_home() / SQLITE_FILE
+
+
+def configuration() -> dict[str, Any]:
+    """Django's `DATABASES["default"]`."""
+    if not is_postgresql():
+        # Without IMMEDIATE, a transaction that reads and then writes fails at once when another one is writing.
+        options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_path(), "OPTIONS": options}
+    found: dict[str, Any] = {}
+    with suppress(ValueError):
+        found = dict(dj_database_url.parse(os.environ["PAWL_DATABASE_URL"]))
+    # An unescaped / in a password would put the rest of it in the database's name, which messages show.
+    if found.get("ENGINE") != _POSTGRESQL or not found["NAME"] or "@" in found["NAME"]:
+        raise PawlError(
+            "PAWL_DATABASE_URL: this is not a PostgreSQL URL. Write postgres://USER:PASSWORD@HOST:5432/NAME, with any "
+            "of / @ : # ? in the password percent-encoded, or unset it to use SQLite."
+        )
+    if not find_spec("psycopg") or not find_spec("procrastinate"):
+        raise PawlError(
+            "PAWL_DATABASE_URL: PostgreSQL needs Pawl's `fleet` extra. Install Pawl again as `pawl-control[fleet]`."
+        )
+    return found | {"OPTIONS": {"connect_timeout": 10, **found.get("OPTIONS", {})}}
+
+
+def label() -> str:
+    if not is_postgresql():
+        return str(sqlite_path())
+    return "PAWL_DATABASE_URL (database {NAME} on {host})".format(
+        **(found := configuration()), host=found["HOST"] or "this machine"
+    )
+
+
+def failure(error: object) -> PawlError:
+    cause = " ".join(str(error).split()).rstrip(".")
+    if not is_postgresql():
+        return PawlError(f"{label()}: {cause}. Free some space, or load a backup with `pawl restore`.")
+    if password := configuration()["PASSWORD"]:
+        cause = cause.replace(password, "[redacted]").replace(quote(password, safe=""), "[redacted]")
+    return PawlError(f"{label()}: {cause}. Check the URL, and that PostgreSQL is up and has that database.")

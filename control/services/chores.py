@@ -1,0 +1,32 @@
+"""What the server does in the background. Each chore has a thread of its own, so a slow one holds up nothing."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+from threading import Event, Thread
+
+from django.db import connection
+from django.utils import timezone
+
+logger = logging.getLogger(__name__)
+_AFTER_A_FAULT = 30
+
+
+def start() -> Callable[[], None]:
+    """Returns the function that stops them."""
+    stopped = Event()
+    chores: dict[str, tuple[Callable[[datetime], object], float]] = {}
+    for name, (step, seconds) in chores.items():
+        Thread(target=_repeat, args=[name, step, seconds, stopped], name=name, daemon=True).start()
+    return stopped.set
+
+
+def _repeat(name: str, step: Callable[[datetime], object], seconds: float, stopped: Event) -> None:
+    while not stopped.wait(seconds):
+        try:
+            step(timezone.now())
+        except Exception:  # such as a full disk or a database that restarts, which may pass
+            logger.exception("Can't do the chore %s", name)
+            connection.close()
+            stopped.wait(_AFTER_A_FAULT)
+    connection.close()

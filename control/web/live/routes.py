@@ -1,0 +1,15 @@
+"""The sockets' addresses."""
+
+from typing import Any
+
+from django.urls import path, re_path
+
+from control.web.live.sockets import PageSocket
+
+_socket: Any = PageSocket.as_asgi()
+routes = [
+    path("ws/overview/", _socket, {"kind": "overview"}),
+    path("ws/experiments/<int:pk>/", _socket, {"kind": "experiment"}),
+    path("ws/attempts/<int:pk>/", _socket, {"kind": "attempt"}),
+    re_path("", _socket, {"kind": ""}),
+]

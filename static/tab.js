@@ -1,0 +1,1 @@
+// The tab's title and icon show the page's state.
