@@ -1,7 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+AGENTS ?= claude codex gemini opencode
+NPM_claude := @anthropic-ai/claude-code@2.1.358
+NPM_codex := @openai/codex@0.177.3
+NPM_gemini := @google/gemini-cli@0.72.0
+NPM_opencode := opencode-ai@1.19.5
+
+.PHONY: install demo test test-agents lint bench
 
 install: .venv/installed
 
@@ -15,6 +21,11 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses=3 $(ARGS)
+
+# The real agent programs, against a scripted model server and cut off from every network.
+test-agents: install
+	$(foreach name,$(AGENTS),tests/agents/install $(name) $(or $(NPM_$(name)),$(error AGENTS: no program is called $(name))) &&) \
+	tests/agents/offline PAWL_TEST_AGENTS="$(AGENTS)" $(BIN)/pytest tests/agents $(ARGS)
 
 # Loading Django's settings makes a PAWL_HOME, so the checks get one of their own.
 lint: export PAWL_HOME := $(CURDIR)/.venv/lint-home
