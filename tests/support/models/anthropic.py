@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.models.script import Request, Say, Shell, Write
+from tests.support.models.script import Read, Request, Say, Shell, Write
 
 _ERRORS = {401: "authentication_error", 429: "rate_limit_error"}
 
@@ -77,6 +77,8 @@ def _call(request, step):
     match step:
         case Shell(command):
             return "Bash" if claude else "bash", {"command": command, "description": "Run the scripted command"}
+        case Read(path):
+            return ("Read", {"file_path": path}) if claude else ("read", {"filePath": path})
         case Write(path, content) if claude:
             return "Write", {"file_path": path, "content": content}
         case Write(path, content):

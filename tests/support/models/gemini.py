@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.models.script import Request, Say, Shell, Write
+from tests.support.models.script import Read, Request, Say, Shell, Write
 
 _ERRORS = {401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED"}
 
@@ -34,6 +34,8 @@ def whole(request, step, bill, serial):
             part = {"text": text}
         case Shell(command):
             part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+        case Read(path):
+            part = {"functionCall": {"name": "read_file", "args": {"file_path": path}}}
         case Write(path, content):
             part = {"functionCall": {"name": "write_file", "args": {"file_path": path, "content": content}}}
     return {

@@ -1,8 +1,9 @@
 """The OpenAI Responses API, for Codex."""
 
 import json
+import shlex
 
-from tests.support.models.script import Request, Say, Shell, Write
+from tests.support.models.script import Read, Request, Say, Shell, Write
 
 _ERRORS = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
 
@@ -61,6 +62,8 @@ def _call(request, step):
     match step:
         case Shell(command):
             name, argument = "exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000}
+        case Read(path):
+            return _call(request, Shell(f"cat {shlex.quote(path)}"))
         case Write(path, content):
             added = [f"+{line}" for line in content.splitlines()]
             name = "apply_patch"

@@ -12,6 +12,13 @@ class Shell:
 
 
 @dataclass(frozen=True)
+class Read:
+    """Have the program read a file in its usual way."""
+
+    path: str
+
+
+@dataclass(frozen=True)
 class Write:
     """Have the program create a file with its own editing tool."""
 
