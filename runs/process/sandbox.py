@@ -47,13 +47,14 @@ class Sandbox:
             *(("--tmpfs", path) for path in folders),
             *(("--ro-bind", os.devnull, path) for path in hidden if path not in folders),
             *(("--ro-bind", path, path) for path in shown),
-            *(("--bind", path, path) for path in own),
+            # Codex's own sandbox looks up the folder behind /tmp, and fails if that isn't there.
+            *(("--bind", path, path) for path in [*own, tmp]),
             *(("--remount-ro", path) for path in ["/run", *folders]),
         ]
         # What setup starts must outlive the command, and so the first process of its sandbox.
         return [
             "bwrap",
-            *_BASE,
+            *_base(),
             *["--die-with-parent"] * (not linger),
             *(str(w) for mount in mounts for w in mount),
             "--",
@@ -64,10 +65,15 @@ def obstacle() -> str | None:
     """Why there can be no sandbox on this machine, and the remedy."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed. Install it (apt install bubblewrap)"
-    trial = subprocess.run(["bwrap", *_BASE, "true"], capture_output=True, text=True, errors="replace", timeout=60)
+    trial = subprocess.run(["bwrap", *_base(), "true"], capture_output=True, text=True, errors="replace", timeout=60)
     if trial.returncode:
         return f"bubblewrap can't run here ({printable(trial.stderr).strip()}). Allow it user namespaces"
     return None
+
+
+def _base() -> list[str]:
+    """Codex nests a sandbox of its own in ours. Root, unlike any other user, needs a capability for that."""
+    return [*_BASE, "--cap-add", "CAP_SETFCAP"] if os.getuid() == 0 else _BASE
 
 
 def _tops_in_tmp(paths: Iterable[Path]) -> list[Path]:
