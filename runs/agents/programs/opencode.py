@@ -9,6 +9,8 @@ from runs.agents.programs.base import Invocation, Reader, Unit, amount, count, h
 from runs.agents.usage import Tokens
 
 _FOLDERS = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
+# The repository's own opencode.json could grant both again, and start tool servers.
+_READ_ONLY = {"OPENCODE_PERMISSION": '{"edit": "deny", "bash": "deny"}', "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
 
 
 class Opencode:
@@ -21,7 +23,7 @@ class Opencode:
     def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation:
         # A title spares a call to the model that it never reports.
         words = ["opencode", "run", "--format", "json", "--pure", "--auto", "--title", "Pawl", *option("-m", model)]
-        return Invocation(words, {"OPENCODE_PERMISSION": '{"edit": "deny", "bash": "deny"}'} if read_only else {})
+        return Invocation(words, _READ_ONLY if read_only else {})
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:
         return [home(env, f"XDG_{kind}_HOME", default) / "opencode" for kind, default in _FOLDERS.items()]
