@@ -20,7 +20,8 @@ class Codex:
     reports_on_sigint = False
 
     def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation:
-        access = ["read-only"] if read_only else ["workspace-write", "--add-dir", "{exchange}"]
+        # `{exchange}` may lead through a symbolic link in /tmp, and then Codex's sandbox refuses every command.
+        access = ["read-only"] if read_only else ["workspace-write", "--add-dir", "../exchange"]
         flags = ["--json", "-c", "approval_policy=never", *option("-m", model), "--sandbox", *access]
         return Invocation(["codex", "exec", *flags, "-"])
 
