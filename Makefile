@@ -25,7 +25,7 @@ test: install
 # The real agent programs, against a scripted model server and cut off from every network.
 test-agents: install
 	$(foreach name,$(AGENTS),tests/agents/install $(name) $(or $(NPM_$(name)),$(error AGENTS: no program is called $(name))) &&) \
-	tests/agents/offline PAWL_TEST_AGENTS="$(AGENTS)" $(BIN)/pytest tests/agents $(ARGS)
+	tests/agents/offline PAWL_TEST_AGENTS="$(AGENTS)" $(BIN)/pytest --numprocesses=2 tests/agents $(ARGS)
 
 # Loading Django's settings makes a PAWL_HOME, so the checks get one of their own.
 lint: export PAWL_HOME := $(CURDIR)/.venv/lint-home

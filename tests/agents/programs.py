@@ -12,14 +12,7 @@ from tests.support.lab import lacking, need
 
 COPIES = Path(__file__).parents[2] / ".agents"
 APIS = {"claude": "anthropic", "codex": "openai", "gemini": "gemini", "opencode": "anthropic"}
-# The others have a default that needs no network to choose.
-MODELS = {"gemini": "gemini-2.5-pro", "opencode": "anthropic/claude-sonnet-4-5"}
 KEY = "dummy-key-for-the-scripted-server"
-
-
-def preset(name, **more):
-    """The [agent] table."""
-    return {"preset": name} | ({"model": MODELS[name]} if name in MODELS else {}) | more
 
 
 def tokens_of(record):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents.programs import preset, tokens_of
+from tests.agents.programs import tokens_of
 from tests.support.models import Shell
 
 CAP = 4000  # a little under three replies
@@ -11,7 +11,7 @@ CAP = 4000  # a little under three replies
 @pytest.mark.parametrize("name", ["claude", "codex", "opencode"])  # Gemini CLI reports nothing until it ends
 def test_a_token_cap_cuts_the_attempt_and_its_work_is_still_judged(lab, models, connect, name):
     models.script(connect(name), Shell("echo 99 > value.txt"), Shell("sleep 0.3"))
-    lab.experiment(None, agent=preset(name), budget={"attempt_tokens": CAP})
+    lab.experiment(None, agent={"preset": name}, budget={"attempt_tokens": CAP})
 
     [record] = lab.run()
 

@@ -5,16 +5,21 @@ from datetime import datetime
 import pytest
 
 from runs.agents.failures import back_off
-from tests.agents.programs import APIS, preset, tokens_of
+from tests.agents.programs import APIS, tokens_of
 from tests.support.models import Say, Shell
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])  # opencode's own retries can't be turned off here
-def test_a_rate_limit_is_waited_out_and_uses_up_no_iteration(lab, models, connect, name):
-    api = connect(name)
+# Left out, because their own retries stay on: opencode, and Gemini CLI with no stated model.
+@pytest.mark.parametrize(
+    "agent",
+    [{"preset": "claude"}, {"preset": "codex"}, {"preset": "gemini", "model": "gemini-2.5-pro"}],
+    ids=lambda agent: agent["preset"],
+)
+def test_a_rate_limit_is_waited_out_and_uses_up_no_iteration(lab, models, connect, agent):
+    api = connect(agent["preset"])
     models.refuse(api, 429)
     models.script(api, Shell("echo 99 > value.txt"), Say("Lowered it."))
-    lab.experiment(None, n=1, agent=preset(name))
+    lab.experiment(None, n=1, agent=agent)
 
     refused, merged = lab.run()
 
@@ -28,7 +33,7 @@ def test_a_rate_limit_is_waited_out_and_uses_up_no_iteration(lab, models, connec
 @pytest.mark.parametrize("name", APIS)
 def test_a_refused_key_stops_the_run_at_once(lab, models, connect, name):
     models.refuse(connect(name), 401, times=100)
-    lab.experiment(None, n=3, agent=preset(name))
+    lab.experiment(None, n=3, agent={"preset": name})
 
     done = lab.pawl("run", "x", code=1)
 

@@ -7,7 +7,7 @@ import pytest
 import tomli_w
 
 from runs.agents.programs import PROGRAMS
-from tests.agents.programs import APIS, MODELS
+from tests.agents.programs import APIS
 from tests.support.models import Read, Say, Shell, Write
 
 STEPS = (Shell("echo 99 > value.txt"), Write("notes.txt", "less\n"), Read("score.sh"), Say("I only looked."))
@@ -41,7 +41,7 @@ SETTINGS = {
 
 def read_only(lab, name, **more):
     """An experiment's agent always writes, so the preset's other command line is given as a command."""
-    call = PROGRAMS[name].invocation(MODELS.get(name), None, read_only=True)
+    call = PROGRAMS[name].invocation(None, None, read_only=True)
     writes = [f"printf %s {shlex.quote(text)} > {{exchange}}/{file}" for file, text in call.files.items()]
     command = " && ".join([*writes, shlex.join(call.words)])
     lab.experiment(command, agent={"format": name, "env": dict(call.env)} | more)

@@ -60,11 +60,9 @@ class ModelServer:
         """Answer the next requests, other than asides, with an HTTP error."""
         self._refusals.setdefault(api, []).extend([status] * times)
 
-    def billed(self, api=None, *, asides=True):
+    def billed(self, api=None):
         tokens = [
-            exchange.bill.tokens
-            for exchange in self.exchanges
-            if exchange.bill and api in (None, exchange.request.api) and (asides or not exchange.request.is_aside)
+            exchange.bill.tokens for exchange in self.exchanges if exchange.bill and api in (None, exchange.request.api)
         ]
         return Tokens(sum(each.input for each in tokens), sum(each.output for each in tokens))
 
