@@ -34,7 +34,8 @@ def connect(lab, models, name):
         lacking(f"a private copy of {name} in {COPIES}")
     _shadow_other_copies(lab)
     lab.env["PATH"] = f"{copy.parent}:{lab.env['PATH']}"
-    lab.env |= _SETUPS[name](lab.base, models.url)
+    (lab.base / "tmp").mkdir(exist_ok=True)
+    lab.env |= {"TMPDIR": str(lab.base / "tmp")} | _SETUPS[name](lab.base, models.url)
 
 
 def _shadow_other_copies(lab):

@@ -12,6 +12,8 @@ from tests.support.models import anthropic, gemini, openai
 from tests.support.models.script import Bill, Request, Say, Script, Tokens
 
 _APIS = (anthropic, openai, gemini)
+# Gemini CLI asks how hard the task is, to choose a model, and keeps asking until it is told. To others this is text.
+_ASIDE = Say(json.dumps({"complexity_reasoning": "Scripted.", "complexity_score": 90}))
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class ModelServer:
 
     def _choose(self, request):
         if request.is_aside:
-            return HTTPStatus.OK, Say("A scripted aside")
+            return HTTPStatus.OK, _ASIDE
         if refusals := self._refusals.get(request.api):
             return refusals.pop(0), None
         for script in self._scripts:
