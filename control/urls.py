@@ -3,6 +3,7 @@ from django.urls import include, path
 
 from control.api.root import api
 from control.web import accounts, attempts, experiments, overview
+from control.web.missions.routes import routes as mission_routes
 from control.web.settings.routes import routes as settings_routes
 
 urlpatterns = [
@@ -12,7 +13,9 @@ urlpatterns = [
     path("settings/", include(settings_routes)),
     path("projects/new/", overview.add_project, name="add-project"),
     path("experiments/", include(experiments.routes)),
+    path("", include(mission_routes)),
     path("attempts/<int:pk>/", attempts.attempt, name="attempt"),
+    path("attempts/<int:pk>/stop/", attempts.stop, name="stop-attempt"),
     path("api/v1/", api.urls),
     path("admin/", admin.site.urls),
 ]

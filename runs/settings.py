@@ -3,10 +3,9 @@
 import difflib
 import tomllib
 from collections.abc import Iterator
-from types import UnionType
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from runs.durations import parse_duration
 from runs.errors import ConfigError
@@ -35,14 +34,14 @@ def _pattern(pattern: str) -> str:
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Text = Annotated[str, AfterValidator(_no_nul)]
 ShellText = Annotated[Text, AfterValidator(lambda text: text.replace("\r\n", "\n").strip())]
-Duration = Annotated[float, BeforeValidator(_seconds)]
+Duration = Annotated[float, BeforeValidator(_seconds), PlainSerializer(lambda seconds: f"{seconds:.9f}s")]
 Count = Annotated[int, Field(ge=0, strict=True)]
 Patterns = list[Annotated[Text, AfterValidator(_pattern)]]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False, serialize_by_alias=True)
 
 
 T = TypeVar("T", bound=Table)
@@ -60,15 +59,34 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
 
 def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
     """Each key that `kind` lacks, dotted, with a sentence that names the nearest known one."""
-    tables = {name: field.annotation for name, field in kind.model_fields.items()}
+    known = {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
     for key, value in data.items():
-        table = next(iter(get_args(tables[key])), None) if isinstance(tables.get(key), UnionType) else tables.get(key)
-        if key not in tables:
-            nearest = difflib.get_close_matches(key.lower(), tables, n=1, cutoff=0)[0]
+        dotted = f"{within}.{key}".lstrip(".")
+        if key in known:
+            yield from _unknown_within(known[key], value, dotted)
+        else:
+            nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
             where = f" in [{within}]" if within else ""
-            yield f"{within}.{key}".lstrip("."), f"unknown key {key!r}{where}. Did you mean {nearest!r}?"
-        elif isinstance(value, dict) and isinstance(table, type) and issubclass(table, Table):
-            yield from unknown_keys(table, value, f"{within}.{key}".lstrip("."))
+            yield dotted, f"unknown key {key!r}{where}. Did you mean {nearest!r}?"
+
+
+def _unknown_within(kind: Any, value: object, within: str) -> Iterator[tuple[str, str]]:
+    if get_origin(kind) is dict and isinstance(value, dict):
+        for name, entry in value.items():
+            yield from _unknown_within(get_args(kind)[1], entry, f"{within}.{name}")
+    elif get_origin(kind) is list and isinstance(value, list):
+        for entry in value:
+            yield from _unknown_within(get_args(kind)[0], entry, within)
+    elif get_origin(kind):
+        yield from _unknown_within(get_args(kind)[0], value, within)
+    elif isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Table):
+        yield from unknown_keys(kind, value, within)
+
+
+def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
+    for key, complaint in unknown_keys(kind, data):
+        raise ConfigError(f"{source}: {complaint}", key)
+    return validate(kind, data, source)
 
 
 def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
@@ -85,4 +103,6 @@ def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
             cause = f"should be a table, not {problem['input']!r}"
         else:
             cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}"
-        raise ConfigError(f"{source}: {key}: {cause}.", key) from None
+        place = "".join(f" {part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
+        where = place if isinstance(problem["loc"][-1:] and problem["loc"][-1], str) else key
+        raise ConfigError(f"{source}: {where}: {cause}." if where else f"{source}: {cause}.", key) from None

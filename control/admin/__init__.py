@@ -2,8 +2,8 @@
 
 from django.contrib import admin
 
-from control.admin import accounts, operations, runs
+from control.admin import accounts, missions, operations, runs
 
-__all__ = ["accounts", "operations", "runs"]
+__all__ = ["accounts", "missions", "operations", "runs"]
 
 admin.site.site_header = admin.site.site_title = "Pawl admin"

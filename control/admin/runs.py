@@ -3,6 +3,7 @@ from django.template.loader import render_to_string
 
 from control.admin.base import ReadOnlyAdmin
 from control.models import Attempt, Event, Experiment, Project
+from runs.experiment import state
 from runs.files.text import excerpt
 
 
@@ -23,15 +24,19 @@ class ExperimentAdmin(ReadOnlyAdmin):
 class AttemptAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "outcome", "score", "failure", "usd", "diff_lines", "worker", "started_at"]
     list_filter = ["outcome", "failure", "started_at", "experiment__name"]
-    list_select_related = ["experiment__project"]
+    list_select_related = ["experiment__project", "mission"]
     ordering = ["-id"]
-    readonly_fields = ["steps", "raw_files"]
+    readonly_fields = ["steps_taken", "raw_files"]
+    exclude = ["steps"]
     search_fields = ["notes", "summary", "commit", "experiment__name"]
 
-    def steps(self, attempt: Attempt) -> str:
-        return render_to_string(
-            "admin/attempt_steps.html", {"events": attempt.experiment.events.filter(iter=attempt.number)}
+    def steps_taken(self, attempt: Attempt) -> str:
+        events = (
+            attempt.experiment.events.filter(iter=attempt.number)
+            if attempt.experiment
+            else map(state.Event.model_validate, attempt.steps)
         )
+        return render_to_string("admin/attempt_steps.html", {"events": events})
 
     def raw_files(self, attempt: Attempt) -> str:
         files = [(name, path.stat().st_size, excerpt(path, 20_000)) for name, path in attempt.files().items()]

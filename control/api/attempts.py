@@ -9,6 +9,9 @@ from ninja.pagination import paginate
 
 from control.api.common import Paged, Request, SpendOut, given
 from control.models import Attempt
+from control.models.attempts import BULKY
+from control.services import missions
+from runs.card.packet import End
 from runs.experiment.state import Outcome
 
 router = Router(tags=["attempts"])
@@ -16,13 +19,18 @@ router = Router(tags=["attempts"])
 
 class AttemptOut(SpendOut):
     id: int
-    experiment_id: int
+    experiment_id: int | None
+    mission_id: int | None
+    card_id: int | None
+    phase: str
+    route: str
+    generation: int
     number: int
     kind: str
     worker: str
     started_at: datetime
     ended_at: datetime | None
-    outcome: Outcome | None
+    outcome: Outcome | End | None
     score: float | None
     best_so_far: float | None
     agent_exit: int | None
@@ -60,14 +68,29 @@ class AttemptDetail(AttemptOut):
 
 @router.get("attempts", response=list[AttemptOut])
 @paginate(Paged)
-def list_attempts(request: Request, experiment: int | None = None, outcome: Outcome | None = None) -> QuerySet[Attempt]:
+def list_attempts(
+    request: Request,
+    experiment: int | None = None,
+    mission: int | None = None,
+    card: int | None = None,
+    outcome: Outcome | End | None = None,
+) -> QuerySet[Attempt]:
     """In order of number. The one in progress has no outcome yet."""
-    return Attempt.objects.filter(**given(experiment_id=experiment, outcome=outcome))
+    return Attempt.objects.filter(
+        **given(experiment_id=experiment, mission_id=mission, card_id=card, outcome=outcome)
+    ).defer(*BULKY)
 
 
 @router.get("attempts/{int:pk}", response=AttemptDetail)
 def get_attempt(request: Request, pk: int) -> Attempt:
     return get_object_or_404(Attempt, pk=pk)
+
+
+@router.post("attempts/{int:pk}/stop", response=AttemptDetail)
+def stop_attempt(request: Request, pk: int) -> Attempt:
+    """End a card's attempt. Its work is saved, and a question asks what comes next."""
+    missions.stop_attempt(get_object_or_404(Attempt, pk=pk), by=request.user)
+    return Attempt.objects.get(pk=pk)
 
 
 @router.get("attempts/{int:pk}/files/{name}", url_name="artifact")

@@ -13,7 +13,9 @@ router = Router(tags=["fan-ins"])
 
 class FanInOut(Schema):
     id: int
-    experiment_id: int
+    experiment_id: int | None
+    mission_id: int | None
+    card_id: int | None
     number: int
     completed: int
     failed: int
@@ -25,5 +27,5 @@ class FanInOut(Schema):
 
 @router.get("fan-ins", response=list[FanInOut])
 @paginate(Paged)
-def list_fan_ins(request: Request, experiment: int | None = None) -> QuerySet[FanIn]:
-    return FanIn.objects.filter(**given(experiment_id=experiment))
+def list_fan_ins(request: Request, experiment: int | None = None, mission: int | None = None) -> QuerySet[FanIn]:
+    return FanIn.objects.filter(**given(experiment_id=experiment, mission_id=mission))

@@ -5,7 +5,18 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.security import HttpBearer, django_auth
 
-from control.api import attempts, audit, experiments, fan_ins, notifications, operations, projects, team
+from control.api import (
+    attempts,
+    audit,
+    cards,
+    experiments,
+    fan_ins,
+    missions,
+    notifications,
+    operations,
+    projects,
+    team,
+)
 from runs.errors import ConfigError, ConflictError, PawlError, explain
 from runs.files.text import printable
 
@@ -19,7 +30,7 @@ class Bearer(HttpBearer):
 
 # Ninja's views skip Django's CSRF middleware; django_auth is what checks a request that has only a cookie.
 api = NinjaAPI(title="Pawl", version="1", urls_namespace="api", auth=[Bearer(), django_auth])
-for module in (projects, experiments, attempts, fan_ins, team, audit, notifications, operations):
+for module in (projects, experiments, missions, cards, attempts, fan_ins, team, audit, notifications, operations):
     api.add_router("", module.router)
 
 

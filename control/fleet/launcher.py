@@ -2,24 +2,36 @@
 
 import subprocess
 import sys
+from pathlib import Path
 from threading import Thread
+from typing import BinaryIO
 
 from control.installation import CALLER_ENVIRONMENT
+from runs.card.folder import AttemptFolder
 from runs.experiment.commands import take_lock
 from runs.experiment.folder import Folder
 from runs.experiment.preflight import Options
+from runs.files import lock
 
 
 def launch(folder: Folder, options: Options) -> None:
-    """The runner inherits the lock, so there is no moment in which a second start, or a probe, finds it free."""
     flags = ["--fresh"] * options.fresh + ["--allow-dirty"] * options.allow_dirty
-    # -P keeps a `runs` folder in the user's repository from being imported in place of Pawl's.
-    runner = [sys.executable, "-P", "-m", "runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags]
     folder.hide_from_git()
-    with take_lock(folder) as held, (folder.path / "runner.log").open("ab") as log:
+    _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)
+
+
+def launch_attempt(folder: AttemptFolder) -> None:
+    if held := lock.acquire(folder.lock, patience=1):
+        _detach(["runs.card", str(folder.path)], held, folder.path)
+
+
+def _detach(runner: list[str], held: BinaryIO, folder: Path) -> None:
+    """The runner inherits the lock, so there is no moment in which a second start, or a probe, finds it free."""
+    with held, (folder / "runner.log").open("ab") as log:
         process = subprocess.Popen(
-            [*runner, f"--lock-fd={held.fileno()}"],
-            cwd=folder.root,
+            # -P keeps a `runs` folder in the user's repository from being imported in place of Pawl's.
+            [sys.executable, "-P", "-m", *runner, f"--lock-fd={held.fileno()}"],
+            cwd=folder,
             env=CALLER_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=log,

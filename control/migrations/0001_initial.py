@@ -30,6 +30,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Destination",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("url", models.TextField(help_text="An Apprise URL. It is a secret, and is never shown again.")),
+                ("kinds", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Experiment",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -93,14 +106,172 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Mission",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("title", models.CharField(max_length=300)),
+                ("source", models.TextField(help_text="The TOML as it was submitted.")),
+                ("settings", models.TextField(help_text="The definition without its cards, as JSON.")),
+                ("created_by", models.CharField(max_length=150)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("planning", "Planning"),
+                            ("active", "Active"),
+                            ("waiting", "Waiting"),
+                            ("paused", "Paused"),
+                            ("completed", "Completed"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="active",
+                        max_length=16,
+                    ),
+                ),
+                ("status_message", models.TextField(blank=True)),
+                ("next_step", models.CharField(default="advance", max_length=32)),
+                (
+                    "course",
+                    models.TextField(
+                        default="{}", help_text="What the captain remembers of the whole mission, as JSON."
+                    ),
+                ),
+                (
+                    "advances",
+                    models.IntegerField(
+                        default=0, help_text="Decisions that a person has allowed, and are yet to be made."
+                    ),
+                ),
+                ("epoch", models.IntegerField(default=1)),
+                ("base_commit", models.CharField(max_length=64)),
+                (
+                    "remote",
+                    models.TextField(
+                        blank=True, help_text="What carries its commits between machines, if anything does."
+                    ),
+                ),
+                ("pull_request", models.TextField(blank=True)),
+                ("delivery", models.TextField(blank=True, help_text="How its last delivery went.")),
+                ("tip", models.CharField(max_length=64)),
+                (
+                    "wake_at",
+                    models.DateTimeField(db_index=True, help_text="When the captain next looks at it.", null=True),
+                ),
+                ("revision", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField(help_text="Names the happening, so that it is told once.", unique=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("needs_you", "Something needs a person"),
+                            ("ended", "A run ends"),
+                            ("failed", "A run fails or crashes"),
+                            ("budget", "A budget runs out"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("title", models.TextField()),
+                ("body", models.TextField(blank=True)),
+                ("path", models.TextField(help_text="The page that it links back to.")),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Project",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("path", models.TextField(unique=True)),
+                (
+                    "remote",
+                    models.TextField(default="origin", help_text="The name or URL of the remote that Pawl pushes to."),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
             options={
                 "ordering": ["path"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Retention",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("artifact_days", models.PositiveIntegerField(blank=True, null=True)),
+                ("ref_days", models.PositiveIntegerField(blank=True, null=True)),
+                ("checkout_days", models.PositiveIntegerField(blank=True, default=14, null=True)),
+                ("swept_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "verbose_name_plural": "retention",
+            },
+        ),
+        migrations.CreateModel(
+            name="Route",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=80, unique=True)),
+                ("tier", models.CharField(max_length=80)),
+                ("settings", models.JSONField(default=dict, help_text="The keys of [agent].")),
+                (
+                    "limits",
+                    models.JSONField(
+                        default=dict, help_text="The keys of [budget]; usd and tokens are for any 24 hours."
+                    ),
+                ),
+                ("max_at_once", models.PositiveIntegerField(blank=True, null=True)),
+                ("starts_per_minute", models.PositiveIntegerField(blank=True, null=True)),
+                ("enabled", models.BooleanField(default=True)),
+                ("resting_until", models.DateTimeField(blank=True, null=True)),
+                ("reason", models.TextField(blank=True, help_text="Why it rests, or is switched off.")),
+                ("failures", models.IntegerField(default=0, help_text="In a row.")),
+            ],
+            options={
+                "ordering": ["tier", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Worker",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100, unique=True)),
+                (
+                    "is_built_in",
+                    models.BooleanField(default=False, help_text="Part of a server, and so beside its repositories."),
+                ),
+                ("home", models.CharField(help_text="Tells one PAWL_HOME from another.", max_length=64)),
+                ("width", models.PositiveIntegerField(default=8, help_text="How many runners it has at once.")),
+                ("labels", models.JSONField(default=list)),
+                (
+                    "mode",
+                    models.CharField(
+                        choices=[("open", "Open"), ("hold", "Hold"), ("drain", "Drain")], default="open", max_length=8
+                    ),
+                ),
+                ("floor_gb", models.FloatField(default=1, help_text="Below this much free disk, it starts nothing.")),
+                ("gap", models.FloatField(default=0, help_text="Seconds between starts.")),
+                ("beat_at", models.DateTimeField(null=True)),
+                ("load", models.FloatField(default=0)),
+                ("free_gb", models.FloatField(default=0)),
+                ("is_short_of_disk", models.BooleanField(default=False)),
+                ("dealt_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
@@ -189,6 +360,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Artifact",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("folder", models.CharField(max_length=100)),
+                ("name", models.CharField(max_length=255)),
+                ("stamp", models.BigIntegerField(help_text="When the file was last written, in nanoseconds.")),
+                ("content", models.BinaryField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("folder", "name"), name="one_artifact_per_name")],
+            },
+        ),
+        migrations.CreateModel(
             name="FanIn",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -202,13 +386,79 @@ class Migration(migrations.Migration):
                 (
                     "experiment",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="fan_ins", to="control.experiment"
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fan_ins",
+                        to="control.experiment",
+                    ),
+                ),
+                (
+                    "mission",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fan_ins",
+                        to="control.mission",
                     ),
                 ),
             ],
             options={
                 "verbose_name": "fan-in",
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("made_at", models.DateTimeField()),
+                ("stop_reason", models.CharField(max_length=64)),
+                ("source", models.CharField(max_length=64)),
+                ("summary", models.TextField()),
+                ("record", models.JSONField(default=dict)),
+                (
+                    "fan_in",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="decisions",
+                        to="control.fanin",
+                    ),
+                ),
+                (
+                    "mission",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="decisions", to="control.mission"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["mission_id", "number"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Invite",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("viewer", "Viewer"), ("operator", "Operator"), ("admin", "Admin")], max_length=16
+                    ),
+                ),
+                ("note", models.CharField(blank=True, help_text="Who it is for.", max_length=100)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="invites", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
@@ -238,6 +488,21 @@ class Migration(migrations.Migration):
                             ("noop", "noop"),
                             ("invalid", "invalid"),
                             ("killed", "killed"),
+                            ("complete", "complete"),
+                            ("partial", "partial"),
+                            ("failed", "failed"),
+                            ("blocked", "blocked"),
+                            ("nothing_to_do", "nothing_to_do"),
+                            ("gate_red", "gate_red"),
+                            ("base_red", "base_red"),
+                            ("conflict", "conflict"),
+                            ("retry", "retry"),
+                            ("impossible", "impossible"),
+                            ("unclear", "unclear"),
+                            ("crashed", "crashed"),
+                            ("provider", "provider"),
+                            ("lost", "lost"),
+                            ("stopped", "stopped"),
                         ],
                         max_length=16,
                     ),
@@ -254,10 +519,48 @@ class Migration(migrations.Migration):
                 ("samples", models.JSONField(default=list)),
                 ("evidence", models.JSONField(default=dict, help_text="What the decision rested on.")),
                 ("lane", models.CharField(blank=True, max_length=100)),
+                ("phase", models.CharField(blank=True, max_length=80)),
+                ("role", models.CharField(blank=True, max_length=80)),
+                ("route", models.CharField(blank=True, max_length=80)),
+                ("tier", models.CharField(blank=True, max_length=80)),
+                ("labels", models.JSONField(default=list)),
+                ("generation", models.IntegerField(default=1)),
+                ("epoch", models.IntegerField(default=1)),
+                ("packet", models.TextField(blank=True)),
+                ("report", models.TextField(blank=True)),
+                ("context", models.JSONField(default=dict, help_text="Mirrors context.json.")),
+                ("steps", models.JSONField(default=list, help_text="Mirrors events.jsonl.")),
+                ("step", models.CharField(blank=True, max_length=32)),
+                ("dealt_at", models.DateTimeField(null=True)),
+                ("halt", models.CharField(blank=True, help_text="Why it has been asked to stop.", max_length=16)),
+                ("is_open", models.BooleanField(default=False, help_text="The captain is yet to act on its end.")),
+                ("is_tended", models.BooleanField(default=False, help_text="Its worker may have a runner for it.")),
+                ("is_mirrored", models.BooleanField(default=False, help_text="Its files come through the database.")),
+                (
+                    "consumed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="consumed",
+                        to="control.decision",
+                    ),
+                ),
+                (
+                    "dispatched_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="dispatched",
+                        to="control.decision",
+                    ),
+                ),
                 (
                     "experiment",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="attempts", to="control.experiment"
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attempts",
+                        to="control.experiment",
                     ),
                 ),
                 (
@@ -269,10 +572,26 @@ class Migration(migrations.Migration):
                         to="control.fanin",
                     ),
                 ),
+                (
+                    "mission",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attempts",
+                        to="control.mission",
+                    ),
+                ),
             ],
             options={
-                "ordering": ["experiment_id", "number"],
+                "ordering": ["experiment_id", "mission_id", "number"],
             },
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="missions", to="control.project"
+            ),
         ),
         migrations.AddField(
             model_name="experiment",
@@ -282,12 +601,155 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="TaskCard",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=80)),
+                ("title", models.CharField(max_length=300)),
+                ("needs", models.TextField(blank=True, help_text="Keys, with spaces between them.")),
+                ("written", models.TextField(help_text="The whole card, as JSON.")),
+                ("position", models.IntegerField(default=0)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("waiting", "Waiting"),
+                            ("ready", "Ready"),
+                            ("working", "Working"),
+                            ("review", "Review"),
+                            ("landing", "Landing"),
+                            ("done", "Done"),
+                            ("blocked", "Blocked"),
+                            ("failed", "Failed"),
+                            ("rejected", "Rejected"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="waiting",
+                        max_length=16,
+                    ),
+                ),
+                ("progress", models.TextField(blank=True, help_text="What the captain remembers of it, as JSON.")),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[("person", "Person"), ("plan", "Plan"), ("follow_up", "follow-up")],
+                        default="person",
+                        max_length=16,
+                    ),
+                ),
+                ("depth", models.IntegerField(default=0, help_text="How many follow-ups lie between it and the plan.")),
+                ("assessed", models.JSONField(default=dict)),
+                (
+                    "taken_up",
+                    models.BooleanField(
+                        default=True, help_text="False for a follow-up until the captain has it in hand."
+                    ),
+                ),
+                ("decided_by", models.CharField(blank=True, max_length=150)),
+                ("decided_at", models.DateTimeField(null=True)),
+                ("reason", models.TextField(blank=True)),
+                ("commit", models.CharField(blank=True, help_text="The one that landed.", max_length=64)),
+                (
+                    "mission",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="cards", to="control.mission"
+                    ),
+                ),
+                (
+                    "proposed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="proposals",
+                        to="control.attempt",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["mission_id", "position", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Question",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(max_length=32)),
+                (
+                    "subject",
+                    models.TextField(blank=True, help_text="The lane, role, route or commit that it is about."),
+                ),
+                ("text", models.TextField()),
+                ("choices", models.JSONField(default=list)),
+                ("asked_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "is_open",
+                    models.BooleanField(db_index=True, default=True, help_text="Until acted on, or withdrawn."),
+                ),
+                ("choice", models.CharField(blank=True, max_length=100)),
+                ("answer", models.TextField(blank=True)),
+                ("answered_by", models.CharField(blank=True, max_length=150)),
+                ("answered_at", models.DateTimeField(null=True)),
+                (
+                    "attempt",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="questions",
+                        to="control.attempt",
+                    ),
+                ),
+                (
+                    "mission",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="questions", to="control.mission"
+                    ),
+                ),
+                (
+                    "card",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="questions",
+                        to="control.taskcard",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddField(
+            model_name="fanin",
+            name="card",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="fan_ins", to="control.taskcard"
+            ),
+        ),
+        migrations.AddField(
+            model_name="decision",
+            name="card",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="decisions", to="control.taskcard"
+            ),
+        ),
+        migrations.AddField(
+            model_name="attempt",
+            name="card",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="attempts", to="control.taskcard"
+            ),
+        ),
+        migrations.CreateModel(
             name="Token",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("kind", models.CharField(choices=[("api", "API token"), ("sign_in", "Sign-in link")], max_length=16)),
+                ("name", models.CharField(blank=True, help_text="What it is for.", max_length=100)),
                 ("digest", models.CharField(max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("used_at", models.DateTimeField(blank=True, help_text="To the minute.", null=True)),
                 ("expires_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "user",
@@ -326,16 +788,88 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("experiment", "seq"), name="one_event_per_seq")],
             },
         ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("pending", "Pending"), ("sent", "Sent"), ("failed", "Failed")],
+                        default="pending",
+                        max_length=16,
+                    ),
+                ),
+                ("tries", models.IntegerField(default=0)),
+                ("due_at", models.DateTimeField(help_text="When it is tried next.")),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "destination",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="control.destination"
+                    ),
+                ),
+                (
+                    "notice",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="control.notice"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+                "ordering": ["-id"],
+                "indexes": [models.Index(fields=["state", "due_at"], name="deliveries_due")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("notice", "destination"), name="one_delivery_per_destination")
+                ],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="experiment",
+            constraint=models.UniqueConstraint(fields=("project", "flavor", "name"), name="one_row_per_folder"),
+        ),
+        migrations.AddConstraint(
+            model_name="taskcard",
+            constraint=models.UniqueConstraint(fields=("mission", "key"), name="one_card_per_key"),
+        ),
         migrations.AddConstraint(
             model_name="fanin",
             constraint=models.UniqueConstraint(fields=("experiment", "number"), name="one_fan_in_per_round"),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(fields=("mission", "number"), name="one_decision_per_number"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(condition=models.Q(("is_open", True)), fields=["mission"], name="open_attempts"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(condition=models.Q(("is_tended", True)), fields=["worker"], name="tended_attempts"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("route", ""), _negated=True),
+                fields=["route", "dealt_at"],
+                name="attempts_of_a_route",
+            ),
         ),
         migrations.AddConstraint(
             model_name="attempt",
             constraint=models.UniqueConstraint(fields=("experiment", "number"), name="one_attempt_per_number"),
         ),
         migrations.AddConstraint(
-            model_name="experiment",
-            constraint=models.UniqueConstraint(fields=("project", "flavor", "name"), name="one_row_per_folder"),
+            model_name="attempt",
+            constraint=models.UniqueConstraint(fields=("mission", "number"), name="one_attempt_per_missions_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_open", True)), fields=("card", "lane"), name="no_lane_runs_twice"
+            ),
         ),
     ]

@@ -1,25 +1,39 @@
 from control.models.accounts import AuditEntry, Invite, Role, Token, User
+from control.models.artifacts import Artifact
 from control.models.attempts import Attempt
+from control.models.cards import TaskCard
+from control.models.decisions import Decision
 from control.models.events import Event
 from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
+from control.models.missions import Mission
 from control.models.notifications import Delivery, Destination, Notice
 from control.models.projects import Project
+from control.models.questions import Question
 from control.models.retention import Retention
+from control.models.routes import Route
+from control.models.workers import Worker
 
 __all__ = [
+    "Artifact",
     "Attempt",
     "AuditEntry",
+    "Decision",
     "Delivery",
     "Destination",
     "Event",
     "Experiment",
     "FanIn",
     "Invite",
+    "Mission",
     "Notice",
     "Project",
+    "Question",
     "Retention",
     "Role",
+    "Route",
+    "TaskCard",
     "Token",
     "User",
+    "Worker",
 ]

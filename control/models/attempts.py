@@ -1,26 +1,63 @@
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 from django.db import models
+from django.db.models import Count, Q, Sum
 from django.urls import reverse
 
+from control.models.artifacts import Artifact
+from control.models.cards import TaskCard
+from control.models.decisions import Decision
 from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
+from control.models.missions import Mission
 from control.models.spending import Spender
 from runs.agents.run import AgentNote
+from runs.agents.usage import Charge, Spend, Usage
+from runs.card.folder import AttemptFolder
+from runs.card.packet import End, Report
 from runs.experiment.state import Outcome
+
+BULKY = ("packet", "report", "context", "steps")
+
+
+class AttemptQuerySet(models.QuerySet["Attempt"]):
+    def in_flight(self) -> Self:
+        """A mission's attempts that are yet to end."""
+        return self.filter(is_open=True, ended_at=None)
+
+    def queued(self) -> Self:
+        return self.in_flight().filter(dealt_at=None)
+
+    def spend(self) -> Spend:
+        sums = ("input_tokens", "output_tokens", "usd", "charged_usd", "charged_tokens")
+        total = self.aggregate(
+            **{f"all_{name}": Sum(name) for name in sums},
+            estimated=Count("pk", filter=Q(cost_basis="estimated")),
+            partial=Count("pk", filter=Q(usage_is_partial=True)),
+        )
+        return Spend(
+            usage=Usage(**{name: total[f"all_{name}"] for name in sums[:3]}),
+            cost_basis="unknown" if total["all_usd"] is None else "estimated" if total["estimated"] else "billed",
+            usage_is_partial=bool(total["partial"]),
+            charged=Charge(usd=total["all_charged_usd"] or 0, tokens=total["all_charged_tokens"] or 0),
+        )
 
 
 class Attempt(Spender):
-    """Mirrors one record of iterations.jsonl, or the iteration in progress. Its large files stay on disk."""
+    """An iteration of an experiment, or one try at a card. Its large files stay on disk."""
 
-    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="attempts")
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="attempts", null=True)
+    mission = models.ForeignKey(Mission, models.CASCADE, related_name="attempts", null=True)
+    card = models.ForeignKey(TaskCard, models.CASCADE, related_name="attempts", null=True)
     number = models.BigIntegerField()
     kind = models.CharField(max_length=16, default="iteration")
     worker = models.CharField(max_length=255)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
-    outcome = models.CharField(max_length=16, choices=[(o.value, o.value) for o in Outcome], blank=True)
+    outcome = models.CharField(max_length=16, choices=[(o.value, o.value) for o in (*Outcome, *End)], blank=True)
     score = models.FloatField(null=True)
     best_so_far = models.FloatField(null=True)
     agent_exit = models.BigIntegerField(null=True)
@@ -35,29 +72,92 @@ class Attempt(Spender):
     fan_in = models.ForeignKey(FanIn, models.SET_NULL, related_name="attempts", null=True)
     lane = models.CharField(max_length=100, blank=True)
 
+    phase = models.CharField(max_length=80, blank=True)
+    role = models.CharField(max_length=80, blank=True)
+    route = models.CharField(max_length=80, blank=True)
+    tier = models.CharField(max_length=80, blank=True)
+    labels = models.JSONField(default=list)
+    generation = models.IntegerField(default=1)
+    epoch = models.IntegerField(default=1)
+    packet = models.TextField(blank=True)
+    report = models.TextField(blank=True)
+    context = models.JSONField(default=dict, help_text="Mirrors context.json.")
+    steps = models.JSONField(default=list, help_text="Mirrors events.jsonl.")
+    step = models.CharField(max_length=32, blank=True)
+    dealt_at = models.DateTimeField(null=True)
+    halt = models.CharField(max_length=16, blank=True, help_text="Why it has been asked to stop.")
+    is_open = models.BooleanField(default=False, help_text="The captain is yet to act on its end.")
+    is_tended = models.BooleanField(default=False, help_text="Its worker may have a runner for it.")
+    is_mirrored = models.BooleanField(default=False, help_text="Its files come through the database.")
+    dispatched_by = models.ForeignKey(Decision, models.SET_NULL, related_name="dispatched", null=True)
+    consumed_by = models.ForeignKey(Decision, models.SET_NULL, related_name="consumed", null=True)
+
+    objects = AttemptQuerySet.as_manager()
+
     class Meta:
-        ordering = ["experiment_id", "number"]
-        constraints = [models.UniqueConstraint(fields=["experiment", "number"], name="one_attempt_per_number")]
+        ordering = ["experiment_id", "mission_id", "number"]
+        constraints = [
+            models.UniqueConstraint(fields=["experiment", "number"], name="one_attempt_per_number"),
+            models.UniqueConstraint(fields=["mission", "number"], name="one_attempt_per_missions_number"),
+            models.UniqueConstraint(fields=["card", "lane"], condition=Q(is_open=True), name="no_lane_runs_twice"),
+        ]
+        indexes = [
+            models.Index(fields=["mission"], condition=Q(is_open=True), name="open_attempts"),
+            models.Index(fields=["worker"], condition=Q(is_tended=True), name="tended_attempts"),
+            models.Index(fields=["route", "dealt_at"], condition=~Q(route=""), name="attempts_of_a_route"),
+        ]
 
     def __str__(self) -> str:
-        return f"{self.experiment} #{self.number}"
+        return f"{self.experiment or self.mission} #{self.number}"
 
     def get_absolute_url(self) -> str:
         return reverse("attempt", args=[self.pk])
 
     @property
+    def mirror(self) -> str:
+        return (
+            f"experiment-{self.experiment_id}/{self.number}"
+            if self.experiment_id
+            else f"mission-{self.mission_id}/{self.number}"
+        )
+
+    @cached_property
     def folder(self) -> Path:
-        return self.experiment.folder.iteration(self.number)
+        if self.is_mirrored:
+            return Artifact.objects.laid_out(self.mirror)
+        if self.experiment:
+            return self.experiment.folder.iteration(self.number)
+        return AttemptFolder.of(self.mission_id or 0, self.number).path
 
     @property
     def state(self) -> str:
         """Its outcome or, until it has one, whether a runner is at work on it."""
+        if not self.experiment:
+            return self.outcome or ("running" if self.dealt_at else "queued")
         in_hand = self.experiment.is_running and self.experiment.iter_in_progress == self.number
         return self.outcome or ("running" if in_hand else "unfinished")
 
     @property
     def seconds(self) -> float | None:
         return (self.ended_at - self.started_at).total_seconds() if self.ended_at else None
+
+    @cached_property
+    def reported(self) -> Report | None:
+        return Report.model_validate_json(self.report) if self.report else None
+
+    @staticmethod
+    def ending(report: Report, at: datetime) -> dict[str, Any]:
+        """The columns of a card's attempt that has ended so."""
+        shown = report.model_dump(include={"notes", "summary", "score", "agent_exit", "diff_lines"})
+        return {
+            **shown,
+            "ended_at": at,
+            "outcome": report.end,
+            "commit": report.commit or "",
+            "failure": report.failure or "",
+            "report": report.model_dump_json(),
+            "evidence": report.model_dump(include={"inferred", "flaky"}),
+        }
 
     @cached_property
     def agent_note(self) -> AgentNote | None:

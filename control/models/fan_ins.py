@@ -1,12 +1,16 @@
 from django.db import models
 
+from control.models.cards import TaskCard
 from control.models.experiments import Experiment
+from control.models.missions import Mission
 
 
 class FanIn(models.Model):
-    """Where work that ran side by side meets: a round of an experiment."""
+    """Where work that ran side by side meets: a round of an experiment, or the lanes of a card."""
 
-    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="fan_ins")
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="fan_ins", null=True)
+    mission = models.ForeignKey(Mission, models.CASCADE, related_name="fan_ins", null=True)
+    card = models.ForeignKey(TaskCard, models.CASCADE, related_name="fan_ins", null=True)
     number = models.BigIntegerField()
     completed = models.IntegerField(default=0)
     failed = models.IntegerField(default=0)
@@ -21,4 +25,4 @@ class FanIn(models.Model):
         constraints = [models.UniqueConstraint(fields=["experiment", "number"], name="one_fan_in_per_round")]
 
     def __str__(self) -> str:
-        return f"{self.experiment} round {self.number}"
+        return f"fan-in {self.number} of {self.experiment or self.card}"

@@ -7,6 +7,7 @@ class Project(models.Model):
     """A git repository on this machine."""
 
     path = models.TextField(unique=True)
+    remote = models.TextField(default="origin", help_text="The name or URL of the remote that Pawl pushes to.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -5,11 +5,14 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
 
 from control.models import Attempt
+from control.services import missions
 from control.web.access import Request
+from control.web.actions import perform
 from control.web.diffs import read_diff
-from control.web.output import CHECKS, live_output, streams
+from control.web.output import CHECKS, streams, tails
 from control.web.steps import steps_of
 from runs.agents.run import AgentNote
 from runs.agents.transcript import read_transcript
@@ -22,7 +25,9 @@ _BLOCKS = 20  # of plain text
 
 
 def find(pk: int) -> Attempt:
-    return get_object_or_404(Attempt.objects.select_related("experiment__project"), pk=pk)
+    return get_object_or_404(
+        Attempt.objects.select_related("experiment__project", "mission", "card").defer("mission__source"), pk=pk
+    )
 
 
 def attempt_context(attempt: Attempt) -> dict[str, Any]:
@@ -30,7 +35,7 @@ def attempt_context(attempt: Attempt) -> dict[str, Any]:
         "attempt": attempt,
         "experiment": attempt.experiment,
         "steps": steps_of(attempt),
-        "output": live_output(attempt.experiment, attempt),
+        "output": tails(attempt.folder),
     }
 
 
@@ -39,7 +44,9 @@ def attempt(request: Request, pk: int) -> HttpResponse:
     tab = request.GET.get("tab", "")
     if tab not in _TABS:
         tab = "diff" if attempt.diff_lines else "output"
-    siblings = attempt.experiment.attempts
+    siblings = Attempt.objects.filter(
+        experiment=attempt.experiment_id, mission=attempt.mission_id, card=attempt.card_id
+    ).only("pk")
     context = attempt_context(attempt) | {
         "tabs": _TABS,
         "tab": tab,
@@ -65,3 +72,8 @@ def attempt(request: Request, pk: int) -> HttpResponse:
     else:
         context["streams"] = streams(attempt.folder, ["agent"] if tab == "output" else CHECKS, _SHOWN)
     return render(request, "attempts/page.html", context)
+
+
+@require_POST
+def stop(request: Request, pk: int) -> HttpResponse:
+    return perform(request, {"stop": lambda: missions.stop_attempt(find(pk), by=request.user)}, "stop")

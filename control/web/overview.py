@@ -3,21 +3,32 @@
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
+from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from control.models import Experiment, Project
+from control.models import Attempt, Experiment, Mission, Project, TaskCard
+from control.models.missions import ENDED, MissionStatus
 from control.services import audit, projects
 from control.web.access import Request
 from control.web.forms import ProjectForm
 from runs.errors import PawlError
 from runs.experiment.status import Status
 
+_ENDED_MISSIONS = 10
+
 
 def overview_context() -> dict[str, Any]:
     everything = list(Project.objects.prefetch_related("experiments"))
     experiments: list[Experiment] = [experiment for project in everything for experiment in project.experiments.all()]
+    missions = Mission.objects.select_related("project").defer("source", "settings", "course")
+    shown = [*missions.exclude(status__in=ENDED), *missions.filter(status__in=ENDED)[:_ENDED_MISSIONS]]
+    cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
+    counts = {pk: rest for pk, *rest in cards.annotate(done=Count("pk", filter=Q(state="done")), all=Count("pk"))}
+    spent = dict(Attempt.objects.filter(mission__in=shown).order_by().values_list("mission").annotate(Sum("usd")))
     return {
+        "missions": [(mission, *counts.get(mission.pk, (0, 0)), spent.get(mission.pk)) for mission in shown],
+        "needy_missions": [m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED)],
         "projects": everything,
         "needy": [e for e in experiments if e.status in (Status.CRASHED, Status.FAILED, Status.PAUSED)],
         "running": [e for e in experiments if e.is_running],

@@ -6,10 +6,14 @@ from itertools import zip_longest
 from typing import Literal
 
 from control.models import Attempt
-from runs.experiment.state import Outcome, Step
+from runs.card.packet import End
+from runs.experiment.state import Event, Outcome, Step
 from runs.experiment.words import STEP_WORDS
 
 _OF_AN_ATTEMPT: list[Step] = [step for step in Step if step not in (Step.IDLE, Step.CHECK_DEADLINE, Step.DONE)]
+
+
+CARD_WORDS = STEP_WORDS | {Step.SCORE: "Gate", Step.MERGE: "Merge onto the tip", Step.DECIDE: "Run the script again"}
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,19 @@ class StepRow:
     since: datetime | None = None
     seconds: float | None = None
 
+    words: str = ""
+
     @property
     def label(self) -> str:
+        if self.words:
+            return self.words
         return "Keep or discard" if self.step is Step.DISCARD and not self.since else STEP_WORDS[self.step]
 
 
 def steps_of(attempt: Attempt) -> list[StepRow]:
     """Empty for an attempt that left no events, as autorize's don't."""
+    if not attempt.experiment:
+        return _of_a_card(attempt)
     events = list(attempt.experiment.events.filter(iter=attempt.number, kind__in=["step", "record"]))
     seen: dict[str, StepRow] = {}
     for event, following in zip_longest(events, events[1:]):
@@ -45,3 +55,18 @@ def steps_of(attempt: Attempt) -> list[StepRow]:
     ]
     reached = len(steps) if attempt.outcome else max(steps.index(row.step) for row in seen.values())
     return [seen.get(step) or StepRow(step, "skipped" if n < reached else "pending") for n, step in enumerate(steps)]
+
+
+def _of_a_card(attempt: Attempt) -> list[StepRow]:
+    events = [Event.model_validate(event) for event in attempt.steps if event.get("step")]
+    rows = []
+    for event, following in zip_longest(events, events[1:]):
+        row = StepRow(step := Step(str(event.step)), "done", event.ts, words=CARD_WORDS[step])
+        if following:
+            is_red = step is Step.SCORE and attempt.outcome in (End.GATE_RED, End.BASE_RED)
+            rows.append(
+                replace(row, state="failed" if is_red else "done", seconds=(following.ts - event.ts).total_seconds())
+            )
+        elif step is not Step.DONE:
+            rows.append(replace(row, state="unfinished" if attempt.outcome else "running"))
+    return rows

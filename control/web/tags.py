@@ -6,6 +6,8 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from control.web.missions.inbox import waiting_count
+from control.web.steps import CARD_WORDS
 from runs.agents.usage import format_usd
 from runs.durations import format_duration
 from runs.experiment.state import Step
@@ -35,6 +37,16 @@ _LOOKS = {
     "invalid": ("cross", "bad"),
     "killed": ("stop", "warn"),
     "unfinished": ("alert", "warn"),
+    **dict.fromkeys(("planning", "active", "working", "review", "landing"), ("spinner", "active")),
+    **dict.fromkeys(("completed", "complete", "up"), ("check", "good")),
+    **dict.fromkeys(("waiting", "held", "draining", "resting"), ("pause", "warn")),
+    **dict.fromkeys(("blocked", "unclear", "provider", "lost", "low_disk", "base_red"), ("alert", "warn")),
+    **dict.fromkeys(("gate_red", "conflict", "impossible", "down"), ("cross", "bad")),
+    **dict.fromkeys(("cancelled", "rejected", "off"), ("ban", "muted")),
+    **dict.fromkeys(("ready", "partial"), ("circle", "active")),
+    "proposed": ("circle", "odd"),
+    "retry": ("down", "warn"),
+    "nothing_to_do": ("dash", "muted"),
 }
 
 
@@ -46,7 +58,7 @@ def icon(state: str) -> SafeString:
 
 @register.simple_tag
 def badge(state: str) -> SafeString:
-    return format_html('<span class="badge {}">{}{}</span>', _LOOKS[state][1], icon(state), state)
+    return format_html('<span class="badge {}">{}{}</span>', _LOOKS[state][1], icon(state), state.replace("_", " "))
 
 
 @register.simple_tag
@@ -96,6 +108,16 @@ def gain(share: float | None) -> str:
 @register.filter
 def step_words(step: str) -> str:
     return STEP_WORDS[Step(step or Step.IDLE)]
+
+
+@register.filter
+def card_step_words(step: str) -> str:
+    return CARD_WORDS[Step(step or Step.IDLE)]
+
+
+@register.simple_tag
+def needs_you() -> int:
+    return waiting_count()
 
 
 @register.filter

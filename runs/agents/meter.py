@@ -1,6 +1,7 @@
 """Following an agent's output as it comes, to know what it has spent and when to end it."""
 
 import time
+from collections.abc import Callable
 from threading import Lock
 
 from runs.agents.budget import Caps
@@ -14,9 +15,12 @@ _POLL_EVERY = 0.5
 
 
 class Meter:
-    def __init__(self, reader: Reader, prices: Prices | None, caps: Caps) -> None:
+    def __init__(
+        self, reader: Reader, prices: Prices | None, caps: Caps, tell: Callable[[Charge], None] | None = None
+    ) -> None:
         self.reader = reader
         self._prices, self._caps = prices, caps
+        self._tell, self._told = tell, Charge()
         self._unended = b""
         self._polled = 0.0
         self._lock = Lock()  # output arrives on a thread of its own
@@ -41,6 +45,9 @@ class Meter:
             if time.monotonic() - self._polled > _POLL_EVERY:
                 self._polled = time.monotonic()
                 reader.poll()
+                if self._tell and self._told != self._seen():
+                    self._told = self._seen()
+                    self._tell(self._told)
             if reader.fault and reader.fault.failure in REMEDIES and reader.retries >= _HOPELESS_RETRIES:
                 return "kept retrying a request that can't succeed"
             reached = self._caps.reached(self._seen())

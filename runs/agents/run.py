@@ -29,6 +29,7 @@ class AgentNote(documents.Document):
     model: str | None = None
     sandboxed: bool = False
     prices: Prices | None = None
+    so_far: Charge = Charge()
     spend: Spend | None = None  # once the agent has ended
 
     @classmethod
@@ -84,9 +85,14 @@ def run_agent(
     program, env = agent.program, agent.environment()
     usd = allowance.caps.usd
     call = program.invocation(agent.model, usd, read_only=read_only) if agent.preset else Invocation([])
-    meter = Meter(program.reader(env), agent.prices, allowance.caps)
     note = AgentNote(format=agent.speaks, model=agent.model, sandboxed=workspace.is_sandboxed, prices=agent.prices)
-    documents.save(workspace.logs / "agent.json", note, durable=False)
+
+    def note_down(so_far: Charge) -> None:
+        note.so_far = so_far
+        documents.save(workspace.logs / "agent.json", note, durable=False)
+
+    note_down(Charge())
+    meter = Meter(program.reader(env), agent.prices, allowance.caps, note_down)
     errand = Errand(
         Script(agent.command or shlex.join(call.words), allowance.seconds),
         prompt,

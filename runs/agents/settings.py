@@ -1,6 +1,5 @@
 """The settings of an agent."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -41,13 +40,16 @@ class AgentSettings(Table):
 
     @model_validator(mode="after")
     def _is_one_agent(self) -> Self:
+        self.require_one_program()
+        return self
+
+    def require_one_program(self) -> None:
         if bool(self.command) == bool(self.preset):
             raise ValueError(f"give exactly one of command and preset ({', '.join(PROGRAMS)})")
         if self.preset and self.format not in (None, self.preset):
             raise ValueError("a preset reads its own output. Remove format")
         if self.command:
             require_prompt(self.command, self.stdin)
-        return self
 
     @property
     def speaks(self) -> str | None:
@@ -66,8 +68,8 @@ class AgentSettings(Table):
         inherited = environment.inherited()
         return inherited | environment.expand(self.env, inherited)
 
-    def writable(self, root: Path) -> tuple[Path, ...]:
-        return tuple(root / os.path.expanduser(os.path.expandvars(path)) for path in self.sandbox_paths)  # noqa: PTH111
+    def writable(self, root: Path) -> list[Path]:
+        return environment.places(root, self.sandbox_paths)
 
     def missing_command(self) -> str | None:
         """The command's first word, if the shell wouldn't know it. Setup may yet install it, so this is no error."""

@@ -40,3 +40,9 @@ def some(names: list[str], most: int = 5) -> str:
     """A list that stays short enough for a sentence."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return printable(", ".join(names[:most])) + rest
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A code block that nothing in `text` can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -68,7 +69,7 @@ class Git:
         except subprocess.TimeoutExpired:
             raise GitError(f"{self.cwd}: git {args[0]} hung. Check the disk and git's filters.") from None
         if done.returncode not in (0, int(may_be_absent)):
-            words = printable(os.fsdecode(done.stderr[-2000:])).strip()
+            words = re.sub(r"(?<=://)[^/@\s]+@", "", printable(os.fsdecode(done.stderr[-2000:]))).strip()
             if any(sign in words for sign in ("No space left on device", "Out of diskspace", "Disk quota exceeded")):
                 raise OSError(errno.ENOSPC, f"git {args[0]}: {os.strerror(errno.ENOSPC)}", str(self.cwd))
             raise GitError(f"{self.cwd}: git {args[0]} failed: {words}")

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 # Set when Pawl is started from a hook or an alias. They would aim a checkout's git at the user's repository.
 _GIT_LOCATION = (
@@ -37,3 +38,8 @@ def expand(table: Mapping[str, str], environment: Mapping[str, str]) -> dict[str
         name: _VARIABLE.sub(lambda found: environment.get(found[1] or found[2], ""), value)
         for name, value in table.items()
     }
+
+
+def places(root: Path, paths: Iterable[str]) -> list[Path]:
+    """Paths as a person writes them in a config: with `~` and `$X`, or from the repository's root."""
+    return [root / os.path.expanduser(os.path.expandvars(path)) for path in paths]  # noqa: PTH111

@@ -1,6 +1,8 @@
 import pytest
 
+from control.fleet import launcher, presence
 from control.services import accounts, projects
+from tests.support.missions import Bridge
 
 
 @pytest.fixture
@@ -14,3 +16,12 @@ def owner(db, client):
 def register(lab, owner):
     """Add the lab's repository as it is now, and return its one experiment."""
     return lambda: projects.register(str(lab.repo), by=owner).experiments.get()
+
+
+@pytest.fixture
+def bridge(lab, transactional_db, monkeypatch):
+    monkeypatch.setenv("PAWL_HOME", str(lab.home))
+    monkeypatch.setattr(launcher, "CALLER_ENVIRONMENT", lab.env)
+    monkeypatch.setattr(presence, "keep_beating", lambda name, stopped: None)  # a database in memory has one thread
+    lab.home.mkdir()
+    return Bridge(lab, accounts.owner())

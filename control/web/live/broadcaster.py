@@ -1,13 +1,14 @@
 """Rendering each watched topic once a tick, for all its viewers."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.http import Http404
 
-from control.web.live.topics import Topic
+from control.web.live.topics import Topic, navigation
 
 BEAT = 3.0
 
@@ -17,24 +18,25 @@ viewers: Counter[Topic] = Counter()
 
 @dataclass
 class _Sent:
-    stamp: object
-    fragments: dict[str, str]
-    at: float
+    stamps: dict[object, object] = field(default_factory=dict)
+    fragments: dict[str, str] = field(default_factory=dict)
+    at: float = -math.inf
 
 
 class Broadcaster:
     def __init__(self) -> None:
         self._sent: dict[Topic, _Sent] = {}
 
-    def tick(self, topics: Iterable[Topic], now: float) -> dict[Topic, dict[str, str]]:
+    def tick(self, topics: Collection[Topic], now: float) -> dict[Topic, dict[str, str]]:
         """What to send: topics that changed, and the rest once a beat, since the channel layer drops silently."""
-        before, self._sent = self._sent, {}
-        for topic in topics:
+        self._sent = {topic: self._sent.get(topic) or _Sent() for topic in topics}
+        on_every_page = [navigation()] if topics else []
+        for topic, sent in self._sent.items():
             with suppress(Http404):
-                look, sent = topic.look(), before.get(topic)
-                if sent is None or sent.stamp != look.stamp:
-                    sent = _Sent(look.stamp, look.render(), now)
-                elif now - sent.at >= BEAT:
+                for part in (*topic.look().parts, *on_every_page):
+                    if sent.stamps.get(part.templates, sent) != part.stamp:
+                        sent.fragments = sent.fragments | part.render_alone()
+                        sent.stamps[part.templates], sent.at = part.stamp, now
+                if now - sent.at >= BEAT:
                     sent.at = now
-                self._sent[topic] = sent
         return {topic: sent.fragments for topic, sent in self._sent.items() if sent.at == now}

@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from channels.layers import get_channel_layer
+from django.db import Error, connection
 
+from control.captain.engine import Engine
 from control.fleet.supervisor import Supervisor
 from control.services import chores
 from control.web.live.broadcaster import Broadcaster, viewers
@@ -22,10 +25,12 @@ async def run(scope: object, receive: Callable[[], Awaitable[Any]], send: Callab
     await receive()
     task = asyncio.create_task(_keep_up())
     stop_chores = chores.start()
+    stop_engine = Engine(has_worker=not os.environ.get("PAWL_NO_WORKER")).start()
     await send({"type": "lifespan.startup.complete"})
     await receive()
     task.cancel()
     stop_chores()
+    stop_engine()
     await send({"type": "lifespan.shutdown.complete"})
 
 
@@ -43,7 +48,8 @@ async def _keep_up() -> None:
                 messages = await asyncio.wrap_future(thread.submit(tick, list(+viewers)))
                 for topic, fragments in messages.items():
                     await layer.group_send(topic.group, {"type": "show", "fragments": fragments})
-            except Exception:  # such as a full disk, which may pass
-                logger.exception("Can't bring the pages up to date")
+            except Exception as error:  # such as a full disk or a database that restarts, which may pass
+                logger.warning("Can't bring the pages up to date: %s", error, exc_info=not isinstance(error, Error))
+                thread.submit(lambda: connection.close())
                 await asyncio.sleep(2)
             await asyncio.sleep(_TICK)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
-from control.models import Project
+from control.models import Attempt, Mission, Project
 from control.web import attempts, experiments, overview
+from control.web.missions import card, inbox, mission
 from control.web.output import output_stamp
 
 
@@ -17,8 +18,16 @@ class Look:
     stamp: object  # cheap to get, and different whenever the fragments would be
     templates: tuple[str, ...]
     context: Callable[[], dict[str, Any]]
+    busier: "Look | None" = None  # a part that changes far more often, and is rendered apart
+
+    @property
+    def parts(self) -> list["Look"]:
+        return [self, self.busier] if self.busier else [self]
 
     def render(self) -> dict[str, str]:
+        return {name: html for part in self.parts for name, html in part.render_alone().items()}
+
+    def render_alone(self) -> dict[str, str]:
         context = self.context()
         return {name: render_to_string(name, context) for name in self.templates}
 
@@ -37,8 +46,12 @@ class Topic:
         return _KINDS[self.kind](self.pk)
 
 
+def navigation() -> Look:
+    return Look(_all_missions(), ("_needs_you.html",), dict)
+
+
 def _overview(pk: int) -> Look:
-    stamp = Project.objects.aggregate(Count("pk"), Sum("experiments__revision"))
+    stamp = (Project.objects.aggregate(Count("pk"), Sum("experiments__revision")), _all_missions())
     return Look(stamp, ("overview/_lists.html",), overview.overview_context)
 
 
@@ -51,9 +64,47 @@ def _experiment(pk: int) -> Look:
 
 def _attempt(pk: int) -> Look:
     attempt = attempts.find(pk)
-    stamp = attempt.ended_at or (attempt.experiment.revision, output_stamp(attempt.experiment))
+    owner = attempt.experiment or attempt.mission
+    stamp = attempt.ended_at or (owner and owner.revision, _printed(attempt))
     templates = ("attempts/_header.html", "attempts/_steps.html", "_output.html")
     return Look(stamp, templates, lambda: attempts.attempt_context(attempt))
 
 
-_KINDS = {"overview": _overview, "experiment": _experiment, "attempt": _attempt}
+def _mission(pk: int) -> Look:
+    found = mission.find(pk)
+    parts = tuple(f"missions/_{part}.html" for part in mission.LIVE_PARTS)
+    return Look(found.revision, parts, lambda: mission.mission_context(found), _at_work(found.attempts.all()))
+
+
+def _card(pk: int) -> Look:
+    found = card.find(pk)
+    parts = tuple(f"cards/_{part}.html" for part in card.LIVE_PARTS)
+    return Look(found.mission.revision, parts, lambda: card.card_context(found), _at_work(found.attempts.all()))
+
+
+def _inbox(pk: int) -> Look:
+    return Look(_all_missions(), ("inbox/_items.html",), inbox.inbox_context)
+
+
+def _at_work(of: QuerySet[Attempt]) -> Look:
+    running = mission.in_flight(of)
+    stamp = [(each.pk, each.step, each.worker, each.halt, each.charged_tokens, _printed(each)) for each in running]
+    return Look(stamp, ("missions/_at_work.html",), lambda: mission.at_work_context(running))
+
+
+def _printed(attempt: Attempt) -> object:
+    return [(path.name, path.stat().st_mtime_ns) for path in attempt.folder.glob("*.std???")]
+
+
+def _all_missions() -> object:
+    return Mission.objects.aggregate(Count("pk"), Sum("revision"))
+
+
+_KINDS = {
+    "overview": _overview,
+    "experiment": _experiment,
+    "attempt": _attempt,
+    "mission": _mission,
+    "card": _card,
+    "inbox": _inbox,
+}

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.contrib import admin
+
+from control.admin.base import ReadOnlyAdmin
+from control.models import Attempt, Decision, FanIn, Mission, Question, Route, TaskCard, Worker
+
+
+class AttemptInline(admin.TabularInline[Attempt, Any]):
+    model = Attempt
+    fields = ["number", "kind", "lane", "outcome", "score", "usd", "notes"]
+    show_change_link = True
+
+
+@admin.register(Mission)
+class MissionAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "project", "status", "next_step", "created_by", "created_at"]
+    list_filter = ["status", "project"]
+    search_fields = ["title", "source"]
+
+
+@admin.register(TaskCard)
+class TaskCardAdmin(ReadOnlyAdmin):
+    list_display = ["key", "title", "mission", "state", "origin", "decided_by"]
+    list_filter = ["state", "origin"]
+    search_fields = ["key", "written"]
+    inlines = [AttemptInline]
+
+
+@admin.register(FanIn)
+class FanInAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "completed", "failed", "cancelled", "summary", "collapsed_at"]
+    list_select_related = ["experiment__project", "card"]
+    ordering = ["-id"]
+    search_fields = ["summary", "card__key", "experiment__name"]
+    inlines = [AttemptInline]
+
+
+@admin.register(Decision)
+class DecisionAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "made_at", "stop_reason", "source", "summary"]
+    list_filter = ["stop_reason", "source"]
+    ordering = ["-id"]
+    search_fields = ["summary"]
+
+
+@admin.register(Question)
+class QuestionAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "kind", "is_open", "choice", "answered_by", "asked_at"]
+    list_filter = ["kind", "is_open"]
+    search_fields = ["text", "answer"]
+
+
+@admin.register(Worker)
+class WorkerAdmin(ReadOnlyAdmin):
+    list_display = ["name", "status", "width", "labels", "beat_at", "load", "free_gb"]
+    search_fields = ["name"]
+
+
+@admin.register(Route)
+class RouteAdmin(ReadOnlyAdmin):
+    list_display = ["name", "tier", "status", "resting_until", "reason"]
+    search_fields = ["name", "tier"]

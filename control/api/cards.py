@@ -1,0 +1,153 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Body, Field, Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request, given
+from control.captain.progress import Progress
+from control.models import Mission, TaskCard
+from control.models.cards import CardState
+from control.services import cards, outsiders
+from runs.card.results import WorkerResult
+from runs.card.spec import CardSpec
+from runs.errors import ConfigError
+from runs.files.documents import first_problem
+
+router = Router(tags=["cards"])
+
+
+class CardOut(Schema):
+    id: int
+    mission_id: int
+    key: str
+    title: str
+    state: CardState
+    brief: str = Field(alias="spec.brief")
+    needs: list[str] = Field(alias="spec.needs")
+    origin: str
+    proposed_by_id: int | None
+    decided_by: str
+    decided_at: datetime | None
+    reason: str
+    commit: str
+
+
+class CardDetail(CardOut):
+    spec: CardSpec
+    branch: str = Field(alias="mission.branch")
+    base: str = Field(alias="mission.tip", description="The commit to build on.")
+    progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
+
+    @staticmethod
+    def resolve_progress(card: TaskCard) -> dict[str, Any]:
+        return Progress.model_validate_json(card.progress or "{}").model_dump(mode="json", exclude={"context"})
+
+
+class Fields(Schema):
+    """Any of a card's keys, as in a mission's TOML."""
+
+    model_config = {"extra": "allow"}
+
+
+class ReasonIn(Schema):
+    reason: str = ""
+
+
+class PositionIn(Schema):
+    position: int = Field(ge=0, le=10**6)
+
+
+class ReportIn(Schema):
+    commit: str = ""
+    result: dict[str, Any] | str = Field("phase_complete", description="A worker's result, or only its `result`.")
+    summary: str = ""
+
+
+def _get(pk: int) -> TaskCard:
+    return get_object_or_404(TaskCard, pk=pk)
+
+
+@router.get("cards", response=list[CardOut])
+@paginate(Paged)
+def list_cards(request: Request, mission: int | None = None, state: CardState | None = None) -> QuerySet[TaskCard]:
+    return TaskCard.objects.filter(**given(mission_id=mission, state=state)).defer("progress")
+
+
+@router.post("missions/{int:pk}/cards", response={201: CardDetail})
+def add_card(request: Request, pk: int, body: Body[dict[str, Any]]) -> TaskCard:
+    """The body has a card's keys, as in a mission's TOML."""
+    return _get(cards.add(get_object_or_404(Mission, pk=pk), body, by=request.user).pk)
+
+
+@router.get("cards/{int:pk}", response=CardDetail)
+def get_card(request: Request, pk: int) -> TaskCard:
+    return _get(pk)
+
+
+@router.patch("cards/{int:pk}", response=CardDetail)
+def edit_card(request: Request, pk: int, body: Body[dict[str, Any]]) -> TaskCard:
+    cards.edit(_get(pk), body, by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/approve", response=CardDetail)
+def approve_card(request: Request, pk: int, body: Fields | None = None) -> TaskCard:
+    """A body edits the card first."""
+    cards.approve(_get(pk), body.model_extra if body else None, by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/reject", response=CardDetail)
+def reject_card(request: Request, pk: int, body: ReasonIn | None = None) -> TaskCard:
+    cards.reject(_get(pk), body.reason if body else "", by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/move", response=CardDetail)
+def move_card(request: Request, pk: int, body: PositionIn) -> TaskCard:
+    cards.move(_get(pk), body.position, by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/retry", response=CardDetail)
+def retry_card(request: Request, pk: int) -> TaskCard:
+    cards.retry(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/cancel", response=CardDetail)
+def cancel_card(request: Request, pk: int) -> TaskCard:
+    cards.cancel(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/claim", response=CardDetail)
+def claim_card(request: Request, pk: int) -> TaskCard:
+    outsiders.claim(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/release", response=CardDetail)
+def release_card(request: Request, pk: int) -> TaskCard:
+    outsiders.release(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/report", response=CardDetail)
+def report_card(request: Request, pk: int, body: ReportIn) -> TaskCard:
+    stated = body.result if isinstance(body.result, dict) else {"result": body.result}
+    try:
+        result = WorkerResult.model_validate({"summary": body.summary, **stated})
+    except ValueError as error:
+        raise ConfigError(first_problem(error), "result") from None
+    outsiders.report(_get(pk), body.commit, result, by=request.user)
+    return _get(pk)
+
+
+@router.post("cards/{int:pk}/run-locally", response=CardDetail)
+def run_card_locally(request: Request, pk: int, body: ReasonIn) -> TaskCard:
+    outsiders.run_locally(_get(pk), body.reason, by=request.user)
+    return _get(pk)

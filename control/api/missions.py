@@ -1,0 +1,189 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request, SpendOut, given
+from control.captain.progress import Course
+from control.models import Decision, Mission, Project, Question
+from control.models.missions import MissionStatus
+from control.services import missions
+from runs.agents.usage import Spend
+from runs.errors import ConfigError
+
+router = Router(tags=["missions"])
+
+
+class MissionIn(Schema):
+    project_id: int
+    definition: str = Field(description="The TOML text.")
+
+
+class MissionOut(Schema):
+    id: int
+    project_id: int
+    title: str
+    status: MissionStatus
+    status_message: str
+    next_step: str
+    branch: str
+    base_commit: str
+    tip: str
+    epoch: int
+    pull_request: str
+    delivery: str
+    created_by: str
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class MissionDetail(MissionOut):
+    definition: str
+    spent: SpendOut
+    follow_ups_dropped: int
+
+    @staticmethod
+    def resolve_definition(mission: Mission) -> str:
+        return mission.source
+
+    @staticmethod
+    def resolve_spent(mission: Mission) -> Spend:
+        return mission.attempts.all().spend()
+
+    @staticmethod
+    def resolve_follow_ups_dropped(mission: Mission) -> int:
+        return Course.model_validate_json(mission.course).follow_ups_dropped
+
+
+class TextIn(Schema):
+    text: str = ""
+
+
+class AnswerIn(Schema):
+    choice: str | None = None
+    text: str | None = None
+
+
+class QuestionOut(Schema):
+    id: int
+    mission_id: int
+    card_id: int | None
+    attempt_id: int | None
+    kind: str
+    text: str
+    choices: list[str]
+    asked_at: datetime
+    choice: str
+    answer: str
+    answered_by: str
+
+
+class DecisionOut(Schema):
+    id: int
+    mission_id: int
+    number: int
+    card_id: int | None
+    fan_in_id: int | None
+    made_at: datetime
+    stop_reason: str
+    decision_source: str = Field(alias="source")
+    summary: str
+
+
+class DecisionDetail(DecisionOut):
+    record: dict[str, Any]
+
+
+def _get(pk: int) -> Mission:
+    return get_object_or_404(Mission, pk=pk)
+
+
+@router.get("missions", response=list[MissionOut])
+@paginate(Paged)
+def list_missions(
+    request: Request, project: int | None = None, status: MissionStatus | None = None
+) -> QuerySet[Mission]:
+    return Mission.objects.filter(**given(project_id=project, status=status)).defer("source", "settings", "course")
+
+
+@router.post("missions", response={201: MissionDetail})
+def submit_mission(request: Request, body: MissionIn) -> Mission:
+    """It starts at once."""
+    project = Project.objects.filter(pk=body.project_id).first()
+    if project is None:
+        raise ConfigError(f"There is no project {body.project_id}. Add the repository first.", "project_id")
+    return missions.submit(project, body.definition, by=request.user)
+
+
+@router.get("missions/{int:pk}", response=MissionDetail)
+def get_mission(request: Request, pk: int) -> Mission:
+    return _get(pk)
+
+
+@router.post("missions/{int:pk}/approve-plan", response=MissionDetail)
+def approve_plan(request: Request, pk: int) -> Mission:
+    missions.approve_plan(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("missions/{int:pk}/replan", response=MissionDetail)
+def replan(request: Request, pk: int, body: TextIn) -> Mission:
+    """Drop the proposed cards, and ask the planner again with these words."""
+    missions.replan(_get(pk), body.text, by=request.user)
+    return _get(pk)
+
+
+@router.post("missions/{int:pk}/advance", response=MissionDetail)
+def advance_mission(request: Request, pk: int) -> Mission:
+    missions.advance(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("missions/{int:pk}/pause", response=MissionDetail)
+def pause_mission(request: Request, pk: int) -> Mission:
+    """Attempts in hand finish, and nothing else happens."""
+    missions.pause(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("missions/{int:pk}/resume", response=MissionDetail)
+def resume_mission(request: Request, pk: int) -> Mission:
+    missions.resume(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.post("missions/{int:pk}/cancel", response=MissionDetail)
+def cancel_mission(request: Request, pk: int) -> Mission:
+    """End every agent at once. What has landed stays."""
+    missions.cancel(_get(pk), by=request.user)
+    return _get(pk)
+
+
+@router.get("questions", response=list[QuestionOut])
+@paginate(Paged)
+def list_questions(request: Request, mission: int | None = None, answered: bool = False) -> QuerySet[Question]:
+    """Those that wait for an answer, or with `answered` those that have had one."""
+    questions = Question.objects.exclude(choice="") if answered else Question.objects.unanswered()
+    return questions.filter(**given(mission_id=mission))
+
+
+@router.post("questions/{int:pk}/answer", response=QuestionOut)
+def answer_question(request: Request, pk: int, body: AnswerIn) -> Question:
+    missions.answer(get_object_or_404(Question, pk=pk), body.choice or "", body.text or "", by=request.user)
+    return Question.objects.get(pk=pk)
+
+
+@router.get("decisions", response=list[DecisionOut])
+@paginate(Paged)
+def list_decisions(request: Request, mission: int | None = None, experiment: int | None = None) -> QuerySet[Decision]:
+    """Only missions have a captain, so an experiment's list is empty."""
+    decisions = Decision.objects.all() if experiment is None else Decision.objects.none()
+    return decisions.filter(**given(mission_id=mission)).defer("record")
+
+
+@router.get("decisions/{int:pk}", response=DecisionDetail)
+def get_decision(request: Request, pk: int) -> Decision:
+    return get_object_or_404(Decision, pk=pk)

@@ -1,0 +1,99 @@
+"""The loop that moves missions: the built-in worker, the leases, the captain and the dealer, in turn."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from threading import Event, Thread
+from typing import BinaryIO
+
+from django.db import Error, connection
+from django.db.models import Max
+from django.utils import timezone
+
+from control.captain import record, turns
+from control.fleet import dealer, jobs, presence
+from control.fleet.tending import Tender
+from control.models import Attempt, Decision, Mission
+from control.models.workers import lease
+from runs.files import lock
+from runs.home import pawl_home
+
+logger = logging.getLogger(__name__)
+_BUSY, _IDLE = 0.025, 0.25
+_EXPORT_EVERY = 60
+
+
+class Engine:
+    def __init__(self, *, has_worker: bool = True) -> None:
+        self.stopped = Event()
+        self.tender: Tender | None = None
+        self._has_worker = has_worker
+        self._held: BinaryIO | None = None
+        self._ticked = self._steady_since = self._leases_checked = self._exported = -math.inf
+
+    def start(self) -> Callable[[], None]:
+        """Returns the function that stops it."""
+        Thread(target=self._run, name="engine", daemon=True).start()
+        return self.stopped.set
+
+    def tick(self) -> bool:
+        """Whether anything is under way."""
+        clock = time.monotonic()
+        self._join()
+        is_busy = bool(self.tender and self.tender.tick(clock))
+        self._check_leases(clock)
+        for pk in Mission.objects.due(timezone.now()).values_list("pk", flat=True):
+            _captain(pk)
+        if dealer.deal(timezone.now()):
+            is_busy = True
+            if self.tender:
+                self.tender.tick(time.monotonic())
+        if clock - self._exported > _EXPORT_EVERY:
+            self._exported = clock
+            for mission, count in Decision.objects.order_by().values_list("mission").annotate(Max("number")):
+                record.export_missing(mission, count)
+        return is_busy or (jobs.is_fleet() and Attempt.objects.in_flight().exists())
+
+    def _run(self) -> None:
+        pause = 0.0
+        while not self.stopped.wait(pause):
+            try:
+                pause = _BUSY if self.tick() else _IDLE
+            except Exception as error:  # such as a database that restarts, or a full disk
+                logger.warning(
+                    "Missions stand still for now: %s", error, exc_info=not isinstance(error, Error | OSError)
+                )
+                connection.close()
+                pause, self._ticked = 1, -math.inf
+        connection.close()
+
+    def _join(self) -> None:
+        """A PAWL_HOME has one worker. Whichever process holds its lock is that worker."""
+        if self._has_worker and not self.tender:
+            self._held = self._held or lock.acquire(pawl_home() / "worker.lock")
+            if self._held:
+                worker = presence.join(None, is_built_in=True)
+                presence.keep_beating(worker.name, self.stopped)
+                self.tender = Tender(worker.name)
+
+    def _check_leases(self, clock: float) -> None:
+        """Workers couldn't beat while the database was away, so after any gap they get a whole lease."""
+        wall = time.time()
+        if wall - self._ticked > lease() / 2:
+            self._steady_since = wall
+        self._ticked = wall
+        if wall - self._steady_since > lease() and clock - self._leases_checked > 1:
+            self._leases_checked = clock
+            dealer.reclaim(timezone.now())
+
+
+def _captain(pk: int) -> None:
+    try:
+        turns.run(pk)
+    except Error:
+        raise
+    except Exception:  # one broken mission must not hold up the others
+        logger.exception("The captain can't decide for mission %s", pk)
+        Mission.objects.filter(pk=pk).update(wake_at=timezone.now() + timedelta(seconds=30))

@@ -1,0 +1,77 @@
+"""Rows to a snapshot."""
+
+import json
+from datetime import datetime
+
+from django.db.models import Max
+
+from control.captain.progress import Course
+from control.captain.snapshot import Ask, Card, Snapshot, Topic, Try
+from control.fleet import branches
+from control.models import Attempt, Mission, Route
+from runs.agents.budget import Caps
+from runs.agents.usage import Charge
+from runs.card.packet import Kind
+
+_CARD = ("id", "key", "title", "state", "needs", "written", "progress", "depth", "taken_up")
+
+
+def load(mission: Mission, now: datetime) -> Snapshot:
+    cards = [Card(*row) for row in mission.cards.values_list(*_CARD)]
+    keys: dict[int | None, str] = {card.id: card.key for card in cards}
+    definition = mission.definition
+    tries = [_try(attempt, keys) for attempt in mission.attempts.filter(is_open=True).order_by("number")]
+    asks = [
+        Ask(
+            Topic(q.kind),
+            q.text,
+            q.choices,
+            keys.get(q.card_id),
+            q.subject,
+            q.attempt_id,
+            q.pk,
+            q.choice,
+            q.answer,
+            q.answered_by,
+        )
+        for q in mission.questions.filter(is_open=True)
+    ]
+    charged = dearest = Charge()
+    if definition.limits.whole & definition.limits.each != Caps():
+        charged = mission.attempts.all().spend().charged
+        most = mission.attempts.aggregate(dollars=Max("charged_usd", default=0), count=Max("charged_tokens", default=0))
+        dearest = Charge(usd=most["dollars"], tokens=most["count"])
+    draws_routes = any(role.tier for role in definition.roles.values())
+    has_landing = any(one.report and one.kind is Kind.LAND for one in tries)
+    return Snapshot(
+        now=now,
+        mission=mission.pk,
+        branch=mission.branch,
+        epoch=mission.epoch,
+        status=mission.status,
+        definition=definition,
+        course=Course.model_validate_json(mission.course),
+        tip=branches.tip(mission) if has_landing and mission.is_live else mission.tip,
+        cards={card.key: card for card in cards},
+        tries=tries,
+        asks=asks,
+        charged=charged,
+        dearest=dearest,
+        tiers=frozenset(Route.objects.filter(enabled=True).values_list("tier", flat=True) if draws_routes else ()),
+    )
+
+
+def _try(attempt: Attempt, keys: dict[int | None, str]) -> Try:
+    return Try(
+        id=attempt.pk,
+        number=attempt.number,
+        card=keys.get(attempt.card_id),
+        kind=Kind(attempt.kind),
+        lane=attempt.lane,
+        phase=attempt.phase,
+        role=attempt.role,
+        route=attempt.route,
+        base=json.loads(attempt.packet)["base"] if attempt.kind == Kind.LAND else "",
+        halt=attempt.halt,
+        report=attempt.reported,
+    )

@@ -1,0 +1,133 @@
+"""All that a decision may depend on."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+
+from control.captain.progress import Course, Progress
+from control.models.cards import CardState
+from runs.agents.budget import Caps
+from runs.agents.usage import Charge
+from runs.card.definition import Definition
+from runs.card.packet import Kind, Report
+from runs.card.spec import CardSpec
+
+
+@dataclass(frozen=True)
+class Card:
+    """Its JSON is parsed only when asked for, since a decision looks into a few of perhaps thousands."""
+
+    id: int
+    key: str
+    title: str
+    state: str
+    needed: str = ""
+    written: str = ""
+    remembered: str = ""
+    depth: int = 0
+    taken_up: bool = True
+
+    @cached_property
+    def spec(self) -> CardSpec:
+        return CardSpec.model_validate_json(self.written)
+
+    @cached_property
+    def progress(self) -> Progress:
+        return Progress.model_validate_json(self.remembered or "{}")
+
+    @property
+    def needs(self) -> list[str]:
+        return self.needed.split()
+
+
+@dataclass(frozen=True)
+class Try:
+    """An attempt that is in flight or, once it has a report, is yet to be acted on."""
+
+    id: int
+    number: int
+    card: str | None
+    kind: Kind
+    lane: str = ""
+    phase: str = ""
+    role: str = ""
+    route: str = ""
+    base: str = ""
+    halt: str = ""
+    report: Report | None = None
+
+
+class Topic(StrEnum):
+    EXHAUSTED = "exhausted"
+    BLOCKED = "blocked"
+    NOTHING_TO_DO = "nothing_to_do"
+    BASE_RED = "base_red"
+    STOPPED = "stopped"
+    MACHINE = "machine"
+    UNCLEAR = "unclear"
+    IMPOSSIBLE = "impossible"
+    CHOOSE = "choose"
+    GUARDRAILS = "guardrails"
+    LANDING = "landing"
+    ROUTE = "route"
+    BUDGET = "budget"
+    UNMETERED = "unmetered"
+
+
+@dataclass(frozen=True)
+class Ask:
+    topic: Topic
+    text: str
+    choices: list[str]
+    card: str | None = None
+    subject: str = ""
+    attempt: int | None = None
+    id: int = 0
+    choice: str = ""
+    answer: str = ""
+    by: str = ""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    now: datetime
+    mission: int
+    branch: str
+    epoch: int
+    status: str
+    definition: Definition
+    course: Course
+    tip: str
+    cards: dict[str, Card]  # in the team's order
+    tries: list[Try] = field(default_factory=list)
+    asks: list[Ask] = field(default_factory=list)
+    charged: Charge = field(default_factory=Charge)
+    dearest: Charge = field(default_factory=Charge)
+    tiers: frozenset[str] = frozenset()  # those with a route that is switched on
+
+    @cached_property
+    def tries_of(self) -> dict[str | None, list[Try]]:
+        found = defaultdict(list)
+        for one in self.tries:
+            found[one.card].append(one)
+        return dict(found)
+
+    @cached_property
+    def asked(self) -> set[str | None]:
+        return {ask.card for ask in self.asks}
+
+    @property
+    def cap(self) -> Caps:
+        whole, grants = self.definition.limits.whole, self.course.grants
+        return Caps(whole.usd and whole.usd * grants, whole.tokens and whole.tokens * grants)
+
+    def needs_met(self, card: Card) -> bool:
+        return all(self.cards[need].state == CardState.DONE for need in card.needs)
+
+    def can_call_on(self, role: str) -> bool:
+        if tier := self.definition.roles[role].tier:
+            return tier in self.tiers
+        is_off = any(ask.topic is Topic.ROUTE and ask.subject == f"role:{role}" for ask in self.asks)
+        return not is_off and self.course.rests.get(role, self.now) <= self.now

@@ -1,0 +1,101 @@
+"""Commands that submit and follow a mission."""
+
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from control.cli.arguments import repository_root
+from control.cli.boot import boot
+from runs.errors import PawlError
+from runs.files import lock
+from runs.files.text import printable, read_text
+from runs.home import pawl_home
+
+if TYPE_CHECKING:
+    from control.models import Mission
+
+app = typer.Typer()
+missions = typer.Typer(help="Missions: task cards, carried out by agents.", no_args_is_help=True)
+app.add_typer(missions, name="mission")
+
+
+@missions.command()
+def run(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Submit a mission to this repository, and follow it. With no server up, this command does the work."""
+    text, root = read_text(file), repository_root()
+    boot()
+    from control.services import accounts, missions, projects
+
+    owner = accounts.owner()
+    mission = missions.submit(projects.register(str(root), by=owner), text, by=owner, source=file)
+    print(f"Mission {mission.pk} lands on the branch {mission.branch}.", flush=True)
+    _follow(mission, seen=0)
+
+
+@missions.command()
+def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
+    """Carry on with a mission, and follow it."""
+    boot()
+    from control.models import Mission
+    from control.services import accounts, missions
+
+    mission = Mission.objects.filter(pk=number).first()
+    if mission is None:
+        raise PawlError(f"{pawl_home()}: there is no mission {number}. `pawl mission run FILE` submits one.")
+    seen = mission.decisions.count()
+    if mission.status == "paused":
+        missions.resume(mission, by=accounts.owner())
+    _follow(mission, seen)
+
+
+def _follow(mission: "Mission", seen: int) -> None:
+    from control.captain.engine import Engine
+
+    engine, signals, said = Engine(), [], ""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, frame: signals.append(number))
+    while not signals:
+        is_served = lock.is_held(pawl_home() / "serve.lock")
+        if engine.tender or not is_served:
+            engine.tick()
+        mission.refresh_from_db(fields=["status", "status_message", "tip"])
+        for decision in mission.decisions.filter(number__gt=seen).defer("record"):
+            seen = decision.number
+            print(printable(decision.summary), flush=True)
+        is_stuck = mission.status in ("waiting", "paused") and not mission.attempts.filter(is_tended=True).exists()
+        if is_stuck and mission.status_message != said:
+            said = mission.status_message
+            print(printable(f"The mission is {mission.status}: {said}"), flush=True)
+        if mission.has_ended or (is_stuck and not is_served):
+            break
+        time.sleep(0.03)
+    if signals and engine.tender and not lock.is_held(pawl_home() / "serve.lock"):
+        _wind_down(mission, engine.tick)
+    _farewell(mission)
+    raise typer.Exit(128 + signals[0] if signals else int(mission.status == "failed"))
+
+
+def _wind_down(mission: "Mission", tick: Callable[[], bool]) -> None:
+    """With nobody left to watch them, agents must not go on spending."""
+    from control.services import accounts, missions
+
+    if mission.is_live:
+        missions.pause(mission, by=accounts.owner(), now=True)
+    while mission.attempts.filter(is_tended=True).exists():
+        tick()
+        time.sleep(0.03)
+    mission.refresh_from_db()
+
+
+def _farewell(mission: "Mission") -> None:
+    for question in mission.questions.filter(is_open=True, choice=""):
+        print(printable(f"Question: {question.text}"))
+    print(f"Mission {mission.pk} is {mission.status}. Spent: {mission.attempts.all().spend().words}.")
+    if mission.tip != mission.base_commit:
+        print(f"See the change: git diff {mission.base_commit[:10]} {mission.branch}")
+    if not mission.has_ended:
+        print(f"Decide in the dashboard (pawl serve), or carry on with: pawl mission resume {mission.pk}")

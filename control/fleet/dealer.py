@@ -1,0 +1,129 @@
+"""Giving queued attempts a worker and a route, and taking them back from a worker that has gone silent."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from control.fleet import jobs, reports
+from control.models import Attempt, Mission, Route, Worker
+from control.models.missions import LIVE
+from runs.agents.budget import Caps
+from runs.card.packet import End, Kind, Packet, Report
+
+
+def deal(now: datetime) -> bool:
+    """Whether anything is queued."""
+    queued = Attempt.objects.queued().filter(mission__status__in=LIVE)
+    if not queued.exists():
+        return False
+    dealt = set()
+    with transaction.atomic():
+        # One dealer at a time, however many web processes there are.
+        table = Table(list(Worker.objects.select_for_update().order_by("pk")), now)
+        for attempt in queued.select_related("mission__project").defer("mission__source").order_by("pk"):
+            if _deal(attempt, table):
+                dealt.add(attempt.mission_id)
+    for mission in dealt:
+        Mission.objects.filter(pk=mission or 0).touch()
+    return True
+
+
+def reclaim(now: datetime) -> None:
+    silent = [worker.name for worker in Worker.objects.all() if not worker.is_up(now)]
+    for attempt in Attempt.objects.in_flight().filter(worker__in=silent) if silent else ():
+        report = Report(end=End.LOST, notes=f"the worker {attempt.worker} went silent", reclaimed=True)
+        reports.deliver(attempt, report, usage_is_partial=bool(attempt.role))
+
+
+class Table:
+    """The workers, and how busy each is."""
+
+    def __init__(self, workers: list[Worker], now: datetime) -> None:
+        self.now = now
+        self._workers = [w for w in workers if w.is_up(now) and w.mode == Worker.Mode.OPEN and not w.is_short_of_disk]
+        self._busy = busy_seats()
+
+    def seat(self, labels: list[str], *, built_in_only: bool = False, is_landing: bool = False) -> Worker | None:
+        """The least busy worker that fits. Landings are one at a time already, so they wait for no free seat."""
+        fitting = [
+            worker
+            for worker in self._workers
+            if set(labels) <= set(worker.labels)
+            and (worker.is_built_in or not built_in_only)
+            and (is_landing or (self._busy[worker.name] < worker.width and self._has_rested(worker)))
+        ]
+        return min(fitting, key=lambda worker: self._busy[worker.name] / max(worker.width, 1), default=None)
+
+    def take(self, worker: Worker) -> None:
+        self._busy[worker.name] += 1
+        worker.dealt_at = self.now
+        worker.save(update_fields=["dealt_at"])
+
+    def _has_rested(self, worker: Worker) -> bool:
+        return not worker.dealt_at or (self.now - worker.dealt_at).total_seconds() >= worker.gap or not worker.gap
+
+
+def busy_seats() -> Counter[str]:
+    return Counter(Attempt.objects.in_flight().exclude(kind=Kind.LAND).values_list("worker", flat=True))
+
+
+def _deal(attempt: Attempt, table: Table) -> bool:
+    mission = attempt.mission
+    assert mission
+    is_landing = attempt.kind == Kind.LAND
+    worker = table.seat(attempt.labels, built_in_only=not mission.remote, is_landing=is_landing)
+    if worker is None:
+        return False
+    packet = Packet.model_validate_json(attempt.packet)
+    if attempt.tier and not _draw_route(attempt, packet, mission, table.now):
+        return False
+    packet.repository = mission.project.path if worker.is_built_in else ""
+    claimed = Attempt.objects.queued().filter(pk=attempt.pk)
+    if not claimed.update(
+        worker=worker.name,
+        route=packet.route or "",
+        packet=packet.model_dump_json(),
+        dealt_at=table.now,
+        is_tended=worker.is_built_in,
+        is_mirrored=jobs.is_fleet(),
+    ):
+        return False
+    if not is_landing:
+        table.take(worker)
+    if not worker.is_built_in:
+        jobs.send(worker.name, "attempt", pk=attempt.pk, generation=attempt.generation)
+    return True
+
+
+def _draw_route(attempt: Attempt, packet: Packet, mission: Mission, now: datetime) -> bool:
+    routes = Route.objects.filter(tier=attempt.tier, enabled=True).exclude(resting_until__gt=now)
+    # An auditor would rather not be the one who did the work, nor one who has passed it already.
+    earlier = mission.attempts.filter(card=attempt.card_id) if attempt.kind == Kind.REVIEW else Attempt.objects.none()
+    workers = set(earlier.filter(kind=Kind.WORK).values_list("route", flat=True))
+    others = set(earlier.filter(outcome=End.COMPLETE).values_list("route", flat=True))
+    for route in sorted(routes, key=lambda route: (route.name in workers, route.name in others)):
+        if (caps := _room_on(route, now)) is not None:
+            role = mission.definition.roles[attempt.role].model_dump(
+                mode="json", exclude_defaults=True, exclude={"tier"}
+            )
+            caps &= Caps(packet.budgets.usd, packet.budgets.tokens)
+            packet.route, packet.agent = route.name, route.serving(role)
+            packet.budgets.usd, packet.budgets.tokens = caps.usd, caps.tokens
+            packet.budgets.stand_in = route.budget.stand_in(packet.budgets.stand_in)
+            return True
+    return False
+
+
+def _room_on(route: Route, now: datetime) -> Caps | None:
+    """What one more attempt may spend, or None if there can't be one now."""
+    attempts, budget = Attempt.objects.filter(route=route.name), route.budget
+    if route.max_at_once is not None and attempts.in_flight().count() >= route.max_at_once:
+        return None
+    started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1))
+    if route.starts_per_minute is not None and started.count() >= route.starts_per_minute:
+        return None
+    if budget.whole == Caps():
+        return budget.each
+    spent = attempts.filter(dealt_at__gt=now - timedelta(days=1)).spend().charged
+    return None if budget.whole.reached(spent) else budget.each & budget.whole.less(spent)

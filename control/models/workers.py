@@ -1,0 +1,57 @@
+import os
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from runs.durations import parse_duration
+from runs.errors import PawlError
+
+
+def lease() -> float:
+    """Seconds of silence after which a worker, or a runner, is given up."""
+    try:
+        return parse_duration(os.environ.get("PAWL_LEASE") or "20s")
+    except ValueError as error:
+        raise PawlError(f"PAWL_LEASE: {error}.") from None
+
+
+class Worker(models.Model):
+    """A machine that runs attempts."""
+
+    class Mode(models.TextChoices):
+        OPEN = "open"
+        HOLD = "hold"  # starts nothing
+        DRAIN = "drain"  # starts nothing, and exits when it is idle
+
+    name = models.CharField(max_length=100, unique=True)
+    is_built_in = models.BooleanField(default=False, help_text="Part of a server, and so beside its repositories.")
+    home = models.CharField(max_length=64, help_text="Tells one PAWL_HOME from another.")
+    width = models.PositiveIntegerField(default=8, help_text="How many runners it has at once.")
+    labels = models.JSONField(default=list)
+    mode = models.CharField(max_length=8, choices=Mode, default=Mode.OPEN)
+    floor_gb = models.FloatField(default=1, help_text="Below this much free disk, it starts nothing.")
+    gap = models.FloatField(default=0, help_text="Seconds between starts.")
+
+    beat_at = models.DateTimeField(null=True)
+    load = models.FloatField(default=0)
+    free_gb = models.FloatField(default=0)
+    is_short_of_disk = models.BooleanField(default=False)
+    dealt_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def is_up(self, now: datetime) -> bool:
+        return self.beat_at is not None and now - self.beat_at < timedelta(seconds=lease())
+
+    @property
+    def status(self) -> str:
+        if not self.is_up(timezone.now()):
+            return "down"
+        if self.mode != self.Mode.OPEN:
+            return "held" if self.mode == self.Mode.HOLD else "draining"
+        return "low_disk" if self.is_short_of_disk else "up"

@@ -1,0 +1,160 @@
+"""Adding, changing and deciding on a mission's cards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db.models import Max
+from django.utils import timezone
+
+from control.captain import writing
+from control.captain.progress import Course, Progress
+from control.captain.proposals import new_key
+from control.models import Mission, TaskCard, User
+from control.models.cards import ABANDONED, CardState
+from control.services import audit
+from control.services.missions import acting_on, halt
+from runs.card.definition import MAX_CARDS
+from runs.card.packet import Halt
+from runs.card.spec import CardSpec, check_graph
+from runs.errors import ConfigError, ConflictError
+from runs.files.text import printable
+from runs.settings import validate_strictly
+
+# A change to any of these leaves nothing of the earlier attempts' lanes and phases to build on.
+_SHAPE = {"pipeline", "lanes", "best_of", "objective", "script", "executor"}
+
+
+@contextmanager
+def holding(card: TaskCard, by: User, action: str, detail: str = "", *, reopens: bool = False) -> Iterator[TaskCard]:
+    """The card as it is now, with its mission locked. It is saved afterwards."""
+    with acting_on(card.mission_id, by, reopens=reopens) as mission:
+        card = mission.cards.filter(pk=card.pk).first() or _gone()
+        yield card
+        card.save()
+        audit.record(by, f"card.{action}", card, detail)
+
+
+@contextmanager
+def progress_of(card: TaskCard) -> Iterator[Progress]:
+    progress = Progress.model_validate_json(card.progress or "{}")
+    yield progress
+    card.progress = progress.model_dump_json(exclude_defaults=True)
+
+
+def add(mission: Mission, fields: dict[str, Any], *, by: User) -> TaskCard:
+    with acting_on(mission.pk, by, reopens=True) as mission:
+        keys = set(mission.cards.values_list("key", flat=True))
+        spec = _checked(mission, {"key": new_key(str(fields.get("title")), keys), **fields})
+        if spec.key in keys or len(keys) >= MAX_CARDS:
+            raise ConfigError(f"A card's key must be new, and a mission has at most {MAX_CARDS:,} cards.", "key")
+        is_planning = Course.model_validate_json(mission.course).plan != "approved"
+        card = mission.cards.create(
+            **TaskCard.columns(spec),
+            position=mission.cards.aggregate(last=Max("position", default=0))["last"] + 1,
+            state=CardState.PROPOSED if is_planning else CardState.WAITING,
+        )
+        audit.record(by, "card.added", card)
+    return card
+
+
+def edit(card: TaskCard, changes: dict[str, Any], *, by: User) -> None:
+    """Work in hand is stopped and saved, and goes back to its worker: no verdict outlives an edit."""
+    with holding(card, by, "edited", ", ".join(changes)) as card:
+        _edit(card, changes)
+
+
+def move(card: TaskCard, position: int, *, by: User) -> None:
+    """Of the cards that are ready, the earlier starts first. `position` counts from 0."""
+    with holding(card, by, "moved", str(position)) as card:
+        others = list(card.mission.cards.exclude(pk=card.pk).only("position", "mission"))
+        others.insert(max(position, 0), card)
+        moved = [(number, each) for number, each in enumerate(others) if each.position != number]
+        for number, each in moved:
+            each.position = number
+        TaskCard.objects.bulk_update([each for _, each in moved], ["position"], batch_size=200)
+
+
+def approve(card: TaskCard, changes: dict[str, Any] | None = None, *, by: User) -> None:
+    with holding(card, by, "approved") as card:
+        _decide(card, CardState.WAITING, by)
+        if Course.model_validate_json(card.mission.course).plan != "approved":
+            raise ConflictError(f"{card.key} is part of a plan. Approve the plan as a whole.")
+        _edit(card, changes or {})
+
+
+def reject(card: TaskCard, reason: str, *, by: User) -> None:
+    with holding(card, by, "rejected", reason) as card:
+        _decide(card, CardState.REJECTED, by)
+        card.reason = printable(reason.strip())
+
+
+def cancel(card: TaskCard, *, by: User) -> None:
+    with holding(card, by, "cancelled") as card:
+        if card.is_settled:
+            raise ConflictError(f"{card.key} is {card.state} already.")
+        card.state, card.decided_by, card.decided_at = CardState.CANCELLED, str(by), timezone.now()
+        writing.fence(card.attempts.all(), f"{by} cancelled its card", timezone.now())
+        card.questions.update(is_open=False)
+
+
+def retry(card: TaskCard, *, by: User) -> None:
+    """With all its attempts again, from the work that it has so far."""
+    with holding(card, by, "retried", reopens=True) as card:
+        if card.state not in ABANDONED and not card.questions.filter(is_open=True).exists():
+            raise ConflictError(f"{card.key} is {card.state}, so there is nothing to retry.")
+        is_planning = Course.model_validate_json(card.mission.course).plan != "approved"
+        card.state, card.reason = CardState.PROPOSED if is_planning else CardState.WAITING, ""
+        card.decided_by, card.decided_at = str(by), timezone.now()
+        card.questions.update(is_open=False)
+        if card.progress:
+            with progress_of(card) as progress:
+                progress.forgive()
+                progress.edited = True
+
+
+def _decide(card: TaskCard, state: CardState, by: User) -> None:
+    if card.state != CardState.PROPOSED:
+        raise ConflictError(
+            f"{card.key} is {card.state} already" + (f", by {card.decided_by}." if card.decided_by else ".")
+        )
+    card.state, card.decided_by, card.decided_at = state, str(by), timezone.now()
+
+
+def _edit(card: TaskCard, changes: dict[str, Any]) -> None:
+    if card.state == CardState.DONE:
+        raise ConflictError(f"{card.key} has landed. Add a new card instead.")
+    old = card.spec
+    new = _checked(card.mission, {**old.model_dump(mode="json"), **changes})
+    changed = {name for name in CardSpec.model_fields if getattr(old, name) != getattr(new, name)}
+    if "key" in changed:
+        raise ConfigError("A card's key can't change, since other cards name it.", "key")
+    for name, value in TaskCard.columns(new).items():
+        setattr(card, name, value)
+    if not (changed and card.progress):
+        return
+    card.questions.update(is_open=False)
+    if changed & _SHAPE:
+        writing.fence(card.attempts.all(), "its card was given another shape", timezone.now())
+        card.progress = ""
+    else:
+        halt(card.attempts.all(), Halt.HOLD)
+        with progress_of(card) as progress:
+            progress.edited = True
+
+
+def _checked(mission: Mission, fields: dict[str, Any]) -> CardSpec:
+    spec = validate_strictly(CardSpec, fields, "The card")
+    needs = {key: needed.split() for key, needed in mission.cards.values_list("key", "needs")}
+    try:
+        mission.definition.check_card(spec)
+        check_graph({**needs, spec.key: spec.needs})
+    except ValueError as error:
+        raise ConfigError(
+            f"{str(error)[0].upper()}{str(error)[1:]}.", "needs" if "role" not in str(error) else ""
+        ) from None
+    return spec
+
+
+def _gone() -> TaskCard:
+    raise ConflictError("This card is gone, with the plan that it was part of.")

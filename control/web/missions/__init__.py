@@ -1,0 +1,1 @@
+"""The pages of missions, their cards and the inbox."""

@@ -1,0 +1,80 @@
+"""A card's page, and its actions."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from control.captain.progress import Progress
+from control.models import TaskCard
+from control.models.attempts import BULKY
+from control.services import cards, outsiders
+from control.web.access import Request
+from control.web.actions import perform
+from control.web.diffs import read_diff
+from control.web.missions.mission import at_work_context, in_flight
+from runs.card.packet import Kind
+from runs.card.results import WorkerResult
+
+_TIMELINE = 100
+LIVE_PARTS = ("header", "lanes", "timeline")
+
+
+def find(pk: int) -> TaskCard:
+    return get_object_or_404(TaskCard.objects.select_related("mission__project").defer("mission__source"), pk=pk)
+
+
+def card_context(card: TaskCard) -> dict[str, Any]:
+    attempts = list(card.attempts.defer(*BULKY).order_by("-number")[:_TIMELINE])
+    latest = {attempt.lane: attempt for attempt in reversed(attempts) if attempt.lane and attempt.kind == Kind.WORK}
+    diffs = {lane: attempt.files().get("changes.diff") for lane, attempt in latest.items() if attempt.outcome}
+    return {
+        "card": card,
+        "mission": card.mission,
+        "progress": Progress.model_validate_json(card.progress or "{}"),
+        "phases": card.mission.definition.phases(card.spec),
+        "needs": card.mission.cards.filter(key__in=card.needs.split()).defer("progress", "written"),
+        "spend": card.attempts.all().spend(),
+        "attempts": attempts,
+        "lanes": [
+            (attempt, read_diff(path) if (path := diffs.get(lane)) else None)
+            for lane, attempt in sorted(latest.items())
+        ],
+        "fan_in": card.fan_ins.last(),
+        "decisions": card.decisions.defer("record").order_by("-number")[:_TIMELINE],
+        "questions": card.questions.filter(is_open=True, choice="").select_related("mission", "card", "attempt"),
+    }
+
+
+def card(request: Request, pk: int) -> HttpResponse:
+    card = find(pk)
+    return render(request, "cards/page.html", card_context(card) | at_work_context(in_flight(card.attempts.all())))
+
+
+@require_POST
+def act(request: Request, pk: int, action: str) -> HttpResponse:
+    card, by, posted = find(pk), request.user, request.POST
+    actions = {
+        "approve": lambda: cards.approve(
+            card, {key: posted[key] for key in ("title", "brief") if key in posted}, by=by
+        ),
+        "reject": lambda: cards.reject(card, posted.get("reason", ""), by=by),
+        "retry": lambda: cards.retry(card, by=by),
+        "cancel": lambda: cards.cancel(card, by=by),
+        "earlier": lambda: cards.move(card, _place(card) - 1, by=by),
+        "later": lambda: cards.move(card, _place(card) + 1, by=by),
+        "claim": lambda: outsiders.claim(card, by=by),
+        "release": lambda: outsiders.release(card, by=by),
+        "report": lambda: outsiders.report(card, posted.get("commit", ""), _result(posted.get("summary", "")), by=by),
+        "run-locally": lambda: outsiders.run_locally(card, posted.get("reason", ""), by=by),
+    }
+    return perform(request, actions, action)
+
+
+def _place(card: TaskCard) -> int:
+    return list(card.mission.cards.values_list("pk", flat=True)).index(card.pk)
+
+
+def _result(summary: str) -> WorkerResult:
+    return WorkerResult(result="phase_complete", summary=summary)

@@ -1,0 +1,114 @@
+"""The Mission page, and its actions."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from control.captain.progress import Course
+from control.models import Attempt, Mission
+from control.models.attempts import BULKY
+from control.models.cards import ABANDONED, CardState
+from control.services import missions
+from control.web.access import Request
+from control.web.actions import perform
+from control.web.missions import graph
+from control.web.missions.inbox import inbox_context
+from control.web.output import tails
+
+_COLUMNS = {
+    "To do": (CardState.PROPOSED, CardState.READY, CardState.WAITING),
+    "Working": (CardState.WORKING,),
+    "Being checked": (CardState.REVIEW, CardState.LANDING),
+    "Blocked": (CardState.BLOCKED,),
+    "Closed": (CardState.DONE, *sorted(ABANDONED)),
+}
+_IN_A_COLUMN = 12
+_DECISIONS = 12
+_AT_WORK = 8
+LIVE_PARTS = ("header", "needs", "board", "graph", "decisions")
+
+
+def find(pk: int) -> Mission:
+    return get_object_or_404(Mission.objects.select_related("project").defer("source"), pk=pk)
+
+
+def mission_context(mission: Mission) -> dict[str, Any]:
+    counts = dict(mission.cards.order_by().values_list("state").annotate(Count("pk")))
+    cards = mission.cards.defer("progress")
+    board = [
+        {
+            "title": title,
+            "cards": cards.filter(state__in=states)[:_IN_A_COLUMN],
+            "count": sum(counts.get(s, 0) for s in states),
+        }
+        for title, states in _COLUMNS.items()
+    ]
+    total = sum(counts.values())
+    return {
+        **inbox_context(mission),
+        "mission": mission,
+        "course": Course.model_validate_json(mission.course),
+        "spend": mission.attempts.all().spend(),
+        "counts": counts,
+        "total": total,
+        "board": board,
+        "in_a_column": _IN_A_COLUMN,
+        "graph": graph.lay_out(list(cards.defer("written"))) if 0 < total <= graph.MOST else None,
+        "decisions": mission.decisions.defer("record").order_by("-number")[:_DECISIONS],
+    }
+
+
+def in_flight(attempts: QuerySet[Attempt]) -> list[Attempt]:
+    found = attempts.filter(is_open=True, ended_at=None).select_related("card").defer(*BULKY, "card__progress")
+    return list(found.order_by("card_id", "lane")[:_AT_WORK])
+
+
+def at_work_context(attempts: list[Attempt]) -> dict[str, Any]:
+    return {"at_work": [(attempt, tails(attempt.folder)[-2:]) for attempt in attempts]}
+
+
+def mission(request: Request, pk: int) -> HttpResponse:
+    mission = find(pk)
+    return render(
+        request, "missions/page.html", mission_context(mission) | at_work_context(in_flight(mission.attempts.all()))
+    )
+
+
+def lists(request: Request, pk: int, tab: str) -> HttpResponse:
+    mission, state = find(pk), request.GET.get("state", "")
+    rows: dict[str, QuerySet[Any]] = {
+        "cards": mission.cards.filter(**{"state": state} if state in CardState.values else {}).defer(
+            "progress", "written"
+        ),
+        "attempts": mission.attempts.select_related("card").defer(*BULKY).order_by("-number"),
+        "decisions": mission.decisions.defer("record").order_by("-number"),
+        "definition": mission.cards.none(),
+    }
+    page = Paginator(rows[tab], 100).get_page(request.GET.get("page"))
+    context = {
+        "mission": mission,
+        "tab": tab,
+        "tabs": list(rows),
+        "page": page,
+        "state": state,
+        "states": CardState.values,
+    }
+    return render(request, "missions/lists.html", context)
+
+
+@require_POST
+def act(request: Request, pk: int, action: str) -> HttpResponse:
+    mission, by = find(pk), request.user
+    actions = {
+        "approve-plan": lambda: missions.approve_plan(mission, by=by),
+        "replan": lambda: missions.replan(mission, request.POST.get("text", ""), by=by),
+        "advance": lambda: missions.advance(mission, by=by),
+        "pause": lambda: missions.pause(mission, by=by),
+        "resume": lambda: missions.resume(mission, by=by),
+        "cancel": lambda: missions.cancel(mission, by=by),
+    }
+    return perform(request, actions, action)

@@ -1,0 +1,1 @@
+"""One attempt at a mission's card: a packet in, a result out."""

@@ -1,0 +1,38 @@
+"""A card's runner. Whoever starts it takes the attempt's lock first and hands it over, so it never looks dead."""
+
+import argparse
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from threading import Event, Thread
+
+from runs.card import attempt
+from runs.card.folder import AttemptFolder
+from runs.files import lock
+
+
+def _beat(path: Path) -> None:
+    while True:
+        with suppress(OSError):
+            os.utime(path)
+        time.sleep(1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m runs.card")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--lock-fd", type=int, required=True)
+    args = parser.parse_args()
+    folder, signalled = AttemptFolder(args.folder), Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, frame: signalled.set())
+    with os.fdopen(args.lock_fd, "a+b", buffering=0) as held:
+        lock.sign(held)
+        Thread(target=_beat, args=[folder.lock], daemon=True).start()
+        attempt.run(folder, signalled.is_set)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""context.json: where a card stands, carried from one attempt at it to the next."""
+
+import os
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from runs.card.packet import End, Kind, Report
+from runs.files.documents import Document, Moment, now
+
+_REMEMBERED = 200
+
+
+class State(StrEnum):
+    CREATED = "CREATED"
+    WORKER_EXECUTING = "WORKER_EXECUTING"
+    AUDIT_PENDING = "AUDIT_PENDING"
+    AUDITOR_EXECUTING = "AUDITOR_EXECUTING"
+    REITERATION_PENDING = "REITERATION_PENDING"
+    RECOVERY_PENDING = "RECOVERY_PENDING"
+    COMPLETED = "COMPLETED"
+    REJECTED = "REJECTED"
+    FAILED = "FAILED"
+    INTERRUPTED = "INTERRUPTED"
+
+
+class Transition(Document):
+    state: State
+    ts: Moment = Field(default_factory=now)
+    pid: int | None = None
+    reason: str = ""
+
+
+class Context(Document):
+    version: int = 1
+    state: State = State.CREATED
+    iteration_count: int = 0
+    max_iterations: int = 3
+    created_at: Moment = Field(default_factory=now)
+    updated_at: Moment = Field(default_factory=now)
+    history: list[Transition] = []
+    worker_result: dict[str, Any] | None = None
+    auditor_result: dict[str, Any] | None = None
+    metadata: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
+
+    def enter(self, state: State, reason: str) -> None:
+        self.state, self.updated_at = state, now()
+        self.history = [*self.history[1 - _REMEMBERED :], Transition(state=state, pid=os.getpid(), reason=reason[:300])]
+
+
+def state_after(kind: Kind, report: Report) -> State:
+    if report.end is End.COMPLETE:
+        return State.AUDIT_PENDING if kind in (Kind.WORK, Kind.RECOVER) else State.COMPLETED
+    return {
+        End.STOPPED: State.INTERRUPTED,
+        End.PROVIDER: State.INTERRUPTED,
+        End.LOST: State.FAILED,
+        End.BLOCKED: State.FAILED,
+        End.BASE_RED: State.FAILED,
+        End.IMPOSSIBLE: State.REJECTED,
+        End.CRASHED: State.RECOVERY_PENDING,
+        End.UNCLEAR: State.AUDIT_PENDING if kind is Kind.REVIEW else State.REITERATION_PENDING,
+    }.get(report.end, State.REITERATION_PENDING)

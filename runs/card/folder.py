@@ -1,0 +1,60 @@
+"""An attempt's folder, and the names of its files."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs.home import pawl_home
+
+
+def mission_folder(mission: int) -> Path:
+    return pawl_home() / "missions" / str(mission)
+
+
+@dataclass(frozen=True)
+class AttemptFolder:
+    path: Path
+
+    @classmethod
+    def of(cls, mission: int, number: int) -> "AttemptFolder":
+        return cls(mission_folder(mission) / "attempts" / f"{number:04}")
+
+    @property
+    def tag(self) -> str:
+        """The environment variable that marks every process started for this attempt."""
+        return f"PAWL_RUN_{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}"
+
+    @property
+    def packet(self) -> Path:
+        return self.path / "packet.json"
+
+    @property
+    def context(self) -> Path:
+        return self.path / "context.json"
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def unchecked(self) -> Path:
+        """The report as it stood before the gate, so that a crash in the gate costs no agent's work."""
+        return self.path / "unchecked.json"
+
+    @property
+    def result(self) -> Path:
+        return self.path / "result.json"
+
+    @property
+    def diff(self) -> Path:
+        return self.path / "changes.diff"
+
+    @property
+    def lock(self) -> Path:
+        """Its runner touches it every second."""
+        return self.path / "run.lock"
+
+    @property
+    def stop(self) -> Path:
+        return self.path / "stop"

@@ -1,0 +1,56 @@
+"""Telling a red gate from a flaky one, and from one that was red before the change, by running it."""
+
+from runs.card.packet import End, Report
+from runs.card.site import Site
+from runs.experiment.state import Step
+from runs.scoring.parse import NoScoreError
+from runs.workspace import Script
+
+
+def check(site: Site, report: Report) -> Report:
+    """The report of a commit, as it stands after the gate and the card's objective."""
+    packet = site.packet
+    if report.end is not End.COMPLETE or not (report.commit and packet.gated):
+        return report
+    if packet.checks.gate:
+        site.step(Step.SCORE)
+        if _complaint(site, report.commit, "gate"):
+            if red := _complaint(site, report.commit, "gate-rerun"):
+                return _red(site, report, red)
+            report.flaky = True
+            site.warn("The gate failed, and then passed on the same files: it is flaky.")
+    return _score(site, report) if packet.objective else report
+
+
+def _red(site: Site, report: Report, red: str) -> Report:
+    if site.packet.was_red and (before := _complaint(site, site.packet.base, "gate-base")):
+        notes = f"the gate is red without this change too.\nWith it, {red}\n\nWithout it, {before}"
+        return report.model_copy(update={"end": End.BASE_RED, "notes": notes})
+    return report.model_copy(update={"end": End.GATE_RED, "notes": red})
+
+
+def _complaint(site: Site, commit: str, name: str) -> str | None:
+    """Each run gets a clean checkout, so that none passes on what another left."""
+    checks = site.packet.checks
+    with site.checkout("judge", commit) as workspace:
+        if complaint := workspace.set_up():
+            return complaint
+        result = workspace.run(name, Script(checks.gate, checks.gate_timeout))
+        return None if result.ok else result.complaint("the gate")
+
+
+def _score(site: Site, report: Report) -> Report:
+    objective = site.packet.objective
+    assert objective
+    assert report.commit
+    with site.checkout("judge", report.commit) as workspace:
+        if not (complaint := workspace.set_up()):
+            result = workspace.run("score", Script(objective.command, objective.timeout))
+            complaint = result.complaint("the scorer")
+            try:
+                if result.ok:
+                    output = result.stdout.read_text(encoding="utf-8-sig", errors="replace")
+                    return report.model_copy(update={"score": objective.parse.score(output)})
+            except NoScoreError as error:
+                complaint = f"no score: {error}"
+    return report.model_copy(update={"end": End.FAILED, "notes": complaint})

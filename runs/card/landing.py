@@ -1,0 +1,25 @@
+"""Merging work onto the mission's tip: lanes with each other, or a card for landing. It moves no branch."""
+
+from runs.card.packet import End, Report
+from runs.card.site import Site
+from runs.experiment.state import Step
+from runs.files.text import some
+from runs.git.merge import between, carry
+
+
+def merge(site: Site) -> Report:
+    packet = site.packet
+    site.step(Step.MERGE)
+    commit, conflicts = packet.base, []
+    for work in packet.work.values():
+        merged, clashes = carry(site.git, work, commit)
+        commit = site.commit(merged.tree, commit, work)
+        conflicts += clashes
+    change = between(site.git, packet.base, commit)
+    if packet.message:  # a card lands as one commit, or as none if its change is there already
+        message = site.secrets.redact(packet.message)
+        commit = site.commit(f"{commit}^{{tree}}", packet.base, message=message) if change.paths else packet.base
+    site.save_change(commit)
+    if conflicts:
+        return Report(end=End.CONFLICT, notes=f"it conflicts with {packet.branch} in {some(conflicts)}", commit=commit)
+    return Report(end=End.COMPLETE, notes=f"it merges cleanly onto {packet.base[:10]}", commit=commit)

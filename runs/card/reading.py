@@ -1,0 +1,59 @@
+"""The read-only roles: the auditor, the reader of a crashed attempt's work, and the planner."""
+
+from runs.agents.run import AgentRun
+from runs.card.packet import End, Kind, Report
+from runs.card.results import Answer, AuditorResult, PlannerResult, RecoveryResult, RefusedError
+from runs.card.site import Site, providers_fault
+from runs.experiment.state import Step
+from runs.files.text import excerpt
+from runs.workspace import Workspace
+
+_DIFF_BYTES = 200_000
+_ANSWERS: dict[Kind, tuple[type[Answer], str]] = {
+    Kind.REVIEW: (AuditorResult, "verdict"),
+    Kind.RECOVER: (RecoveryResult, "finding"),
+    Kind.PLAN: (PlannerResult, "plan"),
+}
+
+
+def read(site: Site) -> Report:
+    packet, diffs, notes = site.packet, {}, []
+    is_a_choice = len(packet.work) > 1
+    for lane, commit in packet.work.items():
+        path = site.folder.path / f"changes-{lane}.diff" if is_a_choice else site.folder.diff
+        change, room = site.save_change(commit, path), _DIFF_BYTES // len(packet.work)
+        diffs[lane if is_a_choice else ""] = excerpt(path, room)
+        if path.stat().st_size > room:
+            notes.append(f"The change {lane} is cut short below. All of it: git diff {change.parent} {commit}")
+    start = packet.base if is_a_choice else next(iter(packet.work.values()), packet.base)
+    site.step(Step.CREATE_WORKTREE)
+    with site.checkout("agent", start) as workspace:
+        notes += site.set_up(workspace, start)
+        return answer(site, workspace, site.ask(workspace, notes=notes, diffs=diffs))
+
+
+def answer(site: Site, workspace: Workspace, run: AgentRun | None) -> Report:
+    """`run` is None if its runner died."""
+    kind, what = _ANSWERS[site.packet.kind]
+    finder, inferred = site.finder(kind), False
+    why = run.complaint("the agent") if run else "the runner died"
+    try:
+        if not (found := finder.stated(site.result_file(workspace))):
+            found, inferred = finder.logged(), True
+    except RefusedError as error:
+        found, why = None, str(error)
+    if fault := providers_fault(run, has_answer=found is not None):
+        return fault
+    if isinstance(found, AuditorResult):
+        site.context.auditor_result = found.model_dump(mode="json")
+        end = {"DONE": End.COMPLETE, "RETRY": End.RETRY, "IMPOSSIBLE": End.IMPOSSIBLE}[found.verdict]
+        feedback = found.feedback or found.reason
+        notes = f"the auditor says {found.verdict}"
+        return Report(end=end, notes=notes, summary=feedback, winner=found.winner, inferred=inferred)
+    if isinstance(found, RecoveryResult):
+        end = {"success": End.COMPLETE, "partial": End.PARTIAL, "failed": End.FAILED}[found.result]
+        return Report(end=end, notes=f"the recovery read says {found.result}", summary=found.summary, inferred=inferred)
+    if isinstance(found, PlannerResult):
+        notes = f"the planner proposes {len(found.cards)} cards"
+        return Report(end=End.COMPLETE, notes=notes, summary=found.summary, cards=found.cards, inferred=inferred)
+    return Report(end=End.UNCLEAR, notes=f"no clear {what}: {why}", reclaimed=not run)

@@ -1,0 +1,166 @@
+"""A worker's attempt: an agent's, a script's, or the check of an outside agent's commit."""
+
+import re
+
+from runs.agents.run import AgentRun
+from runs.card.packet import End, Report
+from runs.card.prompts import conflict_note
+from runs.card.results import RefusedError, WorkerResult, take_result_md
+from runs.card.site import Site, providers_fault
+from runs.errors import InterruptError
+from runs.experiment.state import Step
+from runs.files import documents
+from runs.files.text import some
+from runs.git.candidate import Candidate
+from runs.git.merge import between, carry, without
+from runs.globs import Globs
+from runs.workspace import Script, Workspace
+
+_ENDS = {
+    "phase_complete": End.COMPLETE,
+    "subphase_complete": End.PARTIAL,
+    "failed": End.FAILED,
+    "blocked": End.BLOCKED,
+    "nothing_to_do": End.NOTHING_TO_DO,
+}
+_OUR_CONFLICT_MARKER = re.compile(rb"(?m)^\+<{7} [0-9a-f]{40}")
+
+
+def work(site: Site) -> Report:
+    packet = site.packet
+    if packet.reported:
+        return _outside(site, packet.reported)
+    start, conflicts = _on_the_tip(site, None if packet.script else packet.work.get(packet.lane))
+    site.step(Step.CREATE_WORKTREE)
+    with site.checkout("agent", start) as workspace:
+        notes = site.set_up(workspace, start) + [conflict_note(conflicts)] * bool(conflicts)
+        workspace.mark_start()
+        try:
+            report = (
+                _by_script(site, workspace)
+                if packet.script
+                else answer(site, workspace, site.ask(workspace, notes=notes))
+            )
+        except InterruptError:
+            report = Report(end=End.STOPPED, notes="it was stopped")
+        report = keep(site, workspace, report)
+    return _run_again(site, report) if packet.script and report.end is End.COMPLETE else report
+
+
+def answer(site: Site, workspace: Workspace, run: AgentRun | None) -> Report:
+    """What the agent says of its work. `run` is None if its runner died."""
+    finder, inferred = site.finder(WorkerResult), False
+    written = _result_md(site, workspace)
+    try:
+        result = finder.stated(site.result_file(workspace))
+    except RefusedError as error:
+        if run and run.result.code is not None and not run.fault:
+            return Report(end=End.FAILED, notes=str(error))
+        result = None  # half written when the agent was cut off
+    if not result:
+        result, inferred = written or finder.logged(), True
+    if fault := providers_fault(run, has_answer=result is not None):
+        return fault
+    if not result and run and run.result.ok:
+        result = WorkerResult(result="phase_complete", summary=finder.best_words(site.packet.extraction))
+    if not result:
+        notes = run.complaint("with no result, the agent") if run else "the runner died before the agent gave a result"
+        return Report(end=End.CRASHED, notes=notes, reclaimed=not run or run.result.code is None)
+    return _reported(result, inferred=inferred)
+
+
+def keep(site: Site, workspace: Workspace, report: Report) -> Report:
+    """Commit what was left in the checkout, and write the report down before the checkout is given up."""
+    site.step(Step.CAPTURE_DIFF)
+    if site.packet.phase.writes:
+        _result_md(site, workspace)
+        if candidate := workspace.capture():
+            report = _within_bounds(site, report, candidate)
+    if not site.packet.script:  # which is quicker run anew than trusted half checked
+        documents.save(site.folder.unchecked, report)
+    return report
+
+
+def _reported(result: WorkerResult, *, inferred: bool = False) -> Report:
+    end, said = _ENDS[result.result], "\n".join([result.summary, *result.open_questions]).strip()
+    notes = f"the worker reports {result.result}" + (f":\n{said}" if said and end is not End.COMPLETE else "")
+    return Report(end=end, notes=notes, summary=result.summary, result=result, inferred=inferred)
+
+
+def _result_md(site: Site, workspace: Workspace) -> WorkerResult | None:
+    path = workspace.checkout.path / "RESULT.md"
+    if not path.exists() or site.git("ls-tree", site.packet.base, "RESULT.md"):  # the project's own is just a file
+        return None
+    return take_result_md(path, site.secrets.redact)
+
+
+def _on_the_tip(site: Site, earlier: str | None) -> tuple[str, list[str]]:
+    """The earlier work with all that has landed since, and where the two conflict."""
+    base = site.packet.base
+    if not earlier or site.git("merge-base", base, earlier) == base:
+        return earlier or base, []
+    merged, conflicts = carry(site.git, earlier, base)
+    return site.commit(merged.tree, earlier, base), conflicts
+
+
+def _within_bounds(site: Site, report: Report, candidate: Candidate, *parents: str) -> Report:
+    packet, fault = site.packet, None
+    bounds = [Globs(patterns) for patterns in packet.bounds]
+    if candidate.leaks:
+        fault, candidate = (
+            "the change held the value of a secret variable, and is dropped",
+            without(site.git, candidate, candidate.paths),
+        )
+    elif outside := [path for path in candidate.paths if not all(globs.match(path) for globs in bounds)]:
+        fault = f"it changed {some(outside)}, which is outside its paths. That part is dropped"
+        candidate = without(site.git, candidate, outside)
+    commit = site.commit(candidate.tree, candidate.parent, *parents) if candidate.paths else candidate.parent
+    has_work = bool(between(site.git, packet.base, commit).paths)
+    if has_work and not fault:
+        site.save_change(commit)
+        if _OUR_CONFLICT_MARKER.search(site.folder.diff.read_bytes()):
+            fault = "conflict markers are left in the change"
+    if not fault and not (has_work and between(site.git, _on_the_tip(site, packet.origin)[0], commit).paths):
+        if packet.script and report.end is End.COMPLETE:
+            return Report(end=End.NOTHING_TO_DO, notes="the script changed nothing")
+        fault = "it changed nothing" if report.end is End.COMPLETE else None
+    report.commit = commit if has_work else None
+    if fault and report.end in (End.COMPLETE, End.PARTIAL):
+        report.end, report.notes = End.FAILED, fault
+    return report
+
+
+def _outside(site: Site, result: WorkerResult) -> Report:
+    report, theirs = _reported(result), site.packet.work.get("")
+    if not theirs:
+        return report
+    site.step(Step.CAPTURE_DIFF)
+    candidate, conflicts = carry(site.git, theirs, site.packet.base)
+    if conflicts:
+        return Report(end=End.CONFLICT, notes=f"it conflicts with {site.packet.branch} in {some(conflicts)}")
+    candidate.save_diff(site.git, site.folder.diff)
+    return _within_bounds(site, report, candidate.redact_diff(site.git, site.folder.diff, site.secrets))
+
+
+def _by_script(site: Site, workspace: Workspace, name: str = "agent") -> Report:
+    site.step(Step.INVOKE_AGENT if name == "agent" else Step.DECIDE)
+    result = workspace.run(name, Script(site.packet.script, site.packet.budgets.seconds))
+    site.agent_exit = result.code
+    if not result.ok:
+        return Report(end=End.FAILED, notes=result.complaint("the script"))
+    return Report(end=End.COMPLETE, notes="the script gave the same change twice", summary=f"Ran: {site.packet.script}")
+
+
+def _run_again(site: Site, report: Report) -> Report:
+    assert report.commit
+    with site.checkout("judge", site.packet.base) as workspace:
+        workspace.set_up()
+        workspace.mark_start()
+        again = _by_script(site, workspace, "script-rerun")
+        candidate = workspace.capture()
+    site.save_change(report.commit)
+    if again.end is not End.COMPLETE or not candidate:
+        return again
+    if differing := between(site.git, report.commit, candidate.tree).paths:
+        return Report(end=End.FAILED, notes=f"run again, the script gave another change, in {some(differing)}")
+    return report

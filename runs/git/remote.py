@@ -1,0 +1,51 @@
+"""Commits travelling between machines, through a git remote. Nothing here forces a branch."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from runs.errors import PawlError
+from runs.files import lock
+from runs.files.remove import remove
+from runs.git.command import Git
+from runs.git.repository import Repository
+from runs.home import pawl_home
+
+
+def url_of(repository: Repository, remote: str) -> str | None:
+    """`remote` is a name or a URL. A relative path is made whole, so that it means the same in a clone."""
+    url = repository.git("ls-remote", "--get-url", "--", remote)
+    if url == remote and not any(sign in url for sign in "/:"):
+        return None
+    return str((repository.root / url).resolve()) if ":" not in url else url
+
+
+def clone(url: str, name: str = "") -> Repository:
+    """This machine's own clone, made the first time."""
+    path = clone_path(url, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    held = lock.acquire(path.with_suffix(".lock"), patience=3600)
+    if not held:
+        raise PawlError(f"{path}: another process has been cloning here for an hour. End it, then try again.")
+    with held:
+        if not path.exists():
+            remove(unfinished := path.with_suffix(".tmp"))
+            Git.at(path.parent)("clone", "--quiet", "--no-checkout", "--no-local", "--", url, str(unfinished))
+            unfinished.rename(path)
+    return Repository(path)
+
+
+def clone_path(url: str, name: str = "") -> Path:
+    return pawl_home() / "clones" / f"{hashlib.sha256(os.fsencode(url)).hexdigest()[:16]}{name}"
+
+
+def fetch(repository: Repository, url: str, commits: Iterable[str]) -> None:
+    """By their ids, which takes no ref and so no lock."""
+    if missing := [commit for commit in commits if not repository.resolve(commit)]:
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+        repository.git("fetch", *options, "--", url, *missing)
+
+
+def push(repository: Repository, url: str, commit: str, ref: str) -> None:
+    repository.git("push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--", url, f"{commit}:{ref}")
