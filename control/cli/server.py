@@ -61,12 +61,15 @@ def demo(
         raise PawlError(f"--agent: `{agent}` is not on the PATH. Install it, or leave --agent out for a scripted one.")
 
     def prepare(owner: "User") -> str:
+        from control.demo import mission
         from control.demo.repository import make_repository
-        from control.services import experiments, projects
+        from control.services import experiments, missions, projects
 
         root = make_repository(pawl_home() / "demo", agent)
         experiment = projects.register(str(root), by=owner).experiments.get()
         experiments.start(experiment, by=owner)
+        if not agent:
+            missions.submit(experiment.project, mission.definition(), by=owner)
         print(f"{experiment.description}\nThe repository is {root}.")
         return experiment.get_absolute_url()
 
