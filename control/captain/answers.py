@@ -13,7 +13,7 @@ def take_answer(snapshot: Snapshot) -> Decision | None:
         return None
     decision = Decision.about(snapshot, ask.card, "answer")
     decision.answered = ask
-    decision.say(f"{ask.by} answers “{ask.choice}”" + (f" on {ask.card}" if ask.card else ""))
+    decision.say(f"{ask.by} answers “{ask.choice}”" + (f" on {decision.name}" if ask.card else ""))
     if ask.answer and ask.choice != "rework":
         decision.progress.answers.append(f"Asked: {ask.text[:1000]}\n{ask.by} answers: {ask.answer}")
     if ask.choice in ("cancel", "fail") and ask.card:

@@ -62,7 +62,7 @@ def _carry_on(snapshot: Snapshot) -> Decision | None:
         if card.progress.edited and card.key not in snapshot.tries_of:
             return _start_edited(Decision.about(snapshot, card.key, "rework"))
         if not card.progress.edited and fan_in.is_due(decision):
-            decision = Decision.about(snapshot, card.key, "collapse").say(f"The work on {card.key} has ended.")
+            decision = Decision.about(snapshot, card.key, "collapse").say(f"The work on “{card.key}” has ended.")
             fan_in.collapse(decision)
             return decision
     return None
@@ -84,7 +84,7 @@ def _take_up(snapshot: Snapshot) -> Decision | None:
         return None
     decision = Decision.about(snapshot, card.key, "take_up")
     decision.took_up = True
-    return decision.say(f"The approved follow-up {card.key} is taken up.")
+    return decision.say(f"The approved follow-up “{card.key}” is taken up.")
 
 
 def _dispatch(snapshot: Snapshot) -> Decision | None:

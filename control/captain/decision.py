@@ -70,7 +70,7 @@ class Decision:
 
     @property
     def name(self) -> str:
-        return self.card.key if self.card else "the plan"
+        return f"“{self.card.key}”" if self.card else "the plan"
 
     @property
     def spec(self) -> CardSpec:

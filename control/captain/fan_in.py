@@ -94,7 +94,7 @@ def _fall_back(decision: Decision, short: list[Strand]) -> None:
 def _drop_stragglers(decision: Decision) -> None:
     """Nothing waits for a lane that isn't required."""
     consumed = {one.id for one in decision.consumed}
-    decision.fenced += [one for one in decision.snapshot.tries_of.get(decision.name, []) if one.id not in consumed]
+    decision.fenced += [one for one in decision.snapshot.tries_of.get(decision.spec.key, []) if one.id not in consumed]
     for strand in decision.progress.strands:
         if not strand.has_ended:
             strand.state = "cancelled"

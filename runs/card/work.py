@@ -83,7 +83,9 @@ def keep(site: Site, workspace: Workspace, report: Report) -> Report:
 
 def _reported(result: WorkerResult, *, inferred: bool = False) -> Report:
     end, said = _ENDS[result.result], "\n".join([result.summary, *result.open_questions]).strip()
-    notes = f"the worker reports {result.result}" + (f":\n{said}" if said and end is not End.COMPLETE else "")
+    notes = f"the worker reports: {result.result.replace('_', ' ')}" + (
+        f":\n{said}" if said and end is not End.COMPLETE else ""
+    )
     return Report(end=end, notes=notes, summary=result.summary, result=result, inferred=inferred)
 
 

@@ -73,5 +73,5 @@ def test_with_no_server_the_command_does_the_work_and_ctrl_c_leaves_no_agent(lab
     agent = int(lab.noted("pid"))
     command.send_signal(signal.SIGINT)
     assert (command.wait(60), is_alive(agent)) == (130, False)
-    assert "a lands as" in lab.pawl("mission", "resume", "1").stdout
+    assert "“a” lands as" in lab.pawl("mission", "resume", "1").stdout
     assert lab.git("show", "pawl/mission-1:a.txt") == "1"
