@@ -1,0 +1,53 @@
+"""Two commits measured side by side, with nothing carried over from the runs that chose between them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from runs.scoring.acceptance import Direction
+from runs.scoring.estimates import Interval, clip, trimmed_mean
+from runs.scoring.noise import Sampler
+from runs.scoring.proof import FEWEST_PAIRS, Pairs
+
+_RECEIPT_PAIRS = 24
+_HOLDOUT_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    new: list[float]
+    old: list[float]
+    gain: Interval
+    share: Interval | None  # of the old score, where that is clearly not zero
+
+
+def compare(
+    new: Sampler, old: Sampler, direction: Direction, *, exact: bool, hurried: Callable[[], bool] = lambda: False
+) -> Comparison:
+    """The number of pairs doesn't depend on who is ahead, which is what keeps the interval honest."""
+    pairs = Pairs(direction)
+    while len(pairs) < FEWEST_PAIRS or (len(pairs) < _RECEIPT_PAIRS and not hurried()):
+        pairs.add(new, old)
+        if exact and len(pairs) >= FEWEST_PAIRS and not any(pairs.gaps):
+            break
+    gain = trimmed_mean(pairs.gains)
+    return Comparison(pairs.new, pairs.old, gain, _share(pairs, gain))
+
+
+def is_no_worse(new: Sampler, old: Sampler, direction: Direction) -> bool:
+    """False if `new` is worse by more than the noise."""
+    pairs = Pairs(direction)
+    while len(pairs) < _HOLDOUT_PAIRS:
+        pairs.add(new, old)
+        if len(pairs) >= 2 and (not any(pairs.gaps) or trimmed_mean(pairs.gains).low > 0):
+            break
+    return trimmed_mean(pairs.gains).high >= 0
+
+
+def _share(pairs: Pairs, gain: Interval) -> Interval | None:
+    level = trimmed_mean([clip(score) for score in pairs.old])
+    if level.low <= 0 <= level.high:
+        return None
+    share = clip(gain.value / abs(level.value), 1e6)
+    # The divisor is measured too. What is left of each pair once the share is taken out holds both errors.
+    rest = trimmed_mean([each - share * abs(clip(old)) for each, old in zip(pairs.gains, pairs.old, strict=True)])
+    return Interval.around(share, (rest.high - rest.value) / abs(level.value))
