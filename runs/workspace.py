@@ -7,6 +7,7 @@ from pathlib import Path
 from runs.files.remove import remove
 from runs.git.candidate import Candidate, capture
 from runs.git.checkout import Checkout
+from runs.git.command import GitError
 from runs.git.repository import Repository
 from runs.git.slots import Claim, Slot
 from runs.process import environment
@@ -33,6 +34,7 @@ class Recipe:
     keep_paths: Sequence[str] = ()
     sandbox: Sandbox | None = None
     agent_env: Mapping[str, str] = field(default_factory=dict)  # its secrets are redacted from every command's output
+    held_out: Sequence[Path] = ()  # the sandbox hides these from all but a held-out scorer
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,11 @@ class Workspace:
     def logs(self) -> Path:
         return self._claim.logs
 
+    @property
+    def has_services(self) -> bool:
+        """Whether setup may have started something that runs until `close`."""
+        return bool(self._recipe.teardown) or self._shell.has_lingering
+
     def open(self, commit: str, logs: Path) -> None:
         self._stake(Claim(tag=self._shell.tag, logs=logs, tip=commit))
         remove(self._slot.path / "tmp")
@@ -76,6 +83,16 @@ class Workspace:
         """Take up the use that a crash cut short, with the files as it left them."""
         self._claim = claim
         self._owes_teardown = self.checkout.path.is_dir() and claim.logs.is_dir()
+
+    def salvage(self, claim: Claim) -> None:
+        """Save the change that a crash left unsaved, and tear the checkout down."""
+        self.reopen(claim)
+        if claim.logs.is_dir() and not (claim.logs / "changes.diff").exists():
+            try:
+                self.capture()
+            except (GitError, PermissionError) as error:
+                self._warn(f"The unfinished change can't be saved: {error}")
+        self.close()
 
     def set_up(self) -> str | None:
         """What went wrong, if anything did."""
@@ -103,12 +120,20 @@ class Workspace:
             command = self._command(name, script, slot, environment.inherited(), linger=linger)
             return self._shell.run(command, linger=linger, stoppable=stoppable)
 
+    def run_held_out(self, script: Script, log: Path) -> Result:
+        """The one command that sees the held-out paths. Its output stays out of the attempt's folder."""
+        env = {**environment.inherited(), "PAWL_REPOSITORY": str(self._repository.root)}
+        with plain_path(self._slot.path) as slot:
+            return self._shell.run(replace(self._command("holdout", script, slot, env, sees_held_out=True), log=log))
+
     def ask(self, name: str, errand: Errand) -> Result:
         """Run a command that takes a prompt, with its placeholders filled in."""
         with plain_path(self._slot.path) as slot:
-            remove(self.exchange)
-            self.exchange.mkdir()
+            if self.exchange.is_symlink() or not self.exchange.is_dir():
+                remove(self.exchange)
+                self.exchange.mkdir()
             for file, content in {"prompt.md": errand.prompt, **errand.files}.items():
+                remove(self.exchange / file)
                 (self.exchange / file).write_text(content, encoding="utf-8")
             prompt_file = slot / "exchange/prompt.md"
             places = {"prompt_file": prompt_file, "workdir": slot / "tree", "exchange": slot / "exchange"}
@@ -141,6 +166,7 @@ class Workspace:
         *,
         homes: Sequence[Path] = (),
         linger: bool = False,
+        sees_held_out: bool = False,
     ) -> Command:
         self.checkout.be_a_folder()
         env = {
@@ -155,10 +181,11 @@ class Workspace:
             return command
         for folder in (self.exchange, self._slot.path / "tmp", *(home for home in homes if home.suffix != ".json")):
             folder.mkdir(parents=True, exist_ok=True)
-        wrapper = replace(sandbox, writable=[*sandbox.writable, *homes]).wrapper(
+        shown, hidden = (self._recipe.held_out, ()) if sees_held_out else ((), self._recipe.held_out)
+        wrapper = replace(sandbox, hidden=[*sandbox.hidden, *hidden], writable=[*sandbox.writable, *homes]).wrapper(
             own=[self.checkout.path, self.exchange],
             tmp=self._slot.path / "tmp",
-            shown=[self._repository.git_dir / "objects"],
+            shown=[self._repository.git_dir / "objects", *shown],
             near=[slot, self._repository.root, *map(Path, [env.get("HOME", "/"), *env.get("PATH", "").split(":")])],
             linger=linger,
         )

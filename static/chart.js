@@ -1,4 +1,4 @@
-// The score chart: each attempt by outcome, and the best so far as a line. A click opens the attempt.
+// The score chart: each attempt by outcome with its interval, and the best so far in its band of noise. A click opens the attempt.
 (() => {
   const box = document.getElementById("chart");
   const legend = document.getElementById("chart-legend");
@@ -6,6 +6,7 @@
     { label: "merged", tone: "good", mark: "●", has: (p) => p.outcome === "merged" },
     { label: "discarded", tone: "muted", mark: "○", has: (p) => p.outcome !== "merged" && p.score !== null },
   ];
+  const BAND = 1.96;
   const UNSCORED = { invalid: "bad", denied: "odd", killed: "warn" };
   const colour = (token) => getComputedStyle(box).getPropertyValue(`--${token}`).trim();
   const figure = (value) => (value === null ? "" : String(Number(value.toPrecision(6))));
@@ -13,8 +14,9 @@
 
   function showLegend(point) {
     const parts = point
-      ? [["", point.number ? `Attempt ${point.number}: ${point.outcome} ${figure(point.score)}` : `Baseline ${figure(point.score)}`]]
+      ? [["", point.number ? `Attempt ${point.number}: ${point.outcome} ${figure(point.score)}${point.reach ? ` ± ${Number(point.reach.toPrecision(2))}` : ""}` : `Baseline ${figure(point.score)}`]]
       : [["active", "— best so far"], ...KINDS.map((k) => [k.tone, `${k.mark} ${k.label}`]), ["bad", "× no score"]];
+    if (!point && points.some((p) => p.noise)) parts.push(["active", "░ noise"], ["muted", "│ 95% interval"]);
     if (isLog && !point) parts.push(["muted", "log scale"]);
     legend.replaceChildren(...parts.map(([className, textContent]) =>
       Object.assign(document.createElement("span"), { className, textContent })));
@@ -34,6 +36,41 @@
     u.ctx.restore();
   }
 
+  // The band holds 95% of single runs of the best. It is drawn first, under the series.
+  function drawUncertainty(u) {
+    const { left, top, width, height } = u.bbox;
+    const x = (number) => u.valToPos(number, "x", true);
+    const y = (score) => u.valToPos(isLog ? Math.max(score, u.scales.y.min) : score, "y", true);
+    const band = new Path2D(), frame = new Path2D();
+    frame.rect(left, top, width, height);
+    u.ctx.save();
+    u.ctx.clip(frame);
+    points.forEach((p, i) => {
+      if (!p.noise || p.best_so_far === null) return;
+      const high = y(p.best_so_far + BAND * p.noise), end = points[i + 1] ? x(points[i + 1].number) : left + width;
+      band.rect(x(p.number), high, end - x(p.number), y(p.best_so_far - BAND * p.noise) - high);
+    });
+    u.ctx.fillStyle = colour("active");
+    u.ctx.globalAlpha = 0.12;
+    u.ctx.fill(band);
+    u.ctx.globalAlpha = 0.7;
+    u.ctx.lineWidth = 1.5 * devicePixelRatio;
+    for (const kind of KINDS) {
+      const bars = points.filter((p) => p.reach && p.score !== null && kind.has(p));
+      u.ctx.strokeStyle = colour(kind.tone);
+      u.ctx.stroke(new Path2D(bars.map((p) => `M${x(p.number)} ${y(p.score - p.reach)}V${y(p.score + p.reach)}`).join("")));
+    }
+    u.ctx.restore();
+  }
+
+  function linearRange(u, low, high) {
+    const edges = (centre, reach) => (centre === null || !reach ? [] : [centre - reach, centre + reach]);
+    for (const edge of points.flatMap((p) => [...edges(p.score, p.reach), ...edges(p.best_so_far, BAND * p.noise)])) {
+      [low, high] = [Math.min(low, edge), Math.max(high, edge)];
+    }
+    return low === null ? [0, 1] : uPlot.rangeNum(low, high, 0.1, true);
+  }
+
   function build(data) {
     const axis = { stroke: colour("muted"), grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
     const dots = ({ tone, mark }) => ({
@@ -48,7 +85,7 @@
       padding: [18, 22, 0, 4],
       legend: { show: false },
       cursor: { y: false, drag: { x: false }, points: { show: false } },
-      scales: { x: { time: false, range: (u, low, high) => [low - 0.25, Math.max(high, 5) + 0.25] }, y: isLog ? { distr: 3, range: (u, low, high) => [low / 1.6, high * 1.3] } : {} },
+      scales: { x: { time: false, range: (u, low, high) => [low - 0.25, Math.max(high, 5) + 0.25] }, y: isLog ? { distr: 3, range: (u, low, high) => [low / 1.6, high * 1.3] } : { range: linearRange } },
       axes: [
         { ...axis, size: 36, grid: { show: false }, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6] },
         { ...axis, size: 68, grid: { ...axis.grid, filter: (u, splits) => labelled(splits) }, filter: (u, splits) => labelled(splits),
@@ -56,6 +93,7 @@
       ],
       series: [{}, { stroke: colour("active"), width: 2, paths: uPlot.paths.stepped({ align: 1 }), points: { show: false } }, ...KINDS.map(dots)],
       hooks: {
+        drawAxes: [drawUncertainty],
         draw: [drawUnscored],
         setCursor: [(u) => {
           showLegend(points[u.cursor.idx]);
@@ -69,11 +107,20 @@
     });
   }
 
-  const labelled = (splits) => (isLog ? splits.map((v) => (v !== null && /^[13]e/.test(v.toExponential(0)) ? v : null)) : splits);
+  const labelled = (splits) => (isLog ? splits.map((v) => (v !== null && /^[13]e/.test(v.toExponential(3).replace(".000", "")) ? v : null)) : splits);
 
   function draw(anew) {
-    const baseline = parseFloat(document.getElementById("figures").dataset.baseline);
-    points = [...(isNaN(baseline) ? [] : [{ number: 0, score: baseline, best_so_far: baseline }]), ...attempts];
+    const figures = document.getElementById("figures").dataset;
+    const baseline = parseFloat(figures.baseline);
+    points = [...(isNaN(baseline) ? [] : [{ number: 0, score: baseline, best_so_far: baseline }]), ...attempts].map((p) => ({ ...p }));
+    let noise = attempts.find((p) => p.noise !== null)?.noise ?? (parseFloat(figures.noise) || 0), latest = points[0];
+    for (const point of points) {
+      noise = point.noise ??= noise;
+      // A round's lanes end out of order, and the one that ended last knows the best.
+      if (point.ended_at < latest.ended_at) point.best_so_far = latest.best_so_far;
+      else latest = point;
+    }
+    box.dataset.intervals = points.filter((p) => p.reach).length;
     box.dataset.points = points.length;
     box.ariaLabel = `Score by attempt: ${attempts.length} so far. The table below lists them.`;
     const scores = points.map((p) => p.score).filter((score) => score !== null);

@@ -1,6 +1,8 @@
 from datetime import datetime
+from tempfile import TemporaryFile
 
 from django.db.models import QuerySet
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
@@ -9,7 +11,10 @@ from control.api.common import Paged, Request, SpendOut, given
 from control.models import Event, Experiment, Project
 from control.services import experiments
 from runs.errors import ConfigError
+from runs.experiment import exports
+from runs.experiment.receipt import Receipt, make_receipt
 from runs.experiment.status import Status
+from runs.files import lock
 
 router = Router(tags=["experiments"])
 
@@ -38,6 +43,8 @@ class ExperimentOut(SpendOut):
     baseline_score: float | None
     best_score: float | None
     best_iter: int | None
+    noise: float | None
+    holdout_queries: int
     started_at: datetime | None
     deadline: datetime | None
     waiting_until: datetime | None
@@ -50,6 +57,10 @@ class ExperimentOut(SpendOut):
     @staticmethod
     def resolve_current_step(experiment: Experiment) -> str | None:
         return experiment.current_step or None
+
+
+class ReceiptOut(Receipt):
+    is_measuring: bool
 
 
 class StartIn(Schema):
@@ -137,6 +148,35 @@ def add_guidance(request: Request, pk: int, body: GuidanceIn) -> Experiment:
 @paginate(Paged)
 def list_guidance(request: Request, pk: int) -> list[object]:
     return list(_get(pk).guidance)
+
+
+@router.get("experiments/{int:pk}/receipt", response=ReceiptOut)
+def get_receipt(request: Request, pk: int) -> ReceiptOut:
+    """`measurement` is null until `verify` has measured the branch as it is now."""
+    folder = _get(pk).folder
+    return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(make_receipt(folder)))
+
+
+@router.post("experiments/{int:pk}/verify", response={202: ExperimentOut})
+def verify(request: Request, pk: int) -> Experiment:
+    """Start measuring the baseline against the best. The result comes in the receipt."""
+    return experiments.verify(_get(pk), by=request.user)
+
+
+@router.get("experiments/{int:pk}/patch", url_name="patch")
+def download_patch(request: Request, pk: int) -> FileResponse:
+    """All that was kept, as one diff against the base commit."""
+    folder, file = _get(pk).folder, TemporaryFile()  # noqa: SIM115 - the response closes it
+    exports.write_patch(folder, file)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=f"{folder.name}.patch", content_type="text/x-diff")
+
+
+@router.get("experiments/{int:pk}/attempts.csv", url_name="attempts-csv")
+def download_attempts(request: Request, pk: int) -> HttpResponse:
+    folder = _get(pk).folder
+    headers = {"Content-Disposition": f'attachment; filename="{folder.name}-attempts.csv"'}
+    return HttpResponse(exports.attempts_csv(folder), content_type="text/csv; charset=utf-8", headers=headers)
 
 
 @router.get("experiments/{int:pk}/events", response=list[EventOut])

@@ -9,16 +9,20 @@ from control.cli import progress
 from control.cli.arguments import Name, find, repository_root, warn
 from runs.agents.programs import PROGRAMS
 from runs.agents.settings import installed
+from runs.durations import format_duration
 from runs.errors import InterruptError, PawlError
 from runs.experiment import baseline, commands, loop, scaffold
+from runs.experiment.config import Objective
 from runs.experiment.folder import Folder
 from runs.experiment.guidance import add_guidance, read_guidance
 from runs.experiment.preflight import Options, preflight
 from runs.experiment.requests import Inbox
 from runs.experiment.status import Status, standing
+from runs.experiment.words import amount_words, score_words
 from runs.process import sandbox
-from runs.scoring.acceptance import format_score
-from runs.scoring.judge import Rejection
+from runs.scoring.noise import Noise
+from runs.scoring.panel import RejectedError
+from runs.scoring.proof import FEWEST_PAIRS, smallest_provable
 
 app = typer.Typer()
 
@@ -53,16 +57,42 @@ def check(name: Name) -> None:
     print(f"Scoring the {what} ({plan.tip[:10]})...", flush=True)
     inbox = Inbox(None)
     try:
-        verdict = commands.check(plan, inbox, warn)
+        noise, seconds = commands.check(plan, inbox, warn)
     except InterruptError:
         raise typer.Exit(128 + (inbox.signal or 0)) from None
-    if not isinstance(verdict, Rejection):
-        better = "Lower" if plan.config.objective.direction == "min" else "Higher"
-        print(f"The {what} scores {format_score(verdict)}. {better} is better.")
-    elif plan.folder.is_native and plan.config.objective.baseline:
-        raise baseline.unscorable(plan, what, verdict)
-    else:
-        warn(f"the {what} can't be scored, so the first valid score will be the best: {verdict.reason}")
+    except RejectedError as error:
+        if plan.folder.is_native and plan.config.objective.baseline:
+            raise baseline.unscorable(plan, what, error) from None
+        warn(f"the {what} can't be scored, so the first valid score will be the best: {error.reason}")
+        return
+    better = "Lower" if plan.config.objective.direction == "min" else "Higher"
+    print(f"The {what} scores {score_words(noise)}. {better} is better.")
+    print(*_outlook(plan.config.objective, noise, seconds), sep="\n")
+
+
+def _outlook(objective: Objective, noise: Noise, seconds: float) -> list[str]:
+    """The noise, the smallest gain that can be proven, and what that costs."""
+    if not objective.is_proven:
+        return ['Noise: not measured. With accept = "better", one lucky run can pass for a gain.']
+    rules = objective.rules(noise.score)
+
+    def cost(runs: int) -> str:
+        return f"{runs} run{'s' * (runs > 1)} ({format_duration(runs * seconds)})"
+
+    if noise.is_exact:
+        return [
+            f"Noise: none in {len(noise.scores)} runs.",
+            f"Smallest provable gain: {amount_words(rules.min_gain, noise) if rules.min_gain else 'any'}.",
+            f"Cost: {cost(1)} of the scorer for a loser, and at most {cost(4)} for a winner.",
+        ]
+    most = 2 * rules.max_samples
+    return [
+        f"Noise: {amount_words(noise.deviation, noise)} (the standard deviation of one run).",
+        f"Smallest provable gain: about {amount_words(smallest_provable(noise, rules), noise)}. "
+        "A steadier scorer or a higher objective.max_samples lowers that.",
+        f"Cost: up to {cost(most)} of the scorer for such a gain, {cost(min(2 * FEWEST_PAIRS, most))} for a clear one, "
+        f"and about {cost(min(8, most))} for a change that does nothing.",
+    ]
 
 
 @app.command()

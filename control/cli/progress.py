@@ -21,8 +21,8 @@ from runs.experiment.folder import Folder
 from runs.experiment.ledger import Listener
 from runs.experiment.state import Event, Step
 from runs.experiment.status import standing
-from runs.experiment.stops import FAILURES, FINISHES, Stop
-from runs.experiment.words import STEP_WORDS
+from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop
+from runs.experiment.words import LANE_WAITS, STEP_WORDS
 from runs.files.text import printable
 
 
@@ -48,7 +48,10 @@ def farewell(folder: Folder, stop: Stop) -> None:
             _say(f"Spent: {state.spent.words}", sys.stdout)
         if state.best_iter:
             _say(f"See the change: git diff {state.base_commit[:10]} {folder.branch}", sys.stdout)
+            _say(f"See the evidence: pawl report {folder.name}", sys.stdout)
     again = f"pawl run {folder.name} --fresh" if stop.reason in FINISHES else f"pawl resume {folder.name}"
+    if stop.reason in (Reason.TARGET, Reason.MAX_QUERIES):
+        again = f"change {stop.reason} in {folder.relative}/config.toml, then {again}"
     _say(f"Carry on: {again}", sys.stdout)
 
 
@@ -57,7 +60,7 @@ def _line(event: Event) -> str | None:
         return f"iter {event.iter}: " + event.message.replace("\n", "\n    ")
     if event.kind == "warning":
         return f"warning: {event.message}"
-    return event.message if event.kind == "note" else None
+    return event.message if event.kind in ("note", "round") else None
 
 
 def _print_plainly(event: Event) -> None:
@@ -78,14 +81,15 @@ class _Ticker:
     def __init__(self, folder: Folder) -> None:
         self.console = Console(highlight=False)
         self._folder = folder
-        self._spinner = Spinner("dots")
-        self._step: Event | None = None
-        self._since = time.monotonic()
+        self._steps: dict[int | None, tuple[Event, float]] = {}
 
     def hear(self, event: Event) -> None:
         if event.kind == "step":
-            self._step, self._since = event, time.monotonic()
+            others = {number: step for number, step in self._steps.items() if number}  # a round's other lanes
+            self._steps = others | {event.iter: (event, time.monotonic())}
         elif line := _line(event):
+            if event.kind == "record":
+                self._steps = {number: step for number, step in self._steps.items() if number != event.iter}
             text = Text(line, style="yellow" if event.kind == "warning" else "")
             if outcome := getattr(event, "outcome", None):
                 text.stylize(OUTCOME_STYLES[outcome], 0, line.index(outcome) + len(outcome))
@@ -95,16 +99,19 @@ class _Ticker:
                 self.console.quiet = True
 
     def __rich__(self) -> RenderableType:
-        event = self._step
-        if event is None:
-            return Text("Getting ready", style="dim")
+        lines = [self._show(*step) for step in self._steps.values()]
+        return Group(*lines) if lines else Text("Getting ready", style="dim")
+
+    def _show(self, event: Event, since: float) -> RenderableType:
         where = f"iter {event.iter}" if event.iter else self._folder.name
-        elapsed = format_duration(int(time.monotonic() - self._since)) if time.monotonic() - self._since >= 1 else ""
-        self._spinner.update(text=Text.assemble((where, "bold"), f"  {STEP_WORDS[Step(str(event.step))]}  ", elapsed))
+        elapsed = format_duration(int(time.monotonic() - since)) if time.monotonic() - since >= 1 else ""
+        doing = LANE_WAITS if event.iter and event.step == Step.IDLE else STEP_WORDS[Step(str(event.step))]
+        spinner = Spinner("dots", Text.assemble((where, "bold"), f"  {doing}  ", elapsed))
+        spinner.start_time = 0
         if event.step != Step.INVOKE_AGENT or not event.iter:
-            return self._spinner
+            return spinner
         said = _latest_line(self._folder.iteration(event.iter))
-        return Group(self._spinner, Text(f"  {said}", "dim", no_wrap=True, overflow="ellipsis"))
+        return Group(spinner, Text(f"  {said}", "dim", no_wrap=True, overflow="ellipsis"))
 
 
 def _latest_line(logs: Path) -> str:

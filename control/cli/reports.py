@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from control.assets import assets
+from control.cli import receipts
 from control.cli.arguments import Name, find, repository_root
 from runs.durations import format_duration
 from runs.errors import PawlError
@@ -21,6 +22,7 @@ from runs.files.text import printable
 from runs.scoring.acceptance import format_score, gain
 
 app = typer.Typer()
+app.add_typer(receipts.app)
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
 OUTCOME_STYLES = {
     Outcome.MERGED: "green",
@@ -73,6 +75,8 @@ def _as_text(folder: Folder, found: Standing) -> str:
         rows["baseline"] = format_score(state.baseline_score)
         rows["best"] = best_line(folder, state)
         rows["spent"] = state.spent.words
+        if state.noise:
+            rows["noise"] = f"{state.noise:.3g} (the standard deviation of one run)"
         if last := journal.last(folder.journal):
             rows["last"] = f"iteration {last.get('iter')}, {last.get('outcome')}: {last.get('notes', '')}"
         left = (state.deadline - documents.now()).total_seconds()
@@ -120,5 +124,5 @@ def list_iterations(
 @app.command()
 def llms() -> None:
     """Print the reference, for an agent to read."""
-    for page in ("commands", "config", "experiments", "agents", "files"):
+    for page in ("commands", "config", "experiments", "acceptance", "agents", "files"):
         print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from control.fleet.cursor import read_on
+from control.fleet.fan_ins import sync_rounds
 from control.models import Attempt, Event, Experiment, Project
 from runs.agents.usage import Spend
 from runs.errors import PawlError, explain
@@ -28,6 +29,8 @@ _FROM_STATE = (
     "baseline_score",
     "best_score",
     "best_iter",
+    "noise",
+    "holdout_queries",
     "base_commit",
     "started_at",
     "deadline",
@@ -77,6 +80,8 @@ def sync(experiment: Experiment) -> bool:
     _save_events(experiment, events.entries)
     _save_records(experiment, records.entries)
     fields["cursors"] = {"journal": records.cursor, "events": events.cursor}
+    with _noting(problems):
+        fields["cursors"]["rounds"] = sync_rounds(experiment, experiment.cursors.get("rounds", {}))
     fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
 
     changed = {name: value for name, value in fields.items() if getattr(experiment, name) != value}
@@ -106,6 +111,11 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
         "agent": config.agent.label,
         "sandbox": config.agent.sandbox,
         "budget": config.budget.words,
+        "scorer_hash": config.objective.fingerprint,
+        "accept": config.objective.accept,
+        "target": config.objective.target,
+        "max_queries": config.holdout.max_queries if config.holdout.command else None,
+        "hidden_paths": len(config.holdout.hidden_paths),
         "max_iterations": config.iteration.max_iterations,
     }
     return {"description": config.experiment.description, "direction": config.objective.direction, "settings": settings}
@@ -117,6 +127,7 @@ def _standing(folder: Folder, problems: list[str]) -> dict[str, Any]:
     return {
         **{name: getattr(state, name) for name in _FROM_STATE},
         **Experiment.columns(found.state.spent if found.state else Spend()),
+        "best_commit": state.best_commit or "",
         "status": found.status,
         "status_message": printable(found.message),
         "request": found.request or "",
@@ -161,6 +172,7 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
             notes=printable(record.notes),
             summary=printable(record.summary),
             commit=record.commit or "",
+            evidence=record.evidence.model_dump(mode="json") if record.evidence else {},
             failure=record.failure or "",
             **Attempt.columns(record),
             **{name: getattr(record, name) for name in _FROM_RECORD},
@@ -171,7 +183,7 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
         rows.values(),
         update_conflicts=True,
         unique_fields=["experiment", "number"],
-        update_fields=[*_FROM_RECORD, *Attempt.columns(Spend()), "notes", "summary", "commit", "failure"],
+        update_fields=[*_FROM_RECORD, *Attempt.columns(Spend()), "notes", "summary", "commit", "failure", "evidence"],
     )
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from control.fleet import launcher, projector
+from control.fleet import launcher, measuring, projector
 from control.models import Experiment, Project, User
 from control.services import audit
 from runs.errors import ConflictError
-from runs.experiment import commands, scaffold
-from runs.experiment.config import parse_config
+from runs.experiment import commands, scaffold, verification
+from runs.experiment.config import load_config, parse_config
 from runs.experiment.folder import Folder
 from runs.experiment.guidance import add_guidance
 from runs.experiment.preflight import Options, preflight
@@ -57,6 +57,15 @@ def tell(experiment: Experiment, text: str, *, by: User) -> Experiment:
     audit.require_operator(by)
     add_guidance(experiment.folder, text, by.username)
     return _done(experiment, by, "guided", text)
+
+
+def verify(experiment: Experiment, *, by: User) -> Experiment:
+    """Start measuring the baseline against the best."""
+    audit.require_operator(by)
+    load_config(experiment.folder)  # so that the person who asked hears what is wrong with it
+    verification.require_change(experiment.folder)
+    measuring.launch(experiment.folder)
+    return _done(experiment, by, "verified")
 
 
 def _launch(folder: Folder, options: Options) -> None:

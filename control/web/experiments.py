@@ -1,6 +1,7 @@
 """The Experiment page, its actions, and the form that makes one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -14,16 +15,20 @@ from control.models import Experiment, Project
 from control.services import audit, experiments
 from control.web.access import Request
 from control.web.forms import ExperimentForm
+from control.web.lanes import lanes_of
 from control.web.output import live_output
+from control.web.receipts import receipt
 from control.web.steps import steps_of
 from runs.errors import PawlError, explain
 from runs.experiment.preflight import UncommittedError
 from runs.experiment.state import Outcome
+from runs.experiment.verification import Measurement
+from runs.files import documents
 from runs.files.text import printable
 from runs.scoring.acceptance import is_placeholder
 
 _LATEST = 20
-LIVE_PARTS = ("header", "figures", "now", "guidance", "notices", "attempts")
+LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts")
 
 
 def find(pk: int) -> Experiment:
@@ -33,17 +38,32 @@ def find(pk: int) -> Experiment:
 def experiment_context(experiment: Experiment) -> dict[str, Any]:
     latest = list(experiment.attempts.order_by("-number")[:_LATEST])
     measuring = experiment.is_running and experiment.current_step == "Score" and not experiment.iter_in_progress
-    attempt = None if measuring or not latest else latest[0]
+    in_hand = (attempt for attempt in latest if attempt.number == experiment.iter_in_progress)
+    attempt = None if measuring or not latest else next(in_hand, latest[0])
+    fan_in = latest[0].fan_in if latest else None
     notices = list(experiment.events.filter(kind__in=["note", "warning"]).order_by("-seq")[:30])
     return {
         "experiment": experiment,
         "attempts": latest,
         "attempt": attempt,
         "measuring": measuring,
+        "measurement": _measurement(experiment),
+        "fan_in": fan_in,
+        "lanes": lanes_of(fan_in, experiment) if fan_in else [],
         "steps": steps_of(attempt) if attempt else [],
         "output": live_output(experiment, attempt),
         "notices": list({event.message: event for event in reversed(notices)}.values())[::-1][:5],
     }
+
+
+def _measurement(experiment: Experiment) -> Measurement | None:
+    """The fresh one, if it is of today's best."""
+    with suppress(PawlError, OSError):
+        found = documents.load(experiment.folder.measurement, Measurement)
+        current = (experiment.base_commit, experiment.best_commit, experiment.settings.get("scorer_hash"))
+        if found and found.gain and (found.base_commit, found.best_commit, found.scorer) == current:
+            return found
+    return None
 
 
 def experiment(request: Request, pk: int) -> HttpResponse:
@@ -61,13 +81,18 @@ def attempts(request: Request, pk: int) -> HttpResponse:
 def chart(request: Request, pk: int) -> HttpResponse:
     """The finished attempts past `after`, so that an open page fetches each one once."""
     after = request.GET.get("after", "")
-    rows = find(pk).attempts.exclude(outcome="").filter(number__gt=int(after[:18]) if after.isdecimal() else 0)
-    points = list(rows.values("id", "number", "outcome", "score", "best_so_far"))
-    finite = [
-        {key: None if isinstance(value, float) and is_placeholder(value) else value for key, value in point.items()}
-        for point in points
-    ]
-    return JsonResponse({"points": finite})
+    rows = find(pk).attempts.filter(number__gt=int(after[:18]) if after.isdecimal() else 0)
+    # Lanes end out of order, so the points stop short of the first that hasn't.
+    if waiting := rows.filter(outcome="", fan_in__isnull=False).first():
+        rows = rows.filter(number__lt=waiting.number)
+    fields = ("id", "number", "outcome", "score", "best_so_far", "ended_at", "evidence")
+    return JsonResponse({"points": [_point(**row) for row in rows.exclude(outcome="").values(*fields)]})
+
+
+def _point(evidence: dict[str, Any], **row: Any) -> dict[str, Any]:
+    gain = evidence.get("gain")
+    finite = {key: None if isinstance(value, float) and is_placeholder(value) else value for key, value in row.items()}
+    return {**finite, "reach": gain["high"] - gain["value"] if gain else 0, "noise": evidence.get("noise")}
 
 
 @require_POST
@@ -79,6 +104,7 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
         "pause": lambda: experiments.pause(experiment, by=by),
         "resume": lambda: experiments.resume(experiment, by=by),
         "stop": lambda: experiments.stop(experiment, by=by),
+        "verify": lambda: experiments.verify(experiment, by=by),
         "guidance": lambda: experiments.tell(experiment, posted.get("text", ""), by=by),
     }
     if action not in actions:
@@ -112,6 +138,7 @@ routes = [
     path("new/", create, name="new-experiment"),
     path("<int:pk>/", experiment, name="experiment"),
     path("<int:pk>/attempts/", attempts, name="attempts"),
+    path("<int:pk>/receipt/", receipt, name="receipt"),
     path("<int:pk>/chart.json", chart, name="chart"),
     path("<int:pk>/<slug:action>/", act, name="act"),
 ]

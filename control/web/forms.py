@@ -38,6 +38,13 @@ class ExperimentForm(forms.Form):
         "scorer": "objective.command",
         "direction": "objective.direction",
         "timeout": "objective.timeout",
+        "accept": "objective.accept",
+        "min_gain": "objective.min_gain",
+        "target": "objective.target",
+        "holdout": "holdout.command",
+        "hidden_paths": "holdout.hidden_paths",
+        "parallel": "iteration.parallel",
+        "patience": "iteration.patience",
         "gate": "gate.command",
         "setup": "setup.command",
         "allow_paths": "boundaries.allow_paths",
@@ -55,8 +62,9 @@ class ExperimentForm(forms.Form):
     SECTIONS = {
         "Goal": ["project", "name", "description", "program"],
         "Evidence": ["scorer", "direction", "timeout", "parse_kind", "parse_with", "gate", "setup"],
+        "Proof": ["accept", "min_gain", "holdout", "hidden_paths"],
         "Agent": ["preset", "model", "agent", "sandbox", "allow_paths", "deny_paths"],
-        "Limits": ["budget", "max_iterations", "total_budget", "usd", "tokens"],
+        "Limits": ["budget", "max_iterations", "total_budget", "parallel", "patience", "target", "usd", "tokens"],
     }
 
     project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
@@ -76,6 +84,19 @@ class ExperimentForm(forms.Form):
     parse_with = _code("Regex or JSON path", example=r"ms=(\S+)  or  .results.mean", required=False)
     gate = _code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
     setup = _code("Setup", "Runs first in each checkout.", "npm ci", required=False)
+    accept = forms.ChoiceField(
+        label="Keep a change",
+        choices=[("proven", "When its gain is proven"), ("better", "When it scores better once")],
+        required=False,
+    )
+    min_gain = _code("Smallest gain to keep", "In the score's unit, or a share of the best.", "2%", required=False)
+    holdout = _code(
+        "Held-out scorer",
+        "Must not get worse. It is read like the scorer; the agent learns only pass or fail.",
+        "python3 bench.py /data/held-out",
+        required=False,
+    )
+    hidden_paths = _paths("Hide from the agent", "One path a line, not in git. Needs the sandbox.", "/data/held-out")
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
     model = _code("Model", "Empty means the program's own default.", required=False)
     sandbox = forms.BooleanField(
@@ -94,6 +115,9 @@ class ExperimentForm(forms.Form):
     budget = _code("Agent's time per attempt", initial="5m")
     max_iterations = forms.IntegerField(label="Attempts", help_text="0 means no limit.", min_value=0, initial=20)
     total_budget = _code("Total time", initial="2h")
+    parallel = forms.IntegerField(label="Agents at once", min_value=1, initial=1, required=False)
+    patience = forms.IntegerField(label="Patience", help_text="Attempts with no gain.", min_value=0, required=False)
+    target = forms.FloatField(label="Target score", help_text="Reaching it ends the run.", required=False)
     usd = forms.FloatField(label="Dollars at most", required=False)
     tokens = forms.IntegerField(label="Tokens at most", required=False)
 
@@ -114,11 +138,13 @@ class ExperimentForm(forms.Form):
             value = data[field]
             if field.endswith("_paths"):
                 value = [line.strip() for line in value.splitlines() if line.strip()]
-            if value not in (None, ""):
+            if value not in (None, "") and (value or field != "hidden_paths"):
                 tables.setdefault(table, {})[name] = value
         tables["objective"]["parse"] = {"kind": data["parse_kind"]}
         if data["parse_with"]:
             tables["objective"]["parse"]["path" if data["parse_kind"] == "jq" else "pattern"] = data["parse_with"]
+        if data["holdout"]:
+            tables["holdout"] |= {"parse": tables["objective"]["parse"], "timeout": data["timeout"]}
         if data["agent"] and "{prompt_file}" not in data["agent"]:
             tables["agent"]["stdin"] = "prompt"
         return tomli_w.dumps(tables)

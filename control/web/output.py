@@ -1,6 +1,7 @@
 """Commands' output, cut to a size that keeps a page quick."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +24,7 @@ CHECKS = [command for command in _COMMANDS if command != "agent"]
 _LIVE_BYTES = 6000
 _LIVE_EVENT_BYTES = 300_000
 _LIVE_ENTRIES = 20
+_LANE_CHARS = 1000
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,27 @@ def tails(folder: Path) -> list[Stream]:
     return found
 
 
+def latest_words(folder: Path) -> str:
+    """The end of the agent's output, for a small box."""
+    last = next((stream for stream in tails(folder) if stream.name.startswith("agent")), None)
+    if last is None or last.entries is None:
+        return last.text[-_LANE_CHARS:] if last else ""
+    return "\n".join(f"{entry.tool} {entry.gist}" if entry.tool else entry.text for entry in last.entries)[
+        -_LANE_CHARS:
+    ]
+
+
 def output_stamp(experiment: Experiment) -> object:
-    """Changes whenever a running experiment prints."""
-    if not experiment.is_running:
-        return None
-    number = experiment.iter_in_progress
-    return list(_written(experiment.folder.iteration(number) if number else experiment.folder.baseline, _COMMANDS))
+    """Changes whenever a running experiment prints, or its gain is measured again."""
+    folder = experiment.folder
+    stamps: list[object] = []
+    with suppress(OSError):
+        stamps.append(folder.measurement.stat().st_mtime_ns)
+    if experiment.is_running:
+        lanes = experiment.attempts.filter(fan_in__isnull=False, fan_in__collapsed_at=None)
+        numbers = lanes.values_list("number", flat=True) or [experiment.iter_in_progress]
+        stamps += [list(_written(folder.iteration(n) if n else folder.baseline, _COMMANDS)) for n in numbers]
+    return stamps
 
 
 def _written(folder: Path, commands: Iterable[str]) -> Iterator[tuple[str, Path, int]]:

@@ -1,18 +1,16 @@
 """Making sure that the score to beat was measured by today's scorer, on the branch as it is today."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from runs.errors import PawlError
 from runs.experiment.ledger import Ledger
 from runs.experiment.preflight import Plan
+from runs.experiment.referee import Referee
 from runs.experiment.state import Step
+from runs.experiment.words import score_words
 from runs.files import documents
-from runs.git.slots import Slot
-from runs.process.shell import Shell
-from runs.scoring.acceptance import format_score
-from runs.scoring.judge import Judge, Rejection
-from runs.workspace import Script, Workspace
+from runs.scoring.noise import Noise
+from runs.scoring.panel import Entry, RejectedError
 
 
 class Yardstick(documents.Document):
@@ -23,35 +21,36 @@ class Yardstick(documents.Document):
     baseline_score: float | None = None
 
 
-def make_judge(plan: Plan, slot: Slot, shell: Shell, warn: Callable[[str], None]) -> Judge:
-    objective = plan.config.objective
-    workspace = Workspace(plan.repository, slot, shell, plan.config.recipe(plan.folder), warn)
-    return Judge(workspace, plan.config.gate.script, Script(objective.command, objective.timeout), objective.parse)
-
-
-def establish(plan: Plan, ledger: Ledger, judge: Judge, tip: str) -> None:
-    state, objective = ledger.state, plan.config.objective
+def establish(plan: Plan, ledger: Ledger, referee: Referee) -> None:
+    state, objective, tip = ledger.state, plan.config.objective, plan.tip
     known = documents.load(plan.folder.yardstick, Yardstick)
     if known and known.base_commit != state.base_commit:
         known = None
     rescored = known is not None and known.scorer != objective.fingerprint
     moved = state.best_commit not in (None, tip)
-    stale = state.best_score is not None and (rescored or moved)
+    unproven = not referee.recall(tip)
+    stale = state.best_score is not None and (rescored or moved or unproven)
     if stale:
-        what = "The scorer or its direction has changed" if rescored else f"The branch {plan.folder.branch} has moved"
+        what = f"The branch {plan.folder.branch} has moved" if moved else "The scorer's noise is not known"
+        what = "The scorer or its direction has changed" if rescored else what
         ledger.note(f"{what}, so the best is measured again.")
 
     baseline = known.baseline_score if known and not rescored and state.best_score is not None else None
     at_base = tip == state.base_commit
     wants_best = stale or (state.best_score is None and objective.baseline)
     if objective.baseline and baseline is None and not (at_base and wants_best):
-        baseline = _measure(plan, ledger, judge, state.base_commit, plan.folder.baseline, vital=False)
+        noise = _measure(plan, ledger, referee, state.base_commit, plan.folder.baseline, vital=False)
+        baseline = noise.score if noise else None
     if wants_best:
         logs = plan.folder.baseline if at_base else plan.folder.path / "best"
-        score = _measure(plan, ledger, judge, tip, logs, vital=plan.folder.is_native)
-        state.best_score, state.best_commit = score, tip
-        state.best_iter = None if score is None else 0 if at_base else state.best_iter or 0
-        baseline = score if at_base else baseline
+        noise = _measure(plan, ledger, referee, tip, logs, vital=plan.folder.is_native)
+        state.best_score, state.best_commit = noise.score if noise else None, tip
+        state.best_iter = None if noise is None else 0 if at_base else state.best_iter or 0
+        baseline = state.best_score if at_base else baseline
+        ledger.step(Step.SCORE)  # before the noise, which would vouch for the old score after a crash
+        referee.remember(tip, noise)
+    if state.best_score is not None:
+        referee.bench.try_holdout(tip)
     state.baseline_score = baseline
     # The state goes first: a crash between the two then repeats the measurement, and can't skip it.
     ledger.step(Step.CHECK_DEADLINE)
@@ -59,21 +58,21 @@ def establish(plan: Plan, ledger: Ledger, judge: Judge, tip: str) -> None:
     documents.save(plan.folder.yardstick, yardstick)
 
 
-def _measure(plan: Plan, ledger: Ledger, judge: Judge, commit: str, logs: Path, *, vital: bool) -> float | None:
+def _measure(plan: Plan, ledger: Ledger, referee: Referee, commit: str, logs: Path, *, vital: bool) -> Noise | None:
     what = "baseline" if commit == ledger.state.base_commit else "best so far"
     ledger.step(Step.SCORE)
-    logs.mkdir(exist_ok=True)
-    verdict = judge.measure(commit, logs)
-    if not isinstance(verdict, Rejection):
-        ledger.note(f"The {what} scores {format_score(verdict)}.")
-        return verdict
-    if vital:
-        raise unscorable(plan, what, verdict)
-    ledger.warn(f"The {what} can't be scored: {verdict.reason}")
-    return None
+    try:
+        noise = referee.bench.calibrate(Entry(commit, logs))
+    except RejectedError as error:
+        if vital:
+            raise unscorable(plan, what, error) from None
+        ledger.warn(f"The {what} can't be scored: {error.reason}")
+        return None
+    ledger.note(f"The {what} scores {score_words(noise)}.")
+    return noise
 
 
-def unscorable(plan: Plan, what: str, rejection: Rejection) -> PawlError:
+def unscorable(plan: Plan, what: str, rejection: RejectedError) -> PawlError:
     return PawlError(
         f"{plan.folder.config}: the {what} can't be scored: {rejection.reason}\n"
         f"The {rejection.by} runs in a clean checkout of committed files. Correct its command, commit what it needs, "

@@ -27,7 +27,8 @@ class Boundaries:
         self.deny_paths = [*config.boundaries.deny_paths, f"{folder.relative}/"]
         self._allowed, self._denied = Globs(self.allow_paths), Globs(self.deny_paths)
         self._enforces_allowed = folder.is_native and bool(self.allow_paths)
-        named = {word for command in (config.objective.command, config.gate.command) for word in _words(command)}
+        commands = (config.objective.command, config.gate.command, config.holdout.command)
+        named = {word for command in commands for word in _words(command)}
         self._tracked, self._has_gate = tracked, bool(config.gate.command)
         self.protected = sorted(
             path for path in named if folder.is_native and path in tracked and not self._allowed.match(path)

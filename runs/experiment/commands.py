@@ -7,7 +7,8 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from runs.errors import ConflictError
-from runs.experiment import baseline, recovery, requests
+from runs.experiment import recovery, requests
+from runs.experiment.bench import open_bench
 from runs.experiment.config import load_config
 from runs.experiment.folder import Folder
 from runs.experiment.ledger import Ledger
@@ -22,7 +23,8 @@ from runs.git.repository import Repository
 from runs.git.slots import Pool
 from runs.process import descendants
 from runs.process.shell import Shell
-from runs.scoring.judge import Rejection
+from runs.scoring.noise import Noise
+from runs.scoring.panel import Entry
 
 
 def take_lock(folder: Folder) -> BinaryIO:
@@ -63,12 +65,17 @@ def stop(folder: Folder, *, now: bool) -> None:
         raise ConflictError(f"{folder.name} is not running (it is {found.status}), so there is nothing to stop.")
 
 
-def check(plan: Plan, inbox: Inbox, warn: Callable[[str], None]) -> float | Rejection:
-    """Score the code that a run would start from, and leave the experiment's files alone."""
+def check(plan: Plan, inbox: Inbox, warn: Callable[[str], None]) -> tuple[Noise, float]:
+    """Measure the code that a run would start from, and say how long a run takes. Leaves the experiment's files."""
     shell = Shell(f"PAWL_RUN_{uuid4().hex}", inbox.is_urgent)
-    with Pool(plan.folder.root).take("judge") as slot, TemporaryDirectory(prefix="pawl-") as logs:
+    with (
+        open_bench(plan.folder, plan.repository, plan.config, shell, warn) as bench,
+        TemporaryDirectory(prefix="pawl-") as logs,
+    ):
         try:
-            return baseline.make_judge(plan, slot, shell, warn).measure(plan.tip, Path(logs))
+            found = bench.calibrate(Entry(plan.tip, Path(logs))), bench.seconds_a_run
+            bench.try_holdout(plan.tip)
+            return found
         finally:
             shell.end_lingering()
 

@@ -1,10 +1,14 @@
 """config.toml."""
 
 import hashlib
+import math
+import os
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from runs import settings
 from runs.agents.budget import Budget
@@ -17,18 +21,19 @@ from runs.home import pawl_home
 from runs.process.sandbox import Sandbox
 from runs.scoring.acceptance import Direction
 from runs.scoring.parse import Parser
+from runs.scoring.proof import MAX_SAMPLES, Rules
 from runs.settings import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 from runs.workspace import Recipe, Script
 
-# Keys that are reserved but do nothing yet, each with the values that ask for what Pawl does anyway.
-_NOT_BUILT: dict[str, tuple[object, ...]] = {
-    "objective.min_gain": (0,),
-    "objective.max_samples": (),
-    "objective.target": (),
-    "holdout": (),
-    "iteration.parallel": (1,),
-    "iteration.patience": (),
-}
+
+def _min_gain(value: object) -> str:
+    text = str(value).strip()
+    with suppress(ValueError):
+        if 0 <= float(text.removesuffix("%")) < math.inf:
+            return text
+    raise ValueError(
+        f'{value!r} is not a gain. Write a number in the score\'s unit, such as 0.5, or a share, such as "2%"'
+    )
 
 
 class About(Table):
@@ -43,13 +48,36 @@ class Objective(Table):
     timeout: Duration = 60
     fail_mode: Annotated[Literal["invalid", "worst", "abort"], AnyCase] = "invalid"
     baseline: bool = True
-    accept: Annotated[Literal["better", "proven"], AnyCase] = "better"
+    accept: Annotated[Literal["better", "proven"], AnyCase] = "proven"
+    min_gain: Annotated[str, BeforeValidator(_min_gain)] = "0"
+    max_samples: Annotated[int, Field(ge=2, le=1000, strict=True)] = MAX_SAMPLES
+    target: Annotated[float, Field(strict=True)] | None = None
+
+    @property
+    def is_proven(self) -> bool:
+        return self.accept == "proven"
+
+    def rules(self, best: float) -> Rules:
+        amount = float(self.min_gain.removesuffix("%"))
+        min_gain = amount / 100 * abs(best) if self.min_gain.endswith("%") else amount
+        return Rules(self.direction, min_gain, self.max_samples)
 
     @property
     def fingerprint(self) -> str:
         """Scores compare only while this stays the same."""
         what = (self.command, self.direction, self.parse.kind, self.parse.pattern, self.parse.path)
         return hashlib.sha256("\0".join(what).encode()).hexdigest()
+
+
+class Holdout(Table):
+    command: ShellText = ""
+    parse: Parser = Field(default_factory=Parser)
+    timeout: Duration = 60
+    hidden_paths: list[Annotated[Text, Field(min_length=1)]] = []
+    max_queries: Annotated[int, Field(ge=1, strict=True)] = 50
+
+    def hidden(self, root: Path) -> list[Path]:
+        return [(root / os.path.expanduser(os.path.expandvars(path))).resolve() for path in self.hidden_paths]  # noqa: PTH111
 
 
 class Hook(Table):
@@ -74,6 +102,8 @@ class Limits(Table):
     budget: Duration = 5 * 60
     max_iterations: Count = 0
     max_consecutive_noops: Count = 5
+    parallel: Annotated[int, Field(ge=1, le=64, strict=True)] = 1
+    patience: Count = 0
     keep_worktrees: bool = False
     keep_paths: Patterns = []
 
@@ -95,6 +125,7 @@ class Config(Table):
     experiment: About = Field(default_factory=About)
     objective: Objective
     gate: Hook = Field(default_factory=Hook)
+    holdout: Holdout = Field(default_factory=Holdout)
     boundaries: Paths = Field(default_factory=Paths)
     setup: Hook = Field(default_factory=Hook)
     teardown: Teardown = Field(default_factory=Teardown)
@@ -115,6 +146,7 @@ class Config(Table):
             self.iteration.keep_paths,
             Sandbox(hidden, self.agent.writable(folder.root)) if self.agent.sandbox else None,
             self.agent.environment(),
+            self.holdout.hidden(folder.root),
         )
 
 
@@ -125,24 +157,15 @@ def load_config(folder: Folder, warn: Callable[[str], None] = lambda message: No
 def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda message: None) -> Config:
     data = settings.parse_toml(text, folder.config)
     for key, complaint in settings.unknown_keys(Config, data):
-        if key in _NOT_BUILT:
-            if _at(data, key) not in _NOT_BUILT[key]:
-                raise ConfigError(f"{folder.config}: {key} is not supported yet. Remove it.", key)
-        elif folder.is_native:
+        if folder.is_native:
             raise ConfigError(f"{folder.config}: {complaint}", key)
-        else:
-            warn(f"{folder.config}: {complaint}")
+        warn(f"{folder.config}: {complaint}")
+    if not folder.is_native and isinstance(data.get("objective"), dict):
+        data["objective"].setdefault("accept", "better")
     config = settings.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **data}, folder.config)
-    if config.objective.accept == "proven":
-        message = f'{folder.config}: objective.accept = "proven" is not supported yet. Use "better".'
-        raise ConfigError(message, "objective.accept")
+    if config.holdout.model_fields_set and "command" not in config.holdout.model_fields_set:
+        raise ConfigError(f"{folder.config}: holdout.command: missing. Add it, or remove [holdout].", "holdout.command")
     config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")
     if config.experiment.name not in ("", folder.name):
         warn(f"{folder.config}: experiment.name is {config.experiment.name!r}, but the folder's name is what counts.")
     return config
-
-
-def _at(data: Any, key: str) -> object:
-    for part in key.split("."):
-        data = data[part]
-    return data

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from runs.errors import ConfigError, PawlError
+from runs.home import pawl_home
 
 FLAVORS = ("pawl", "autorize")
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
@@ -111,14 +112,40 @@ class Folder:
     def baseline(self) -> Path:
         return self.path / "baseline"
 
+    @property
+    def noise(self) -> Path:
+        return self.path / "noise.json"
+
+    @property
+    def measurement(self) -> Path:
+        return self.path / "measurement.json"
+
+    @property
+    def measuring(self) -> Path:
+        return self.path / "measurement.lock"
+
+    @property
+    def held_out_logs(self) -> Path:
+        """Outside the repository, where an agent is not meant to look."""
+        return pawl_home() / "holdout" / f"{self.name}-{self.tag[-8:]}"
+
+    def round(self, number: int) -> Path:
+        return self.path / f"round-{number:04}.json"
+
     def iteration(self, number: int) -> Path:
         return self.path / f"iter-{number:04}"
 
     def highest_iteration(self) -> int:
-        names = (re.fullmatch(r"iter-([0-9]+)", path.name) for path in self.path.iterdir())
-        return max((int(name[1]) for name in names if name), default=0)
+        return self._highest(r"iter-([0-9]+)")
+
+    def highest_round(self) -> int:
+        return self._highest(r"round-([0-9]+)\.json")
 
     def hide_from_git(self) -> None:
         path = self.path.parent / ".gitignore"
         if self.is_native and not path.exists():
             path.write_text(_GITIGNORE)
+
+    def _highest(self, pattern: str) -> int:
+        names = (re.fullmatch(pattern, path.name) for path in self.path.iterdir())
+        return max((int(name[1]) for name in names if name), default=0)

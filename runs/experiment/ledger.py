@@ -1,7 +1,7 @@
 """The one writer of a run's state, journal and events. Its user holds the run's lock."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from runs.agents.failures import Failure
@@ -40,6 +40,30 @@ class Ledger:
         self.folder.iteration(self._highest).mkdir(exist_ok=True)
         return self._highest
 
+    def reserve(self, count: int) -> range:
+        """Numbers for a round. Its file is what keeps them through a crash."""
+        self._highest += count
+        return range(self._highest - count + 1, self._highest + 1)
+
+    def open_lanes(self, numbers: Sequence[int]) -> None:
+        """The state has room for one iteration, so it names the first until they are finished in turn."""
+        for number in reversed(numbers):
+            self.take_up(number)
+        self.state.current_step = Step.INVOKE_AGENT
+        documents.save(self.folder.state, self.state)
+        for number in numbers:
+            self.lane_step(number, Step.ALLOCATE_ITER)
+
+    def take_up(self, number: int) -> None:
+        """The next step saves it."""
+        self.state.waiting_until = self.state.waiting_for = None
+        self._highest, self.state.iter_in_progress = max(self._highest, number), number
+        self.folder.iteration(number).mkdir(exist_ok=True)
+
+    def lane_step(self, number: int, step: Step) -> None:
+        """`Idle` stands for waiting on the other lanes."""
+        self._emit("step", step=step, iter=number)
+
     def step(self, step: Step) -> None:
         self.state.waiting_until = self.state.waiting_for = None
         self.state.current_step = step
@@ -67,6 +91,9 @@ class Ledger:
     def note(self, message: str) -> None:
         self._emit("note", message)
 
+    def end_round(self, summary: str) -> None:
+        self._emit("round", summary)
+
     def warn(self, message: str) -> None:
         """Once a run: the same bad line of guidance is met at every prompt."""
         if message not in self._warned:
@@ -85,7 +112,7 @@ class Ledger:
             self.recent.pop()
         self.recent.append(record)
 
-    def _emit(self, kind: str, message: str = "", **fields: str) -> None:
+    def _emit(self, kind: str, message: str = "", **fields: object) -> None:
         self._seq += 1
         head = {"seq": self._seq, "ts": documents.now(), "kind": kind, "iter": self.state.iter_in_progress}
         event = Event.model_validate({**head, "message": printable(message), **fields})

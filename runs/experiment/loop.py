@@ -1,15 +1,17 @@
 """The run: recover, measure the baseline, then iterate until a stop rule holds."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from runs.agents.failures import Fault, back_off
 from runs.agents.usage import Charge
 from runs.errors import InterruptError, PawlError, explain
 from runs.experiment import baseline, recovery
+from runs.experiment.bench import open_bench
+from runs.experiment.crew import Crew
 from runs.experiment.folder import Folder
-from runs.experiment.iteration import Iteration
 from runs.experiment.ledger import Ledger, Listener
 from runs.experiment.preflight import Options, Plan, preflight
+from runs.experiment.referee import Referee
 from runs.experiment.requests import Inbox
 from runs.experiment.state import Step
 from runs.experiment.stops import Reason, Stop, Trouble, limit_reached, struck_out
@@ -17,7 +19,6 @@ from runs.files.documents import now
 from runs.git.slots import Pool
 from runs.process import descendants
 from runs.process.shell import Shell
-from runs.workspace import Workspace
 
 _BACK_OFF = 1.0
 
@@ -31,7 +32,9 @@ def run(folder: Folder, options: Options, listener: Listener) -> Stop:
     shell = Shell(folder.tag, inbox.is_urgent)
     try:
         _begin(plan, ledger, shell, options)
-        stop = _limit(plan, ledger) or _iterate(plan, ledger, shell, inbox)
+        stop = _limit(plan, ledger)
+        if not stop or stop.reason is Reason.TARGET:  # which holds only if the best was measured by today's scorer
+            stop = _work(plan, ledger, shell, inbox)
     except InterruptError:
         stop = inbox.stop() or Stop(Reason.STOPPED, "stopped on request")
     except (PawlError, OSError) as error:
@@ -51,7 +54,7 @@ def _begin(plan: Plan, ledger: Ledger, shell: Shell, options: Options) -> None:
     recovery.settle(plan.repository, ledger, plan.tip)
     if options.fresh:
         state.deadline = plan.config.schedule.end(now())
-        state.run_iterations_completed = state.consecutive_noops = 0
+        state.run_iterations_completed = state.consecutive_noops = state.attempts_without_gain = 0
         state.spent.charged = Charge()
     ledger.step(Step.IDLE)
     for warning in plan.warnings:
@@ -60,31 +63,37 @@ def _begin(plan: Plan, ledger: Ledger, shell: Shell, options: Options) -> None:
         ledger.note(notice)
 
 
-def _iterate(plan: Plan, ledger: Ledger, shell: Shell, inbox: Inbox) -> Stop:
-    pool, tip = Pool(plan.folder.root), plan.tip
-    with pool.take("agent") as agent_slot, pool.take("judge") as judge_slot:
-        workspace = Workspace(plan.repository, agent_slot, shell, plan.config.recipe(plan.folder), ledger.warn)
-        judge = baseline.make_judge(plan, judge_slot, shell, ledger.warn)
-        baseline.establish(plan, ledger, judge, tip)
+def _work(plan: Plan, ledger: Ledger, shell: Shell, inbox: Inbox) -> Stop:
+    pool = Pool(plan.folder.root)
+    with ExitStack() as held:
+        slots = [held.enter_context(pool.take("agent")) for _ in range(plan.config.iteration.parallel)]
+        bench = held.enter_context(open_bench(plan.folder, plan.repository, plan.config, shell, ledger.warn))
+        referee = Referee(plan, ledger, bench)
+        baseline.establish(plan, ledger, referee)
         if not plan.repository.tip(plan.folder.branch):
-            plan.repository.move(plan.folder.branch, tip, expected=None)
-        streak: list[Trouble] = []
-        faults = 0
-        while not (stop := _reason_to_stop(plan, ledger, inbox)):
-            verdict = Iteration(plan, ledger, workspace, judge, tip).run()
-            tip = verdict.commit or tip
-            faults = faults + 1 if verdict.fault else 0
+            plan.repository.move(plan.folder.branch, plan.tip, expected=None)
+        return _iterate(plan, ledger, Crew(plan, ledger, referee, shell, slots), inbox)
+
+
+def _iterate(plan: Plan, ledger: Ledger, crew: Crew, inbox: Inbox) -> Stop:
+    streak: list[Trouble] = []
+    faults = 0
+    while not (stop := _reason_to_stop(plan, ledger, inbox)):
+        verdicts, notes = crew.go(), ""
+        fault = next((verdict.fault for verdict in verdicts if verdict.fault), None)
+        faults = faults + 1 if all(verdict.fault for verdict in verdicts) else int(bool(fault))
+        for verdict in verdicts:
             if not verdict.fault:
-                streak = [*streak[-2:], verdict.trouble] if verdict.trouble else []
-            if stop := verdict.stop or struck_out(streak, verdict.notes):
-                break
-            if _limit(plan, ledger):
-                continue
-            if verdict.fault:
-                _wait_out(verdict.fault, faults, ledger, inbox)
-            elif verdict.trouble in (Trouble.AGENT, Trouble.SETUP):
-                inbox.sleep(_BACK_OFF * len(streak))
-        return stop
+                streak, notes = [*streak[-2:], verdict.trouble] if verdict.trouble else [], verdict.notes
+        if stop := next((verdict.stop for verdict in verdicts if verdict.stop), None) or struck_out(streak, notes):
+            break
+        if _limit(plan, ledger):
+            continue
+        if fault:
+            _wait_out(fault, faults, ledger, inbox)
+        elif streak[-1:] in ([Trouble.AGENT], [Trouble.SETUP]):
+            inbox.sleep(_BACK_OFF * len(streak))
+    return stop
 
 
 def _wait_out(fault: Fault, in_a_row: int, ledger: Ledger, inbox: Inbox) -> None:

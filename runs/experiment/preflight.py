@@ -1,6 +1,7 @@
 """Everything that can be refused before a run writes or spends anything."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from runs.errors import ConfigError, ConflictError, PawlError
 from runs.experiment.boundaries import Boundaries
@@ -43,6 +44,7 @@ def preflight(folder: Folder, options: Options) -> Plan:
     repository = Repository(folder.root)
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
+    _require_hideable(folder, repository, config, warnings)
     tip = repository.tip(folder.branch)
     repository.require_not_checked_out(folder.branch)
     state = documents.load(folder.state, State)
@@ -51,7 +53,7 @@ def preflight(folder: Folder, options: Options) -> Plan:
         if tip:
             warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from HEAD.")
         state = _first_state(folder, config, tip or repository.head())
-        _require_committed(repository, options, warnings)
+        _require_committed(repository, config.holdout.hidden(folder.root), options, warnings)
         _require_time_left(folder, config)
     elif not repository.resolve(state.base_commit):
         raise PawlError(
@@ -95,12 +97,34 @@ def _first_state(folder: Folder, config: Config, base: str) -> State:
     )
 
 
-def _require_committed(repository: Repository, options: Options, warnings: list[str]) -> None:
-    if paths := repository.uncommitted(outside=[*(f".{flavor}" for flavor in FLAVORS), "logs"]):
+def _require_committed(repository: Repository, held_out: list[Path], options: Options, warnings: list[str]) -> None:
+    hidden = [str(path.relative_to(repository.root)) for path in held_out if path.is_relative_to(repository.root)]
+    if paths := repository.uncommitted(outside=[*(f".{flavor}" for flavor in FLAVORS), "logs", *hidden]):
         cause = f"{repository.root}: agents won't see the uncommitted changes to {some(paths)}."
         if not options.allow_dirty:
             raise UncommittedError(f"{cause} Commit or stash them, or go without them (--allow-dirty).")
         warnings.append(cause)
+
+
+def _require_hideable(folder: Folder, repository: Repository, config: Config, warnings: list[str]) -> None:
+    for path in config.holdout.hidden(folder.root):
+        if not path.exists():
+            cause = "doesn't exist, so nothing would be hidden. Correct the path (a pattern won't do)"
+        elif folder.root.is_relative_to(path) or pawl_home().is_relative_to(path):
+            cause = "holds the repository or Pawl's checkouts. Name the held-out data alone"
+        elif path.is_relative_to(folder.root) and _is_in_git(repository, path):
+            cause = "is in git, now or in its history, where an agent can read it. Use data that was never committed"
+        else:
+            continue
+        raise ConfigError(f"{folder.config}: holdout.hidden_paths: {path} {cause}.", "holdout.hidden_paths")
+    if (config.holdout.command or config.holdout.hidden_paths) and not config.agent.sandbox:
+        warnings.append("Without the sandbox the held-out data is not hidden from the agent. Set agent.sandbox = true.")
+
+
+def _is_in_git(repository: Repository, path: Path) -> bool:
+    spec = f":(literal){path.relative_to(repository.root)}"
+    history = ("rev-list", "--max-count=1", "--all", "--full-history")
+    return bool(repository.git("ls-files", "--", spec) or repository.git(*history, "--", spec))
 
 
 def _require_time_left(folder: Folder, config: Config) -> None:

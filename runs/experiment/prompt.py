@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
 
 from runs.durations import format_duration
 from runs.experiment.boundaries import Boundaries
-from runs.experiment.config import Config
 from runs.experiment.guidance import Guidance
-from runs.experiment.ledger import Ledger
+from runs.experiment.preflight import Plan
 from runs.experiment.state import Outcome, Record, State
 from runs.files.text import excerpt, printable
 from runs.scoring.acceptance import format_score
@@ -16,15 +18,30 @@ _DIFFS_SHOWN = 3
 _DIFF_BYTES = 2000
 
 
-def build_prompt(
-    program: str, config: Config, boundaries: Boundaries, guidance: Sequence[Guidance], ledger: Ledger, budget: float
-) -> str:
+@dataclass(frozen=True)
+class Assignment:
+    plan: Plan
+    number: int
+    tip: str
+    recent: list[Record]
+    started_at: datetime
+    round: int | None = None
+    lane: int = 1
+    lanes: int = 1
+
+    @property
+    def logs(self) -> Path:
+        return self.plan.folder.iteration(self.number)
+
+
+def build_prompt(program: str, task: Assignment, guidance: Sequence[Guidance], budget: float) -> str:
     sections = {
-        "This iteration": _task(config, ledger.state, budget),
-        "Boundaries": _boundaries(boundaries),
+        "This iteration": _task(task, budget),
+        "Other agents": _others(task),
+        "Boundaries": _boundaries(task.plan.boundaries),
         "Guidance from the team": "\n".join(_bullet(entry.text) for entry in guidance),
-        "Best so far": _best(ledger.state),
-        "Recent attempts": _attempts(ledger),
+        "Best so far": _best(task.plan.state),
+        "Recent attempts": _attempts(task),
     }
     parts = [program.rstrip(), *(printable(f"## {title}\n\n{body}") for title, body in sections.items() if body)]
     return "\n\n".join(parts) + "\n"
@@ -40,10 +57,11 @@ def _bullet(text: str) -> str:
     return "- " + text.replace("\n", "\n  ")
 
 
-def _task(config: Config, state: State, budget: float) -> str:
+def _task(task: Assignment, budget: float) -> str:
+    config, state = task.plan.config, task.plan.state
     better = "lower" if config.objective.direction == "min" else "higher"
     parts = [
-        f"This is iteration {state.iter_in_progress}, and you have {format_duration(budget)}. "
+        f"This is iteration {task.number}, and you have {format_duration(budget)}. "
         "The current folder holds the best version so far. Make one focused change to its files; there is no need to "
         "commit. End with a sentence or two on what you tried.",
         "Your change is then scored in a clean checkout, without ignored files, and kept only if the score is "
@@ -51,7 +69,26 @@ def _task(config: Config, state: State, budget: float) -> str:
     ]
     if config.gate.command:
         parts.append(f"Before that, this must pass:\n\n{fenced(config.gate.command, 'sh')}")
+    if state.noise:
+        parts.append(
+            f"The scorer is noisy: runs on the same code vary by about {state.noise:.2g}. Your change is measured "
+            "several times beside the best, and a gain that could be noise is not kept."
+        )
+    if min_gain := config.objective.rules(state.best_score or 0).min_gain:
+        parts.append(f"A gain of less than {min_gain:.6g} is not kept.")
+    if config.holdout.command:
+        parts.append("It must also do no worse on held-out cases. You will be told only whether it passed.")
     return "\n\n".join(parts)
+
+
+def _others(task: Assignment) -> str:
+    if task.lanes == 1:
+        return ""
+    return (
+        f"You are agent {task.lane} of {task.lanes} who work in parallel, from the same version. You can't see what "
+        f"the others do. So that you don't all try the same thing, rank the {task.lanes} most promising ideas and take "
+        f"number {task.lane}. The best change is kept first; another is kept only if it merges cleanly and still gains."
+    )
 
 
 def _boundaries(boundaries: Boundaries) -> str:
@@ -71,10 +108,10 @@ def _best(state: State) -> str:
     return f"{format_score(state.best_score)}, from iteration {state.best_iter}.{baseline}"
 
 
-def _attempts(ledger: Ledger) -> str:
-    tried = [record for record in ledger.recent if not record.failure]
+def _attempts(task: Assignment) -> str:
+    tried = [record for record in task.recent if not record.failure]
     lost = [record.iter for record in tried if record.diff_lines and record.outcome is not Outcome.MERGED]
-    diffs = {n: excerpt(ledger.folder.iteration(n) / "changes.diff", _DIFF_BYTES) for n in lost[-_DIFFS_SHOWN:]}
+    diffs = {n: excerpt(task.plan.folder.iteration(n) / "changes.diff", _DIFF_BYTES) for n in lost[-_DIFFS_SHOWN:]}
     return "\n\n".join(_attempt(record, diffs.get(record.iter, "")) for record in tried)
 
 

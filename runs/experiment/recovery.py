@@ -12,8 +12,9 @@ from runs.agents.run import spend_in
 from runs.experiment.folder import Folder
 from runs.experiment.iteration import count_diff_lines, score_in_subject
 from runs.experiment.ledger import Ledger
-from runs.experiment.state import Outcome, Record, State
-from runs.files import documents
+from runs.experiment.rounds import Round
+from runs.experiment.state import Outcome, Record, State, Step
+from runs.files import documents, journal
 from runs.git.candidate import capture
 from runs.git.checkout import Checkout
 from runs.git.command import GitError
@@ -37,14 +38,7 @@ def salvage(folder: Folder, recipe: Recipe, shell: Shell, warn: Callable[[str], 
     """Save the unsaved change in each checkout that the dead runner was using, and tear the checkout down."""
     repository = Repository(folder.root)
     for slot, claim in Pool(folder.root).claimed_by(folder.tag):
-        workspace = Workspace(repository, slot, shell, recipe, warn)
-        workspace.reopen(claim)
-        if claim.logs.is_dir() and not (claim.logs / "changes.diff").exists():
-            try:
-                workspace.capture()
-            except (GitError, PermissionError) as error:
-                warn(f"The unfinished change can't be saved: {error}")
-        workspace.close()
+        Workspace(repository, slot, shell, recipe, warn).salvage(claim)
     state = None if folder.is_native else documents.load(folder.state, State)
     if state and state.iter_in_progress:
         _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress))
@@ -60,7 +54,24 @@ def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Pat
 
 
 def settle(repository: Repository, ledger: Ledger, tip: str) -> None:
-    """Give the iteration that was in progress its one record, from the evidence that it left."""
+    """Give each iteration that was in progress its one record: the one in hand first, then a round's other lanes."""
+    folder, round_ = ledger.folder, Round.latest(ledger.folder)
+    if round_ is None or round_.collapsed_at:
+        _settle_one(repository, ledger, tip, None)
+        return
+    _settle_one(repository, ledger, tip, round_.round)
+    written = {record.iter: record for record, _ in journal.read(folder.journal, Record)}
+    for lane in round_.lanes:
+        if lane.iter not in written:
+            ledger.take_up(lane.iter)
+            ledger.step(Step.RECORD)
+            _settle_one(repository, ledger, tip, round_.round)
+        round_.take(written.get(lane.iter) or ledger.recent[-1])
+    round_.save(folder)
+    ledger.end_round(round_.summary)
+
+
+def _settle_one(repository: Repository, ledger: Ledger, tip: str, round_number: int | None) -> None:
     state, folder = ledger.state, ledger.folder
     number = state.iter_in_progress
     if number is None:
@@ -76,6 +87,7 @@ def settle(repository: Repository, ledger: Ledger, tip: str) -> None:
     record = Record(
         **dict(spend_in(logs, state.dearest)),
         iter=number,
+        round=round_number,
         started_at=min(times, default=documents.now()),
         ended_at=max(times, default=documents.now()),
         outcome=Outcome.KILLED,

@@ -16,6 +16,7 @@ command = "bash score.sh"     # prints the score; runs in a clean checkout of co
 direction = "min"             # or "max"
 parse = {{ kind = "float" }}    # or {{ kind = "regex", pattern = 'ms=(\\S+)' }}, or {{ kind = "jq", path = ".a.b" }}
 timeout = "60s"
+min_gain = 0                  # smaller gains aren't kept: a number, or a share such as "2%"
 
 [gate]
 command = ""                  # must pass before a change is scored, such as "pytest -q"
@@ -30,6 +31,7 @@ command = ""                  # runs in each checkout first, such as "npm ci"
 [iteration]
 budget = "5m"                 # for the agent, each time
 max_iterations = 20           # 0 means no limit
+parallel = 1                  # agents at work at once
 
 [schedule]
 total_budget = "2h"           # or: deadline = "tomorrow 9am"

@@ -1,13 +1,14 @@
 """state.json, and the lines of iterations.jsonl and events.jsonl. autorize reads the first two as well."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from runs.agents.failures import Failure
 from runs.agents.usage import Charge, Spend
 from runs.files.documents import Document, Moment
+from runs.scoring.estimates import Interval
 
 
 class Step(StrEnum):
@@ -38,6 +39,16 @@ class Outcome(StrEnum):
     KILLED = "killed"
 
 
+class Evidence(Document):
+    """What a decision rested on, besides the candidate's own samples."""
+
+    finding: str | None = None
+    gain: Interval | None = None  # over the incumbent, in the score's unit
+    incumbent_samples: list[float] = []
+    noise: float | None = None
+    holdout: Literal["passed", "failed"] | None = None
+
+
 class _Numbered(Document):
     """A base of its own, so that a line of the journal starts with its number and not with its cost."""
 
@@ -57,6 +68,8 @@ class Record(Spend, _Numbered):
     summary: str = ""
     commit: str | None = None
     samples: list[float] = []
+    evidence: Evidence | None = Field(default=None, exclude_if=lambda evidence: evidence is None)
+    round: int | None = Field(default=None, exclude_if=lambda number: number is None)
     failure: Failure | None = Field(default=None, exclude_if=lambda failure: failure is None)
 
     @property
@@ -86,6 +99,10 @@ class State(Document):
     dearest: Charge = Charge()
     waiting_until: Moment | None = None
     waiting_for: Failure | None = None
+    noise: float | None = None  # the standard deviation of one run of the scorer, where it has been learnt
+    attempts_without_gain: int = 0
+    best_round: int | None = None
+    holdout_queries: int = 0
 
     @model_validator(mode="before")
     @classmethod
@@ -102,7 +119,10 @@ class State(Document):
         if record.counts:
             self.run_iterations_completed += 1
             self.consecutive_noops = self.consecutive_noops + 1 if record.outcome is Outcome.NOOP else 0
+            # The other lanes of a round that gained began before the gain, so they don't try anyone's patience.
+            self.attempts_without_gain += record.round is None or record.round != self.best_round
         if record.outcome is Outcome.MERGED:
+            self.attempts_without_gain, self.best_round = 0, record.round
             self.best_score, self.best_iter, self.best_commit = record.score, record.iter, record.commit
 
 

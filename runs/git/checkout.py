@@ -80,11 +80,13 @@ class Checkout:
         while folders:
             folder = folders.pop()
             path = f"{self.path}/{folder}"
-            if folder and os.path.lexists(f"{path}.git"):
+            if folder and os.access(f"{path}.git", os.F_OK, follow_symlinks=False):  # no exception for each miss
                 found.append(Path(path, ".git"))
             # Two links mean no subfolders, which spares listing most of a large repository's files.
             if os.lstat(path).st_nlink != 2:
                 with os.scandir(path) as entries:
                     names = [e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name != ".git"]
-                folders += [f"{folder}{name}/" for name in names if not self.kept.match(folder + name)]
+                folders += [
+                    f"{folder}{name}/" for name in names if not (self._keep_patterns and self.kept.match(folder + name))
+                ]
         return found

@@ -92,13 +92,13 @@ class Shell:
         descendants.adopt_orphans()
         os.environ[tag] = "1"
         self.tag = tag
-        self._must_stop = must_stop
+        self.must_stop = must_stop
         self._strangers = set(descendants.children())  # such as the tee in `pawl run > >(tee log)`
         self._lingering: set[psutil.Process] = set()
 
     def run(self, command: Command, *, linger: bool = False, stoppable: bool = True) -> Result:
         """When it ends, so does all that it started; with `linger`, that lives on until `end_lingering`."""
-        if stoppable and self._must_stop():
+        if stoppable and self.must_stop():
             raise InterruptError
         logs = [CappedLog(command.log.with_suffix(suffix)) for suffix in (".stdout", ".stderr")]
         with (command.stdin or Path(os.devnull)).open("rb") as stdin:
@@ -136,6 +136,11 @@ class Shell:
             pump.check()
         return result
 
+    @property
+    def has_lingering(self) -> bool:
+        descendants.reap()
+        return not self._strangers.issuperset(descendants.children())
+
     def end_lingering(self) -> None:
         self._end(lambda child: True)
 
@@ -143,7 +148,7 @@ class Shell:
         started, watcher, idle = time.monotonic(), command.conduct.watcher, command.conduct.idle_timeout
         while (code := descendants.reap().get(pid)) is None:
             elapsed = time.monotonic() - started
-            if stoppable and self._must_stop():
+            if stoppable and self.must_stop():
                 raise InterruptError
             if elapsed >= command.timeout:
                 return Result(command, None)

@@ -1,5 +1,6 @@
 """Two commits measured side by side, with nothing carried over from the runs that chose between them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,16 +22,28 @@ class Comparison:
 
 
 def compare(
-    new: Sampler, old: Sampler, direction: Direction, *, exact: bool, hurried: Callable[[], bool] = lambda: False
+    new: Sampler,
+    old: Sampler,
+    direction: Direction,
+    *,
+    exact: bool,
+    fewest: int = FEWEST_PAIRS,
+    hurried: Callable[[], bool] = lambda: False,
 ) -> Comparison:
     """The number of pairs doesn't depend on who is ahead, which is what keeps the interval honest."""
     pairs = Pairs(direction)
-    while len(pairs) < FEWEST_PAIRS or (len(pairs) < _RECEIPT_PAIRS and not hurried()):
+    while len(pairs) < fewest or (len(pairs) < _RECEIPT_PAIRS and not hurried()):
         pairs.add(new, old)
         if exact and len(pairs) >= FEWEST_PAIRS and not any(pairs.gaps):
             break
     gain = trimmed_mean(pairs.gains)
     return Comparison(pairs.new, pairs.old, gain, _share(pairs, gain))
+
+
+def pairs_to_see(gain: float, deviation: float, max_samples: int) -> int:
+    """How many pairs it takes for the interval of a true gain to all but surely clear zero."""
+    ratio = clip(deviation / gain, 100) if gain else 0
+    return FEWEST_PAIRS + min(math.ceil(50 * ratio**2), 2 * max_samples)
 
 
 def is_no_worse(new: Sampler, old: Sampler, direction: Direction) -> bool:

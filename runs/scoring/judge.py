@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from runs.errors import InterruptError
+from runs.process.shell import Result
 from runs.scoring.parse import NoScoreError, Parser
 from runs.workspace import Script, Workspace
 
@@ -37,10 +38,13 @@ class Judge:
             return Rejection("setup", complaint)
         if self.gate and not (gate := self.workspace.run("gate", self.gate)).ok:
             return Rejection("gate", gate.complaint("the gate"))
-        result = self.workspace.run("score", self.scorer)
-        if not result.ok:
-            return Rejection("scorer", result.complaint("the scorer"))
-        try:
-            return self.parser.score(result.stdout.read_text(encoding="utf-8-sig", errors="replace"))
-        except NoScoreError as error:
-            return Rejection("scorer", result.complaint(f"no score: {error}. The scorer"))
+        return read_score(self.workspace.run("score", self.scorer), self.parser)
+
+
+def read_score(result: Result, parser: Parser) -> float | Rejection:
+    if not result.ok:
+        return Rejection("scorer", result.complaint("the scorer"))
+    try:
+        return parser.score(result.stdout.read_text(encoding="utf-8-sig", errors="replace"))
+    except NoScoreError as error:
+        return Rejection("scorer", result.complaint(f"no score: {error}. The scorer"))

@@ -47,6 +47,10 @@ class Noise:
         return not any(self.gaps)
 
     @property
+    def score(self) -> float:
+        return middle(self.scores)
+
+    @property
     def deviation(self) -> float:
         """The standard deviation of one run, outliers aside."""
         return Spread.of(self.gaps).size / math.sqrt(2)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from runs.scoring.acceptance import Direction
@@ -89,10 +89,15 @@ def duel(
     noise: Noise,
     rules: Rules,
     alone: Callable[[], AbstractContextManager[object]] = nullcontext,
+    *,
+    is_stale: bool = False,
 ) -> Duel:
-    """`noise` holds at least one score of the incumbent. Noisy runs are made inside `alone`."""
+    """`noise` holds at least one score of the incumbent. Noisy runs are made inside `alone`.
+
+    `is_stale` says that the incumbent last ran so long ago that the machine may have changed since.
+    """
     if noise.is_exact:
-        settled = _by_repeating(candidate, incumbent, noise, rules)
+        settled = _by_repeating(candidate, incumbent if is_stale else None, noise, rules)
         if isinstance(settled, Duel):
             return settled
         noise = settled
@@ -105,6 +110,14 @@ def duel(
     if not _is_far(pairs.new, pairs.old, noise):
         noise = noise.with_gaps(pairs.new)
     return Duel(finding, pairs.new, pairs.old, _estimate(pairs, noise), noise)
+
+
+def single_run(score: float, best: float, rules: Rules) -> Duel:
+    """What one run says, if it is taken at its word."""
+    gain = lead(score, best, rules.direction)
+    is_enough = gain >= rules.min_gain or math.isclose(gain, rules.min_gain)
+    finding = Finding.NO_GAIN if gain <= 0 else Finding.GAIN if is_enough else Finding.TOO_SMALL
+    return Duel(finding, [score], [], Interval.around(gain), Noise())
 
 
 def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
@@ -124,7 +137,7 @@ def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
     hopeless = min(excess) <= 0 and usual.mean(excess) <= _pace(count, rules.max_samples) * usual.size
     if not hopeless:
         return Finding.INCONCLUSIVE if count >= rules.max_samples else None
-    typical = middle(gains)
+    typical = min(middle(gains), lead(middle(pairs.new), middle(pairs.old), rules.direction))
     if typical <= 0:
         return Finding.NO_GAIN
     return Finding.TOO_SMALL if typical <= rules.min_gain else Finding.INCONCLUSIVE
@@ -136,19 +149,19 @@ def smallest_provable(noise: Noise, rules: Rules) -> float:
     return rules.min_gain + errors * math.sqrt(2 / rules.max_samples) * noise.deviation
 
 
-def _by_repeating(candidate: Sampler, incumbent: Sampler, noise: Noise, rules: Rules) -> Duel | Noise:
+def _by_repeating(candidate: Sampler, incumbent: Sampler | None, noise: Noise, rules: Rules) -> Duel | Noise:
     """For a scorer that has always repeated itself. If it stops doing so, what is now known of its noise."""
     best, samples = noise.scores[-1], [candidate()]
-    gain = lead(samples[0], best, rules.direction)
-    if gain <= 0 or (gain < rules.min_gain and not math.isclose(gain, rules.min_gain)):
-        return Duel(Finding.NO_GAIN if gain <= 0 else Finding.TOO_SMALL, samples, [], Interval.around(gain), noise)
+    first = single_run(samples[0], best, rules)
+    if first.finding is not Finding.GAIN:
+        return replace(first, noise=noise)
     samples.append(candidate())
-    if len(noise.gaps) < _REPEATS_TO_TRUST and samples[0] == samples[1]:
-        if rules.max_samples > len(samples):
-            samples.append(candidate())
-        noise = noise.with_gaps([best, incumbent()])
+    if len(noise.gaps) < _REPEATS_TO_TRUST and samples[0] == samples[1] and rules.max_samples > len(samples):
+        samples.append(candidate())
     noise = noise.with_gaps(samples)
-    return Duel(Finding.GAIN, samples, [], Interval.around(gain), noise) if noise.is_exact else noise
+    if incumbent and noise.is_exact:
+        noise = noise.with_gaps([best, incumbent()])
+    return replace(first, samples=samples, noise=noise) if noise.is_exact else noise
 
 
 def _beats_the_past(pairs: Pairs, noise: Noise) -> bool:

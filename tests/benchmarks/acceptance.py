@@ -23,11 +23,22 @@ def figures(name, simulation, runs, gains):
 
 
 def simulated():
-    for name, error in SCORERS.items():
-        yield from figures(name, Simulation(error, SEED), runs=1000, gains=3000)
+    return _tally(
+        figure for name, error in SCORERS.items() for figure in figures(name, Simulation(error, SEED), 1000, 3000)
+    )
 
 
 def awkward():
-    for name, error in AWKWARD_SCORERS.items():
-        false_keeps, _ = Simulation(error, SEED).no_gain(400)
-        yield f"{name}: % of 400 100-attempt runs with no true gain that keep anything", 100 * false_keeps, 5
+    words = "% of 400 100-attempt runs with no true gain that keep anything"
+    return _tally(
+        (f"{name}: {words}", 100 * Simulation(error, SEED).no_gain(400)[0], 5)
+        for name, error in AWKWARD_SCORERS.items()
+    )
+
+
+def _tally(found):
+    missed = 0
+    for words, figure, limit in found:
+        print(f"         {words} = {figure:.2f} (at most {limit})", flush=True)
+        missed += figure > limit
+    return f"seed {SEED}, the figures above that miss their limit", missed, 0

@@ -53,7 +53,7 @@ def test_a_run_passes_through_all_sixteen_steps_and_writes_the_contracts_keys(la
     assert (during["current_step"], during["iter_in_progress"]) == ("InvokeAgent", 2)
     assert {"current_step": "Done", "stop_reason": "max_iterations", "branch": "pawl/x"}.items() <= lab.state().items()
     first = lab.records()[0]
-    assert (first["commit"], first["samples"], first["diff_lines"]) == (lab.git("rev-parse", "pawl/x"), [91], 7)
+    assert (first["commit"], first["samples"], first["diff_lines"]) == (lab.git("rev-parse", "pawl/x"), [91] * 3, 7)
     assert first["usage"] == {"input_tokens": None, "output_tokens": None, "usd": None}
     assert json.loads(lab.pawl("list", "x", "--json").stdout) == lab.records()
     assert "\x1b[" in lab.pawl("list", "x", "--color", "always").stdout

@@ -57,9 +57,11 @@ def with_key(table, line):
         (VALID.replace('"min"', "“min”"), "line 3"),
         (VALID.replace(" {prompt_file}", ""), "would never see the prompt"),
         ("", "objective.command: missing"),
-        (with_key("objective", "accept = 'proven'"), "not supported yet"),
-        (with_key("iteration", "parallel = 2"), "iteration.parallel is not supported yet"),
-        (with_key("holdout", "command = 'x'"), "holdout is not supported yet"),
+        (with_key("objective", "min_gain = '2,5%'"), "objective.min_gain: '2,5%' is not a gain"),
+        (with_key("objective", "min_gain = -1"), "objective.min_gain: -1 is not a gain"),
+        (with_key("objective", "max_samples = 1"), "objective.max_samples: should be greater than or equal to 2"),
+        (with_key("iteration", "parallel = 0"), "iteration.parallel: should be greater than or equal to 1"),
+        (with_key("holdout", "max_queries = 3"), "holdout.command: missing"),
     ],
 )
 def test_an_error_names_the_file_and_the_cause(text, words):

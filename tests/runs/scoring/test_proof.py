@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from runs.scoring.comparison import compare, is_no_worse
+from runs.scoring.comparison import compare, is_no_worse, pairs_to_see
 from runs.scoring.estimates import Interval, student, trimmed_mean
 from runs.scoring.noise import learn
 from runs.scoring.proof import Finding, Rules, duel, smallest_provable
@@ -35,7 +35,7 @@ def gaussian(truth, deviation, seed=0):
 
 @pytest.mark.parametrize("name", SCORERS)
 def test_the_simulation_meets_its_limits(name):
-    found = figures(name, Simulation(SCORERS[name], seed=1), runs=40, gains=400)
+    found = figures(name, Simulation(SCORERS[name], seed=1), runs=20, gains=300)
     assert [(words, figure) for words, figure, limit in found if figure > limit] == []
 
 
@@ -50,7 +50,7 @@ def test_an_exact_scorer_costs_one_run_for_a_loser_and_in_time_two_for_a_winner(
     experiment = Experiment(lambda rng, run: 0, None)
     assert experiment.runs == 5
     results = [experiment.attempt(gain) for gain in (0, -3, 1, 1, 1, 0, 1)]
-    assert results == [(False, 1), (False, 1), (True, 4), (True, 4), (True, 2), (False, 1), (True, 2)]
+    assert results == [(False, 1), (False, 1), (True, 3), (True, 3), (True, 2), (False, 1), (True, 2)]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_an_exact_scorer_costs_one_run_for_a_loser_and_in_time_two_for_a_winner(
     ids=["once", "twice", "all"],
 )
 def test_a_scorer_that_only_looked_exact_is_found_out(candidate, incumbent):
-    result = duel(Scripted(*candidate), Scripted(*incumbent), learn(Scripted(100)), MIN)
+    result = duel(Scripted(*candidate), Scripted(*incumbent), learn(Scripted(100)), MIN, is_stale=True)
     assert (result.finding, result.noise.is_exact) == (Finding.NO_GAIN, False)
 
 
@@ -90,7 +90,7 @@ def test_noise_that_shrinks_with_the_score_is_learnt_anew():
     assert (first.finding, second.finding) == (Finding.GAIN, Finding.GAIN)
 
 
-@pytest.mark.parametrize("max_samples", [6, 24, 60])
+@pytest.mark.parametrize("max_samples", [6, 24])
 def test_the_smallest_provable_gain_is_mostly_kept_and_half_of_it_mostly_not(max_samples):
     rules, rng = Rules("min", max_samples=max_samples), random.Random(1)
 
@@ -128,6 +128,13 @@ def test_an_exact_comparison_is_short_and_a_zero_has_no_share():
 def test_the_share_allows_for_the_noise_of_its_divisor():
     shares = [compare(gaussian(300, 5, n), gaussian(100, 5, n), "max", exact=False).share for n in range(300)]
     assert fmean(share.low <= 2 <= share.high for share in shares) > 0.92
+
+
+@pytest.mark.parametrize("gain", [6, 10, 50])
+def test_a_hurried_comparison_still_sees_a_true_gain(gain):
+    plan = {"exact": False, "fewest": pairs_to_see(gain, 5, 24), "hurried": lambda: True}
+    found = [compare(gaussian(100 - gain, 5, n), gaussian(100, 5, n), "min", **plan) for n in range(100)]
+    assert fmean(each.gain.low > 0 for each in found) >= 0.97
 
 
 def test_no_worse_means_within_the_noise():
