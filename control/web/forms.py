@@ -6,29 +6,13 @@ import tomli_w
 from django import forms
 
 from control.models import Project
-from runs.agents.programs import PROGRAMS
-from runs.agents.settings import installed
+from control.web.fields import agent_choices, code, lines
 from runs.errors import ConfigError, PawlError, explain
 from runs.process.sandbox import obstacle
 
 
-def _code(label: str, help_text: str = "", example: str = "", **options: Any) -> forms.CharField:
-    widget = forms.TextInput({"class": "code", "placeholder": example, "spellcheck": "false"})
-    return forms.CharField(label=label, help_text=help_text, widget=widget, **options)
-
-
-def _paths(label: str, help_text: str, example: str) -> forms.CharField:
-    widget = forms.Textarea({"class": "code", "rows": 2, "placeholder": example})
-    return forms.CharField(label=label, help_text=help_text, widget=widget, required=False)
-
-
-def agent_choices() -> list[tuple[str, str]]:
-    found = [(name, PROGRAMS[name].title + ("" if path else " (not installed)")) for name, path in installed().items()]
-    return [("", "A command of my own"), *found]
-
-
 class ProjectForm(forms.Form):
-    path = _code("Path", "A git repository on the machine that serves Pawl.", "/home/you/project")
+    path = code("Path", "A git repository on the machine that serves Pawl.", "/home/you/project")
 
 
 class ExperimentForm(forms.Form):
@@ -68,53 +52,53 @@ class ExperimentForm(forms.Form):
     }
 
     project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
-    name = _code("Name", "Kept changes go to the branch pawl/NAME.", "faster-parser")
+    name = code("Name", "Kept changes go to the branch pawl/NAME.", "faster-parser")
     description = forms.CharField(required=False)
     program = forms.CharField(
         label="Instructions",
         help_text="What should get better, and what must stay the same. This opens every prompt.",
         widget=forms.Textarea({"rows": 4}),
     )
-    scorer = _code("Scorer", "Prints the score. It runs in a clean checkout of committed files.", "python3 bench.py")
+    scorer = code("Scorer", "Prints the score. It runs in a clean checkout of committed files.", "python3 bench.py")
     direction = forms.ChoiceField(label="Better is", choices=[("min", "Lower"), ("max", "Higher")])
-    timeout = _code("Scorer's time limit", initial="60s")
+    timeout = code("Scorer's time limit", initial="60s")
     parse_kind = forms.ChoiceField(
         label="The score is", choices=[("float", "All of its output"), ("regex", "A regex's group"), ("jq", "In JSON")]
     )
-    parse_with = _code("Regex or JSON path", example=r"ms=(\S+)  or  .results.mean", required=False)
-    gate = _code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
-    setup = _code("Setup", "Runs first in each checkout.", "npm ci", required=False)
+    parse_with = code("Regex or JSON path", example=r"ms=(\S+)  or  .results.mean", required=False)
+    gate = code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
+    setup = code("Setup", "Runs first in each checkout.", "npm ci", required=False)
     accept = forms.ChoiceField(
         label="Keep a change",
         choices=[("proven", "When its gain is proven"), ("better", "When it scores better once")],
         required=False,
     )
-    min_gain = _code("Smallest gain to keep", "In the score's unit, or a share of the best.", "2%", required=False)
-    holdout = _code(
+    min_gain = code("Smallest gain to keep", "In the score's unit, or a share of the best.", "2%", required=False)
+    holdout = code(
         "Held-out scorer",
         "Must not get worse. It is read like the scorer; the agent learns only pass or fail.",
         "python3 bench.py /data/held-out",
         required=False,
     )
-    hidden_paths = _paths("Hide from the agent", "One path a line, not in git. Needs the sandbox.", "/data/held-out")
+    hidden_paths = lines("Hide from the agent", "One path a line, not in git. Needs the sandbox.", "/data/held-out")
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
-    model = _code("Model", "Empty means the program's own default.", required=False)
+    model = code("Model", "Empty means the program's own default.", required=False)
     sandbox = forms.BooleanField(
         help_text="Lets every command write only its checkout and the agent's own folders.",
         initial=lambda: not obstacle(),
         required=False,
     )
-    agent = _code(
+    agent = code(
         "Or a command",
         "Edits the files in its current folder. The prompt is at {prompt_file}, or on stdin if you leave that out.",
         "bash agent.sh {prompt_file}",
         required=False,
     )
-    allow_paths = _paths("May change only", "One pattern a line. Empty means anything.", "src")
-    deny_paths = _paths("Must not change", "Files that the scorer or the gate names are protected anyway.", "tests")
-    budget = _code("Agent's time per attempt", initial="5m")
+    allow_paths = lines("May change only", "One pattern a line. Empty means anything.", "src")
+    deny_paths = lines("Must not change", "Files that the scorer or the gate names are protected anyway.", "tests")
+    budget = code("Agent's time per attempt", initial="5m")
     max_iterations = forms.IntegerField(label="Attempts", help_text="0 means no limit.", min_value=0, initial=20)
-    total_budget = _code("Total time", initial="2h")
+    total_budget = code("Total time", initial="2h")
     parallel = forms.IntegerField(label="Agents at once", min_value=1, initial=1, required=False)
     patience = forms.IntegerField(label="Patience", help_text="Attempts with no gain.", min_value=0, required=False)
     target = forms.FloatField(label="Target score", help_text="Reaching it ends the run.", required=False)

@@ -13,9 +13,12 @@ from runs.files.text import excerpt
 _COMMANDS = {
     "setup": "Setup",
     "agent": "Agent",
+    "script-rerun": "The script again",
     "teardown": "Teardown",
     "judge-setup": "Judge's setup",
     "gate": "Gate",
+    "gate-rerun": "Gate again",
+    "gate-base": "Gate without the change",
     "score": "Scorer",
     "judge-teardown": "Judge's teardown",
     "summarize": "Summarizer",

@@ -1,6 +1,5 @@
 """What an agent is told at the start of an iteration."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +10,7 @@ from runs.experiment.boundaries import Boundaries
 from runs.experiment.guidance import Guidance
 from runs.experiment.preflight import Plan
 from runs.experiment.state import Outcome, Record, State
-from runs.files.text import excerpt, printable
+from runs.files.text import excerpt, fenced, printable
 from runs.scoring.acceptance import format_score
 
 _DIFFS_SHOWN = 3
@@ -45,12 +44,6 @@ def build_prompt(program: str, task: Assignment, guidance: Sequence[Guidance], b
     }
     parts = [program.rstrip(), *(printable(f"## {title}\n\n{body}") for title, body in sections.items() if body)]
     return "\n\n".join(parts) + "\n"
-
-
-def fenced(text: str, language: str = "") -> str:
-    """A code block that nothing in `text` can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _bullet(text: str) -> str:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from runs.errors import InterruptError
 from runs.experiment.config import Config
-from runs.experiment.prompt import fenced
 from runs.experiment.state import Record
-from runs.files.text import excerpt
+from runs.files.text import excerpt, fenced
 from runs.workspace import Errand, Script, Workspace
 
 _PROMPT = """\

@@ -8,8 +8,7 @@ from typing import Literal
 
 from runs.files import stamps
 from runs.git.repository import TOOL_CACHES
-from runs.scoring.judge import Rejection, read_score
-from runs.scoring.parse import Parser
+from runs.scoring.parse import NoScoreError, Parser
 from runs.workspace import Script, Workspace
 
 _FILES_ALWAYS_WATCHED = 2000
@@ -67,9 +66,12 @@ class Panel:
         seat = seat or self._seat(entry)
         workspace, log = seat.workspace, scorer.private_log
         result = workspace.run_held_out(scorer.script, log) if log else workspace.run("score", scorer.script)
-        score = read_score(result, scorer.parser)
-        if isinstance(score, Rejection):
-            raise RejectedError(entry.commit, score.by, score.reason)
+        if not result.ok:
+            raise RejectedError(entry.commit, "scorer", result.complaint("the scorer"))
+        try:
+            score = scorer.parser.score(result.stdout.read_text(encoding="utf-8-sig", errors="replace"))
+        except NoScoreError as error:
+            raise RejectedError(entry.commit, "scorer", result.complaint(f"no score: {error}. The scorer")) from None
         if seat.score is not None:
             self._clean_repeats = self._clean_repeats + 1 if score == seat.score else 0
         seat.score = score
