@@ -134,8 +134,8 @@ class Attempt(Spender):
         """Its outcome or, until it has one, whether a runner is at work on it."""
         if not self.experiment:
             return self.outcome or ("running" if self.dealt_at else "queued")
-        in_hand = self.experiment.is_running and self.experiment.iter_in_progress == self.number
-        return self.outcome or ("running" if in_hand else "unfinished")
+        in_hand = self.fan_in_id is not None or self.experiment.iter_in_progress == self.number
+        return self.outcome or ("running" if in_hand and self.experiment.is_running else "unfinished")
 
     @property
     def seconds(self) -> float | None:

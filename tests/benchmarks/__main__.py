@@ -4,13 +4,16 @@ import os
 import platform
 import sys
 
-from tests.benchmarks import liveness, overhead
+from tests.benchmarks import acceptance, liveness, overhead, timing
 
 BENCHMARKS = {
     "small": overhead.small_repository,
     "large": overhead.large_repository,
     "history": overhead.long_history,
     "memory": overhead.memory,
+    "acceptance": acceptance.simulated,
+    "awkward": acceptance.awkward,
+    "timing": timing.real_timing,
     "crash": liveness.crash_shown,
 }
 

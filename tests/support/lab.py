@@ -66,6 +66,7 @@ class Lab:
             "HOME": str(base),
             "PAWL_HOME": str(self.home),
             "OUT": str(self.out),
+            "PAWL_MEASURE_LOCK": str(base),  # so that tests don't wait for each other
             "GIT_CONFIG_NOSYSTEM": "1",
             "LANG": "C.UTF-8",
         }
