@@ -49,6 +49,9 @@ class ExperimentOut(SpendOut):
     deadline: datetime | None
     waiting_until: datetime | None
     sandboxed: bool
+    worker: str
+    pull_request: str
+    delivery: str
 
     @staticmethod
     def resolve_sandboxed(experiment: Experiment) -> bool:

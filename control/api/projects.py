@@ -1,6 +1,6 @@
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import Paged, Request
@@ -12,6 +12,7 @@ router = Router(tags=["projects"])
 
 class ProjectIn(Schema):
     path: str
+    remote: str | None = Field(None, description="The name or URL of the remote to push to; origin at first.")
 
 
 class ProjectOut(Schema):
@@ -29,7 +30,7 @@ def list_projects(request: Request) -> QuerySet[Project]:
 @router.post("projects", response=ProjectOut)
 def add_project(request: Request, body: ProjectIn) -> Project:
     """Add a repository on the server's machine. The same repository again gives the same project."""
-    return projects.register(body.path, by=request.user)
+    return projects.register(body.path, by=request.user, remote=body.remote)
 
 
 @router.get("projects/{int:pk}", response=ProjectOut)

@@ -13,9 +13,9 @@ from django.db.models import Max
 from django.utils import timezone
 
 from control.captain import record, turns
-from control.fleet import dealer, jobs, presence
+from control.fleet import dealer, hosting, jobs, presence
 from control.fleet.tending import Tender
-from control.models import Attempt, Decision, Mission
+from control.models import Attempt, Decision, Experiment, Mission
 from control.models.workers import lease
 from runs.files import lock
 from runs.home import pawl_home
@@ -50,6 +50,9 @@ class Engine:
             is_busy = True
             if self.tender:
                 self.tender.tick(time.monotonic())
+        if self.tender:
+            for experiment in Experiment.objects.filter(worker=self.tender.worker, is_queued=False, commands__isnull=False).distinct():
+                hosting.obey_commands(experiment)
         if clock - self._exported > _EXPORT_EVERY:
             self._exported = clock
             for mission, count in Decision.objects.order_by().values_list("mission").annotate(Max("number")):

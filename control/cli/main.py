@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from control.cli import accounts, doctor, experiments, missions, operations, reports, server
+from control.cli import accounts, doctor, experiments, fleet, missions, operations, reports, server
 from runs.errors import PawlError, explain
 from runs.files.text import printable
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (experiments.app, missions.app, reports.app, server.app, accounts.app, doctor.app, operations.app):
+for commands in (experiments.app, missions.app, fleet.app, reports.app, server.app, accounts.app, doctor.app, operations.app):
     app.add_typer(commands)
 
 

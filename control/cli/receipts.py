@@ -11,6 +11,7 @@ from runs.errors import InterruptError, PawlError
 from runs.experiment import exports, verification
 from runs.experiment.folder import Folder
 from runs.experiment.receipt import Receipt, make_receipt
+from runs.experiment.receipt_text import as_text, measured, table
 from runs.experiment.requests import Inbox
 from runs.experiment.verification import Measurement
 from runs.files.text import printable
@@ -39,7 +40,7 @@ def report(
         if receipt.has_change and (receipt.measurement is None or receipt.measurement.problem):
             _measure(folder)
             receipt = make_receipt(folder)
-        print(receipt.model_dump_json(indent=2) if as_json else printable(_as_text(receipt)))
+        print(receipt.model_dump_json(indent=2) if as_json else printable(as_text(receipt)))
 
 
 @app.command()
@@ -48,7 +49,7 @@ def verify(name: Name) -> None:
     found = _measure(find(name))
     if found.problem:
         raise PawlError(f"{name} can't be verified: {found.problem}")
-    print(_table(_measured(found)))
+    print(table(measured(found)))
     raise typer.Exit(0 if found.holds else 1)
 
 
@@ -63,40 +64,3 @@ def _measure(folder: Folder) -> Measurement:
         raise typer.Exit(128 + (inbox.signal or 0)) from None
 
 
-def _measured(found: Measurement) -> dict[str, str]:
-    if found.problem:
-        return {"result": found.verdict}
-    return {
-        "result": found.verdict,
-        "baseline": f"{format_score(found.baseline_score)} at {found.base_commit[:10]}",
-        "best": f"{format_score(found.best_score)} at {found.best_commit[:10]}",
-        "gain": found.gain_words,
-        "measured": f"{found.measured_at.astimezone():%Y-%m-%d %H:%M %Z}, in {len(found.best_samples)} pairs of runs",
-    }
-
-
-def _as_text(receipt: Receipt) -> str:
-    better = "lower" if receipt.direction == "min" else "higher"
-    rows = {"experiment": f"{receipt.experiment}, on {receipt.branch} ({better} is better)"}
-    if receipt.measurement:
-        rows |= _measured(receipt.measurement)
-    elif not receipt.has_change:
-        rows |= {"result": "No change was kept.", "baseline": format_score(receipt.baseline_score)}
-    rows["kept"] = "\n".join(
-        f"iteration {kept.iter}, {(kept.commit or 'commit unknown')[:14]}: score {format_score(kept.score)}"
-        + (f", {kept.gain_words}" if kept.gain_words else "")
-        for kept in receipt.kept
-    )
-    rows["scorer"] = receipt.scorer
-    rows["hash"] = receipt.scorer_hash + " (changed since the run)" * receipt.scorer_changed
-    rows["gate"] = receipt.gate
-    rows["holdout"] = receipt.holdout_words
-    rows["attempts"] = receipt.attempts_words
-    rows["cost"] = receipt.spent.words
-    rows["time"] = format_duration(receipt.seconds)
-    rows["to check"] = "\n".join(receipt.how_to_check) if receipt.has_change else ""
-    return _table(rows)
-
-
-def _table(rows: dict[str, str]) -> str:
-    return "\n".join(f"{label:<11} " + text.replace("\n", "\n" + " " * 12) for label, text in rows.items() if text)

@@ -7,6 +7,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,8 +37,10 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = installation.DEFAULT_PORT,
     no_browser: NoBrowser = False,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave all work to a fleet's workers.")] = False,
 ) -> None:
     """Serve the dashboard, with these repositories added to it."""
+    os.environ["PAWL_NO_WORKER"] = "1" * no_worker
 
     def prepare(owner: "User") -> str:
         from control.services import projects
@@ -80,14 +83,16 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
     """`prepare` returns the page to land on."""
     import uvicorn
 
+    from control import database
+
     installation.secret_key()
     held = lock.acquire(pawl_home() / "serve.lock", patience=2)
-    if not held:
+    if not held and not database.is_postgresql():  # a fleet may have several web processes
         raise ConflictError(
             f"{pawl_home()}: Pawl is being served already, at {excerpt(installation.address_file(), 200).strip()}. "
             "Stop that server first, or get a sign-in link to it with `pawl user add owner`."
         )
-    with held, _listen(host, port) as listener:
+    with held or nullcontext(), _listen(host, port) as listener:
         name = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         boot(address)

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from uuid import uuid4
 
 from django.db import transaction
 
 from control.fleet import jobs, reports
-from control.models import Attempt, Mission, Route, Worker
+from control.models import Attempt, Experiment, Mission, Route, Worker
 from control.models.missions import LIVE
 from runs.agents.budget import Caps
 from runs.card.packet import End, Kind, Packet, Report
+from runs.experiment.status import Status
 
 
 def deal(now: datetime) -> bool:
     """Whether anything is queued."""
     queued = Attempt.objects.queued().filter(mission__status__in=LIVE)
-    if not queued.exists():
+    experiments = Experiment.objects.filter(is_queued=True)
+    if not (queued.exists() or experiments.exists()):
         return False
     dealt = set()
     with transaction.atomic():
@@ -24,6 +27,8 @@ def deal(now: datetime) -> bool:
         for attempt in queued.select_related("mission__project").defer("mission__source").order_by("pk"):
             if _deal(attempt, table):
                 dealt.add(attempt.mission_id)
+        for experiment in experiments.select_related("project"):
+            _place(experiment, table)
     for mission in dealt:
         Mission.objects.filter(pk=mission or 0).touch()
     return True
@@ -44,13 +49,14 @@ class Table:
         self._workers = [w for w in workers if w.is_up(now) and w.mode == Worker.Mode.OPEN and not w.is_short_of_disk]
         self._busy = busy_seats()
 
-    def seat(self, labels: list[str], *, built_in_only: bool = False, is_landing: bool = False) -> Worker | None:
+    def seat(self, labels: list[str], *, built_in_only: bool = False, named: str = "", is_landing: bool = False) -> Worker | None:
         """The least busy worker that fits. Landings are one at a time already, so they wait for no free seat."""
         fitting = [
             worker
             for worker in self._workers
             if set(labels) <= set(worker.labels)
             and (worker.is_built_in or not built_in_only)
+            and named in ("", worker.name)
             and (is_landing or (self._busy[worker.name] < worker.width and self._has_rested(worker)))
         ]
         return min(fitting, key=lambda worker: self._busy[worker.name] / max(worker.width, 1), default=None)
@@ -65,7 +71,25 @@ class Table:
 
 
 def busy_seats() -> Counter[str]:
-    return Counter(Attempt.objects.in_flight().exclude(kind=Kind.LAND).values_list("worker", flat=True))
+    attempts = Attempt.objects.in_flight().exclude(kind=Kind.LAND).order_by()
+    experiments = Experiment.objects.filter(status__in=(Status.RUNNING, Status.QUEUED), is_queued=False)
+    return Counter([*attempts.values_list("worker", flat=True), *experiments.values_list("worker", flat=True)])
+
+
+def _place(experiment: Experiment, table: Table) -> None:
+    """One that has run stays where its files are, since scores from two machines don't compare."""
+    start = experiment.commands.filter(action="start").first()
+    url = start.arguments.get("remote", "") if start else ""
+    labels = experiment.settings.get("labels", [])
+    named = experiment.worker if experiment.remote else ""
+    worker = table.seat(labels, built_in_only=not (url or named), named=named)
+    if worker is None:
+        return
+    moves = {} if worker.is_built_in or named else {"remote": url, "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
+    if Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, worker=worker.name, **moves):
+        table.take(worker)
+        if not worker.is_built_in:
+            jobs.send(worker.name, "experiment", pk=experiment.pk)
 
 
 def _deal(attempt: Attempt, table: Table) -> bool:

@@ -39,5 +39,5 @@ def _save(experiment: Experiment, found: Round) -> None:
     )
     for lane in found.lanes:
         place = {"fan_in": fan_in, "lane": str(lane.lane)}
-        opened = {**place, "worker": socket.gethostname(), "started_at": found.started_at}
+        opened = {**place, "worker": experiment.worker or socket.gethostname(), "started_at": found.started_at}
         experiment.attempts.update_or_create(number=lane.iter, defaults=place, create_defaults=opened)

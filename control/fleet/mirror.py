@@ -1,5 +1,6 @@
 """Sending a bounded copy of a folder to the database, for dashboards on other machines."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from control.models import Artifact
 
 _WHILE_RUNNING = 256 << 10
 _AT_THE_END = 2 << 20
+_WHOLE = 200 << 20
 _LEFT_BEHIND = (".lock", ".tmp")
 
 
@@ -15,10 +17,10 @@ class Mirror:
         self.path, self._name = path, name
         self._sent: dict[str, object] = {}
 
-    def send(self, *, is_last: bool = False) -> bool:
-        """Whether anything was new."""
-        limit, rows, seen = _AT_THE_END if is_last else _WHILE_RUNNING, [], {}
-        for path in sorted(self.path.glob("*")):
+    def send(self, *, is_last: bool = False, only: Sequence[str] = ()) -> bool:
+        """Whether anything was new. Files that are named in `only` are of no use cut short, and get far more room."""
+        limit, rows, seen = _WHOLE if only else _AT_THE_END if is_last else _WHILE_RUNNING, [], {}
+        for path in [self.path / name for name in only] or sorted(self.path.glob("*")):
             with suppress(FileNotFoundError):
                 about = path.stat()
                 seen[path.name] = (about.st_mtime_ns, about.st_size, min(about.st_size, limit))

@@ -1,34 +1,37 @@
 """A worker's row, and the beat that keeps its lease."""
 
-import hashlib
 import logging
 import os
 import re
 import shutil
 import socket
 from threading import Event, Thread
+from uuid import uuid4
 
 from django.db import Error, connection, transaction
 from django.utils import timezone
 
-from control.installation import secret_key
 from control.models import Worker
 from control.models.workers import lease
 from runs.errors import ConflictError, PawlError
+from runs.files.atomic import write_atomic
 from runs.home import pawl_home
 
 logger = logging.getLogger(__name__)
+_WIDTH = 4
+_BUILT_IN_WIDTH = 64  # on one machine, each run's own limits are what people reach for first
 
 
 def join(name: str | None, *, is_built_in: bool, width: int | None = None, labels: list[str] | None = None) -> Worker:
     """The caller holds this PAWL_HOME's worker lock. Settings that aren't given stay as the Fleet page left them."""
     if name is not None and not re.fullmatch(r"[\w.-]{1,90}", name, re.ASCII):
         raise PawlError(f"--name: {name!r} can't name a worker. Use up to 90 of A-Z a-z 0-9 _ . -")
-    home, host = hashlib.sha256(f"{pawl_home()}{secret_key()}".encode()).hexdigest(), socket.gethostname()[:90]
+    home, host = _home(), socket.gethostname()[:90]
     with transaction.atomic():
         own = Worker.objects.filter(home=home).order_by("-beat_at").first()
         for wanted in [name] if name else [own.name] if own else [host, f"{host}-{home[:6]}"]:
-            worker, _ = Worker.objects.select_for_update().get_or_create(name=wanted, defaults={"home": home})
+            first = {"home": home, "width": _BUILT_IN_WIDTH if is_built_in else _WIDTH}
+            worker, _ = Worker.objects.select_for_update().get_or_create(name=wanted, defaults=first)
             if worker.home == home or (name and not worker.is_up(timezone.now())):
                 break
         else:
@@ -65,3 +68,10 @@ def keep_beating(name: str, stopped: Event) -> None:
         connection.close()
 
     Thread(target=loop, name="beat", daemon=True).start()
+
+
+def _home() -> str:
+    path = pawl_home() / "worker_id"
+    if not path.exists():
+        write_atomic(path, uuid4().hex)
+    return path.read_text()

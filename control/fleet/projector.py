@@ -62,6 +62,8 @@ def discover(project: Project) -> None:
 def sync(experiment: Experiment) -> bool:
     """Bring the row, in place, up to date with the files. False if a long journal needs another call."""
     experiment.refresh_from_db(from_queryset=Experiment.objects.select_for_update().select_related("project"))
+    if experiment.remote and not experiment.cloned.path.is_dir():
+        return True  # its own worker projects it
     folder = experiment.folder
     problems: list[str] = []
     fields: dict[str, Any] = {}
@@ -73,6 +75,8 @@ def sync(experiment: Experiment) -> bool:
         problems.append(f"{folder.path}: the folder is gone. These are its last known results.")
     if "status" not in fields and experiment.is_running:
         fields["status"] = Status.FAILED
+    if fields.get("status") != Status.RUNNING and experiment.commands.filter(action="start").exists():
+        fields |= {"status": Status.QUEUED, "status_message": "it starts when a worker has room"}
 
     # Read after the state, so that a row that says "finished" has all its attempts.
     records = read_on(folder.journal, files.Record, experiment.cursors.get("journal", {}))
@@ -116,6 +120,8 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
         "target": config.objective.target,
         "max_queries": config.holdout.max_queries if config.holdout.command else None,
         "hidden_paths": len(config.holdout.hidden_paths),
+        "labels": config.experiment.labels,
+        "pull_request": config.experiment.pull_request,
         "max_iterations": config.iteration.max_iterations,
     }
     return {"description": config.experiment.description, "direction": config.objective.direction, "settings": settings}
@@ -163,7 +169,7 @@ def _save_events(experiment: Experiment, events: list[files.Event]) -> None:
 
 
 def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
-    worker = socket.gethostname()
+    worker = experiment.worker or socket.gethostname()
     rows = {
         record.iter: Attempt(
             experiment=experiment,
@@ -189,5 +195,5 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
 
 def _open_attempt(experiment: Experiment, number: int) -> None:
     first = experiment.events.filter(iter=number).first()
-    defaults = {"worker": socket.gethostname(), "started_at": first.ts if first else timezone.now()}
+    defaults = {"worker": experiment.worker or socket.gethostname(), "started_at": first.ts if first else timezone.now()}
     experiment.attempts.get_or_create(number=number, defaults=defaults)

@@ -3,10 +3,12 @@
 import logging
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Thread
 
-from control.fleet import projector
+from django.db import Error
+
+from control.fleet import hosting, projector
 from control.models import Experiment, Project
 from runs.experiment import recovery
 from runs.experiment.folder import Folder
@@ -23,10 +25,15 @@ class _Watched:
     experiment: Experiment
     folder: Folder
     seen: object = None
+    courier: hosting.Courier = field(default_factory=hosting.Courier)
 
 
 class Supervisor:
-    def __init__(self) -> None:
+    def __init__(self, worker: str | None = None) -> None:
+        """A server's watches the projects' own folders; a worker's, those that were sent to it."""
+        self._worker = worker
+        self._own = Experiment.objects.filter(worker=worker).exclude(remote="") if worker else Experiment.objects.filter(remote="")
+        self._brought: dict[int, str] = {}
         self._watched: dict[int, _Watched] = {}
         self._surveyed = -math.inf
 
@@ -36,33 +43,43 @@ class Supervisor:
         if survey:
             self._surveyed = now
             self._survey()
-        running = set(Experiment.objects.filter(status=Status.RUNNING).values_list("pk", flat=True))
+        running = set(self._own.filter(status=Status.RUNNING).values_list("pk", flat=True))
         for pk, watched in self._watched.items():
             if survey or pk in running or watched.seen is None:
-                self._look_at(watched, said_to_run=pk in running)
+                has_changed = self._look_at(watched, said_to_run=pk in running)
+                if self._worker and watched.folder.path.is_dir():
+                    watched.courier.send(watched.experiment, now, has_changed=has_changed)
 
     def _survey(self) -> None:
-        for project in Project.objects.all():
+        for project in () if self._worker else Project.objects.all():
             with suppress(OSError):  # an unreadable repository shows as a problem on each of its experiments
                 projector.discover(project)
-        present = set(Experiment.objects.values_list("pk", flat=True))
+        elsewhere = Experiment.objects.exclude(remote="").exclude(best_commit="")
+        for pk, best in () if self._worker else elsewhere.values_list("pk", "best_commit"):
+            if self._brought.get(pk) != best and hosting.bring_home(Experiment.objects.get(pk=pk)):
+                self._brought[pk] = best
+        present = set(self._own.values_list("pk", flat=True))
         self._watched = {pk: watched for pk, watched in self._watched.items() if pk in present}
         for experiment in Experiment.objects.filter(pk__in=present - self._watched.keys()).select_related("project"):
-            self._watched[experiment.pk] = _Watched(experiment, experiment.folder)
+            self._watched[experiment.pk] = _Watched(experiment, experiment.cloned if self._worker else experiment.source)
 
-    def _look_at(self, watched: _Watched, *, said_to_run: bool) -> None:
+    def _look_at(self, watched: _Watched, *, said_to_run: bool) -> bool:
         """A service may have written the row since the last look, which `said_to_run` gives away."""
         stamp = _stamp(watched.folder)
         if stamp == watched.seen and said_to_run == watched.experiment.is_running:
-            return
+            return False
         watched.seen = stamp
         try:
             if not projector.sync(watched.experiment):
                 watched.seen = None
+        except Error:
+            watched.seen = None
+            raise
         except Exception:  # one broken experiment must not blind the team to the others
             logger.exception("Can't read %s", watched.folder.path)
         if watched.experiment.status == Status.CRASHED and watched.folder.is_native:
             _end_orphans(watched.folder)
+        return True
 
 
 def _stamp(folder: Folder) -> object:

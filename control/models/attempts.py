@@ -115,15 +115,13 @@ class Attempt(Spender):
 
     @property
     def mirror(self) -> str:
-        return (
-            f"experiment-{self.experiment_id}/{self.number}"
-            if self.experiment_id
-            else f"mission-{self.mission_id}/{self.number}"
-        )
+        if self.experiment:
+            return f"{self.experiment.mirror}/{self.experiment.source.iteration(self.number).name}"
+        return f"mission-{self.mission_id}/{self.number}"
 
     @cached_property
     def folder(self) -> Path:
-        if self.is_mirrored:
+        if self.is_mirrored or (self.experiment and self.experiment.remote):
             return Artifact.objects.laid_out(self.mirror)
         if self.experiment:
             return self.experiment.folder.iteration(self.number)

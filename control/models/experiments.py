@@ -1,8 +1,13 @@
+from contextlib import suppress
 from pathlib import Path
 
 from django.db import models
 from django.urls import reverse
 
+from control.models.artifacts import Artifact
+from control.models.deliverable import Deliverable
+from control.models.workers import Worker
+from runs.git.remote import clone_path
 from control.models.projects import Project
 from control.models.spending import Spender
 from runs.experiment.folder import Folder
@@ -10,8 +15,8 @@ from runs.experiment.status import Status
 from runs.scoring.acceptance import gain
 
 
-class Experiment(Spender):
-    """Mirrors an experiment's folder. Only the projector writes it."""
+class Experiment(Spender, Deliverable):
+    """Mirrors an experiment's folder, and says which worker has it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="experiments")
     name = models.CharField(max_length=100)
@@ -41,6 +46,11 @@ class Experiment(Spender):
     deadline = models.DateTimeField(null=True)
     waiting_until = models.DateTimeField(null=True, help_text="When the provider is tried again.")
 
+    worker = models.CharField(max_length=100, blank=True)
+    is_queued = models.BooleanField(default=False, db_index=True, help_text="It is to start when a worker has room.")
+    remote = models.TextField(blank=True, help_text="What carries its commits, if its files are on another machine.")
+    clone = models.CharField(max_length=40, blank=True, help_text="Tells its clone there from any other.")
+
     cursors = models.JSONField(default=dict, help_text="How far each journal has been read.")
     revision = models.BigIntegerField(default=0, help_text="Raised by every change to it, its attempts or its events.")
 
@@ -55,12 +65,40 @@ class Experiment(Spender):
         return reverse("experiment", args=[self.pk])
 
     @property
-    def folder(self) -> Folder:
+    def source(self) -> Folder:
+        """In the project's repository, where people keep its config and program."""
         return Folder(Path(self.project.path), self.name, self.flavor)
 
     @property
+    def cloned(self) -> Folder:
+        """On the worker that it was given to."""
+        return Folder(clone_path(self.remote, self.clone), self.name, self.flavor)
+
+    @property
+    def mirror(self) -> str:
+        return f"experiment-{self.pk}/{self.source.relative}"
+
+    @property
+    def folder(self) -> Folder:
+        """Its files as this machine can read them: the real ones, or else a copy of what its worker has sent."""
+        if not self.remote:
+            return self.source
+        if self.cloned.path.is_dir():
+            return self.cloned
+        Artifact.objects.laid_out(f"{self.mirror}/baseline")
+        root = Artifact.objects.laid_out(self.mirror).parent.parent
+        with suppress(OSError):
+            (root / ".git").symlink_to(self.source.root / ".git")
+        return Folder(root, self.name, self.flavor)
+
+    @property
+    def worker_is_down(self) -> bool:
+        worker = Worker.objects.filter(name=self.worker).first() if self.remote else None
+        return bool(self.remote) and (worker is None or worker.status == "down")
+
+    @property
     def branch(self) -> str:
-        return self.folder.branch
+        return self.source.branch
 
     @property
     def is_running(self) -> bool:

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import F
 from django.urls import reverse
 
+from control.models.deliverable import Deliverable
 from control.models.projects import Project
 from runs.card.definition import Definition
 
@@ -33,7 +34,7 @@ class MissionQuerySet(models.QuerySet["Mission"]):
         self.update(revision=F("revision") + 1, **({"wake_at": wake_at} if wake_at else {}))
 
 
-class Mission(models.Model):
+class Mission(Deliverable):
     project = models.ForeignKey(Project, models.CASCADE, related_name="missions")
     title = models.CharField(max_length=300)
     source = models.TextField(help_text="The TOML as it was submitted.")
@@ -50,8 +51,6 @@ class Mission(models.Model):
     epoch = models.IntegerField(default=1)
     base_commit = models.CharField(max_length=64)
     remote = models.TextField(blank=True, help_text="What carries its commits between machines, if anything does.")
-    pull_request = models.TextField(blank=True)
-    delivery = models.TextField(blank=True, help_text="How its last delivery went.")
     tip = models.CharField(max_length=64)
     wake_at = models.DateTimeField(null=True, db_index=True, help_text="When the captain next looks at it.")
     revision = models.BigIntegerField(default=0)

@@ -27,7 +27,7 @@ class Worker(models.Model):
     name = models.CharField(max_length=100, unique=True)
     is_built_in = models.BooleanField(default=False, help_text="Part of a server, and so beside its repositories.")
     home = models.CharField(max_length=64, help_text="Tells one PAWL_HOME from another.")
-    width = models.PositiveIntegerField(default=8, help_text="How many runners it has at once.")
+    width = models.PositiveIntegerField(help_text="How many runners it has at once.")
     labels = models.JSONField(default=list)
     mode = models.CharField(max_length=8, choices=Mode, default=Mode.OPEN)
     floor_gb = models.FloatField(default=1, help_text="Below this much free disk, it starts nothing.")

@@ -1,18 +1,25 @@
 """Making and steering experiments. Each decides from the files, which are the truth, and then brings the row along."""
 
 from pathlib import Path
+from typing import Any
 
-from control.fleet import launcher, measuring, projector
-from control.models import Experiment, Project, User
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from control.fleet import dealer, jobs, launcher, projector, steering
+from control.models import Experiment, Project, User, Worker
 from control.services import audit
-from runs.errors import ConflictError
+from runs.errors import ConfigError, ConflictError
 from runs.experiment import commands, scaffold, verification
 from runs.experiment.config import load_config, parse_config
 from runs.experiment.folder import Folder
 from runs.experiment.guidance import add_guidance
-from runs.experiment.preflight import Options, preflight
+from runs.experiment.preflight import Options, read_program, require_committed
+from runs.experiment.requests import Request
+from runs.git import remote
 from runs.experiment.status import Status, limit, standing
-from runs.files.text import printable
+from runs.files.text import printable, read_text
 from runs.git.repository import Repository
 
 
@@ -27,55 +34,112 @@ def create(project: Project, name: str, config: str, program: str, *, by: User) 
 
 def start(experiment: Experiment, *, by: User, fresh: bool = False, allow_dirty: bool = False) -> Experiment:
     audit.require_operator(by)
-    _launch(experiment.folder, Options(fresh, allow_dirty))
+    _launch(experiment, Options(fresh, allow_dirty))
     return _done(experiment, by, "started", "fresh" if fresh else "")
 
 
 def resume(experiment: Experiment, *, by: User) -> Experiment:
     audit.require_operator(by)
-    folder = experiment.folder
-    if not commands.unpause(folder):
-        if standing(folder).status is Status.NEW:
-            raise ConflictError(f"{folder.name} has never run. Start it instead.")
-        _launch(folder, Options(allow_dirty=True))
+    if experiment.remote and experiment.request == Request.PAUSE:
+        steer(experiment, "unpause")
+    elif experiment.remote or not commands.unpause(experiment.folder):
+        if not experiment.remote and standing(experiment.folder).status is Status.NEW:
+            raise ConflictError(f"{experiment.name} has never run. Start it instead.")
+        _launch(experiment, Options(allow_dirty=True))
     return _done(experiment, by, "resumed")
 
 
 def pause(experiment: Experiment, *, by: User) -> Experiment:
     audit.require_operator(by)
-    commands.pause(experiment.folder)
+    _require_remotely(experiment, "pause", Status.RUNNING)
+    steer(experiment, "pause")
     return _done(experiment, by, "paused")
 
 
 def stop(experiment: Experiment, *, by: User, now: bool = True) -> Experiment:
     audit.require_operator(by)
-    commands.stop(experiment.folder, now=now)
+    if not _leave_the_queue(experiment):
+        _require_remotely(experiment, "stop", Status.RUNNING, Status.QUEUED, Status.PAUSED, Status.CRASHED)
+        steer(experiment, "stop", now=now)
     return _done(experiment, by, "stopped")
 
 
 def tell(experiment: Experiment, text: str, *, by: User) -> Experiment:
     audit.require_operator(by)
-    add_guidance(experiment.folder, text, by.username)
+    if not text.strip():
+        raise ConfigError("The guidance is empty. Say what the agent should do.", "text")
+    steer(experiment, "tell", text=printable(text), author=by.username)
     return _done(experiment, by, "guided", text)
 
 
 def verify(experiment: Experiment, *, by: User) -> Experiment:
     """Start measuring the baseline against the best."""
     audit.require_operator(by)
-    load_config(experiment.folder)  # so that the person who asked hears what is wrong with it
-    verification.require_change(experiment.folder)
-    measuring.launch(experiment.folder)
+    steer(experiment, "verify")
     return _done(experiment, by, "verified")
 
 
-def _launch(folder: Folder, options: Options) -> None:
-    found = standing(folder)
-    if found.status is Status.RUNNING:
-        raise ConflictError(f"{folder.name} is running already.")
-    if found.state and found.status is Status.FINISHED and not options.fresh and (stop := limit(folder, found.state)):
-        raise ConflictError(f"{folder.name} has finished: {stop.message}. Start it with fresh to run it again.")
-    preflight(folder, options)  # the runner checks again; this way the person who asked hears why not
-    launcher.launch(folder, options)
+def steer(experiment: Experiment, action: str, **arguments: Any) -> None:
+    """At once where its files are on this machine; else as a row for the worker that has them."""
+    if not experiment.remote:
+        steering.obey(experiment.folder, action, arguments)
+        return
+    with transaction.atomic():
+        experiment.commands.create(action=action, arguments=arguments)
+        jobs.send(experiment.worker, "experiment", pk=experiment.pk)
+
+
+def _launch(experiment: Experiment, options: Options) -> None:
+    arguments: dict[str, Any] = {"fresh": options.fresh, "allow_dirty": options.allow_dirty}
+    if experiment.remote or (jobs.is_fleet() and not experiment.source.state.exists()):
+        arguments |= _for_another_machine(experiment, options)
+    if "remote" not in arguments:
+        steering.require_startable(experiment.source, options)
+        workers, labels = list(Worker.objects.all()), load_config(experiment.source).experiment.labels
+        worker = dealer.Table(workers, timezone.now()).seat(labels, built_in_only=True)
+        if (worker or not (workers or labels or jobs.is_fleet())) and not experiment.commands.exists():
+            launcher.launch(experiment.source, options)
+            Experiment.objects.filter(pk=experiment.pk).update(worker=worker.name if worker else "")
+            Worker.objects.filter(pk=worker.pk if worker else 0).update(dealt_at=timezone.now())
+            return
+    with transaction.atomic():
+        idle = Experiment.objects.filter(pk=experiment.pk).exclude(status__in=(Status.QUEUED, Status.RUNNING))
+        if not idle.update(is_queued=True, status=Status.QUEUED, revision=F("revision") + 1):
+            raise ConflictError(f"{experiment.name} is running or queued already.")
+        experiment.commands.create(action="start", arguments=arguments)
+
+
+def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, Any]:
+    """All that a worker needs in order to run it with no shared disk. Empty if the project has no remote."""
+    source, repository = experiment.source, Repository(experiment.source.root)
+    url = experiment.remote or remote.url_of(repository, experiment.project.remote)
+    if not url:
+        return {}
+    if experiment.status == Status.FINISHED and not options.fresh:
+        raise ConflictError(f"{experiment.name} has finished. Start it with fresh to run it again.")
+    held_out = load_config(source).holdout.hidden(source.root)
+    files = {source.config.name: read_text(source.config), source.program.name: read_program(source)}
+    if not experiment.remote and source.guidance.exists():
+        files[source.guidance.name] = printable(source.guidance.read_text(encoding="utf-8-sig", errors="replace"))
+    base = repository.tip(source.branch) or repository.head()
+    if not experiment.iterations_completed:
+        require_committed(repository, held_out, options, [])
+        remote.push(repository, url, base, f"refs/pawl/experiments/{experiment.pk}/base-{base}")
+    return {"remote": url, "base": base, "files": files}
+
+
+@transaction.atomic
+def _leave_the_queue(experiment: Experiment) -> bool:
+    if not Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, status=Status.STOPPED):
+        return False
+    experiment.commands.filter(action="start").delete()
+    return True
+
+
+def _require_remotely(experiment: Experiment, action: str, *statuses: Status) -> None:
+    """A worker elsewhere can't refuse in time for the person who asked to hear it."""
+    if experiment.remote and experiment.status not in statuses:
+        raise ConflictError(f"{experiment.name} is not running (it is {experiment.status}), so there is nothing to {action}.")
 
 
 def _done(experiment: Experiment, by: User, action: str, detail: str = "") -> Experiment:

@@ -8,10 +8,11 @@ from control.models import Project, User
 from control.services import audit
 from runs.errors import ConfigError, PawlError, explain
 from runs.files.text import printable
+from runs.git.remote import url_of
 from runs.git.repository import Repository
 
 
-def register(path: str, *, by: User) -> Project:
+def register(path: str, *, by: User, remote: str | None = None) -> Project:
     """Any folder of a repository gives the same project."""
     audit.require_operator(by)
     folder = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
@@ -24,5 +25,11 @@ def register(path: str, *, by: User) -> Project:
     project, created = Project.objects.get_or_create(path=str(root))
     if created:
         audit.record(by, "project.added", project.path)
+    if remote and remote != project.remote:
+        if printable(remote) != remote or not url_of(Repository(root), remote):
+            raise ConfigError(f"{root} has no remote {remote!r}. Give a remote's name, or a URL.", "remote")
+        project.remote = remote
+        project.save()
+        audit.record(by, "project.remote_set", project.path)
     projector.discover(project)
     return project

@@ -39,6 +39,8 @@ def _min_gain(value: object) -> str:
 class About(Table):
     name: Text = ""
     description: Text = ""
+    labels: list[Text] = []  # that its worker must have
+    pull_request: bool = False
 
 
 class Objective(Table):

@@ -53,7 +53,7 @@ def preflight(folder: Folder, options: Options) -> Plan:
         if tip:
             warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from HEAD.")
         state = _first_state(folder, config, tip or repository.head())
-        _require_committed(repository, config.holdout.hidden(folder.root), options, warnings)
+        require_committed(repository, config.holdout.hidden(folder.root), options, warnings)
         _require_time_left(folder, config)
     elif not repository.resolve(state.base_commit):
         raise PawlError(
@@ -97,7 +97,7 @@ def _first_state(folder: Folder, config: Config, base: str) -> State:
     )
 
 
-def _require_committed(repository: Repository, held_out: list[Path], options: Options, warnings: list[str]) -> None:
+def require_committed(repository: Repository, held_out: list[Path], options: Options, warnings: list[str]) -> None:
     hidden = [str(path.relative_to(repository.root)) for path in held_out if path.is_relative_to(repository.root)]
     if paths := repository.uncommitted(outside=[*(f".{flavor}" for flavor in FLAVORS), "logs", *hidden]):
         cause = f"{repository.root}: agents won't see the uncommitted changes to {some(paths)}."

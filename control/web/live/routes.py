@@ -14,5 +14,6 @@ routes = [
     path("ws/missions/<int:pk>/", _socket, {"kind": "mission"}),
     path("ws/cards/<int:pk>/", _socket, {"kind": "card"}),
     path("ws/inbox/", _socket, {"kind": "inbox"}),
+    path("ws/fleet/", _socket, {"kind": "fleet"}),
     re_path("", _socket, {"kind": ""}),
 ]

@@ -1,5 +1,6 @@
 """What each socket shows. A topic's fragments are its whole state, so any one message makes up for all missed ones."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from django.template.loader import render_to_string
 
 from control.models import Attempt, Mission, Project
 from control.web import attempts, experiments, overview
+from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
 from control.web.output import output_stamp
 
@@ -58,7 +60,7 @@ def _overview(pk: int) -> Look:
 def _experiment(pk: int) -> Look:
     experiment = experiments.find(pk)
     parts = (f"experiments/_{part}.html" for part in experiments.LIVE_PARTS)
-    stamp = (experiment.revision, output_stamp(experiment))
+    stamp = (experiment.revision, experiment.worker_is_down, output_stamp(experiment))
     return Look(stamp, (*parts, "_output.html"), lambda: experiments.experiment_context(experiment))
 
 
@@ -86,6 +88,11 @@ def _inbox(pk: int) -> Look:
     return Look(_all_missions(), ("inbox/_items.html",), inbox.inbox_context)
 
 
+def _fleet(pk: int) -> Look:
+    """A worker goes down, and a rest ends, with no row changing, so this goes by the clock."""
+    return Look(int(time.time()), ("fleet/_lists.html",), fleet_context)
+
+
 def _at_work(of: QuerySet[Attempt]) -> Look:
     running = mission.in_flight(of)
     stamp = [(each.pk, each.step, each.worker, each.halt, each.charged_tokens, _printed(each)) for each in running]
@@ -107,4 +114,5 @@ _KINDS = {
     "mission": _mission,
     "card": _card,
     "inbox": _inbox,
+    "fleet": _fleet,
 }

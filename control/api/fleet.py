@@ -1,0 +1,109 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Body, Field, Router, Schema
+from ninja.pagination import paginate
+
+from control.api.common import Paged, Request
+from control.models import Experiment, Mission, Route, Worker
+from control.services import delivery, fleet
+
+router = Router(tags=["fleet"])
+
+
+class WorkerOut(Schema):
+    id: int
+    name: str
+    status: str = Field(description="up, held, draining, low_disk or down")
+    is_built_in: bool
+    width: int
+    labels: list[str]
+    mode: str
+    floor_gb: float
+    gap: float
+    beat_at: datetime | None
+    load: float
+    free_gb: float
+
+
+class RouteOut(Schema):
+    id: int
+    name: str
+    tier: str
+    status: str = Field(description="up, resting or off")
+    agent: dict[str, Any] = Field(description="Without its env, which may hold keys.")
+    budget: dict[str, Any] = Field(alias="limits")
+    max_at_once: int | None
+    starts_per_minute: int | None
+    resting_until: datetime | None
+    reason: str
+
+    @staticmethod
+    def resolve_agent(route: Route) -> dict[str, Any]:
+        return {key: value for key, value in route.settings.items() if key != "env"}
+
+
+class SwitchIn(Schema):
+    enabled: bool
+
+
+class DeliveryOut(Schema):
+    pull_request: str
+    delivery: str
+
+
+@router.get("workers", response=list[WorkerOut])
+@paginate(Paged)
+def list_workers(request: Request) -> QuerySet[Worker]:
+    return Worker.objects.all()
+
+
+@router.patch("workers/{int:pk}", response=WorkerOut)
+def set_worker(request: Request, pk: int, body: Body[dict[str, Any]]) -> Worker:
+    """Any of `width`, `labels`, `mode` (`open`, `hold` or `drain`), `floor_gb` and `gap`."""
+    fleet.set_worker(get_object_or_404(Worker, pk=pk), body, by=request.user)
+    return Worker.objects.get(pk=pk)
+
+
+@router.delete("workers/{int:pk}", response={204: None})
+def forget_worker(request: Request, pk: int) -> None:
+    fleet.forget_worker(get_object_or_404(Worker, pk=pk), by=request.user)
+
+
+@router.get("routes", response=list[RouteOut])
+@paginate(Paged)
+def list_routes(request: Request) -> QuerySet[Route]:
+    return Route.objects.all()
+
+
+@router.post("routes", response=RouteOut)
+def save_route(request: Request, body: Body[dict[str, Any]]) -> Route:
+    """`{name, tier, agent, budget, max_at_once, starts_per_minute}`. One of the same name is replaced."""
+    return fleet.save_route(body, by=request.user)
+
+
+@router.patch("routes/{int:pk}", response=RouteOut)
+def switch_route(request: Request, pk: int, body: SwitchIn) -> Route:
+    fleet.switch_route(get_object_or_404(Route, pk=pk), on=body.enabled, by=request.user)
+    return Route.objects.get(pk=pk)
+
+
+@router.delete("routes/{int:pk}", response={204: None})
+def remove_route(request: Request, pk: int) -> None:
+    fleet.remove_route(get_object_or_404(Route, pk=pk), by=request.user)
+
+
+@router.post("missions/{int:pk}/deliver", response=DeliveryOut)
+def deliver_mission(request: Request, pk: int) -> Mission:
+    """Push its branch, and open a pull request."""
+    delivery.deliver(get_object_or_404(Mission, pk=pk), by=request.user)
+    return Mission.objects.get(pk=pk)
+
+
+@router.post("experiments/{int:pk}/deliver", response=DeliveryOut)
+def deliver_experiment(request: Request, pk: int) -> Experiment:
+    """Push its branch, and open a pull request."""
+    delivery.deliver(get_object_or_404(Experiment, pk=pk), by=request.user)
+    return Experiment.objects.get(pk=pk)

@@ -1,0 +1,47 @@
+"""What can be asked of an experiment, done where its files are."""
+
+from typing import Any
+
+from control.fleet import launcher, measuring
+from runs.errors import ConflictError
+from runs.experiment import commands, verification
+from runs.experiment.config import load_config
+from runs.experiment.folder import Folder
+from runs.experiment.guidance import add_guidance
+from runs.experiment.preflight import Options, preflight
+from runs.experiment.status import Status, limit, standing
+from runs.files.atomic import write_atomic
+
+
+def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
+    """Any command may bring `files`: new texts for the config, the program or the guidance."""
+    for path in (folder.config, folder.program, folder.guidance):
+        if path.name in arguments.get("files", {}):
+            write_atomic(path, arguments["files"][path.name])
+    match action:
+        case "start":
+            options = Options(arguments["fresh"], arguments["allow_dirty"])
+            require_startable(folder, options)
+            launcher.launch(folder, options)
+        case "pause":
+            commands.pause(folder)
+        case "unpause":
+            commands.unpause(folder)
+        case "stop":
+            commands.stop(folder, now=arguments["now"])
+        case "tell":
+            add_guidance(folder, arguments["text"], arguments["author"])
+        case "verify":
+            load_config(folder)  # so that the person who asked hears what is wrong with it
+            verification.require_change(folder)
+            measuring.launch(folder)
+
+
+def require_startable(folder: Folder, options: Options) -> None:
+    """The runner checks again; this way the person who asked hears why not."""
+    found = standing(folder)
+    if found.status is Status.RUNNING:
+        raise ConflictError(f"{folder.name} is running already.")
+    if found.state and found.status is Status.FINISHED and not options.fresh and (stop := limit(folder, found.state)):
+        raise ConflictError(f"{folder.name} has finished: {stop.message}. Start it with fresh to run it again.")
+    preflight(folder, options)

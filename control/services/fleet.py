@@ -1,0 +1,92 @@
+"""Setting up workers and routes."""
+
+from typing import Annotated, Any
+
+from django.db import transaction
+from django.utils import timezone
+from pydantic import Field
+
+from control.models import Attempt, Mission, Question, Route, User, Worker
+from control.models.missions import LIVE
+from control.services import audit
+from runs.agents.budget import Budget
+from runs.agents.settings import AgentSettings
+from runs.card.spec import Name
+from runs.errors import ConflictError
+from runs.settings import Table, validate_strictly
+
+_Limit = Annotated[int, Field(ge=1, le=10**6)] | None
+
+
+class WorkerSettings(Table):
+    width: Annotated[int, Field(ge=0, le=1000)] | None = None
+    labels: list[Name] | None = None
+    mode: Worker.Mode | None = None
+    floor_gb: Annotated[float, Field(ge=0)] | None = None
+    gap: Annotated[float, Field(ge=0)] | None = None
+
+
+class RouteSettings(Table):
+    name: Name
+    tier: Name
+    agent: AgentSettings
+    budget: Budget = Field(default_factory=Budget)
+    max_at_once: _Limit = None
+    starts_per_minute: _Limit = None
+
+
+def set_worker(worker: Worker, given: dict[str, Any], *, by: User) -> None:
+    """It holds from the next start on. What is running is left to finish."""
+    audit.require_operator(by)
+    changes = validate_strictly(WorkerSettings, given, worker.name).model_dump(mode="json", exclude_none=True)
+    Worker.objects.filter(pk=worker.pk).update(**changes)
+    audit.record(by, "worker.changed", worker, ", ".join(f"{name} = {value}" for name, value in changes.items()))
+
+
+def forget_worker(worker: Worker, *, by: User) -> None:
+    audit.require_operator(by)
+    if worker.status != "down" or Attempt.objects.in_flight().filter(worker=worker.name).exists():
+        raise ConflictError(f"{worker} is up, or its attempts are yet to be dealt again. Drain it first.")
+    audit.record(by, "worker.forgotten", worker)
+    worker.delete()
+
+
+def save_route(given: dict[str, Any], *, by: User) -> Route:
+    """A route of the same name is replaced, and switched on."""
+    audit.require_operator(by)
+    wanted = validate_strictly(RouteSettings, given, "The route")
+    wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
+    columns = {
+        **wanted.model_dump(include={"tier", "max_at_once", "starts_per_minute"}),
+        "settings": wanted.agent.model_dump(mode="json", exclude_defaults=True),
+        "limits": wanted.budget.model_dump(exclude_none=True),
+    }
+    with transaction.atomic():
+        route, _ = Route.objects.update_or_create(name=wanted.name, defaults=columns)
+        audit.record(by, "route.saved", route)
+    switch_route(route, on=True, by=by)
+    return Route.objects.get(pk=route.pk)
+
+
+def switch_route(route: Route, *, on: bool, by: User) -> None:
+    """Switching it on also ends a rest."""
+    audit.require_operator(by)
+    reason = "" if on else f"switched off by {by}"
+    Route.objects.filter(pk=route.pk).update(enabled=on, resting_until=None, failures=0, reason=reason)
+    if on:
+        Question.objects.unanswered().filter(subject=f"route:{route.name}").update(is_open=False)
+    if on != route.enabled or route.resting_until:
+        audit.record(by, f"route.switched_{'on' if on else 'off'}", route)
+    _wake_missions()
+
+
+def remove_route(route: Route, *, by: User) -> None:
+    audit.require_operator(by)
+    audit.record(by, "route.removed", route)
+    route.delete()
+    _wake_missions()
+
+
+def _wake_missions() -> None:
+    for pk in Mission.objects.filter(status__in=LIVE).values_list("pk", flat=True):
+        Mission.objects.filter(pk=pk).touch(wake_at=timezone.now())

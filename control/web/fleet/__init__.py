@@ -1,0 +1,1 @@
+"""The Fleet page, delivery and the metrics."""

@@ -1,0 +1,57 @@
+"""The Fleet page, and its actions."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from control.fleet import dealer, jobs
+from control.models import Attempt, Experiment, Mission, Route, Worker
+from control.services import delivery, fleet
+from control.web.access import Request
+from control.web.actions import perform
+
+
+def fleet_context() -> dict[str, Any]:
+    busy, today = dealer.busy_seats(), Attempt.objects.filter(dealt_at__gt=timezone.now() - timedelta(days=1))
+    routes = [(route, today.filter(route=route.name).exclude(route="")) for route in Route.objects.all()]
+    return {
+        "workers": [(worker, busy[worker.name]) for worker in Worker.objects.all()],
+        "routes": [(route, attempts.in_flight().count(), attempts.spend()) for route, attempts in routes],
+        "queued": Attempt.objects.queued().count() + Experiment.objects.filter(is_queued=True).count(),
+        "is_fleet": jobs.is_fleet(),
+    }
+
+
+def page(request: Request) -> HttpResponse:
+    return render(request, "fleet/page.html", fleet_context())
+
+
+@require_POST
+def act_on_worker(request: Request, pk: int, action: str) -> HttpResponse:
+    worker, by = get_object_or_404(Worker, pk=pk), request.user
+    given: dict[str, Any] = {key: request.POST[key] for key in ("width", "mode", "floor_gb", "gap") if key in request.POST}
+    if "labels" in request.POST:
+        given["labels"] = request.POST.get("labels", "").replace(",", " ").split()
+    actions = {"set": lambda: fleet.set_worker(worker, given, by=by), "forget": lambda: fleet.forget_worker(worker, by=by)}
+    return perform(request, actions, action)
+
+
+@require_POST
+def act_on_route(request: Request, pk: int, action: str) -> HttpResponse:
+    route, by = get_object_or_404(Route, pk=pk), request.user
+    actions = {
+        "on": lambda: fleet.switch_route(route, on=True, by=by),
+        "off": lambda: fleet.switch_route(route, on=False, by=by),
+        "remove": lambda: fleet.remove_route(route, by=by),
+    }
+    return perform(request, actions, action)
+
+
+@require_POST
+def deliver(request: Request, pk: int, kind: type[Experiment] | type[Mission]) -> HttpResponse:
+    target: Any = get_object_or_404(kind, pk=pk)
+    return perform(request, {"": lambda: delivery.deliver(target, by=request.user)}, "")
