@@ -9,8 +9,8 @@ from control import installation  # noqa: F401 - notes the environment before Dj
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "control.settings")
 django_application = get_asgi_application()
 
-from channels.auth import AuthMiddlewareStack  # noqa: E402 - these import models, so Django comes first
-from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402 - Django comes first, for the models
+from channels.sessions import CookieMiddleware  # noqa: E402
 
 from control.web.live import lifespan  # noqa: E402
 from control.web.live.routes import routes  # noqa: E402
@@ -20,7 +20,7 @@ application = OriginGuard(
     ProtocolTypeRouter(
         {
             "http": django_application,
-            "websocket": AuthMiddlewareStack(URLRouter(routes)),
+            "websocket": CookieMiddleware(URLRouter(routes)),
             "lifespan": lifespan.run,
         }
     )

@@ -35,6 +35,23 @@ def address_file() -> Path:
     return pawl_home() / "address"
 
 
+def address() -> str:
+    known = address_file()
+    return known.read_text().strip() if known.exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
+
+
+def link(path: str) -> str:
+    """For someone else's browser: under the first of PAWL_ORIGINS, if there is one."""
+    return next(iter(other_origins()), address()) + path
+
+
+def log_level() -> str:
+    level = os.environ.get("PAWL_LOG_LEVEL") or "warning"
+    if level.lower() not in ("debug", "info", "warning", "error"):
+        raise PawlError(f"PAWL_LOG_LEVEL: {level!r} is not a level. Use debug, info, warning or error.")
+    return level.upper()
+
+
 def other_origins() -> list[str]:
     return [_origin(text) for text in os.environ.get("PAWL_ORIGINS", "").replace(",", " ").split()]
 

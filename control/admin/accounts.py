@@ -2,36 +2,63 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from control.admin.base import ReadOnlyAdmin
-from control.models import AuditEntry, Token, User
+from control.models import AuditEntry, Invite, Token, User
+from control.services import accounts, team
 
 admin.site.unregister(Group)
 
 
+def _actor(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
 @admin.register(User)
-class UserAdmin(admin.ModelAdmin[User]):
+class UserAdmin(ReadOnlyAdmin):
     list_display = ["username", "role", "is_active", "last_login"]
     fields = ["username", "role", "is_active", "last_login"]
-    readonly_fields = ["last_login"]
+    readonly_fields = ["username", "last_login"]
     list_filter = ["role", "is_active"]
     search_fields = ["username"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(obj != request.user)
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        team.change(obj, role=obj.role, is_active=obj.is_active, by=_actor(request))
 
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    list_display = ["user", "kind", "created_at", "expires_at"]
+    list_display = ["user", "kind", "name", "created_at", "used_at", "expires_at"]
     exclude = ["digest"]
     list_filter = ["kind"]
-    search_fields = ["user__username"]
+    search_fields = ["user__username", "name"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True  # deleting one revokes it
+
+    def delete_model(self, request: HttpRequest, obj: Token) -> None:
+        accounts.revoke_token(obj, _actor(request))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
+        for token in queryset:
+            self.delete_model(request, token)
+
+
+@admin.register(Invite)
+class InviteAdmin(ReadOnlyAdmin):
+    list_display = ["note", "role", "created_by", "expires_at"]
+    fields = ["note", "role", "created_by", "expires_at"]
+    search_fields = ["note", "created_by__username"]
 
 
 @admin.register(AuditEntry)
 class AuditEntryAdmin(ReadOnlyAdmin):
     list_display = ["at", "actor", "action", "target"]
-    list_filter = ["action"]
-    search_fields = ["actor", "target", "detail"]
+    list_filter = ["action", "at"]
+    search_fields = ["actor", "action", "target", "detail"]

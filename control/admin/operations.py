@@ -6,7 +6,8 @@ from control.models import Delivery, Destination, Notice, Retention
 
 @admin.register(Destination)
 class DestinationAdmin(ReadOnlyAdmin):
-    list_display = fields = ["name", "masked_url", "kinds", "created_at"]
+    list_display = ["name", "masked_url", "kinds", "created_at"]
+    fields = ["name", "masked_url", "kinds", "created_at"]
     search_fields = ["name"]
 
 

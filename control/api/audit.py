@@ -20,6 +20,6 @@ class AuditOut(Schema):
 
 @router.get("audit", response=list[AuditOut])
 @paginate(Paged)
-def list_audit(request: Request) -> QuerySet[AuditEntry]:
-    """Who did what, newest first."""
-    return AuditEntry.objects.all()
+def list_audit(request: Request, q: str = "", actor: str = "", action: str = "") -> QuerySet[AuditEntry]:
+    """Who did what, newest first. Each word of `q` must be somewhere in an entry."""
+    return AuditEntry.objects.search(q, actor, action)

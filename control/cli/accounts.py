@@ -28,19 +28,19 @@ def add_user(
 ) -> None:
     """Make an account, or change one's role, and print a one-time sign-in link."""
     boot()
-    from control.services import accounts
+    from control.services import accounts, audit
 
-    path = accounts.sign_in_path(accounts.add_user(name, role))
-    known = installation.address_file()
-    address = known.read_text().strip() if known.exists() else f"http://127.0.0.1:{installation.DEFAULT_PORT}"
-    for origin in dict.fromkeys([address, *installation.other_origins()]):
+    user = accounts.add_user(name, role)
+    path = accounts.sign_in_path(user)
+    audit.record(audit.COMMAND_LINE, "user.link_issued", user)
+    for origin in dict.fromkeys([installation.address(), *installation.other_origins()]):
         print(origin + path)
 
 
 @tokens.command("add")
-def add_token(name: str) -> None:
+def add_token(name: str, purpose: Annotated[str, typer.Option("--for", help="What it is for.")] = "") -> None:
     """Print a new API token for an existing user."""
     boot()
     from control.services import accounts
 
-    print(accounts.add_token(name))
+    print(accounts.add_token(name, purpose))

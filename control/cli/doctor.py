@@ -2,16 +2,18 @@
 
 import typer
 
-from runs.agents.programs import PROGRAMS
-from runs.agents.settings import installed
-from runs.process import sandbox
+from control.cli.boot import load
 
 app = typer.Typer()
 
 
 @app.command()
 def doctor() -> None:
-    """Check this machine. Runs no agent."""
-    for preset, path in installed().items():
-        print(f"{preset:<9} {PROGRAMS[preset].title}: {f'installed at {path}' if path else 'not installed'}")
-    print(f"{'sandbox':<9} {sandbox.obstacle() or 'bubblewrap works'}")
+    """Check this machine and this installation. Runs no agent. Exits with 1 if Pawl can't work here."""
+    load()
+    from control.services import health
+
+    checks = health.everything()
+    for check in checks:
+        print(f"{check.level:<8} {check.name:<11} {check.words}")
+    raise typer.Exit(int(any(check.level is health.Level.ERROR for check in checks)))

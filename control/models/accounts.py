@@ -7,6 +7,8 @@ from typing import Any, Self
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
+from runs.files.text import printable
+
 
 class Role(models.TextChoices):
     VIEWER = "viewer"
@@ -86,10 +88,11 @@ class Invite(models.Model):
 
 
 class AuditQuerySet(models.QuerySet["AuditEntry"]):
-    def matching(self, words: str) -> Self:
-        """The entries that hold every word, in any of their columns."""
-        found = self
-        for word in words.replace("\0", " ").split()[:20]:
+    def search(self, q: str = "", actor: str = "", action: str = "") -> Self:
+        """The entries that hold every word of `q`, in any of their columns."""
+        exact = {"actor": actor, "action": action}
+        found = self.filter(**{name: printable(value) for name, value in exact.items() if value})
+        for word in printable(q).split()[:20]:
             columns = [(f"{name}__icontains", word[:200]) for name in ("actor", "action", "target", "detail")]
             found = found.filter(models.Q(*columns, _connector=models.Q.OR))
         return found

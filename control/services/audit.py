@@ -1,15 +1,35 @@
 """Who may act, and the record that they did."""
 
+import logging
+
 from django.core.exceptions import PermissionDenied
 
-from control.models import AuditEntry, User
+from control.models import AuditEntry, Role, User
 from runs.files.text import printable
+
+logger = logging.getLogger(__name__)
+# Actors that are no user. A user's name can't hold a bracket.
+COMMAND_LINE = "(command line)"
+PAWL = "(pawl)"
+VISITOR = "(visitor)"
+
+
+def require(user: User, role: Role) -> None:
+    if not user.holds(role):
+        standing = f"has the {user.role} role" if user.is_active else "is deactivated"
+        raise PermissionDenied(f"{user} {standing}, and this needs the {role} role. Ask an admin for it.")
 
 
 def require_operator(user: User) -> None:
-    if not user.can_operate:
-        raise PermissionDenied(f"{user} is a viewer, and this needs the operator role. Ask an admin for it.")
+    require(user, Role.OPERATOR)
+
+
+def require_admin(user: User) -> None:
+    require(user, Role.ADMIN)
 
 
 def record(by: User | str, action: str, target: object, detail: str = "") -> None:
-    AuditEntry.objects.create(actor=str(by), action=action, target=str(target), detail=printable(detail))
+    entry = AuditEntry.objects.create(
+        actor=str(by), action=action, target=printable(str(target)), detail=printable(detail)
+    )
+    logger.info("%s %s %r", entry.actor, action, entry.target)

@@ -8,6 +8,8 @@ from threading import Event, Thread
 from django.db import connection
 from django.utils import timezone
 
+from control.services import courier, endings, retention
+
 logger = logging.getLogger(__name__)
 _AFTER_A_FAULT = 30
 
@@ -15,7 +17,11 @@ _AFTER_A_FAULT = 30
 def start() -> Callable[[], None]:
     """Returns the function that stops them."""
     stopped = Event()
-    chores: dict[str, tuple[Callable[[datetime], object], float]] = {}
+    chores: dict[str, tuple[Callable[[datetime], object], float]] = {
+        "endings": (endings.Endings().tick, 1),
+        "deliveries": (courier.deliver, 1),
+        "retention": (retention.sweep_if_due, 60),
+    }
     for name, (step, seconds) in chores.items():
         Thread(target=_repeat, args=[name, step, seconds, stopped], name=name, daemon=True).start()
     return stopped.set

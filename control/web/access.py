@@ -1,18 +1,33 @@
-"""Every route needs a sign-in or a token, unless its view says that it doesn't."""
+"""Who may reach a route. A new one is closed to visitors, and takes an operator to post to, until it is listed here."""
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect, resolve_url
+from django.shortcuts import redirect
+from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from control.models import User
+from control.models import Role, User
 from control.services import accounts, audit
+
+_FOR_ADMINS = (
+    "/admin/",
+    "/settings/team/",
+    "/settings/notifications/",
+    "/settings/system/",
+    "/api/v1/users",
+    "/api/v1/invites",
+    "/api/v1/tokens",
+    "/api/v1/notifications/",
+    "/api/v1/system/",
+)
+_ONES_OWN = ("/sign-in/", "/sign-out/", "/join/", "/settings/account/", "/api/v1/me/")
 
 
 class Request(HttpRequest):
@@ -21,23 +36,42 @@ class Request(HttpRequest):
     user: User
 
 
+def role_needed(method: str, path: str) -> Role:
+    """The services check too, but only after a bad body or a missing row has had its own answer."""
+    if path.startswith(_FOR_ADMINS):
+        return Role.ADMIN
+    return Role.VIEWER if method in ("GET", "HEAD", "OPTIONS") or path.startswith(_ONES_OWN) else Role.OPERATOR
+
+
 class AccessMiddleware(LoginRequiredMiddleware):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         authorization = request.headers.get("Authorization", "")
         if authorization.lower().startswith("bearer"):
             request.user = accounts.bearer(authorization) or AnonymousUser()
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]  # no cookie is being relied on
-        if not request.path.startswith("/api/"):
-            return None
         if not isinstance(request.user, User):
-            detail = "Sign in, or send Authorization: Bearer TOKEN. `pawl token add NAME` prints one."
-            return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+            return self._turn_away(request)
         try:
-            if request.method not in ("GET", "HEAD", "OPTIONS"):  # the services check too, but after the body's errors
-                audit.require_operator(request.user)
+            audit.require(request.user, role_needed(request.method or "", request.path))
         except PermissionDenied as error:
-            return JsonResponse({"detail": str(error)}, status=403)
+            if request.path.startswith("/api/"):
+                return JsonResponse({"detail": str(error)}, status=403)
+            raise
         return None
 
+    def _turn_away(self, request: HttpRequest) -> HttpResponse | None:
+        """A visitor's request for any other page goes on to `process_view`, which knows the open ones."""
+        if request.path.startswith("/api/"):
+            detail = "Sign in, or send Authorization: Bearer TOKEN. `pawl token add NAME` prints one."
+            return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+        return _to_sign_in(request) if request.path.startswith(_FOR_ADMINS) else None
+
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:
-        return HttpResponseClientRedirect(resolve_url("sign-in")) if request.htmx else redirect("sign-in")  # type: ignore[attr-defined]
+        return _to_sign_in(request)
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    if request.htmx:  # type: ignore[attr-defined]
+        return HttpResponseClientRedirect(reverse("sign-in"))
+    page = request.get_full_path() if request.method == "GET" else "/"
+    return redirect(reverse("sign-in") + (f"?{urlencode({'next': page}, safe='/')}" if page != "/" else ""))

@@ -13,11 +13,12 @@ class OriginGuard:
         self._application = application
         self._origins = set(settings.PAWL_ORIGINS)
         self._hosts = {origin.partition("://")[2] for origin in self._origins}
+        self._tls_hosts = {host for host in self._hosts if f"http://{host}" not in self._origins}
 
     async def __call__(self, scope: dict[str, Any], receive: Application, send: Application) -> None:
         refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
         if refusal is None:
-            await self._application(scope, receive, send)
+            await self._application(self._with_scheme(scope), receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
@@ -25,6 +26,12 @@ class OriginGuard:
             body = f"Pawl doesn't answer to this {header}. If it is yours, add it to PAWL_ORIGINS and restart.\n"
             await send({"type": "http.response.start", "status": status, "headers": [(b"content-type", b"text/plain")]})
             await send({"type": "http.response.body", "body": body.encode()})
+
+    def _with_scheme(self, scope: dict[str, Any]) -> dict[str, Any]:
+        """A host that is listed only with https is reached through the TLS proxy, whatever headers that one adds."""
+        if scope["type"] == "http" and dict(scope["headers"])[b"host"].decode("latin-1").lower() in self._tls_hosts:
+            return scope | {"scheme": "https"}
+        return scope
 
     def _refusal(self, scope: dict[str, Any]) -> tuple[int, str] | None:
         headers = {name: value.decode("latin-1").lower() for name, value in scope["headers"]}

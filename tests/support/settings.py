@@ -9,3 +9,5 @@ os.environ["PAWL_HOME"] = tempfile.mkdtemp(prefix="pawl-tests-")
 atexit.register(shutil.rmtree, os.environ["PAWL_HOME"], ignore_errors=True)
 
 from control.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose

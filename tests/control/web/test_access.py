@@ -4,7 +4,7 @@ import re
 
 import httpx
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 
@@ -61,6 +61,9 @@ def test_another_host_site_or_port_is_refused(server, visitor):
     cookie = "; ".join(f"{name}={value}" for name, value in visitor.cookies.items())
     for host, status in {"evil.example": 400, "127.0.0.1:1": 400, "pawl.example.com": 200}.items():
         assert server.http.get("/", headers={"Host": host}).status_code == status
+    behind_tls, plain = server.http.get("/", headers={"Host": "pawl.example.com"}), server.http.get("/")
+    assert ["Secure" in reply.headers["set-cookie"] for reply in (behind_tls, plain)] == [True, False]
+    assert ["strict-transport-security" in reply.headers for reply in (behind_tls, plain)] == [True, False]
     for path, body in (
         ("/experiments/1/guidance/", {"data": {"text": "a"}}),
         ("/api/v1/experiments/1/guidance", {"json": {"text": "a"}}),
@@ -75,7 +78,7 @@ def test_another_host_site_or_port_is_refused(server, visitor):
         assert not opens(server, path, origin=server.url, Cookie=cookie)
 
 
-def test_a_viewer_can_watch_and_do_nothing_else(lab, server, visitor):
+def test_a_viewer_can_only_watch_and_an_open_socket_is_lost_with_its_token_or_session(lab, server, visitor):
     link = lab.pawl("user", "add", "vera", "--role", "viewer").stdout.split()[0]
     assert visitor.get(link, follow_redirects=True).status_code == 200
     visitor.headers["Authorization"] = "Bearer " + lab.pawl("token", "add", "vera").stdout.strip()
@@ -85,6 +88,21 @@ def test_a_viewer_can_watch_and_do_nothing_else(lab, server, visitor):
         assert visitor.post(f"/experiments/1/{action}/", data={"text": "a"}).status_code == 403
     for path in ("/api/v1/projects", "/api/v1/experiments", "/projects/new/", "/experiments/new/"):
         assert visitor.post(path).status_code == 403
-    assert visitor.get("/admin/").status_code == 302
+    assert visitor.get("/admin/").status_code == 403
     lab.pawl("user", "add", "vera", "--role", "operator")
     assert visitor.post("/api/v1/experiments/1/guidance", json={"text": "a"}).status_code == 200
+
+    cookie = f"pawl_session={visitor.cookies['pawl_session']}"
+    doomed = server.post("me/tokens", code=201)
+    url, options = f"ws://127.0.0.1:{server.port}/ws/overview/", {"origin": server.url, "proxy": None}
+    with (
+        connect(url, additional_headers={"Authorization": f"Bearer {doomed['token']}"}, **options) as by_token,
+        connect(url, additional_headers={"Cookie": cookie}, **options) as by_session,
+        connect(url, additional_headers={"Authorization": f"Bearer {server.token}"}, **options) as spared,
+    ):
+        assert server.http.delete(f"/api/v1/me/tokens/{doomed['id']}").status_code == 204
+        visitor.post("/sign-out/", headers={"X-CSRFToken": visitor.get("/").cookies["csrftoken"]})
+        for socket in (by_token, by_session):
+            with pytest.raises(ConnectionClosedError, match="4401"):
+                [socket.recv(10) for _ in range(5)]
+        assert [spared.recv(10) for _ in range(2)][1] == "<!-- beat -->"

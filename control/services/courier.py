@@ -1,0 +1,112 @@
+"""The outbox's back: handing messages to Apprise, and trying again."""
+
+import logging
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from django.utils import timezone
+
+from control import installation
+from control.models import Delivery, Destination, Notice
+from runs.files.text import printable
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+logger = logging.getLogger(__name__)
+WAITS = [timedelta(seconds=seconds) for seconds in (5, 15, 60, 300, 900, 3600, 3 * 3600, 8 * 3600)]
+_TIMEOUT = 30
+LEASE = timedelta(minutes=5)
+_TYPES: dict[str, str] = {
+    Notice.Kind.NEEDS_YOU: "warning",
+    Notice.Kind.BUDGET: "warning",
+    Notice.Kind.FAILED: "failure",
+}
+# What a chat service would turn into a ping or a disguised link.
+_LIVE_MARKUP = re.compile(r"<(?=[@!#]|\w+:)|@(?=everyone|here|channel|all\b)")
+
+
+def deliver(now: datetime) -> None:
+    """Send what is due, oldest first. Destinations are served side by side, and one that fails waits its turn."""
+    working = list(Destination.objects.filter(pk__in=Delivery.objects.due(now).values("destination")))
+    started = timezone.now()
+    with ThreadPoolExecutor(8, "courier") as threads:
+        while working:
+            clock = now + (timezone.now() - started)
+            claimed = [delivery for destination in working if (delivery := _claim(destination, clock))]
+            errors = threads.map(lambda delivery: send(delivery.destination, delivery.notice), claimed)
+            working = []
+            for delivery, error in zip(claimed, errors, strict=True):
+                _settle(delivery, error, clock)
+                working += [] if error else [delivery.destination]
+
+
+def _claim(destination: Destination, now: datetime) -> Delivery | None:
+    """Of several processes, one wins. If that one dies, the message is due again when the lease ends."""
+    delivery = Delivery.objects.due(now).filter(destination=destination).select_related("notice", "destination").last()
+    if delivery is None:
+        return None
+    unclaimed = Delivery.objects.due(now).filter(pk=delivery.pk, tries=delivery.tries)
+    delivery.tries += 1
+    return delivery if unclaimed.update(tries=delivery.tries, due_at=now + LEASE) else None
+
+
+def _settle(delivery: Delivery, error: str, now: datetime) -> None:
+    row = Delivery.objects.filter(pk=delivery.pk, tries=delivery.tries)
+    if not error:
+        row.update(state=Delivery.State.SENT, sent_at=now, error="")
+    elif delivery.tries <= len(WAITS):
+        row.update(due_at=now + WAITS[delivery.tries - 1], error=error)
+    else:
+        row.update(state=Delivery.State.FAILED, error=error)
+        logger.warning("Gave up telling %s of %r: %s", delivery.destination, delivery.notice.title, error)
+
+
+def understands(url: str) -> bool:
+    return len(url) <= 4000 and url.isprintable() and bool(re.match(r"\w+://", url)) and _service(url) is not None
+
+
+def send(destination: Destination, notice: Notice) -> str:
+    """Why it wasn't taken, or nothing."""
+    import apprise
+
+    service = _service(destination.url)
+    if service is None:
+        return "Apprise no longer knows this URL. Enter it again."
+    result = apprise.Apprise(service).notify(
+        title=_inert(notice.title),
+        body=f"{_inert(notice.body)}\n\n{installation.link(notice.path)}".strip(),
+        notify_type=_TYPES.get(notice.kind, "info"),
+        body_format=apprise.NotifyFormat.TEXT,
+        timeout=_TIMEOUT,
+    )
+    if result:
+        return ""
+    said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
+    return printable(_without(destination.url, said))[:500] or "It didn't answer."
+
+
+def _service(url: str) -> "NotifyBase | None":
+    import apprise
+
+    asset = apprise.AppriseAsset(app_id="Pawl", app_desc="Pawl", app_url=installation.link("/"), image_url_mask="")
+    try:
+        return apprise.Apprise.instantiate(url, asset=asset)
+    except ValueError:  # some of its parsers let urllib's out, such as for an unclosed [
+        return None
+
+
+def _inert(text: str) -> str:
+    return _LIVE_MARKUP.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
+
+
+def _without(url: str, text: str) -> str:
+    """A service's complaint can quote any part of its URL."""
+    parts = re.split(r"[/:@?&=#,]", url.partition("://")[2])
+    for part in sorted({*parts, *map(unquote, parts)}, key=len, reverse=True):
+        if len(part) >= 4:
+            text = text.replace(part, "…")
+    return text

@@ -1,0 +1,138 @@
+"""Deleting old leftovers. Never a record, a branch, or anything of a live run."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.utils import timezone
+
+from control.models import Attempt, Invite, Project, Retention, Token, User
+from control.services import audit, inventory
+from runs.errors import ConfigError, PawlError, explain
+from runs.files import lock
+from runs.files.remove import remove
+from runs.git.repository import Repository
+from runs.git.slots import Pool
+from runs.home import pawl_home
+
+logger = logging.getLogger(__name__)
+_EVERY = timedelta(hours=1)
+_MOST_DAYS = 36500
+NOTE = "pruned.txt"
+# Records, and the copy that `keep_worktrees` asked for.
+_SPARED = ("*.json", "*.jsonl", "summary.md", "wt", NOTE)
+
+
+@dataclass
+class Swept:
+    attempts: int = 0
+    refs: int = 0
+    checkouts: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        counts = {"attempt": self.attempts, "pinned ref": self.refs, "idle checkout": self.checkouts}
+        return "the artifacts of {}, {} and {}".format(*(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items()))
+
+
+@transaction.atomic
+def set_policy(artifact_days: int | None, ref_days: int | None, checkout_days: int | None, *, by: User) -> Retention:
+    audit.require_admin(by)
+    days = {"artifact_days": artifact_days, "ref_days": ref_days, "checkout_days": checkout_days}
+    for name, value in days.items():
+        if value is not None and not 1 <= value <= _MOST_DAYS:
+            raise ConfigError(f"Give 1 to {_MOST_DAYS:,} days, or nothing to keep them for ever.", name)
+    Retention.objects.filter(pk=Retention.current().pk).update(**days)
+    audit.record(by, "retention.set", "retention", ", ".join(f"{k} {v or 'for ever'}" for k, v in days.items()))
+    return Retention.current()
+
+
+def sweep_now(*, by: User) -> Swept:
+    audit.require_admin(by)
+    swept = _sweep(timezone.now())
+    audit.record(by, "retention.swept", "retention", f"deleted {swept}")
+    return swept
+
+
+def sweep_if_due(now: datetime) -> None:
+    last = Retention.current().swept_at
+    if last is None or now - last >= _EVERY:
+        swept = _sweep(now)
+        if swept.attempts or swept.refs or swept.checkouts:
+            audit.record(audit.PAWL, "retention.swept", "retention", f"deleted {swept}")
+        for problem in swept.problems:
+            logger.warning("Retention: %s", problem)
+
+
+def _sweep(now: datetime) -> Swept:
+    held = lock.acquire(pawl_home() / "sweep.lock")
+    if not held:
+        return Swept(problems=["Another sweep is under way. Wait for it."])
+    with held:
+        policy, swept = Retention.current(), Swept()
+        for project in Project.objects.all():
+            with _noting(swept):
+                _sweep_project(project, policy, now, swept)
+        Session.objects.filter(expire_date__lt=now).delete()
+        Token.objects.filter(expires_at__lt=now).delete()
+        Invite.objects.filter(expires_at__lt=now).delete()
+        Retention.objects.filter(pk=policy.pk).update(swept_at=now)
+    return swept
+
+
+def _sweep_project(project: Project, policy: Retention, now: datetime, swept: Swept) -> None:
+    root, runs = Path(project.path), inventory.of(project)
+    if policy.artifact_days:
+        for run in (run for run in runs if not run.is_live):
+            for attempt in run.attempts.filter(ended_at__lt=now - timedelta(policy.artifact_days)):
+                with _noting(swept):
+                    swept.attempts += _prune(attempt, now)
+    if any(run.is_live for run in runs):  # a repository's runs share its pins and its checkouts
+        return
+    if policy.checkout_days:
+        swept.checkouts += _free(Pool(root), now - timedelta(policy.checkout_days))
+    if policy.ref_days and root.is_dir():
+        swept.refs += _unpin(Repository(root), now - timedelta(policy.ref_days))
+
+
+def _prune(attempt: Attempt, now: datetime) -> bool:
+    folder = attempt.folder
+    if folder.is_symlink():
+        return False
+    spared = (*_SPARED, "changes.diff") if attempt.commit or attempt.outcome == "merged" else _SPARED
+    doomed = sorted(path for path in folder.glob("*") if not any(map(path.match, spared)))
+    for path in doomed:
+        remove(path)
+    if doomed:
+        remove(folder / NOTE)  # it may be a link
+        names = ", ".join(path.name for path in doomed)
+        (folder / NOTE).write_text(f"Retention deleted these on {now:%Y-%m-%d}: {names}\n", errors="replace")
+    return bool(doomed)
+
+
+def _free(pool: Pool, cutoff: datetime) -> int:
+    """Taking a slot writes to its lock, which so tells when it was last used."""
+    used = [path.stat().st_mtime for path in pool.path.glob("*.lock")]
+    return pool.free() if used and max(used) < cutoff.timestamp() else 0
+
+
+def _unpin(repository: Repository, cutoff: datetime) -> int:
+    lines = repository.git("for-each-ref", "--format=%(refname) %(objectname) %(creatordate:unix)", "refs/pawl/")
+    pins = [line.split(" ") for line in lines.splitlines()]
+    old = [f"delete {name} {commit}\n" for name, commit, made in pins if made and int(made) < cutoff.timestamp()]
+    if old:
+        repository.git("update-ref", "--no-deref", "--stdin", stdin="".join(old))
+    return len(old)
+
+
+@contextmanager
+def _noting(swept: Swept) -> Iterator[None]:
+    try:
+        yield
+    except (PawlError, OSError) as error:
+        swept.problems.append(explain(error))

@@ -1,0 +1,57 @@
+"""One's own password and API tokens."""
+
+from django.contrib import auth, messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from control.services import accounts
+from control.web.access import Request
+from control.web.accounts import came_by_link, forget_link
+from control.web.settings.forms import PasswordForm, TokenForm, refusing
+
+
+def page(request: Request) -> HttpResponse:
+    return _show(request)
+
+
+@require_POST
+def set_password(request: Request) -> HttpResponse:
+    form = _password_form(request, request.POST)
+    if form.is_valid():
+        with refusing(form):
+            password, current = form.cleaned_data["password"], form.cleaned_data.get("current", "")
+            accounts.change_password(request.user, password, current, came_by_link=came_by_link(request))
+            auth.update_session_auth_hash(request, request.user)
+            forget_link(request)
+            messages.success(request, "Your password is set, and your other sessions are signed out.")
+            return redirect("account")
+    return _show(request, 422, password_form=form)
+
+
+@require_POST
+@never_cache
+def add_token(request: Request) -> HttpResponse:
+    form = TokenForm(request.POST)
+    if form.is_valid():
+        with refusing(form):
+            return _show(request, secret=accounts.add_own_token(request.user, form.cleaned_data["name"])[1])
+    return _show(request, 422, token_form=form)
+
+
+@require_POST
+def revoke_token(request: Request, pk: int) -> HttpResponse:
+    accounts.revoke_token(get_object_or_404(accounts.api_tokens(), pk=pk, user=request.user), request.user)
+    messages.success(request, "The token is revoked.")
+    return redirect("account")
+
+
+def _password_form(request: Request, data: QueryDict | None = None) -> PasswordForm:
+    return PasswordForm(data, asks_current=request.user.has_usable_password() and not came_by_link(request))
+
+
+def _show(request: Request, status: int = 200, **news: object) -> HttpResponse:
+    tokens = accounts.api_tokens().filter(user=request.user)
+    context = {"password_form": _password_form(request), "token_form": TokenForm(), "tokens": tokens}
+    return render(request, "settings/account.html", context | news, status=status)

@@ -1,0 +1,106 @@
+"""The forms for accounts and settings. The services judge the values, so a page and the API can't disagree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, QueryDict
+
+from control.models import Notice, Role
+from runs.errors import ConfigError, PawlError
+
+_PASSWORD_RULE = "At least 10 characters, and not a common one."
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusing(form: forms.Form) -> Iterator[None]:
+    """Shows a service's refusal beside the field that caused it."""
+    try:
+        yield
+    except PawlError as error:
+        form.add_error(error.key if isinstance(error, ConfigError) and error.key in form.fields else None, str(error))
+
+
+def _name(help_text: str = "") -> forms.CharField:
+    widget = forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
+    return forms.CharField(label="Name", help_text=help_text, max_length=150, widget=widget)
+
+
+def _password(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, help_text=help_text, strip=False, max_length=1000, widget=widget)
+
+
+def _days(label: str, help_text: str) -> forms.IntegerField:
+    widget = forms.NumberInput({"placeholder": "For ever", "min": 1})
+    return forms.IntegerField(label=label, help_text=help_text, required=False, widget=widget)
+
+
+class SignInForm(forms.Form):
+    username = _name()
+    password = _password("Password", "current-password")
+
+
+class _TypedTwice(forms.Form):
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+
+
+class JoinForm(_TypedTwice):
+    username = _name("Letters, digits and @ . + - _")
+    password = _password("Password", "new-password", _PASSWORD_RULE)
+    again = _password("Password again", "new-password")
+
+
+class PasswordForm(_TypedTwice):
+    current = _password("Current password", "current-password")
+    password = _password("New password", "new-password", _PASSWORD_RULE)
+    again = _password("New password again", "new-password")
+
+    def __init__(self, data: QueryDict | None, *, asks_current: bool) -> None:
+        super().__init__(data)
+        if not asks_current:
+            del self.fields["current"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What it is for", required=False, widget=forms.TextInput({"placeholder": "CI"}))
+
+
+class InviteForm(forms.Form):
+    note = forms.CharField(label="Who it is for", required=False)
+    role = forms.ChoiceField(choices=Role.choices)
+
+
+class DestinationForm(forms.Form):
+    name = forms.CharField(widget=forms.TextInput({"placeholder": "Team chat"}))
+    url = forms.CharField(
+        label="Apprise URL",
+        help_text="It is a secret, so it is never shown again.",
+        # A refused URL isn't sent back either.
+        widget=forms.PasswordInput({"class": "code", "autocomplete": "off", "placeholder": "slack://…"}),
+    )
+    kinds = forms.MultipleChoiceField(
+        label="Tell it when",
+        choices=Notice.Kind.choices,
+        initial=Notice.Kind.values,
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    def __init__(self, data: QueryDict | None, **options: Any) -> None:
+        super().__init__(data, **options)
+        if self.initial:
+            self.fields["url"].required = False
+            self.fields["url"].help_text = "Leave it empty to keep the one that is saved."
+
+
+class RetentionForm(forms.Form):
+    artifact_days = _days("Days to keep artifacts", "Output, prompts, and the diffs of changes that weren't kept.")
+    ref_days = _days("Days to keep unmerged work", "Commits pinned under refs/pawl/. Never a branch.")
+    checkout_days = _days("Days to keep idle checkouts", "The next run makes them again.")

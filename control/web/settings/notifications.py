@@ -1,0 +1,69 @@
+"""Where notifications go, and what became of the latest."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from control import installation
+from control.models import Delivery, Destination, Notice
+from control.services import notifications
+from control.web.access import Request
+from control.web.settings.forms import DestinationForm, posted, refusing
+from control.web.settings.outcome import reporting
+
+
+def page(request: Request) -> HttpResponse:
+    form = DestinationForm(posted(request))
+    if form.is_valid():
+        with refusing(form):
+            made = notifications.add_destination(**form.cleaned_data, by=request.user)
+            messages.success(request, f"{made} is added. Send it a test.")
+            return redirect("notifications")
+    deliveries = Delivery.objects.select_related("notice", "destination")
+    context = {
+        "form": form,
+        "destinations": Destination.objects.all(),
+        "kinds": Notice.Kind.choices,
+        "deliveries": Paginator(deliveries, 30).get_page(request.GET.get("page")),
+        "address": installation.link(""),
+    }
+    return render(request, "settings/notifications.html", context, status=422 if form.errors else 200)
+
+
+def edit(request: Request, pk: int) -> HttpResponse:
+    destination = get_object_or_404(Destination, pk=pk)
+    form = DestinationForm(posted(request), initial={"name": destination.name, "kinds": destination.kinds})
+    if form.is_valid():
+        with refusing(form):
+            changes = form.cleaned_data | {"url": form.cleaned_data["url"] or None}
+            messages.success(request, f"{notifications.change(destination, **changes, by=request.user)} is saved.")
+            return redirect("notifications")
+    context = {"form": form, "destination": destination}
+    return render(request, "settings/destination.html", context, status=422 if form.errors else 200)
+
+
+@require_POST
+def test(request: Request, pk: int) -> HttpResponse:
+    destination = get_object_or_404(Destination, pk=pk)
+    if error := notifications.send_test(destination, by=request.user):
+        messages.error(request, f"{destination} didn't take the test: {error}")
+    else:
+        messages.success(request, f"{destination} took the test.")
+    return redirect("notifications")
+
+
+@require_POST
+def remove(request: Request, pk: int) -> HttpResponse:
+    destination = get_object_or_404(Destination, pk=pk)
+    with reporting(request, f"{destination} is removed."):
+        notifications.remove(destination, by=request.user)
+    return redirect("notifications")
+
+
+@require_POST
+def retry(request: Request, pk: int) -> HttpResponse:
+    with reporting(request, "It will be tried again."):
+        notifications.retry(get_object_or_404(Delivery, pk=pk), by=request.user)
+    return redirect("notifications")

@@ -1,0 +1,33 @@
+"""The machine: its health, its disk, and how long leftovers are kept."""
+
+from django.contrib import messages
+from django.forms import model_to_dict
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from control.models import Retention
+from control.services import disk, health, retention
+from control.web.access import Request
+from control.web.settings.forms import RetentionForm, posted, refusing
+
+
+def page(request: Request) -> HttpResponse:
+    policy = Retention.current()
+    form = RetentionForm(posted(request), initial=model_to_dict(policy))
+    if form.is_valid():
+        with refusing(form):
+            retention.set_policy(**form.cleaned_data, by=request.user)
+            messages.success(request, "Retention is saved.")
+            return redirect("system")
+    context = {"form": form, "policy": policy, "disk": disk.usage(), "checks": health.everything()}
+    return render(request, "settings/system.html", context, status=422 if form.errors else 200)
+
+
+@require_POST
+def sweep(request: Request) -> HttpResponse:
+    swept = retention.sweep_now(by=request.user)
+    messages.success(request, f"Deleted {swept}.")
+    for problem in swept.problems:
+        messages.error(request, problem)
+    return redirect("system")

@@ -1,0 +1,131 @@
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from control.fleet import projector
+from control.models import AuditEntry, Delivery, Destination, Notice
+from control.services import courier, notifications
+from control.services.endings import Endings
+from control.services.notifications import announce
+from control.services.rebuild import rebuild
+from tests.support.lab import replay
+from tests.support.webhook import Webhook
+
+
+@pytest.fixture
+def hook():
+    with Webhook() as hook:
+        yield hook
+
+
+@pytest.fixture
+def chat(hook, owner):
+    return notifications.add_destination("chat", hook.url, Notice.Kind.values, by=owner)
+
+
+def deliver(**later):
+    courier.deliver(timezone.now() + timedelta(**later))
+
+
+def test_a_happening_is_told_once_in_order_with_a_link_and_only_if_it_commits(hook, chat, owner, monkeypatch):
+    monkeypatch.setenv("PAWL_ORIGINS", "https://pawl.example.com")
+    notifications.add_destination("failures only", hook.url, ["failed"], by=owner)
+    for key in "aab":
+        announce(key, "ended", key, "body", "/missions/1/")
+    with suppress(ZeroDivisionError), transaction.atomic():
+        announce("c", "ended", "c", "", "/")
+        raise ZeroDivisionError
+    assert hook.received == []
+    deliver()
+    deliver(days=1)
+    assert hook.titles == ["a", "b"]
+    assert hook.received[0]["message"] == "body\n\nhttps://pawl.example.com/missions/1/"
+
+
+def test_an_agents_words_stay_text_and_keep_no_secret(hook, chat, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "sk-0123456789")
+    announce("a", "failed", "one\r\nBcc: two\0", "<!channel> @everyone sk-0123456789 \udcff" + "x" * 10**6, "/")
+    deliver()
+    (message,) = hook.received
+    assert message["title"] == "one Bcc: two\ufffd"
+    assert not any(word in message["message"] for word in ("<!channel>", "@everyone", "sk-0123"))
+    assert len(message["message"]) < 1300
+
+
+def test_a_refused_message_is_tried_again_later_then_given_up_until_someone_asks(hook, chat, client):
+    hook.status = 500
+    announce("a", "ended", "a", "", "/")
+    deliver()
+    deliver()
+    assert len(hook.received) == 1
+    for days in range(1, 12):
+        deliver(days=days)
+    (delivery,) = client.get("/api/v1/notifications/deliveries").json()["items"]
+    assert (delivery["state"], delivery["tries"], len(hook.received)) == ("failed", 9, 9)
+    assert "500" in delivery["error"]
+    hook.status = 200
+    route = f"/api/v1/notifications/deliveries/{delivery['id']}/retry"
+    assert [client.post(route).status_code for _ in range(2)] == [200, 409]
+    deliver()
+    assert Delivery.objects.get().state == "sent"
+
+
+def test_a_message_in_one_process_s_hands_is_left_alone_until_its_lease_ends(hook, chat):
+    announce("a", "ended", "a", "", "/")
+    assert courier._claim(chat, timezone.now())
+    deliver(minutes=4)
+    assert hook.titles == []
+    deliver(minutes=6)
+    assert hook.titles == ["a"]
+
+
+def test_a_destination_is_set_up_and_tested_from_the_page_and_its_url_never_comes_back(hook, client, owner):
+    form = {"name": "chat", "url": hook.url, "kinds": ["failed"]}
+    seen = ""
+    for url in ("nothing://s3cret", "s3cret", "json://[s3cret", "json://", "json://s3cret\nx"):
+        reply = client.post("/settings/notifications/", form | {"url": url})
+        assert list(reply.context["form"].errors) == ["url"]
+        seen += reply.text
+    assert [client.post("/settings/notifications/", form).status_code for _ in range(2)] == [302, 422]
+    pk = Destination.objects.get().pk
+    client.post(f"/settings/notifications/{pk}/", form | {"url": "", "kinds": ["budget"]})
+    assert Destination.objects.values_list("url", "kinds").get() == (hook.url, ["budget"])
+    assert "chat took the test" in client.post(f"/settings/notifications/{pk}/test/", follow=True).text
+    hook.status = 404
+    refused = client.post(f"/api/v1/notifications/destinations/{pk}/test")
+    assert (refused.json()["sent"], "404" in refused.json()["error"]) == (False, True)
+    for path in (
+        f"/settings/notifications/{pk}/",
+        "/api/v1/notifications/destinations",
+        f"/admin/control/destination/{pk}/change/",
+    ):
+        text = client.get(path).text
+        assert "json://" in text
+        seen += text
+    assert "s3cret" not in seen + refused.text + str(AuditEntry.objects.values())
+
+
+def test_old_runs_are_no_news_and_each_later_end_is_told_once(lab, register):
+    def told():
+        projector.sync(experiment)
+        for watcher in (endings, Endings()):  # the second is another process, or this one after a restart
+            watcher.tick(timezone.now())
+        return list(Notice.objects.order_by("id").values_list("kind", "title"))
+
+    lab.experiment()
+    lab.run()
+    experiment, endings = register(), Endings()
+    assert told() == []
+
+    lab.experiment(replay("claude/success"), n=5, agent={"format": "claude"}, budget={"tokens": 1})
+    lab.run("--fresh")
+    assert told() == [("budget", "repo/x has run out of budget")]
+    rebuild()
+    assert len(told()) == 1
+
+    lab.experiment("kill -9 $(cat $RUN_LOCK)", agent={"env": {"RUN_LOCK": str(lab.folder / "run.lock")}})
+    lab.run("--fresh", code=-9)
+    assert told()[1:] == [("failed", "repo/x has crashed")]
