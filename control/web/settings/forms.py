@@ -83,8 +83,10 @@ class DestinationForm(forms.Form):
     url = forms.CharField(
         label="Apprise URL",
         help_text="It is a secret, so it is never shown again.",
-        # A refused URL isn't sent back either.
-        widget=forms.PasswordInput({"class": "code", "autocomplete": "off", "placeholder": "slack://…"}),
+        # This widget doesn't send a refused URL back. As a password field, a browser would fill in the admin's own.
+        widget=forms.PasswordInput(
+            {"type": "text", "class": "code", "autocomplete": "off", "placeholder": "slack://…"}
+        ),
     )
     kinds = forms.MultipleChoiceField(
         label="Tell it when",

@@ -5,6 +5,7 @@ import inspect
 import itertools
 import pkgutil
 import re
+from functools import cache
 from importlib import import_module
 from uuid import UUID
 
@@ -44,6 +45,12 @@ def addresses(patterns, number, prefix="/"):
             yield from addresses(entry.url_patterns, number, prefix + part)
         else:
             yield prefix + part, entry
+
+
+@cache
+def documented():
+    paths = api.get_openapi_schema()["paths"]
+    return {(method.upper(), re.sub(r"{.*?}", "*", path)) for path in paths for method in paths[path]}
 
 
 def needed(method, path):
@@ -91,20 +98,20 @@ def test_every_url_and_socket_lets_in_whom_it_should(role, lab, register):
     for method in METHODS:
         # A write goes to rows that don't exist, so that no run starts.
         for path, _ in addresses(get_resolver().url_patterns, experiment.pk if method == "GET" else 999999):
-            if method not in {"admin": ["GET"], "api": METHODS}.get(path.split("/")[1], ["GET", "POST"]):
+            route = (method, re.sub(rf"\b(999999|{experiment.pk})\b", "*", path))
+            if not (method == "GET" or route in documented() or (method == "POST" and not path.startswith("/admin/"))):
                 continue
             if user and not getattr(client.cookies.get("pawl_session"), "value", ""):
                 client.force_login(user)
             reply = client.generic(method, path)
-            walked.add((method, re.sub(rf"\b(999999|{experiment.pk})\b", "*", path)))
+            walked.add(route)
             if (
                 not as_it_should_be(role, method, path, reply)
                 or "script-src 'self'" not in reply["Content-Security-Policy"]
             ):
                 wrong.append((method, path, reply.status_code))
     assert wrong == []
-    documented = api.get_openapi_schema()["paths"]
-    assert {(m.upper(), re.sub(r"{.*?}", "*", path)) for path in documented for m in documented[path]} <= walked
+    assert documented() <= walked
 
     proofs = [{}, {"authorization": "Bearer wrong"}, {"cookie": "pawl_session=" + "x" * 32}]
     if user:
