@@ -89,7 +89,8 @@ async def opens(path, **headers):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_every_url_and_socket_lets_in_whom_it_should(role, lab, register):
+def test_every_url_and_socket_lets_in_whom_it_should(role, lab, register, monkeypatch):
+    monkeypatch.setattr("channels.db.close_old_connections", lambda: None)  # it would end the test's transaction
     lab.experiment()
     experiment = register()
     Attempt.objects.create(pk=experiment.pk, experiment=experiment, number=1, started_at=timezone.now())
