@@ -6,6 +6,8 @@
     running: ["▶", ACTIVE], active: ["▶", ACTIVE], planning: ["▶", ACTIVE], queued: ["○", MUTED],
     finished: ["✓", GOOD], completed: ["✓", GOOD], failed: ["✗", BAD], crashed: ["✗", BAD],
     paused: ["‖", WARN], waiting: ["!", WARN], stopped: ["■", MUTED], cancelled: ["■", MUTED],
+    working: ["▶", ACTIVE], review: ["▶", ACTIVE], landing: ["▶", ACTIVE], done: ["✓", GOOD],
+    proposed: ["!", WARN], blocked: ["!", WARN], rejected: ["■", MUTED],
   };
   const link = document.querySelector("link[rel=icon]");
   const plain = { title: document.title, icon: link.href };

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from django.db import connection
 from django.utils import timezone
 
-from control.services import courier, endings, retention
+from control.services import calls, courier, endings, retention
 
 logger = logging.getLogger(__name__)
 _AFTER_A_FAULT = 30
@@ -19,6 +19,8 @@ def start() -> Callable[[], None]:
     stopped = Event()
     chores: dict[str, tuple[Callable[[datetime], object], float]] = {
         "endings": (endings.Endings().tick, 1),
+        "calls": (calls.Calls().tick, 1),
+        "disks": (calls.short_disks, 30),
         "deliveries": (courier.deliver, 1),
         "retention": (retention.sweep_if_due, 60),
     }

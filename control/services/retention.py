@@ -11,7 +11,8 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.utils import timezone
 
-from control.models import Attempt, Invite, Project, Retention, Token, User
+from control.models import Artifact, Attempt, Invite, Project, Retention, Token, User
+from control.models.attempts import BULKY
 from control.services import audit, inventory
 from runs.errors import ConfigError, PawlError, explain
 from runs.files import lock
@@ -25,7 +26,7 @@ _EVERY = timedelta(hours=1)
 _MOST_DAYS = 36500
 NOTE = "pruned.txt"
 # Records, and the copy that `keep_worktrees` asked for.
-_SPARED = ("*.json", "*.jsonl", "summary.md", "wt", NOTE)
+_SPARED = ("*.json", "*.jsonl", "*.lock", "summary.md", "wt", NOTE)
 
 
 @dataclass
@@ -87,17 +88,16 @@ def _sweep(now: datetime) -> Swept:
 
 def _sweep_project(project: Project, policy: Retention, now: datetime, swept: Swept) -> None:
     root, runs = Path(project.path), inventory.of(project)
-    if policy.artifact_days:
-        for run in (run for run in runs if not run.is_live):
-            for attempt in run.attempts.filter(ended_at__lt=now - timedelta(policy.artifact_days)):
+    for run in (run for run in runs if not run.is_live):
+        if policy.artifact_days:
+            for attempt in run.attempts.filter(ended_at__lt=now - timedelta(policy.artifact_days)).defer(*BULKY):
                 with _noting(swept):
                     swept.attempts += _prune(attempt, now)
-    if any(run.is_live for run in runs):  # a repository's runs share its pins and its checkouts
-        return
-    if policy.checkout_days:
+        is_old = policy.ref_days and run.ended_at and run.ended_at < now - timedelta(policy.ref_days)
+        if is_old and run.pins and root.is_dir():
+            swept.refs += _unpin(Repository(root), run.pins)
+    if policy.checkout_days and not any(run.is_live for run in runs):  # a repository's runs share its checkouts
         swept.checkouts += _free(Pool(root), now - timedelta(policy.checkout_days))
-    if policy.ref_days and root.is_dir():
-        swept.refs += _unpin(Repository(root), now - timedelta(policy.ref_days))
 
 
 def _prune(attempt: Attempt, now: datetime) -> bool:
@@ -106,13 +106,15 @@ def _prune(attempt: Attempt, now: datetime) -> bool:
         return False
     spared = (*_SPARED, "changes.diff") if attempt.commit or attempt.outcome == "merged" else _SPARED
     doomed = sorted(path for path in folder.glob("*") if not any(map(path.match, spared)))
-    for path in doomed:
+    if not doomed:
+        return False
+    names = [path.name for path in doomed]
+    if attempt.is_mirrored:  # or the files would be laid out again
+        Artifact.objects.filter(folder=attempt.mirror, name__in=names).delete()
+    for path in (*doomed, folder / NOTE):  # the note may be a link
         remove(path)
-    if doomed:
-        remove(folder / NOTE)  # it may be a link
-        names = ", ".join(path.name for path in doomed)
-        (folder / NOTE).write_text(f"Retention deleted these on {now:%Y-%m-%d}: {names}\n", errors="replace")
-    return bool(doomed)
+    (folder / NOTE).write_text(f"Retention deleted these on {now:%Y-%m-%d}: {', '.join(names)}\n", errors="replace")
+    return True
 
 
 def _free(pool: Pool, cutoff: datetime) -> int:
@@ -121,13 +123,11 @@ def _free(pool: Pool, cutoff: datetime) -> int:
     return pool.free() if used and max(used) < cutoff.timestamp() else 0
 
 
-def _unpin(repository: Repository, cutoff: datetime) -> int:
-    lines = repository.git("for-each-ref", "--format=%(refname) %(objectname) %(creatordate:unix)", "refs/pawl/")
-    pins = [line.split(" ") for line in lines.splitlines()]
-    old = [f"delete {name} {commit}\n" for name, commit, made in pins if made and int(made) < cutoff.timestamp()]
-    if old:
-        repository.git("update-ref", "--no-deref", "--stdin", stdin="".join(old))
-    return len(old)
+def _unpin(repository: Repository, pins: str) -> int:
+    deletions = repository.git("for-each-ref", "--format=delete %(refname) %(objectname)", pins)
+    if deletions:
+        repository.git("update-ref", "--no-deref", "--stdin", stdin=f"{deletions}\n")
+    return len(deletions.splitlines())
 
 
 @contextmanager

@@ -103,6 +103,6 @@ class DestinationForm(forms.Form):
 
 
 class RetentionForm(forms.Form):
-    artifact_days = _days("Days to keep artifacts", "Output, prompts, and the diffs of changes that weren't kept.")
-    ref_days = _days("Days to keep unmerged work", "Commits pinned under refs/pawl/. Never a branch.")
+    artifact_days = _days("Days to keep artifacts", "Output, prompts, and diffs that never became a commit.")
+    ref_days = _days("Days to keep unmerged work", "An ended mission's refs under refs/pawl/. Never a branch.")
     checkout_days = _days("Days to keep idle checkouts", "The next run makes them again.")

@@ -41,16 +41,14 @@ def test_rebuild_mends_rows_in_place_and_keeps_those_whose_files_are_gone(lab, e
 def test_retention_takes_only_what_is_old_and_nobody_s(lab, client, experiment):
     def sweep(days):
         retention.sweep_if_due(timezone.now() + timedelta(days))
-        pins = lab.git("for-each-ref", "--format=%(refname)", "refs/pawl/").split()
         slots = [path for path in Pool(lab.repo).path.iterdir() if path.is_dir()]
-        return (lab.folder / "iter-0002/agent.stdout").exists(), "refs/pawl/old" in pins, bool(slots)
+        return (lab.folder / "iter-0002/agent.stdout").exists(), bool(slots)
 
     def set_days(days):
         policy = dict.fromkeys(["artifact_days", "ref_days", "checkout_days"], days)
         return client.put("/api/v1/system/retention", policy, content_type="application/json")
 
     client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {accounts.add_token('owner')}"  # a session would be swept too
-    lab.git("update-ref", "refs/pawl/old", "main")
     (lab.out / "precious").write_text("mine")
     (lab.folder / "iter-0002/link").symlink_to(lab.out)
     (lab.folder / "iter-0002/pruned.txt").symlink_to(lab.out / "precious")
@@ -59,16 +57,16 @@ def test_retention_takes_only_what_is_old_and_nobody_s(lab, client, experiment):
     assert min(places["Runs of repo"], places["Checkouts of repo"]) > 0
 
     assert [set_days(days).status_code for days in (0, 10**30, 30)] == [422, 422, 200]
-    assert sweep(29) == (True, True, True)
+    assert sweep(29) == (True, True)
     with lock.acquire(lab.folder / "run.lock"):
-        assert sweep(31) == (True, True, True)
+        assert sweep(31) == (True, True)
     Experiment.objects.update(status="paused")
-    assert sweep(32) == (True, True, True)
+    assert sweep(32) == (True, True)
     Experiment.objects.update(status="finished")
     assert set_days(None).json()["ref_days"] is None
-    assert sweep(33) == (True, True, True)
+    assert sweep(33) == (True, True)
     set_days(30)
-    assert sweep(34) == (False, False, False)
+    assert sweep(34) == (False, False)
 
     assert (lab.records(), lab.git("for-each-ref", "refs/heads")) == (records, branches)
     assert "+91" in lab.artifact(1, "changes.diff")

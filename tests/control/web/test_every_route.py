@@ -7,7 +7,7 @@ import pkgutil
 import re
 from functools import cache
 from importlib import import_module
-from unittest.mock import Mock
+from unittest.mock import MagicMock
 from uuid import UUID
 
 import pytest
@@ -139,6 +139,6 @@ def test_every_service_that_acts_for_someone_refuses_a_viewer_before_anything_el
             if name[0] != "_" and "by" in parameters and parameters["by"].kind is inspect.Parameter.KEYWORD_ONLY:
                 required = [p.name for p in parameters.values() if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
                 with pytest.raises(PermissionDenied):
-                    function(**dict.fromkeys(required, Mock()) | {"by": viewer})
+                    function(**dict.fromkeys(required, MagicMock()) | {"by": viewer})
                 tried.append(name)
     assert {"start", "register", "invite", "add_destination", "sweep_now"} <= set(tried)
