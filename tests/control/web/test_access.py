@@ -105,4 +105,4 @@ def test_a_viewer_can_only_watch_and_an_open_socket_is_lost_with_its_token_or_se
         for socket in (by_token, by_session):
             with pytest.raises(ConnectionClosedError, match="4401"):
                 [socket.recv(10) for _ in range(5)]
-        assert [spared.recv(10) for _ in range(2)][1] == "<!-- beat -->"
+        assert spared.ping().wait(10)
