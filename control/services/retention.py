@@ -14,6 +14,7 @@ from django.utils import timezone
 from control.models import Artifact, Attempt, Invite, Project, Retention, Token, User
 from control.models.attempts import BULKY
 from control.services import audit, inventory
+from runs.card.folder import AttemptFolder
 from runs.errors import ConfigError, PawlError, explain
 from runs.files import lock
 from runs.files.remove import remove
@@ -92,7 +93,7 @@ def _sweep_project(project: Project, policy: Retention, now: datetime, swept: Sw
         if policy.artifact_days:
             for attempt in run.attempts.filter(ended_at__lt=now - timedelta(policy.artifact_days)).defer(*BULKY):
                 with _noting(swept):
-                    swept.attempts += _prune(attempt, now)
+                    swept.attempts += max(_prune(attempt, folder, now) for folder in _folders(attempt))
         is_old = policy.ref_days and run.ended_at and run.ended_at < now - timedelta(policy.ref_days)
         if is_old and run.pins and root.is_dir():
             swept.refs += _unpin(Repository(root), run.pins)
@@ -100,8 +101,14 @@ def _sweep_project(project: Project, policy: Retention, now: datetime, swept: Sw
         swept.checkouts += _free(Pool(root), now - timedelta(policy.checkout_days))
 
 
-def _prune(attempt: Attempt, now: datetime) -> bool:
-    folder = attempt.folder
+def _folders(attempt: Attempt) -> set[Path]:
+    """One whose files come through the database may have run on this machine all the same."""
+    if attempt.mission_id:
+        return {attempt.folder, AttemptFolder.of(attempt.mission_id, attempt.number).path}
+    return {attempt.folder}
+
+
+def _prune(attempt: Attempt, folder: Path, now: datetime) -> bool:
     if folder.is_symlink():
         return False
     spared = (*_SPARED, "changes.diff") if attempt.commit or attempt.outcome == "merged" else _SPARED
