@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from control.api.root import api
-from control.web import accounts, attempts, experiments, overview
+from control.web import accounts, attempts, editing, experiments, finding, overview, reviews
 from control.web.missions.routes import routes as mission_routes
 from control.web.settings.routes import routes as settings_routes
 
@@ -12,6 +12,9 @@ urlpatterns = [
     path("", include(accounts.routes)),
     path("settings/", include(settings_routes)),
     path("projects/new/", overview.add_project, name="add-project"),
+    path("", include(finding.routes)),
+    path("", include(reviews.routes)),
+    path("experiments/", include(editing.routes)),
     path("experiments/", include(experiments.routes)),
     path("", include(mission_routes)),
     path("attempts/<int:pk>/", attempts.attempt, name="attempt"),

@@ -9,12 +9,15 @@ from control.api import (
     attempts,
     audit,
     cards,
+    editing,
     experiments,
     fan_ins,
+    finding,
     missions,
     notifications,
     operations,
     projects,
+    reviews,
     team,
 )
 from runs.errors import ConfigError, ConflictError, PawlError, explain
@@ -30,7 +33,21 @@ class Bearer(HttpBearer):
 
 # Ninja's views skip Django's CSRF middleware; django_auth is what checks a request that has only a cookie.
 api = NinjaAPI(title="Pawl", version="1", urls_namespace="api", auth=[Bearer(), django_auth])
-for module in (projects, experiments, missions, cards, attempts, fan_ins, team, audit, notifications, operations):
+for module in (
+    projects,
+    experiments,
+    editing,
+    missions,
+    cards,
+    attempts,
+    reviews,
+    finding,
+    fan_ins,
+    team,
+    audit,
+    notifications,
+    operations,
+):
     api.add_router("", module.router)
 
 

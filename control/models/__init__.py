@@ -11,6 +11,7 @@ from control.models.notifications import Delivery, Destination, Notice
 from control.models.projects import Project
 from control.models.questions import Question
 from control.models.retention import Retention
+from control.models.reviews import Review
 from control.models.routes import Route
 from control.models.workers import Worker
 
@@ -30,6 +31,7 @@ __all__ = [
     "Project",
     "Question",
     "Retention",
+    "Review",
     "Role",
     "Route",
     "TaskCard",
