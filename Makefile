@@ -7,7 +7,7 @@ NPM_codex := @openai/codex@0.177.3
 NPM_gemini := @google/gemini-cli@0.72.0
 NPM_opencode := opencode-ai@1.19.5
 
-.PHONY: install demo test test-agents lint bench
+.PHONY: install demo test test-fleet test-agents lint bench
 
 install: .venv/installed
 
@@ -21,6 +21,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses=3 $(ARGS)
+
+# The tests that use the database, again on PostgreSQL; and a fleet of real workers.
+test-fleet: install
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest --numprocesses=3 -m "database or fleet" $(ARGS)
 
 # The real agent programs, against a scripted model server and cut off from every network.
 test-agents: install

@@ -6,6 +6,15 @@ from tests.support.lab import Lab
 from tests.support.server import Server
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker("database")
+        if "fleet" in item.fixturenames:
+            item.add_marker("fleet")
+
+
 @pytest.fixture
 def lab(tmp_path):
     lab = Lab(tmp_path)

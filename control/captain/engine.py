@@ -51,7 +51,9 @@ class Engine:
             if self.tender:
                 self.tender.tick(time.monotonic())
         if self.tender:
-            for experiment in Experiment.objects.filter(worker=self.tender.worker, is_queued=False, commands__isnull=False).distinct():
+            for experiment in Experiment.objects.filter(
+                worker=self.tender.worker, is_queued=False, commands__isnull=False
+            ).distinct():
                 hosting.obey_commands(experiment)
         if clock - self._exported > _EXPORT_EVERY:
             self._exported = clock

@@ -23,14 +23,18 @@ def worker(
     from control import database
 
     if not database.is_postgresql():
-        raise PawlError("PAWL_DATABASE_URL: a fleet shares one PostgreSQL. Set this to it, as it is set for `pawl serve`.")
+        raise PawlError(
+            "PAWL_DATABASE_URL: a fleet shares one PostgreSQL. Set this to it, as it is set for `pawl serve`."
+        )
     boot()
     from control.fleet import presence
     from control.fleet.member import Member
 
     held = lock.acquire(pawl_home() / "worker.lock", patience=2)
     if not held:
-        raise ConflictError(f"{pawl_home()}: it has a worker already. Set another PAWL_HOME, or serve with --no-worker.")
+        raise ConflictError(
+            f"{pawl_home()}: it has a worker already. Set another PAWL_HOME, or serve with --no-worker."
+        )
     with held:
         row = presence.join(name, is_built_in=False, width=width, labels=labels)
         member, signals = Member(row.name), []

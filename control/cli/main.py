@@ -17,7 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (experiments.app, missions.app, fleet.app, reports.app, server.app, accounts.app, doctor.app, operations.app):
+for commands in (
+    experiments.app,
+    missions.app,
+    fleet.app,
+    reports.app,
+    server.app,
+    accounts.app,
+    doctor.app,
+    operations.app,
+):
     app.add_typer(commands)
 
 

@@ -6,16 +6,14 @@ from typing import Annotated
 import typer
 
 from control.cli.arguments import Name, find, warn
-from runs.durations import format_duration
 from runs.errors import InterruptError, PawlError
 from runs.experiment import exports, verification
 from runs.experiment.folder import Folder
-from runs.experiment.receipt import Receipt, make_receipt
+from runs.experiment.receipt import make_receipt
 from runs.experiment.receipt_text import as_text, measured, table
 from runs.experiment.requests import Inbox
 from runs.experiment.verification import Measurement
 from runs.files.text import printable
-from runs.scoring.acceptance import format_score
 
 app = typer.Typer()
 
@@ -62,5 +60,3 @@ def _measure(folder: Folder) -> Measurement:
             return verification.measure(folder, inbox.is_urgent, warn)
     except InterruptError:
         raise typer.Exit(128 + (inbox.signal or 0)) from None
-
-

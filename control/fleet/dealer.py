@@ -49,7 +49,9 @@ class Table:
         self._workers = [w for w in workers if w.is_up(now) and w.mode == Worker.Mode.OPEN and not w.is_short_of_disk]
         self._busy = busy_seats()
 
-    def seat(self, labels: list[str], *, built_in_only: bool = False, named: str = "", is_landing: bool = False) -> Worker | None:
+    def seat(
+        self, labels: list[str], *, built_in_only: bool = False, named: str = "", is_landing: bool = False
+    ) -> Worker | None:
         """The least busy worker that fits. Landings are one at a time already, so they wait for no free seat."""
         fitting = [
             worker
@@ -85,7 +87,9 @@ def _place(experiment: Experiment, table: Table) -> None:
     worker = table.seat(labels, built_in_only=not (url or named), named=named)
     if worker is None:
         return
-    moves = {} if worker.is_built_in or named else {"remote": url, "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
+    moves: dict[str, object] = (
+        {} if worker.is_built_in or named else {"remote": url, "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
+    )
     if Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, worker=worker.name, **moves):
         table.take(worker)
         if not worker.is_built_in:

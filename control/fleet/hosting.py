@@ -20,7 +20,15 @@ from runs.git.repository import Repository
 
 logger = logging.getLogger(__name__)
 # What the receipt and the pages read. The rest of the folder is in rows already.
-_SHARED = ("config.toml", "program.md", "guidance.jsonl", "state.json", "iterations.jsonl", "yardstick.json", "measurement.json")
+_SHARED = (
+    "config.toml",
+    "program.md",
+    "guidance.jsonl",
+    "state.json",
+    "iterations.jsonl",
+    "yardstick.json",
+    "measurement.json",
+)
 _SEND_EVERY, _PUSH_AGAIN = 0.3, 30
 
 
@@ -60,7 +68,10 @@ class Courier:
         attempts = dict(recent.filter(number__gt=self._sent_through) | recent.filter(number__in=self._open))
         self._open = {number for number, outcome in attempts.items() if not outcome}
         self._sent_through = max([self._sent_through, *attempts])
-        news = [self._mirror(experiment, folder.path).send(only=_SHARED), self._mirror(experiment, folder.baseline).send()]
+        news = [
+            self._mirror(experiment, folder.path).send(only=_SHARED),
+            self._mirror(experiment, folder.baseline).send(),
+        ]
         for number, outcome in attempts.items():
             news.append(self._mirror(experiment, folder.iteration(number)).send(is_last=bool(outcome)))
             if outcome:
@@ -85,7 +96,7 @@ class Courier:
 
 
 def bring_home(experiment: Experiment) -> bool:
-    """Give the project's own repository the branch of an experiment that runs elsewhere. Never past a person's commits."""
+    """Give the project's repository the branch of an experiment that runs elsewhere, by fast-forward alone."""
     repository, best = Repository(experiment.source.root), experiment.best_commit
     with suppress(PawlError, OSError):
         remote.fetch(repository, experiment.remote, [best])

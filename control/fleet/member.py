@@ -46,7 +46,9 @@ class Member:
             try:
                 step()
             except Exception as error:  # such as a database that restarts
-                logger.warning("The worker stands still for now: %s", error, exc_info=not isinstance(error, Error | OSError))
+                logger.warning(
+                    "The worker stands still for now: %s", error, exc_info=not isinstance(error, Error | OSError)
+                )
                 connection.close()
                 self.stopped.wait(1)
 

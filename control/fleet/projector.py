@@ -195,5 +195,8 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
 
 def _open_attempt(experiment: Experiment, number: int) -> None:
     first = experiment.events.filter(iter=number).first()
-    defaults = {"worker": experiment.worker or socket.gethostname(), "started_at": first.ts if first else timezone.now()}
+    defaults = {
+        "worker": experiment.worker or socket.gethostname(),
+        "started_at": first.ts if first else timezone.now(),
+    }
     experiment.attempts.get_or_create(number=number, defaults=defaults)

@@ -32,7 +32,11 @@ class Supervisor:
     def __init__(self, worker: str | None = None) -> None:
         """A server's watches the projects' own folders; a worker's, those that were sent to it."""
         self._worker = worker
-        self._own = Experiment.objects.filter(worker=worker).exclude(remote="") if worker else Experiment.objects.filter(remote="")
+        self._own = (
+            Experiment.objects.filter(worker=worker).exclude(remote="")
+            if worker
+            else Experiment.objects.filter(remote="")
+        )
         self._brought: dict[int, str] = {}
         self._watched: dict[int, _Watched] = {}
         self._surveyed = -math.inf
@@ -61,7 +65,9 @@ class Supervisor:
         present = set(self._own.values_list("pk", flat=True))
         self._watched = {pk: watched for pk, watched in self._watched.items() if pk in present}
         for experiment in Experiment.objects.filter(pk__in=present - self._watched.keys()).select_related("project"):
-            self._watched[experiment.pk] = _Watched(experiment, experiment.cloned if self._worker else experiment.source)
+            self._watched[experiment.pk] = _Watched(
+                experiment, experiment.cloned if self._worker else experiment.source
+            )
 
     def _look_at(self, watched: _Watched, *, said_to_run: bool) -> bool:
         """A service may have written the row since the last look, which `said_to_run` gives away."""

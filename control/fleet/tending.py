@@ -95,8 +95,8 @@ class Tender:
 def rebuild() -> int:
     """Mirror this machine's ended attempts again, and say how many."""
     count = 0
-    for attempt in Attempt.objects.filter(mission__isnull=False, ended_at__isnull=False, is_mirrored=False):
-        folder = AttemptFolder(attempt.folder)
+    for attempt in Attempt.objects.filter(mission__isnull=False, ended_at__isnull=False):
+        folder = AttemptFolder.of(attempt.mission_id or 0, attempt.number)
         report, known = documents.load(folder.result, Report), attempt.reported
         if report and known and (report.end, report.notes) == (known.end, known.notes):  # not one that came too late
             columns = (

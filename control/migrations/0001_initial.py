@@ -46,6 +46,9 @@ class Migration(migrations.Migration):
             name="Experiment",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("pull_request", models.TextField(blank=True)),
+                ("delivery", models.TextField(blank=True, help_text="How its last delivery went.")),
+                ("delivered", models.CharField(blank=True, help_text="The commit that was last tried.", max_length=64)),
                 ("input_tokens", models.BigIntegerField(null=True)),
                 ("output_tokens", models.BigIntegerField(null=True)),
                 ("usd", models.FloatField(null=True)),
@@ -96,6 +99,23 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("deadline", models.DateTimeField(null=True)),
                 ("waiting_until", models.DateTimeField(help_text="When the provider is tried again.", null=True)),
+                ("worker", models.CharField(blank=True, max_length=100)),
+                (
+                    "is_queued",
+                    models.BooleanField(
+                        db_index=True, default=False, help_text="It is to start when a worker has room."
+                    ),
+                ),
+                (
+                    "remote",
+                    models.TextField(
+                        blank=True, help_text="What carries its commits, if its files are on another machine."
+                    ),
+                ),
+                (
+                    "clone",
+                    models.CharField(blank=True, help_text="Tells its clone there from any other.", max_length=40),
+                ),
                 ("cursors", models.JSONField(default=dict, help_text="How far each journal has been read.")),
                 (
                     "revision",
@@ -112,6 +132,9 @@ class Migration(migrations.Migration):
             name="Mission",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("pull_request", models.TextField(blank=True)),
+                ("delivery", models.TextField(blank=True, help_text="How its last delivery went.")),
+                ("delivered", models.CharField(blank=True, help_text="The commit that was last tried.", max_length=64)),
                 ("title", models.CharField(max_length=300)),
                 ("source", models.TextField(help_text="The TOML as it was submitted.")),
                 ("settings", models.TextField(help_text="The definition without its cards, as JSON.")),
@@ -156,8 +179,6 @@ class Migration(migrations.Migration):
                         blank=True, help_text="What carries its commits between machines, if anything does."
                     ),
                 ),
-                ("pull_request", models.TextField(blank=True)),
-                ("delivery", models.TextField(blank=True, help_text="How its last delivery went.")),
                 ("tip", models.CharField(max_length=64)),
                 (
                     "wake_at",
@@ -257,7 +278,7 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="Part of a server, and so beside its repositories."),
                 ),
                 ("home", models.CharField(help_text="Tells one PAWL_HOME from another.", max_length=64)),
-                ("width", models.PositiveIntegerField(default=8, help_text="How many runners it has at once.")),
+                ("width", models.PositiveIntegerField(help_text="How many runners it has at once.")),
                 ("labels", models.JSONField(default=list)),
                 (
                     "mode",
@@ -265,7 +286,7 @@ class Migration(migrations.Migration):
                         choices=[("open", "Open"), ("hold", "Hold"), ("drain", "Drain")], default="open", max_length=8
                     ),
                 ),
-                ("floor_gb", models.FloatField(default=1, help_text="Below this much free disk, it starts nothing.")),
+                ("floor_gb", models.FloatField(default=0.2, help_text="Below this much free disk, it starts nothing.")),
                 ("gap", models.FloatField(default=0, help_text="Seconds between starts.")),
                 ("beat_at", models.DateTimeField(null=True)),
                 ("load", models.FloatField(default=0)),
@@ -373,6 +394,23 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("folder", "name"), name="one_artifact_per_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Command",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("action", models.CharField(max_length=16)),
+                ("arguments", models.JSONField(default=dict)),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="commands", to="control.experiment"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
@@ -672,6 +710,56 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["mission_id", "position", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Review",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("commit", models.TextField(blank=True, help_text="The one that was shown.")),
+                ("author", models.CharField(max_length=150)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("text", models.TextField(blank=True)),
+                ("comments", models.JSONField(default=list, help_text="On lines.")),
+                (
+                    "effect",
+                    models.CharField(
+                        choices=[
+                            ("approval", "approved it"),
+                            ("rework", "sent it back for rework"),
+                            ("guidance", "sent guidance"),
+                            ("new_card", "asked for a new card"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "attempt",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews",
+                        to="control.attempt",
+                    ),
+                ),
+                (
+                    "card",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews",
+                        to="control.taskcard",
+                    ),
+                ),
+                (
+                    "new_card",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="control.taskcard"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(

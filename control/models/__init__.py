@@ -2,6 +2,7 @@ from control.models.accounts import AuditEntry, Invite, Role, Token, User
 from control.models.artifacts import Artifact
 from control.models.attempts import Attempt
 from control.models.cards import TaskCard
+from control.models.commands import Command
 from control.models.decisions import Decision
 from control.models.events import Event
 from control.models.experiments import Experiment
@@ -19,6 +20,7 @@ __all__ = [
     "Artifact",
     "Attempt",
     "AuditEntry",
+    "Command",
     "Decision",
     "Delivery",
     "Destination",

@@ -6,12 +6,12 @@ from django.urls import reverse
 
 from control.models.artifacts import Artifact
 from control.models.deliverable import Deliverable
-from control.models.workers import Worker
-from runs.git.remote import clone_path
 from control.models.projects import Project
 from control.models.spending import Spender
+from control.models.workers import Worker
 from runs.experiment.folder import Folder
 from runs.experiment.status import Status
+from runs.git.remote import clone_path
 from runs.scoring.acceptance import gain
 
 

@@ -30,7 +30,7 @@ class Worker(models.Model):
     width = models.PositiveIntegerField(help_text="How many runners it has at once.")
     labels = models.JSONField(default=list)
     mode = models.CharField(max_length=8, choices=Mode, default=Mode.OPEN)
-    floor_gb = models.FloatField(default=1, help_text="Below this much free disk, it starts nothing.")
+    floor_gb = models.FloatField(default=0.2, help_text="Below this much free disk, it starts nothing.")
     gap = models.FloatField(default=0, help_text="Seconds between starts.")
 
     beat_at = models.DateTimeField(null=True)

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from django.db import connection
 from django.utils import timezone
 
-from control.services import calls, courier, endings, retention
+from control.services import calls, courier, delivery, endings, retention
 
 logger = logging.getLogger(__name__)
 _AFTER_A_FAULT = 30
@@ -22,6 +22,7 @@ def start() -> Callable[[], None]:
         "calls": (calls.Calls().tick, 1),
         "disks": (calls.short_disks, 30),
         "deliveries": (courier.deliver, 1),
+        "pull requests": (delivery.deliver_due, 2),
         "retention": (retention.sweep_if_due, 60),
     }
     for name, (step, seconds) in chores.items():

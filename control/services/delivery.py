@@ -76,7 +76,9 @@ def _deliver(target: Experiment | Mission) -> None:
 def _open(repository: Repository, target: Experiment | Mission) -> str:
     gh = shutil.which("gh", path=CALLER_ENVIRONMENT.get("PATH"))
     if not gh:
-        raise PawlError("no pull request is opened, since `gh` is not installed. Install it and try again, or open one yourself.")
+        raise PawlError(
+            "no pull request is opened, since `gh` is not installed. Install it and try again, or open one yourself."
+        )
     request = _of_mission(target, repository) if isinstance(target, Mission) else _of_experiment(target)
     flags = [f"--head={target.branch}", f"--title={request.title}", *[f"--base={request.base}"] * bool(request.base)]
     try:

@@ -11,15 +11,14 @@ from control.fleet import dealer, jobs, launcher, projector, steering
 from control.models import Experiment, Project, User, Worker
 from control.services import audit
 from runs.errors import ConfigError, ConflictError
-from runs.experiment import commands, scaffold, verification
+from runs.experiment import commands, scaffold
 from runs.experiment.config import load_config, parse_config
 from runs.experiment.folder import Folder
-from runs.experiment.guidance import add_guidance
 from runs.experiment.preflight import Options, read_program, require_committed
 from runs.experiment.requests import Request
-from runs.git import remote
-from runs.experiment.status import Status, limit, standing
+from runs.experiment.status import Status, standing
 from runs.files.text import printable, read_text
+from runs.git import remote
 from runs.git.repository import Repository
 
 
@@ -139,7 +138,9 @@ def _leave_the_queue(experiment: Experiment) -> bool:
 def _require_remotely(experiment: Experiment, action: str, *statuses: Status) -> None:
     """A worker elsewhere can't refuse in time for the person who asked to hear it."""
     if experiment.remote and experiment.status not in statuses:
-        raise ConflictError(f"{experiment.name} is not running (it is {experiment.status}), so there is nothing to {action}.")
+        raise ConflictError(
+            f"{experiment.name} is not running (it is {experiment.status}), so there is nothing to {action}."
+        )
 
 
 def _done(experiment: Experiment, by: User, action: str, detail: str = "") -> Experiment:

@@ -61,7 +61,7 @@ class AccessMiddleware(LoginRequiredMiddleware):
 
     def _turn_away(self, request: HttpRequest) -> HttpResponse | None:
         """A visitor's request for any other page goes on to `process_view`, which knows the open ones."""
-        if request.path.startswith("/api/"):
+        if request.path.startswith(("/api/", "/metrics")):
             detail = "Sign in, or send Authorization: Bearer TOKEN. `pawl token add NAME` prints one."
             return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
         return _to_sign_in(request) if request.path.startswith(_FOR_ADMINS) else None

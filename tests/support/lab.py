@@ -117,8 +117,13 @@ class Lab:
         return self.records()
 
     def spawn(self, *args, **options):
-        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": self.repo} | options
-        self._started.append(subprocess.Popen([PAWL, *args], env=self.env, start_new_session=True, **options))
+        options = {
+            "env": self.env,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL,
+            "cwd": self.repo,
+        } | options
+        self._started.append(subprocess.Popen([PAWL, *args], start_new_session=True, **options))
         return self._started[-1]
 
     def noted(self, name):

@@ -9,6 +9,7 @@ from control.captain.engine import Engine
 from control.fleet import presence
 from control.models import Question
 from control.services import missions, projects
+from runs.card.folder import AttemptFolder
 from tests.support.lab import wait_for
 
 WRITE = 'echo "$PAWL_ATTEMPT" > "$PAWL_CARD$PAWL_LANE.txt"'
@@ -87,7 +88,7 @@ class Bridge:
         return self.mission.attempts.get(number=number)
 
     def file(self, number, name="prompt.md"):
-        return (self.attempt(number).folder / name).read_text()
+        return (AttemptFolder.of(self.mission.pk, number).path / name).read_text()
 
     def charged(self, key="a"):
         return json.loads(self.card(key).progress).get("charged", 0)

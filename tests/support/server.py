@@ -8,8 +8,8 @@ from tests.support.lab import wait_for
 
 
 class Server:
-    def __init__(self, lab, command="serve"):
-        self.lab, self.log, self._command = lab, lab.base / "server.log", command
+    def __init__(self, lab, command="serve", *flags, name="server"):
+        self.lab, self.log, self._command, self._flags = lab, lab.base / f"{name}.log", command, flags
         self.port = 0
         self.start()
         self.token = lab.pawl("token", "add", "owner").stdout.strip()
@@ -20,7 +20,7 @@ class Server:
     def start(self):
         repositories = [str(self.lab.repo)] if self._command == "serve" else []
         with self.log.open("w") as log:
-            arguments = [self._command, *repositories, "--no-browser", "--port", str(self.port)]
+            arguments = [self._command, *repositories, *self._flags, "--no-browser", "--port", str(self.port)]
             self.process = self.lab.spawn(*arguments, stdout=log, stderr=log)
         link = re.compile(r"^(http://127.0.0.1:(\d+))/\S+$", re.MULTILINE)
         wait_for(lambda: link.search(self.log.read_text()) or self.process.poll() is not None)

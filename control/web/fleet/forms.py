@@ -30,7 +30,9 @@ class RouteForm(forms.Form):
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
     model = code("Model", required=False)
     command = code("Or a command", "The prompt is at {prompt_file}, or on stdin if you leave that out.", required=False)
-    format = forms.ChoiceField(label="Its output is that of", choices=lambda: [("", "No program"), *agent_choices()[1:]], required=False)
+    format = forms.ChoiceField(
+        label="Its output is that of", choices=lambda: [("", "No program"), *agent_choices()[1:]], required=False
+    )
     input = forms.FloatField(required=False)
     cached_input = forms.FloatField(required=False)
     output = forms.FloatField(required=False)
@@ -46,7 +48,9 @@ class RouteForm(forms.Form):
 
     def route(self, old: dict[str, Any]) -> dict[str, Any]:
         """Keys of `old` that the form lacks, such as an `env` given through the API, are kept."""
-        agent = {key: value for key, value in old.items() if key not in (*_AGENT, "prices", "stdin")} | self._given(_AGENT)
+        agent = {key: value for key, value in old.items() if key not in (*_AGENT, "prices", "stdin")} | self._given(
+            _AGENT
+        )
         if prices := self._given(_PRICES):
             agent["prices"] = prices
         if "command" in agent and "{prompt_file}" not in agent["command"]:

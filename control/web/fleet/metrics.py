@@ -25,12 +25,23 @@ class _Rows:
         yield _gauge("missions", "Missions by status.", ["status"], _counted(Mission.objects.all(), "status"))
         yield _gauge("cards", "Cards by state.", ["state"], _counted(TaskCard.objects.all(), "state"))
         yield _gauge("attempts", "Ended attempts.", ["kind", "outcome"], _counted(ended, "kind", "outcome"))
-        yield _gauge("attempts_queued", "Attempts that wait for a worker or a route.", [], [(Attempt.objects.queued().count(),)])
+        yield _gauge(
+            "attempts_queued", "Attempts that wait for a worker or a route.", [], [(Attempt.objects.queued().count(),)]
+        )
         yield _gauge("inbox", "Things that wait for a person.", [], [(waiting_count(),)])
-        spent = list(Attempt.objects.order_by().values_list("route").annotate(Sum("usd", default=0), Sum("charged_tokens")))
+        spent = list(
+            Attempt.objects.order_by().values_list("route").annotate(Sum("usd", default=0), Sum("charged_tokens"))
+        )
         yield _gauge("spent_usd", "Known dollars, by route.", ["route"], [(route, usd) for route, usd, _ in spent])
-        yield _gauge("spent_tokens", "Charged tokens, by route.", ["route"], [(route, tokens) for route, _, tokens in spent])
-        yield _gauge("route_up", "1 if it is on and not resting.", ["route"], [(r.name, r.status == "up") for r in Route.objects.all()])
+        yield _gauge(
+            "spent_tokens", "Charged tokens, by route.", ["route"], [(route, tokens) for route, _, tokens in spent]
+        )
+        yield _gauge(
+            "route_up",
+            "1 if it is on and not resting.",
+            ["route"],
+            [(r.name, r.status == "up") for r in Route.objects.all()],
+        )
         for name, about, values in (
             ("up", "1 while it beats.", [worker.status != "down" for worker in workers]),
             ("width", "Runners that it may have.", [worker.width for worker in workers]),

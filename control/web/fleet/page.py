@@ -33,10 +33,15 @@ def page(request: Request) -> HttpResponse:
 @require_POST
 def act_on_worker(request: Request, pk: int, action: str) -> HttpResponse:
     worker, by = get_object_or_404(Worker, pk=pk), request.user
-    given: dict[str, Any] = {key: request.POST[key] for key in ("width", "mode", "floor_gb", "gap") if key in request.POST}
+    given: dict[str, Any] = {
+        key: request.POST[key] for key in ("width", "mode", "floor_gb", "gap") if key in request.POST
+    }
     if "labels" in request.POST:
         given["labels"] = request.POST.get("labels", "").replace(",", " ").split()
-    actions = {"set": lambda: fleet.set_worker(worker, given, by=by), "forget": lambda: fleet.forget_worker(worker, by=by)}
+    actions = {
+        "set": lambda: fleet.set_worker(worker, given, by=by),
+        "forget": lambda: fleet.forget_worker(worker, by=by),
+    }
     return perform(request, actions, action)
 
 

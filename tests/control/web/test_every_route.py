@@ -66,7 +66,7 @@ def as_it_should_be(role, method, path, reply):
     if needed(method, path) == "visitor":
         return reply.status_code < 500
     if role == "visitor":
-        return reply.status_code == 401 if path.startswith("/api/") else sent_to_sign_in
+        return reply.status_code == 401 if path.startswith(("/api/", "/metrics")) else sent_to_sign_in
     if ROLES.index(role) < ROLES.index(needed(method, path)):
         return reply.status_code == 403
     if path.startswith("/admin/"):  # which refuses even an admin a change to a mirrored row

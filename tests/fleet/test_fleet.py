@@ -1,0 +1,127 @@
+"""Several machines, as processes with PAWL_HOME folders of their own."""
+
+import signal
+from collections import Counter
+
+import psycopg
+import pytest
+
+from tests.support.lab import LOWER, is_alive, wait_for
+from tests.support.missions import PASS, WRITE, card, first, until
+from tests.support.server import Server
+
+
+def done(fleet):
+    return fleet.server.get("cards?mission=1&state=done")["count"]
+
+
+def at_work_on(fleet, worker):
+    return [a for a in fleet.items("attempts?mission=1&limit=999") if (a["worker"], a["outcome"]) == (worker, None)]
+
+
+@pytest.mark.timeout(600)
+def test_thirty_cards_land_once_each_while_workers_the_database_and_the_server_fail(fleet):
+    for name in ("one", "two", "three"):
+        fleet.join(name, "--width", "2")
+    second = Server(fleet.lab, "serve", "--no-worker", name="second")
+    keys = [f"c{number}" for number in range(30)]
+    cards = [card(key, needs=keys[number - 10 : number - 9] if number >= 10 else []) for number, key in enumerate(keys)]
+    worker = (
+        'while test -e "$OUT/hold-$WORKER"; do echo > "$OUT/held-$WORKER"; sleep .1; done; echo x >> $PAWL_CARD.txt'
+    )
+    fleet.submit(worker, cards=cards, gate="true", limits={"max_parallel": 6})
+
+    wait_for(lambda: done(fleet) >= 2, 120)
+    for name in ("one", "two"):
+        (fleet.lab.out / f"hold-{name}").touch()
+    for name, number in (("one", signal.SIGKILL), ("two", signal.SIGSTOP)):
+        fleet.lab.noted(f"held-{name}")
+        fleet.workers[name].send_signal(number)
+        (fleet.lab.out / f"hold-{name}").unlink()
+    wait_for(lambda: not at_work_on(fleet, "one") + at_work_on(fleet, "two"), 120)
+    lost = fleet.items("attempts?mission=1&outcome=lost")
+    fleet.workers["two"].send_signal(signal.SIGCONT)
+
+    wait_for(lambda: done(fleet) >= 10, 200)
+    fleet.postgres.control("restart")
+    wait_for(lambda: done(fleet) >= 16, 200)
+    second.kill()
+    fleet.server.kill()
+    fleet.server.start()
+    fleet.until("missions/1", 300, status="completed")
+
+    landed = fleet.remote("log", "--format=%s", "main..pawl/mission-1").splitlines()
+    assert Counter(landed) == Counter(f"Card {key}" for key in keys)
+    assert {fleet.remote("show", f"pawl/mission-1:{key}.txt") for key in keys} == {"x"}
+    assert fleet.lab.git("rev-parse", "pawl/mission-1") == fleet.remote("rev-parse", "pawl/mission-1")
+    assert {attempt["worker"] for attempt in lost} >= {"one", "two"}
+    after = fleet.items("attempts?mission=1&limit=999")
+    assert all(attempt in after for attempt in lost)
+    assert max(attempt["generation"] for attempt in after) > 1
+    assert any(a["worker"] == "two" and a["number"] > lost[-1]["number"] for a in after)
+    numbers = [decision["number"] for decision in fleet.items("decisions?mission=1&limit=999")]
+    assert numbers == list(range(1, len(numbers) + 1))
+    with psycopg.connect(fleet.postgres.url) as database:
+        assert (
+            database.execute("SELECT count(*) FROM procrastinate_jobs WHERE status = 'succeeded'").fetchone()[0] >= 30
+        )
+
+
+def test_a_card_goes_to_a_worker_with_its_label_is_seen_live_and_outlives_that_workers_restart(fleet):
+    fleet.join("plain")
+    fleet.join("gpu", "--label", "gpu")
+    fleet.submit(
+        f"echo ran >> $OUT/runs; echo thinking; {until('go')}; {WRITE}", auditor=PASS, cards=[card("a", labels=["gpu"])]
+    )
+    wait_for(lambda: "thinking" in fleet.server.http.get("/attempts/1/").text.partition('id="output"')[2])
+    fleet.workers["gpu"].kill()
+    (fleet.lab.out / "go").touch()
+    fleet.join("gpu")
+    fleet.until("missions/1", status="completed")
+    assert ({a["worker"] for a in fleet.items("attempts?mission=1")}, fleet.lab.noted("runs")) == ({"gpu"}, "ran")
+    assert "+1" in fleet.server.http.get("/api/v1/attempts/1/files/changes.diff").text
+    assert not (fleet.lab.home / "missions/1/attempts").exists()
+
+    fleet.submit(first("echo $$ > $OUT/pid; sleep 300", "true"), cards="b")
+    agent = int(fleet.lab.noted("pid"))
+    fleet.server.post("missions/2/cancel")
+    wait_for(lambda: not is_alive(agent))
+    fleet.server.http.patch("/api/v1/workers/1", json={"mode": "drain"}).raise_for_status()
+    assert fleet.workers["plain"].wait(30) == 0
+
+
+def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fleet):
+    lab, server = fleet.lab, fleet.server
+    lab.experiment(f"cat > $OUT/prompt-{{iter}}; echo thinking; {until('go-{iter}')}; {LOWER}", n=2)
+    server.until(status="new")
+    assert server.post("experiments/1/start")["status"] == "queued"
+    fleet.join("one")
+    wait_for(
+        lambda: (
+            "thinking"
+            in server.http.get("/experiments/1/")
+            .text.partition('id="output"')[2]
+            .partition("</section>")[0]
+            .replace("echo thinking", "")
+        )
+    )
+    server.post("experiments/1/guidance", {"text": "Mind the gap."})
+    server.post("experiments/1/pause")
+    server.until(request="pause")
+    (lab.out / "go-1").touch()
+    server.until(status="paused", best_score=99)
+    assert not (lab.folder / "state.json").exists()
+
+    fleet.workers["one"].kill()
+    fleet.join("two")
+    wait_for(lambda: "which is down" in server.http.get("/experiments/1/").text)
+    assert server.post("experiments/1/resume")["status"] == "queued"
+    (lab.out / "go-2").touch()
+    fleet.join("one")
+    server.until(status="finished", best_score=98, worker="one")
+    assert "Mind the gap." in lab.noted("prompt-2")
+    assert [attempt["worker"] for attempt in fleet.items("attempts?experiment=1")] == ["one", "one"]
+    wait_for(lambda: lab.git("branch", "--list", "pawl/x") and lab.kept() == "98")
+    assert "+98" in server.http.get("/api/v1/experiments/1/patch").text
+    wait_for(lambda: len(server.get("experiments/1/receipt")["kept"]) == 2)
+    assert "+98" in server.http.get("/api/v1/attempts/2/files/changes.diff").text
