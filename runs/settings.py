@@ -85,6 +85,8 @@ def _unknown_within(kind: Any, value: object, within: str) -> Iterator[tuple[str
 
 def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
     for key, complaint in unknown_keys(kind, data):
+        if (last := key.rpartition(".")[2]) != key and last in kind.model_fields:
+            complaint = f"{last} stands under [{key.rpartition('.')[0]}]. Move it to the top, above the first table."
         raise ConfigError(f"{source}: {complaint}", key)
     return validate(kind, data, source)
 

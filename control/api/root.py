@@ -65,3 +65,4 @@ def _refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
 
 for kind in (PawlError, OSError, PermissionDenied):
     api.add_exception_handler(kind, _refuse)
+api.add_exception_handler(OverflowError, lambda request, error: _refuse(request, PawlError("An id is too large.")))

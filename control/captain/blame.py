@@ -4,7 +4,7 @@ from control.captain import fan_in, proposals
 from control.captain.decision import Decision
 from control.captain.progress import Stage, Strand
 from control.captain.snapshot import Topic, Try
-from runs.agents.failures import REMEDIES, back_off
+from runs.agents.failures import REMEDIES, Failure, back_off
 from runs.card.packet import End, Halt, Kind, Report
 
 _DEALS_AGAIN = 3
@@ -77,6 +77,8 @@ def _provider(decision: Decision, ended: Try, report: Report) -> None:
         return
     decision.say(f"{who} rests: {report.notes}")
     if not ended.route:
+        course.limited = [role for role in course.limited if role != ended.role]
+        course.limited += [ended.role] * (report.failure is Failure.RATE_LIMITED)
         course.faults[ended.role] = course.faults.get(ended.role, 0) + 1
         course.rests[ended.role] = report.resets_at or decision.snapshot.now + back_off(course.faults[ended.role])
 
@@ -88,7 +90,7 @@ def _worked(decision: Decision, strand: Strand, ended: Try, report: Report) -> N
     progress.lost, progress.reported = 0, None
     if result := report.result:
         strand.summary = "\n".join(filter(None, (result.summary, result.context)))
-        progress.result = result.model_copy(update={"follow_ups": []}) if report.commit else progress.result
+        strand.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
         progress.assessed |= result.updated_assessments.given
     if report.end is End.COMPLETE:
         strand.state = "completed"
@@ -101,7 +103,8 @@ def _worked(decision: Decision, strand: Strand, ended: Try, report: Report) -> N
     else:
         _fell_short(decision, strand, report)
         decision.say(f"On {who}, {strand.finding}")
-    proposals.follow_ups(decision, ended, report)
+    if report.result and not (decision.spec.best_of > 1 and strand.id):  # of several tries, only the winner proposes
+        proposals.follow_ups(decision, strand)
 
 
 def _fell_short(decision: Decision, strand: Strand, report: Report) -> None:
@@ -147,7 +150,7 @@ def _reviewed(decision: Decision, ended: Try, report: Report) -> None:
         fan_in.choose(decision, report.winner, "the auditor")
     elif report.end is End.COMPLETE:
         progress.passes += 1
-        decision.say(f"The auditor passes {decision.name}.").toward_landing()
+        decision.say(f"The auditor passes {decision.name}{' (verdict inferred)' * report.inferred}.").toward_landing()
     else:
         decision.say(f"On {decision.name}, {report.notes}: {report.summary[:200]}")
         if is_a_choice:

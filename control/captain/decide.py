@@ -15,7 +15,7 @@ _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
 def decide(snapshot: Snapshot) -> Decision | None:
     """The one next thing to do, if there is any."""
     if snapshot.status not in LIVE:
-        return None
+        return _halt_spenders(snapshot) if snapshot.status == MissionStatus.PAUSED else None
     rules = (take_answer, _halt_spenders, _reclaim, _absorb, _carry_on, _take_up, _dispatch, _resolve)
     return next(filter(None, (rule(snapshot) for rule in rules)), None)
 

@@ -1,9 +1,11 @@
 """Fanning a phase out into lanes, and collapsing them again."""
 
+from control.captain import proposals
 from control.captain.decision import Collapse, Decision
 from control.captain.progress import Stage, Strand
 from control.captain.snapshot import Topic
 from runs.card.packet import End
+from runs.card.results import WorkerResult
 from runs.scoring.acceptance import format_score
 
 _FOR_A_PERSON: dict[End | None, tuple[Topic, tuple[str, ...]]] = {
@@ -67,7 +69,9 @@ def collapse(decision: Decision) -> None:
 
 def choose(decision: Decision, lane: str, by: str) -> None:
     decision.say(f"Try {lane} wins, by {by}.")
-    _gather(decision, [strand for strand in decision.progress.strands if strand.id == lane])
+    winner = next(strand for strand in decision.progress.strands if strand.id == lane)
+    proposals.follow_ups(decision, winner)
+    _gather(decision, [winner])
 
 
 def redo(decision: Decision, strands: list[Strand], reason: str = "", finding: str = "") -> None:
@@ -80,7 +84,11 @@ def redo(decision: Decision, strands: list[Strand], reason: str = "", finding: s
 
 def _fall_back(decision: Decision, short: list[Strand]) -> None:
     at_fault = [strand for strand in short if strand.end not in _FOR_A_PERSON]
-    redo(decision, short)
+    progress = decision.progress
+    if progress.commit and not decision.phases[progress.phase].writes and short[0].end is End.FAILED:
+        decision.rework(f"The phase {decision.phases[progress.phase].name} failed on this work.", short[0].finding)
+    else:
+        redo(decision, short)
     decision.reworked = bool(at_fault)
     if at_fault:
         decision.charge(at_fault[0].finding)
@@ -105,6 +113,9 @@ def _gather(decision: Decision, completed: list[Strand]) -> None:
     progress, phase = decision.progress, decision.phases[decision.progress.phase]
     progress.summaries += [f"{' '.join(filter(None, (phase.name, s.id)))}: {s.summary}" for s in completed if s.summary]
     progress.strands = [s for s in completed if s.commit and phase.writes and decision.lane(s).writes]
+    if results := [strand.result for strand in progress.strands if strand.result]:
+        together = WorkerResult(result="phase_complete", summary="\n".join(each.summary for each in results))
+        progress.result = results[0] if len(results) == 1 else together
     if len(progress.strands) > 1:
         progress.stage = Stage.COMBINE
         return

@@ -73,5 +73,6 @@ def _try(attempt: Attempt, keys: dict[int | None, str]) -> Try:
         route=attempt.route,
         base=json.loads(attempt.packet)["base"] if attempt.kind == Kind.LAND else "",
         halt=attempt.halt,
+        wants=() if attempt.dealt_at else tuple(attempt.labels),
         report=attempt.reported,
     )

@@ -32,6 +32,7 @@ class Strand(Document):
     score: float | None = None
     reason: str = ""
     finding: str = ""
+    result: WorkerResult | None = None
     crashed: bool = False  # and the card is yet to be charged for it
 
     @property
@@ -86,3 +87,5 @@ class Course(Document):
     grants: int = 1  # of the budget
     rests: dict[str, Moment] = {}  # by role, for those that draw no route
     faults: dict[str, int] = {}
+    limited: list[str] = []  # the roles whose last rest was for quota
+    former_tips: list[str] = []

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import count
 
 from control.captain.decision import Decision, Proposal
+from control.captain.progress import Strand
 from control.captain.snapshot import Try
 from control.models.cards import Origin
 from runs.card.definition import MAX_CARDS
@@ -32,15 +33,16 @@ def plan(decision: Decision, ended: Try, report: Report) -> str | None:
     return None
 
 
-def follow_ups(decision: Decision, ended: Try, report: Report) -> None:
+def follow_ups(decision: Decision, strand: Strand) -> None:
     snapshot, course, parent = decision.snapshot, decision.course, decision.card
-    if not (parent and report.result and report.result.follow_ups):
+    if not (parent and strand.attempt and strand.result and strand.result.follow_ups):
         return
+    proposed, strand.result.follow_ups = strand.result.follow_ups, []
     definition, dropped, made = snapshot.definition, 0, 0
     titles = {_plain(card.title) for card in snapshot.cards.values()} | {
         _plain(p.spec.title) for p in decision.proposals
     }
-    for follow_up in report.result.follow_ups:
+    for follow_up in proposed:
         title = " ".join(follow_up.title.split())[:300]
         if not title or _plain(title) in titles:
             continue
@@ -51,17 +53,18 @@ def follow_ups(decision: Decision, ended: Try, report: Report) -> None:
         ):
             dropped += 1
             continue
+        is_approved = definition.approval.waves_through(follow_up.assessed)
         spec = CardSpec(
             key=new_key(title, {*snapshot.cards, *(proposal.spec.key for proposal in decision.proposals)}),
             title=title,
             brief=follow_up.context or follow_up.title,
             # It builds on the work that proposed it, unless it is what that work is blocked on.
-            needs=[] if report.end in (End.BLOCKED, End.NOTHING_TO_DO) else [parent.key],
+            needs=[] if strand.end in (End.BLOCKED, End.NOTHING_TO_DO) else [parent.key],
+            paths=parent.spec.paths if is_approved else [],  # only a person widens what may be changed
             labels=parent.spec.labels,
             executor="local" if "worker" in definition.roles else "external",
         )
-        is_approved = definition.approval.waves_through(follow_up.assessed)
-        proposal = Proposal(spec, Origin.FOLLOW_UP, ended.id, parent.depth + 1, follow_up.assessed, is_approved)
+        proposal = Proposal(spec, Origin.FOLLOW_UP, strand.attempt, parent.depth + 1, follow_up.assessed, is_approved)
         decision.proposals.append(proposal)
         course.follow_ups, made = course.follow_ups + 1, made + 1
     course.follow_ups_dropped += dropped

@@ -56,6 +56,7 @@ class Try:
     route: str = ""
     base: str = ""
     halt: str = ""
+    wants: tuple[str, ...] = ()  # labels, while no worker has it
     report: Report | None = None
 
 

@@ -50,7 +50,12 @@ def standing(snapshot: Snapshot, pending: Decision | None, *, may_decide: bool) 
     rests = {role: until for role, until in snapshot.course.rests.items() if until > snapshot.now}
     wake_at = min(rests.values(), default=None)
     needs = ["the next decision waits for Advance"] if pending else _for_a_person(snapshot)
-    needs += [f"the {role} is waiting for quota until {until:%Y-%m-%d %H:%M:%S} UTC" for role, until in rests.items()]
+    for role, until in rests.items():
+        what = "quota" if role in snapshot.course.limited else "its provider"
+        needs.append(f"the {role} is waiting for {what} until {until:%Y-%m-%d %H:%M:%S} UTC")
+    needs += sorted(
+        {f"{one.card} waits for a worker labelled {some(list(one.wants))}" for one in snapshot.tries if one.wants}
+    )
     claimed = any(
         card.state == CardState.WORKING and card.progress.offered and card.progress.claimed_by
         for card in snapshot.cards.values()

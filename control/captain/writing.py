@@ -10,13 +10,15 @@ from control.captain.decision import Decision
 from control.fleet import branches
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
 from control.models.cards import SETTLED, CardState
-from control.models.missions import ENDED, MissionStatus
+from control.models.missions import ENDED
 from runs.card.packet import End, Halt, Packet, Report
 
 
 def write(mission: Mission, decision: Decision) -> models.Decision:
     now, card = decision.snapshot.now, decision.card
     was, mission.tip = mission.tip, decision.snapshot.tip
+    if mission.tip not in (was, decision.landed):
+        decision.course.former_tips.append(was)
     if decision.landed or mission.tip != was:  # what a person has committed to the branch must reach the workers too
         branches.move(mission, decision.landed or mission.tip)
         mission.tip = decision.landed or mission.tip
@@ -41,7 +43,7 @@ def write(mission: Mission, decision: Decision) -> models.Decision:
     if decision.status:
         mission.status, mission.status_message = decision.status, decision.summary
     if decision.status in ENDED:
-        _end(mission, now)
+        _end(mission, now, is_cut_short=decision.action != "resolve")
     return row
 
 
@@ -52,10 +54,10 @@ def fence(attempts: QuerySet[Attempt], why: str, now: datetime) -> None:
     attempts.filter(is_open=True).update(is_open=False)
 
 
-def _end(mission: Mission, now: datetime) -> None:
+def _end(mission: Mission, now: datetime, *, is_cut_short: bool) -> None:
     mission.ended_at = now
     mission.questions.update(is_open=False)
-    if mission.status == MissionStatus.CANCELLED:
+    if is_cut_short:
         mission.epoch += 1
         fence(mission.attempts.all(), "the mission was cancelled", now)
         mission.cards.exclude(state__in=SETTLED).update(state=CardState.CANCELLED)
@@ -109,7 +111,7 @@ def _cards(mission: Mission, decision: Decision) -> None:
             progress="" if decision.took_up else decision.progress.model_dump_json(exclude_defaults=True),
             state=decision.fate or card.state,
             taken_up=True,
-            commit=decision.landed or "",
+            **{"commit": decision.landed} if decision.landed else {},
         )
     if not decision.proposals:
         return

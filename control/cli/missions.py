@@ -1,6 +1,5 @@
 """Commands that submit and follow a mission."""
 
-import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +10,13 @@ import typer
 from control.cli.arguments import repository_root
 from control.cli.boot import boot
 from runs.errors import PawlError
+from runs.experiment.requests import Inbox
 from runs.files import lock
 from runs.files.text import printable, read_text
 from runs.home import pawl_home
 
 if TYPE_CHECKING:
+    from control.captain.engine import Engine
     from control.models import Mission
 
 app = typer.Typer()
@@ -55,10 +56,23 @@ def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
 def _follow(mission: "Mission", seen: int) -> None:
     from control.captain.engine import Engine
 
-    engine, signals, said = Engine(), [], ""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, frame: signals.append(number))
-    while not signals:
+    engine, inbox = Engine(), Inbox(None)
+    try:
+        _watch(mission, seen, engine, inbox)
+    finally:
+        if (
+            engine.tender
+            and mission.status not in ("waiting", "completed", "failed")
+            and not lock.is_held(pawl_home() / "serve.lock")
+        ):
+            _wind_down(mission, engine.tick)
+    _farewell(mission)
+    raise typer.Exit(128 + inbox.signal if inbox.signal else int(mission.status == "failed"))
+
+
+def _watch(mission: "Mission", seen: int, engine: "Engine", inbox: Inbox) -> None:
+    said = ""
+    while not inbox.signal:
         is_served = lock.is_held(pawl_home() / "serve.lock")
         if engine.tender or not is_served:
             engine.tick()
@@ -66,17 +80,13 @@ def _follow(mission: "Mission", seen: int) -> None:
         for decision in mission.decisions.filter(number__gt=seen).defer("record"):
             seen = decision.number
             print(printable(decision.summary), flush=True)
-        is_stuck = mission.status in ("waiting", "paused") and not mission.attempts.filter(is_tended=True).exists()
-        if is_stuck and mission.status_message != said:
+        is_idle = not mission.attempts.filter(is_tended=True).exists()
+        if mission.status_message not in (said, "") and not mission.has_ended:
             said = mission.status_message
             print(printable(f"The mission is {mission.status}: {said}"), flush=True)
-        if mission.has_ended or (is_stuck and not is_served):
+        if is_idle and (mission.has_ended or (mission.status in ("waiting", "paused") and not is_served)):
             break
         time.sleep(0.03)
-    if signals and engine.tender and not lock.is_held(pawl_home() / "serve.lock"):
-        _wind_down(mission, engine.tick)
-    _farewell(mission)
-    raise typer.Exit(128 + signals[0] if signals else int(mission.status == "failed"))
 
 
 def _wind_down(mission: "Mission", tick: Callable[[], bool]) -> None:

@@ -20,17 +20,19 @@ def deal(now: datetime) -> bool:
     experiments = Experiment.objects.filter(is_queued=True)
     if not (queued.exists() or experiments.exists()):
         return False
-    dealt = set()
+    dealt, labelled = set(), set()
     with transaction.atomic():
         # One dealer at a time, however many web processes there are.
         table = Table(list(Worker.objects.select_for_update().order_by("pk")), now)
         for attempt in queued.select_related("mission__project").defer("mission__source").order_by("pk"):
             if _deal(attempt, table):
                 dealt.add(attempt.mission_id)
+                if attempt.labels:  # its mission says that it waits for such a worker
+                    labelled.add(attempt.mission_id)
         for experiment in experiments.select_related("project"):
             _place(experiment, table)
     for mission in dealt:
-        Mission.objects.filter(pk=mission or 0).touch()
+        Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in labelled else None)
     return True
 
 

@@ -78,14 +78,14 @@ class Courier:
                 del self._mirrors[folder.iteration(number)]
         if any(news):
             Experiment.objects.filter(pk=experiment.pk).update(revision=F("revision") + 1)
-        if experiment.best_commit not in ("", self._pushed) and now >= self._push_at:
-            self._push(experiment, now)
 
     def _mirror(self, experiment: Experiment, path: Path) -> Mirror:
         name = Path(experiment.mirror, path.relative_to(experiment.cloned.path))
         return self._mirrors.setdefault(path, Mirror(path, str(name)))
 
-    def _push(self, experiment: Experiment, now: float) -> None:
+    def push(self, experiment: Experiment, now: float) -> None:
+        if experiment.best_commit in ("", self._pushed) or now < self._push_at:
+            return
         ref = f"refs/pawl/experiments/{experiment.pk}/best{experiment.clone}"
         try:
             remote.push(Repository(experiment.cloned.root), experiment.remote, experiment.best_commit, ref)

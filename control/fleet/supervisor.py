@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Thread
 
-from django.db import Error
+from django.db import Error, transaction
 
 from control.fleet import hosting, projector
 from control.models import Experiment, Project
@@ -50,9 +50,22 @@ class Supervisor:
         running = set(self._own.filter(status=Status.RUNNING).values_list("pk", flat=True))
         for pk, watched in self._watched.items():
             if survey or pk in running or watched.seen is None:
-                has_changed = self._look_at(watched, said_to_run=pk in running)
-                if self._worker and watched.folder.path.is_dir():
-                    watched.courier.send(watched.experiment, now, has_changed=has_changed)
+                if self._worker:
+                    self._send(watched, now, said_to_run=pk in running)
+                else:
+                    self._look_at(watched, said_to_run=pk in running)
+
+    def _send(self, watched: _Watched, now: float, *, said_to_run: bool) -> None:
+        if not watched.folder.path.is_dir():
+            return
+        try:
+            with transaction.atomic():  # so that no row shows before its files do
+                has_changed = self._look_at(watched, said_to_run=said_to_run)
+                watched.courier.send(watched.experiment, now, has_changed=has_changed)
+        except Error:
+            watched.seen, watched.courier = None, hosting.Courier()
+            raise
+        watched.courier.push(watched.experiment, now)
 
     def _survey(self) -> None:
         for project in () if self._worker else Project.objects.all():

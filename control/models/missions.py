@@ -83,5 +83,10 @@ class Mission(Deliverable):
         return self.status in ENDED
 
     @property
+    def was_cancelled(self) -> bool:
+        """As a whole, and so for good."""
+        return self.epoch > 1
+
+    @property
     def awaits_plan_approval(self) -> bool:
         return self.next_step == "await_longway_approval"

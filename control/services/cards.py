@@ -94,8 +94,8 @@ def cancel(card: TaskCard, *, by: User) -> None:
         if card.is_settled:
             raise ConflictError(f"{card.key} is {card.state} already.")
         card.state, card.decided_by, card.decided_at = CardState.CANCELLED, str(by), timezone.now()
-        writing.fence(card.attempts.all(), f"{by} cancelled its card", timezone.now())
         card.questions.update(is_open=False)
+        _recall(card)
 
 
 def retry(card: TaskCard, *, by: User) -> None:
@@ -107,10 +107,10 @@ def retry(card: TaskCard, *, by: User) -> None:
         card.state, card.reason = CardState.PROPOSED if is_planning else CardState.WAITING, ""
         card.decided_by, card.decided_at = str(by), timezone.now()
         card.questions.update(is_open=False)
+        _recall(card)
         if card.progress:
             with progress_of(card) as progress:
                 progress.forgive()
-                progress.edited = True
 
 
 def _decide(card: TaskCard, state: CardState, by: User) -> None:
@@ -133,11 +133,17 @@ def _edit(card: TaskCard, changes: dict[str, Any]) -> None:
         setattr(card, name, value)
     if not (changed and card.progress):
         return
-    card.questions.update(is_open=False)
+    card.questions.filter(**{} if changed & _SHAPE else {"choice": ""}).update(is_open=False)
     if changed & _SHAPE:
         writing.fence(card.attempts.all(), "its card was given another shape", timezone.now())
         card.progress = ""
     else:
+        _recall(card)
+
+
+def _recall(card: TaskCard) -> None:
+    """Stop its attempts. The captain keeps their work, and acts on nothing else that they report."""
+    if card.progress:
         halt(card.attempts.all(), Halt.HOLD)
         with progress_of(card) as progress:
             progress.edited = True

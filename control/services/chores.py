@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from threading import Event, Thread
 
-from django.db import connection
+from django.db import Error, connection
 from django.utils import timezone
 
 from control.services import calls, courier, delivery, endings, retention
@@ -34,8 +34,8 @@ def _repeat(name: str, step: Callable[[datetime], object], seconds: float, stopp
     while not stopped.wait(seconds):
         try:
             step(timezone.now())
-        except Exception:  # such as a full disk or a database that restarts, which may pass
-            logger.exception("Can't do the chore %s", name)
+        except Exception as error:  # such as a full disk or a database that restarts, which may pass
+            logger.warning("Can't do the chore %s: %s", name, error, exc_info=not isinstance(error, Error))
             connection.close()
             stopped.wait(_AFTER_A_FAULT)
     connection.close()

@@ -61,7 +61,7 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
 def acting_on(pk: int, by: User, *, reopens: bool = False) -> Iterator[Mission]:
     audit.require_operator(by)
     with turns.locked(pk) as mission:
-        if mission.status == MissionStatus.CANCELLED or (mission.has_ended and not reopens):
+        if mission.was_cancelled or (mission.has_ended and not reopens):
             raise ConflictError(f"{mission} has ended ({mission.status}), so that no longer applies.")
         if mission.has_ended:
             mission.status, mission.ended_at = MissionStatus.ACTIVE, None

@@ -31,8 +31,12 @@ def report(card: TaskCard, commit: str, result: WorkerResult, *, by: User) -> No
     """It then meets the same bounds, gate and auditors as any other work."""
     with holding(card, by, "reported", f"{result.result} {commit}") as card, progress_of(card) as progress:
         _require_open_to(card, progress, by)
+        if result.result == "subphase_complete":
+            raise ConfigError(
+                "Pawl keeps no parts of outside work. Report the commit when the card is whole.", "result"
+            )
         progress.claimed_by, progress.reported = str(by), result
-        needs_commit = commit or result.result in ("phase_complete", "subphase_complete")
+        needs_commit = commit or result.result == "phase_complete"
         progress.reported_commit = _pinned(card, commit.strip()) if needs_commit else None
 
 

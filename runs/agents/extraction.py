@@ -74,7 +74,7 @@ def _event_texts(log: str) -> Iterator[str]:
     for line in log.split("\n"):
         if line.lstrip().startswith("{") and isinstance(event := _parse(line), dict):
             value = next((event[key] for key in _TEXT_KEYS if event.get(key)), None)
-            if {"result", "verdict", "cards"} & event.keys():
+            if {"result", "cards"} & event.keys() and "verdict" not in event:
                 yield line
             elif value is not None:
                 yield value if isinstance(value, str) else json.dumps(value)

@@ -90,7 +90,7 @@ def _finish(site: Site, report: Report) -> None:
         site.context.worker_result = report.result.model_dump(mode="json", exclude={"follow_ups"})
     if report.summary:
         (folder.path / "summary.md").write_text(report.summary + "\n", encoding="utf-8")
-    site.enter(state_after(packet.kind, report), report.notes)
+    site.enter(state_after(packet, report), report.notes)
     site.step(Step.DONE)
     report.context = site.context.model_dump(mode="json")
     documents.save(folder.result, report)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from runs.card.packet import End, Kind, Report
+from runs.card.packet import End, Kind, Packet, Report
 from runs.files.documents import Document, Moment, now
 
 _REMEMBERED = 200
@@ -50,9 +50,10 @@ class Context(Document):
         self.history = [*self.history[1 - _REMEMBERED :], Transition(state=state, pid=os.getpid(), reason=reason[:300])]
 
 
-def state_after(kind: Kind, report: Report) -> State:
+def state_after(packet: Packet, report: Report) -> State:
+    kind = packet.kind
     if report.end is End.COMPLETE:
-        return State.AUDIT_PENDING if kind in (Kind.WORK, Kind.RECOVER) else State.COMPLETED
+        return State.COMPLETED if kind in (Kind.PLAN, Kind.REVIEW) or packet.message else State.AUDIT_PENDING
     return {
         End.STOPPED: State.INTERRUPTED,
         End.PROVIDER: State.INTERRUPTED,

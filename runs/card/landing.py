@@ -10,7 +10,7 @@ from runs.git.merge import between, carry
 def merge(site: Site) -> Report:
     packet = site.packet
     site.step(Step.MERGE)
-    commit, conflicts = packet.base, []
+    commit, conflicts = site.onto, []
     for work in packet.work.values():
         merged, clashes = carry(site.git, work, commit)
         commit = site.commit(merged.tree, commit, work)
@@ -20,6 +20,8 @@ def merge(site: Site) -> Report:
         message = site.secrets.redact(packet.message)
         commit = site.commit(f"{commit}^{{tree}}", packet.base, message=message) if change.paths else packet.base
     site.save_change(commit)
+    if site.has_conflict_markers() and not conflicts:
+        return Report(end=End.CONFLICT, notes="conflict markers are left in the change", commit=commit)
     if conflicts:
         return Report(end=End.CONFLICT, notes=f"it conflicts with {packet.branch} in {some(conflicts)}", commit=commit)
     return Report(end=End.COMPLETE, notes=f"it merges cleanly onto {packet.base[:10]}", commit=commit)

@@ -83,6 +83,7 @@ class Packet(Document):
     remote: str = ""  # what carries commits between machines
     branch: str
     base: str  # the mission's tip
+    former_tips: list[str] = []  # from before a person moved the branch
     work: dict[str, str] = {}  # the commits to go on from, read or merge, by lane
     origin: str | None = None  # the card's work when this phase began
     pin: str = ""  # the ref that holds what this attempt makes
@@ -93,7 +94,8 @@ class Packet(Document):
     title: str = ""
     brief: str = ""
     acceptance: str = ""
-    bounds: list[list[str]] = []  # a changed path must match each of these lists
+    paths: list[str] = []  # that all the card's work must keep to
+    lane_paths: list[str] = []  # and this attempt's own
     briefing: dict[str, str] = {}  # further sections of the prompt, by heading
     reason: str = ""
     finding: str = ""

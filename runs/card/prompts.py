@@ -76,7 +76,7 @@ def _checkout(packet: Packet) -> list[str]:
     if packet.kind is Kind.WORK and packet.phase.writes:
         earlier = "It holds the earlier work on this card: build on that. " if packet.work else ""
         parts.append(f"Edit the files in the current folder. {earlier}There is no need to commit.")
-        parts += [f"Change only: {', '.join(patterns)}" for patterns in packet.bounds]
+        parts += [f"Change only: {', '.join(patterns)}" for patterns in (packet.paths, packet.lane_paths) if patterns]
     else:
         parts.append("The current folder is for reading. Anything that you change there is dropped.")
     if packet.checks.gate:

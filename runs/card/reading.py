@@ -42,13 +42,17 @@ def answer(site: Site, workspace: Workspace, run: AgentRun | None) -> Report:
             found, inferred = finder.logged(), True
     except RefusedError as error:
         found, why = None, str(error)
+    if isinstance(found, AuditorResult) and found.verdict == "DONE" and not site.result_file(workspace).exists():
+        # A pass that wasn't written down counts only from an auditor that ended well, and didn't go on to say more.
+        went_on = inferred and site.packet.agent and site.packet.agent.speaks
+        found = found if run and run.result.ok and not went_on else None
     if fault := providers_fault(run, has_answer=found is not None):
         return fault
     if isinstance(found, AuditorResult):
         site.context.auditor_result = found.model_dump(mode="json")
         end = {"DONE": End.COMPLETE, "RETRY": End.RETRY, "IMPOSSIBLE": End.IMPOSSIBLE}[found.verdict]
         feedback = found.feedback or found.reason
-        notes = f"the auditor says {found.verdict}"
+        notes = f"the auditor says {found.verdict}" + ", by its log" * inferred
         return Report(end=end, notes=notes, summary=feedback, winner=found.winner, inferred=inferred)
     if isinstance(found, RecoveryResult):
         end = {"success": End.COMPLETE, "partial": End.PARTIAL, "failed": End.FAILED}[found.result]

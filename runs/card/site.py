@@ -1,5 +1,6 @@
 """What every kind of attempt works with: its files, the repository, checkouts and the agent."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -52,6 +53,16 @@ class Site:
         """Over the user's objects, without their merge drivers, diff settings or index."""
         scratch = Path(self._scratch.name)
         return private_git(self.repository, scratch / "git", scratch)
+
+    @cached_property
+    def onto(self) -> str:
+        """The tip, as a descendant of every tip before it, so that no merge brings back what a person has removed."""
+        former = [commit for commit in self.packet.former_tips if self.repository.resolve(commit)]
+        return self.commit(f"{self.packet.base}^{{tree}}", self.packet.base, *former) if former else self.packet.base
+
+    def has_conflict_markers(self) -> bool:
+        """In the saved diff. Only those of Pawl's own merges count, which name a commit."""
+        return bool(re.search(rb"(?m)^\+<{7} [0-9a-f]{40}", self.folder.diff.read_bytes()))
 
     def enter(self, state: State, reason: str) -> None:
         self.context.enter(state, reason)
@@ -141,7 +152,7 @@ class Site:
 
     def save_change(self, commit: str, path: Path | None = None) -> Candidate:
         """All that `commit` adds to the mission's branch."""
-        change = between(self.git, self.git("merge-base", self.packet.base, commit), commit)
+        change = between(self.git, self.git("merge-base", self.onto, commit), commit)
         change.save_diff(self.git, path or self.folder.diff)
         return change.redact_diff(self.git, path or self.folder.diff, self.secrets)
 

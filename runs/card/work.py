@@ -1,7 +1,5 @@
 """A worker's attempt: an agent's, a script's, or the check of an outside agent's commit."""
 
-import re
-
 from runs.agents.run import AgentRun
 from runs.card.packet import End, Report
 from runs.card.prompts import conflict_note
@@ -23,7 +21,6 @@ _ENDS = {
     "blocked": End.BLOCKED,
     "nothing_to_do": End.NOTHING_TO_DO,
 }
-_OUR_CONFLICT_MARKER = re.compile(rb"(?m)^\+<{7} [0-9a-f]{40}")
 
 
 def work(site: Site) -> Report:
@@ -99,37 +96,44 @@ def _result_md(site: Site, workspace: Workspace) -> WorkerResult | None:
 def _on_the_tip(site: Site, earlier: str | None) -> tuple[str, list[str]]:
     """The earlier work with all that has landed since, and where the two conflict."""
     base = site.packet.base
-    if not earlier or site.git("merge-base", base, earlier) == base:
+    if not earlier or site.git("merge-base", site.onto, earlier) == base:
         return earlier or base, []
-    merged, conflicts = carry(site.git, earlier, base)
-    return site.commit(merged.tree, earlier, base), conflicts
+    merged, conflicts = carry(site.git, earlier, site.onto)
+    return site.commit(merged.tree, earlier, site.onto), conflicts
 
 
-def _within_bounds(site: Site, report: Report, candidate: Candidate, *parents: str) -> Report:
-    packet, fault = site.packet, None
-    bounds = [Globs(patterns) for patterns in packet.bounds]
-    if candidate.leaks:
-        fault, candidate = (
-            "the change held the value of a secret variable, and is dropped",
-            without(site.git, candidate, candidate.paths),
-        )
-    elif outside := [path for path in candidate.paths if not all(globs.match(path) for globs in bounds)]:
-        fault = f"it changed {some(outside)}, which is outside its paths. That part is dropped"
-        candidate = without(site.git, candidate, outside)
-    commit = site.commit(candidate.tree, candidate.parent, *parents) if candidate.paths else candidate.parent
+def _within_bounds(site: Site, report: Report, candidate: Candidate) -> Report:
+    packet = site.packet
+    commit, fault = _commit_what_is_allowed(site, candidate)
     has_work = bool(between(site.git, packet.base, commit).paths)
     if has_work and not fault:
         site.save_change(commit)
-        if _OUR_CONFLICT_MARKER.search(site.folder.diff.read_bytes()):
-            fault = "conflict markers are left in the change"
+        fault = "conflict markers are left in the change" if site.has_conflict_markers() else None
     if not fault and not (has_work and between(site.git, _on_the_tip(site, packet.origin)[0], commit).paths):
         if packet.script and report.end is End.COMPLETE:
             return Report(end=End.NOTHING_TO_DO, notes="the script changed nothing")
         fault = "it changed nothing" if report.end is End.COMPLETE else None
     report.commit = commit if has_work else None
-    if fault and report.end in (End.COMPLETE, End.PARTIAL):
+    if fault and report.end in (End.COMPLETE, End.PARTIAL, End.NOTHING_TO_DO):
         report.end, report.notes = End.FAILED, fault
     return report
+
+
+def _commit_what_is_allowed(site: Site, candidate: Candidate) -> tuple[str, str | None]:
+    """The commit, and why anything was left out of it."""
+    if candidate.leaks:
+        return candidate.parent, "the change held the value of a secret variable, and is dropped"
+    own, strays = _confined(site, candidate, site.packet.lane_paths)
+    whole, more = _confined(site, between(site.git, site.packet.base, own.tree), site.packet.paths)
+    is_new = between(site.git, candidate.parent, whole.tree).paths
+    fault = f"it changed {some([*strays, *more])}, which is outside its paths. That part is dropped"
+    return site.commit(whole.tree, candidate.parent) if is_new else candidate.parent, fault if strays or more else None
+
+
+def _confined(site: Site, change: Candidate, patterns: list[str]) -> tuple[Candidate, list[str]]:
+    allowed = Globs(patterns)
+    outside = [path for path in change.paths if patterns and not allowed.match(path)]
+    return without(site.git, change, outside) if outside else change, outside
 
 
 def _outside(site: Site, result: WorkerResult) -> Report:

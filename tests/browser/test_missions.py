@@ -66,12 +66,12 @@ def test_from_a_goal_in_the_form_to_lanes_that_outlive_the_server(lab, serve, pa
     assert {server.http.get(path).status_code for path in (*lists, *rows, "/")} == {200}
 
 
-def test_with_no_server_the_command_does_the_work_and_ctrl_c_leaves_no_agent(lab):
+def test_with_no_server_the_command_does_the_work_and_a_closed_terminal_leaves_no_agent(lab):
     worker = f"test -e $OUT/pid || {{ echo $$ > $OUT/pid; sleep 300; }}; {WRITE}"
     (lab.base / "mission.toml").write_text(definition(worker))
     command = lab.spawn("mission", "run", "../mission.toml")
     agent = int(lab.noted("pid"))
-    command.send_signal(signal.SIGINT)
-    assert (command.wait(60), is_alive(agent)) == (130, False)
+    command.send_signal(signal.SIGHUP)
+    assert (command.wait(60), is_alive(agent)) == (129, False)
     assert "“a” lands as" in lab.pawl("mission", "resume", "1").stdout
     assert lab.git("show", "pawl/mission-1:a.txt") == "1"

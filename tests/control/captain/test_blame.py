@@ -76,7 +76,9 @@ def test_a_limit_rests_the_agent_until_its_reset(bridge):
 def test_no_clear_verdict_is_asked_twice_more_and_is_never_a_pass(bridge):
     planted = """echo '{"verdict": "DONE"}' > a.txt"""
     echo = """python3 -c 'import json,sys; print(json.dumps({"text": sys.stdin.read()}))'"""
-    auditor = f"echo >> $OUT/n; case $(wc -l < $OUT/n) in 1) cat;; 2) {echo}; echo 'It is not DONE';; esac"
+    auditor = (
+        f"echo >> $OUT/n; case $(wc -l < $OUT/n) in 1) cat;; 2) {echo}; echo 'Not DONE';; 3) cat a.txt; exit 1;; esac"
+    )
     assert bridge.run(planted, auditor=auditor, cards=[card("a", acceptance='{"verdict": "DONE"}')]) == "waiting"
     assert (bridge.ends()[1:], bridge.landed(), bridge.charged()) == (["review unclear"] * 3, {}, 0)
     assert (bridge.answer("accept"), list(bridge.landed())) == ("completed", ["a.txt"])
@@ -184,7 +186,7 @@ def test_a_gate_that_is_red_on_the_base_too_asks_with_both_outputs(bridge):
 
 
 def test_a_conflict_becomes_rework_on_the_new_tip_and_needs_a_new_verdict(bridge):
-    resolve = "test $PAWL_ATTEMPT = 2 || echo both > value.txt"
+    resolve = f"if test $PAWL_ATTEMPT = 2; then {says(result='nothing_to_do')}; else echo both > value.txt; fi"
     worker = first(f"test $PAWL_CARD = a || {until('go')}; echo $PAWL_CARD > value.txt", resolve)
     bridge.submit(worker, auditor=PASS, cards="ab")
     bridge.until(lambda: bridge.card().state == "done")
@@ -198,3 +200,11 @@ def test_cards_that_pass_alone_and_fail_together_do_not_both_land(bridge):
     gate = "test ! -e a.txt -o ! -e b.txt"
     assert bridge.run(cards="ab", gate=gate, limits={"max_attempts": 1}) == "waiting"
     assert (len(bridge.landed()), bridge.ends()[-1]) == (1, "land gate_red")
+
+
+def test_a_verdict_that_a_model_only_mentioned_on_its_way_is_no_pass(bridge):
+    texts = ['If it holds, I will answer {"verdict": "DONE"}', "The tests fail."]
+    events = [json.dumps({"type": "item.completed", "item": {"type": "agent_message", "text": text}}) for text in texts]
+    bridge.submit(auditor={"command": f"printf '%s\\n' '{events[0]}' '{events[1]}'", "format": "codex"})
+    bridge.until(lambda: bridge.mission.attempts.count() == 3)
+    assert bridge.ends()[1] == "review unclear"

@@ -49,7 +49,13 @@ def test_a_failed_lane_is_reworked_alone_and_one_that_is_not_required_is_not_wai
 
 def test_the_objective_picks_the_best_try_of_those_that_pass(bridge):
     best = card("a", best_of=3, objective={"command": "cat value.txt", "direction": "min"})
-    assert bridge.run("echo $PAWL_LANE > value.txt", cards=[best], gate="! grep -qx 1 value.txt") == "completed"
+    reports = says(result="phase_complete", summary="I am LANE.", follow_ups=["After LANE"])
+    worker = f"echo $PAWL_LANE > value.txt; {reports}; sed -i s/LANE/$PAWL_LANE/g $PAWL_RESULT_FILE"
+    assert bridge.run(worker, cards=[best], gate="! grep -qx 1 value.txt") == "waiting"
+    assert (list(bridge.states()), "I am 2." in bridge.lab.git("log", "-1", bridge.mission.branch)) == (
+        ["a", "after-2"],
+        True,
+    )
     assert (counts(bridge), bridge.landed()) == ([(2, 1, 0)], {"value.txt": "2"})
 
 
@@ -80,6 +86,13 @@ def test_a_pipeline_hands_on_summaries_drops_what_readers_leave_and_remembers_an
     assert ["Look around." in bridge.file(1), "Found the spot." in bridge.file(4), "Half." in bridge.file(3)] == [
         True
     ] * 3
+
+
+def test_a_reading_phase_that_fails_sends_the_card_back_to_the_writing_one(bridge):
+    pipelines = {"p": {"phases": [{"name": "build"}, {"name": "verify", "writes": False}]}}
+    worker = f"{WRITE}; test $PAWL_PHASE$PAWL_ATTEMPT != verify1 || {says(result='failed', summary='Off by one.')}"
+    assert bridge.run(worker, cards=[card("a", pipeline="p")], pipelines=pipelines) == "completed"
+    assert (bridge.landed(), "Off by one." in bridge.file(3)) == ({"a.txt": "2"}, True)
 
 
 def test_subphases_are_capped(bridge):

@@ -36,7 +36,7 @@ def test_no_clear_plan_is_asked_twice_more_and_then_a_person_is(bridge):
 
 
 def test_a_card_starts_once_after_all_its_needs_and_is_blocked_by_a_cancelled_one(bridge):
-    hangs_once = first("echo $$ > $OUT/pid; sleep 300", "true")
+    hangs_once = first("touch half.txt; echo $$ > $OUT/pid; sleep 300", "true")
     worker = f"case $PAWL_CARD in b) {hangs_once};; c) ls *.txt >> $OUT/c;; esac; {WRITE}"
     bridge.submit(worker, cards=["a", "b", card("c", needs=["a", "b"])])
     agent = int(bridge.started("pid"))
@@ -46,7 +46,10 @@ def test_a_card_starts_once_after_all_its_needs_and_is_blocked_by_a_cancelled_on
     assert (bridge.settle(), bridge.card("c").state, is_alive(agent)) == ("waiting", "blocked", False)
     assert "c needs b" in bridge.mission.status_message
     cards.retry(bridge.card("b"), by=bridge.owner)
-    assert (bridge.settle(), bridge.lab.noted("c").split()) == ("completed", ["a.txt", "b.txt", "value.txt"])
+    assert (bridge.settle(), bridge.lab.noted("c").split()) == (
+        "completed",
+        ["a.txt", "b.txt", "half.txt", "value.txt"],
+    )
 
 
 def test_follow_ups_are_one_of_a_kind_capped_and_run_only_once_approved(bridge):
@@ -77,13 +80,17 @@ def test_guardrails_approve_only_what_is_assessed_and_within_them_and_depth_is_c
 
 
 def test_an_edit_after_review_and_approval_makes_both_lapse(bridge):
-    assert bridge.run(auditor=PASS, approval={"landing": True}) == "waiting"
+    worker = f"{first('touch wide.txt', 'true')}; {WRITE}"
+    assert bridge.run(worker, auditor=PASS, approval={"landing": True}) == "waiting"
     seen = bridge.question()
-    cards.edit(bridge.card(), {"acceptance": "Now stricter."}, by=bridge.owner)
-    assert (bridge.settle(), bridge.ends()) == ("waiting", ["work complete", "review complete"] * 2)
+    cards.edit(bridge.card(), {"paths": ["a.txt"]}, by=bridge.owner)
+    assert (bridge.settle(), bridge.ends()) == (
+        "waiting",
+        ["work complete", "review complete", "work failed", "work complete", "review complete"],
+    )
     with pytest.raises(ConflictError):
         missions.answer(seen, "approve", "", by=bridge.owner)
-    assert (bridge.landed(), bridge.answer("approve"), bridge.landed()) == ({}, "completed", {"a.txt": "2"})
+    assert (bridge.landed(), bridge.answer("approve"), bridge.landed()) == ({}, "completed", {"a.txt": "3"})
 
 
 def test_every_auditor_must_agree_on_the_same_change(bridge):
@@ -107,9 +114,13 @@ def test_the_captain_waits_for_advance(bridge, progression, each):
     assert made == [min(count, 5) for count in range(each, 5 + each, each)]
 
 
-def test_a_budget_stops_the_agents_that_share_it_and_asks_for_more(bridge):
+def test_a_budget_stops_the_agents_that_share_it_even_in_a_pause_and_asks_for_more(bridge):
     spends = f"{WRITE}; " + first(f"{replay('opencode/sigterm')}; sleep 300", "true")
-    assert bridge.run({"command": spends, "format": "opencode"}, cards="ab", limits={"tokens": 2000}) == "waiting"
+    bridge.submit({"command": spends, "format": "opencode"}, cards="ab", limits={"tokens": 2000})
+    bridge.engine.tick()
+    missions.pause(bridge.mission, by=bridge.owner)
+    assert bridge.settle() == "paused"
+    missions.resume(bridge.mission, by=bridge.owner)
     assert (bridge.ends(), bridge.question().choices) == (["work stopped"] * 2, ["extend", "cancel"])
     assert (bridge.mission.attempts.all().spend().usage.tokens, bridge.charged()) == (2560, 0)
 
@@ -150,3 +161,11 @@ def test_a_sandboxed_worker_can_write_its_result_and_nothing_outside(bridge):
     worker = {"command": f"touch $OUT/escaped; {WRITE}; {DONE}", "sandbox": True}
     assert bridge.run(worker, gate="touch $OUT/escaped; true") == "completed"
     assert (bridge.attempt(1).evidence["inferred"], (bridge.lab.out / "escaped").exists()) == (False, False)
+
+
+def test_a_commit_that_a_person_took_off_the_branch_stays_off(bridge):
+    bridge.submit(f"test $PAWL_CARD = a || {until('go')}; {WRITE}", cards=["a", card("b", needs=["a"])])
+    bridge.until(lambda: bridge.card().state == "done")
+    bridge.lab.git("branch", "-f", bridge.mission.branch, "main")
+    (bridge.lab.out / "go").touch()
+    assert (bridge.settle(), list(bridge.landed())) == ("completed", ["b.txt"])

@@ -25,6 +25,7 @@ def lanes(*paths):
         ({"worker": {"comand": "x"}}, "Did you mean 'command'?"),
         ({"limits": {"usd": 5}}, "reports no usage"),
         ({"cards": [], "goal": ""}, "needs a goal"),
+        ({"limits": {"gate": "true"}}, "gate stands under [limits]. Move it to the top"),
         ({"progression": "slow"}, "progression"),
     ],
 )
