@@ -112,9 +112,7 @@ SERVESTATIC_USE_FINDERS = True
 
 DATABASES = {"default": database.configuration()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CHANNEL_LAYERS = {
-    "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"group_expiry": 10 * 365 * 86400}}
-}
+CHANNEL_LAYERS = {"default": {"BACKEND": "control.web.live.layer.LatestLayer"}}
 
 USE_I18N = False
 USE_TZ = True

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from control.captain import record, turns
 from control.fleet import dealer, hosting, jobs, presence
+from control.fleet.bell import bell
 from control.fleet.tending import Tender
 from control.models import Attempt, Decision, Experiment, Mission
 from control.models.workers import lease
@@ -21,7 +22,7 @@ from runs.files import lock
 from runs.home import pawl_home
 
 logger = logging.getLogger(__name__)
-_BUSY, _IDLE = 0.025, 0.25
+_BUSY, _IDLE = 0.025, 1.0
 _EXPORT_EVERY = 60
 
 
@@ -31,7 +32,7 @@ class Engine:
         self.tender: Tender | None = None
         self._has_worker = has_worker
         self._held: BinaryIO | None = None
-        self._ticked = self._steady_since = self._leases_checked = self._exported = -math.inf
+        self._obeyed = self._ticked = self._steady_since = self._leases_checked = self._exported = -math.inf
 
     def start(self) -> Callable[[], None]:
         """Returns the function that stops it."""
@@ -46,11 +47,12 @@ class Engine:
         self._check_leases(clock)
         for pk in Mission.objects.due(timezone.now()).values_list("pk", flat=True):
             _captain(pk)
-        if dealer.deal(timezone.now()):
+        if was_dealt := dealer.deal(timezone.now()):
             is_busy = True
             if self.tender:
                 self.tender.tick(time.monotonic())
-        if self.tender:
+        if self.tender and (was_dealt or clock - self._obeyed > 5):
+            self._obeyed = clock
             for experiment in Experiment.objects.filter(
                 worker=self.tender.worker, is_queued=False, commands__isnull=False
             ).distinct():
@@ -63,7 +65,9 @@ class Engine:
 
     def _run(self) -> None:
         pause = 0.0
-        while not self.stopped.wait(pause):
+        while not self.stopped.is_set():
+            bell.wait(pause)
+            bell.clear()
             try:
                 pause = _BUSY if self.tick() else _IDLE
             except Exception as error:  # such as a database that restarts, or a full disk
@@ -86,10 +90,10 @@ class Engine:
     def _check_leases(self, clock: float) -> None:
         """Workers couldn't beat while the database was away, so after any gap they get a whole lease."""
         wall = time.time()
-        if wall - self._ticked > lease() / 2:
+        if wall - self._ticked > max(lease() / 2, 2 * _IDLE):
             self._steady_since = wall
         self._ticked = wall
-        if wall - self._steady_since > lease() and clock - self._leases_checked > 1:
+        if jobs.is_fleet() and wall - self._steady_since > lease() and clock - self._leases_checked > 1:
             self._leases_checked = clock
             dealer.reclaim(timezone.now())
 

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from control.cli import progress
 from control.cli.arguments import Name, find, repository_root, warn
 from runs.agents.programs import PROGRAMS
 from runs.agents.settings import installed
@@ -120,6 +119,8 @@ def resume(name: Name) -> None:
 
 
 def _run(folder: Folder, options: Options) -> None:
+    from control.cli import progress  # rich takes a while to import
+
     with commands.take_lock(folder), progress.display(folder) as listener:
         stop = loop.run(folder, options, listener)
     progress.farewell(folder, stop)

@@ -1,7 +1,7 @@
 """The entry point. Django is imported only by the commands that need it."""
 
+import gc
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -32,6 +32,8 @@ for commands in (
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"pawl {version('pawl-control')}")
         raise typer.Exit
 
@@ -44,6 +46,7 @@ def _options(
 
 
 def main() -> None:
+    gc.freeze()  # what has been imported lives to the end, and needn't be walked at exit
     try:
         app(prog_name="pawl")
     except (PawlError, OSError) as error:

@@ -1,5 +1,6 @@
 """Commands that serve the dashboard."""
 
+import gc
 import os
 import signal
 import socket
@@ -108,7 +109,11 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
             link = address + accounts.sign_in_path(owner, page)
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-        config = uvicorn.Config(application, log_level="warning", lifespan="on", timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            application, log_level="warning", lifespan="on", ws_per_message_deflate=False, timeout_graceful_shutdown=3
+        )
+        sys.setswitchinterval(0.001)  # each query gives up the interpreter, and would wait 5 ms to have it back
+        gc.freeze()  # a full collection over all of Django would hold up every socket
         uvicorn.Server(config).run([listener])
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from control.fleet.cursor import read_on
 from control.fleet.fan_ins import sync_rounds
+from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Experiment, Project
 from runs.agents.usage import Spend
 from runs.errors import PawlError, explain
@@ -148,49 +149,36 @@ def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
 
 
 def _save_events(experiment: Experiment, events: list[files.Event]) -> None:
-    rows = {
-        event.seq: Event(
-            experiment=experiment,
-            seq=event.seq,
-            ts=event.ts,
-            kind=event.kind,
-            iter=event.iter,
-            step=event.step or "",
-            message=printable(event.message),
-        )
+    rows = [
+        {
+            "experiment_id": experiment.pk,
+            **{name: getattr(event, name) for name in ("seq", "ts", "iter")},
+            "kind": printable(event.kind),
+            "step": printable(event.step or ""),
+            "message": printable(event.message),
+        }
         for event in events
-    }
-    Event.objects.bulk_create(
-        rows.values(),
-        update_conflicts=True,
-        unique_fields=["experiment", "seq"],
-        update_fields=["ts", "kind", "iter", "step", "message"],
-    )
+    ]
+    upsert(Event, rows, unique=["experiment_id", "seq"])
 
 
 def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
-    worker = experiment.worker or socket.gethostname()
-    rows = {
-        record.iter: Attempt(
-            experiment=experiment,
-            number=record.iter,
-            worker=worker,
-            notes=printable(record.notes),
-            summary=printable(record.summary),
-            commit=record.commit or "",
-            evidence=record.evidence.model_dump(mode="json") if record.evidence else {},
-            failure=record.failure or "",
+    rows = [
+        {
+            "experiment_id": experiment.pk,
+            "number": record.iter,
+            "notes": printable(record.notes),
+            "summary": printable(record.summary),
+            "commit": printable(record.commit or ""),
+            "evidence": record.evidence.model_dump(mode="json") if record.evidence else {},
+            "failure": record.failure or "",
             **Attempt.columns(record),
             **{name: getattr(record, name) for name in _FROM_RECORD},
-        )
+        }
         for record in records
-    }
-    Attempt.objects.bulk_create(
-        rows.values(),
-        update_conflicts=True,
-        unique_fields=["experiment", "number"],
-        update_fields=[*_FROM_RECORD, *Attempt.columns(Spend()), "notes", "summary", "commit", "failure", "evidence"],
-    )
+    ]
+    worker = experiment.worker or socket.gethostname()
+    upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker})
 
 
 def _open_attempt(experiment: Experiment, number: int) -> None:

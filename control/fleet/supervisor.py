@@ -2,8 +2,11 @@
 
 import logging
 import math
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from threading import Thread
 
 from django.db import Error, transaction
@@ -11,13 +14,13 @@ from django.db import Error, transaction
 from control.fleet import hosting, projector
 from control.models import Experiment, Project
 from runs.experiment import recovery
-from runs.experiment.folder import Folder
+from runs.experiment.folder import FLAVORS, Folder
 from runs.experiment.status import Status
 from runs.files import lock
 from runs.process import descendants
 
 logger = logging.getLogger(__name__)
-_SURVEY_EVERY = 1.0
+_SURVEY_EVERY = 0.9
 
 
 @dataclass
@@ -26,6 +29,25 @@ class _Watched:
     folder: Folder
     seen: object = None
     courier: hosting.Courier = field(default_factory=hosting.Courier)
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        """The folder itself stands for the files that are replaced whole, such as the state and a request."""
+        folder = self.folder
+        return list(map(str, (folder.path, folder.config, folder.journal, folder.guidance, folder.lock, folder.events)))
+
+    def stamp(self, *, said_to_run: bool) -> object:
+        """A runner signs the lock as it starts, so only one that is thought to run need be probed."""
+        stamps: list[object] = []
+        with suppress(OSError):
+            stamps.append((said_to_run or self.experiment.is_running) and lock.is_held(self.folder.lock))
+        for path in self._paths:
+            try:
+                about = os.stat(path)  # noqa: PTH116 - this is most of what an idle server does
+                stamps.append((about.st_ino, about.st_size, about.st_mtime_ns))
+            except OSError:
+                stamps.append(None)
+        return stamps
 
 
 class Supervisor:
@@ -37,12 +59,13 @@ class Supervisor:
             if worker
             else Experiment.objects.filter(remote="")
         )
+        self._known: set[str] = set()
         self._brought: dict[int, str] = {}
         self._watched: dict[int, _Watched] = {}
         self._surveyed = -math.inf
 
-    def tick(self, now: float) -> None:
-        """Running experiments are looked at on every tick; the others, and new folders, once a second."""
+    def tick(self, now: float) -> bool:
+        """Running experiments are looked at on every tick; the others once a second. Says whether any runs."""
         survey = now - self._surveyed >= _SURVEY_EVERY
         if survey:
             self._surveyed = now
@@ -54,6 +77,7 @@ class Supervisor:
                     self._send(watched, now, said_to_run=pk in running)
                 else:
                     self._look_at(watched, said_to_run=pk in running)
+        return any(watched.seen is None or watched.experiment.is_running for watched in self._watched.values())
 
     def _send(self, watched: _Watched, now: float, *, said_to_run: bool) -> None:
         if not watched.folder.path.is_dir():
@@ -70,7 +94,8 @@ class Supervisor:
     def _survey(self) -> None:
         for project in () if self._worker else Project.objects.all():
             with suppress(OSError):  # an unreadable repository shows as a problem on each of its experiments
-                projector.discover(project)
+                if not _folder_names(project) <= self._known:
+                    projector.discover(project)
         elsewhere = Experiment.objects.exclude(remote="").exclude(best_commit="")
         for pk, best in () if self._worker else elsewhere.values_list("pk", "best_commit"):
             if self._brought.get(pk) != best and hosting.bring_home(Experiment.objects.get(pk=pk)):
@@ -78,13 +103,14 @@ class Supervisor:
         present = set(self._own.values_list("pk", flat=True))
         self._watched = {pk: watched for pk, watched in self._watched.items() if pk in present}
         for experiment in Experiment.objects.filter(pk__in=present - self._watched.keys()).select_related("project"):
+            self._known.add(str(experiment.source.path))
             self._watched[experiment.pk] = _Watched(
                 experiment, experiment.cloned if self._worker else experiment.source
             )
 
     def _look_at(self, watched: _Watched, *, said_to_run: bool) -> bool:
         """A service may have written the row since the last look, which `said_to_run` gives away."""
-        stamp = _stamp(watched.folder)
+        stamp = watched.stamp(said_to_run=said_to_run)
         if stamp == watched.seen and said_to_run == watched.experiment.is_running:
             return False
         watched.seen = stamp
@@ -101,23 +127,9 @@ class Supervisor:
         return True
 
 
-def _stamp(folder: Folder) -> object:
-    stamps: list[object] = []
-    with suppress(OSError):
-        stamps.append(lock.is_held(folder.lock))
-    for path in (
-        folder.config,
-        folder.state,
-        folder.journal,
-        folder.events,
-        folder.guidance,
-        folder.lock,
-        folder.request,
-    ):
-        with suppress(OSError):
-            stat = path.stat()
-            stamps.append((path.name, stat.st_ino, stat.st_size, stat.st_mtime_ns))
-    return stamps
+def _folder_names(project: Project) -> set[str]:
+    homes = [Path(project.path, f".{flavor}") for flavor in FLAVORS]
+    return {entry.path for home in homes if home.is_dir() for entry in list(os.scandir(home)) if entry.is_dir()}
 
 
 def _end_orphans(folder: Folder) -> None:

@@ -3,7 +3,9 @@
 import logging
 
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 
+from control.fleet.bell import bell
 from control.models import AuditEntry, Role, User
 from runs.files.text import printable
 
@@ -29,6 +31,7 @@ def require_admin(user: User) -> None:
 
 
 def record(by: User | str, action: str, target: object, detail: str = "") -> None:
+    transaction.on_commit(bell.set)
     entry = AuditEntry.objects.create(
         actor=str(by), action=action, target=printable(str(target)), detail=printable(detail)
     )

@@ -18,11 +18,11 @@ def start() -> Callable[[], None]:
     """Returns the function that stops them."""
     stopped = Event()
     chores: dict[str, tuple[Callable[[datetime], object], float]] = {
-        "endings": (endings.Endings().tick, 1),
-        "calls": (calls.Calls().tick, 1),
+        "endings": (endings.Endings().tick, 2),
+        "calls": (calls.Calls().tick, 2),
         "disks": (calls.short_disks, 30),
         "deliveries": (courier.deliver, 1),
-        "pull requests": (delivery.deliver_due, 2),
+        "pull requests": (delivery.deliver_due, 5),
         "retention": (retention.sweep_if_due, 60),
     }
     for name, (step, seconds) in chores.items():

@@ -1,6 +1,7 @@
 """A card's runner. Whoever starts it takes the attempt's lock first and hands it over, so it never looks dead."""
 
 import argparse
+import gc
 import os
 import signal
 import time
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--lock-fd", type=int, required=True)
     args = parser.parse_args()
+    gc.freeze()  # what has been imported lives to the end, and needn't be walked at exit
     folder, signalled = AttemptFolder(args.folder), Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: signalled.set())

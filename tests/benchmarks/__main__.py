@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from tests.benchmarks import acceptance, liveness, overhead, timing
+from tests.benchmarks import acceptance, liveness, load, missions, overhead, timing
 
 BENCHMARKS = {
     "small": overhead.small_repository,
@@ -15,6 +15,15 @@ BENCHMARKS = {
     "awkward": acceptance.awkward,
     "timing": timing.real_timing,
     "crash": liveness.crash_shown,
+    "dispatch": missions.dispatch,
+    "throughput": missions.throughput,
+    "viewers": load.hundred_viewers,
+    "crowd": load.five_hundred_viewers,
+    "runners": load.fifty_runners,
+    "idle": load.idle,
+    "projecting": load.projecting,
+    "scaling": load.projecting_scales,
+    "status": load.status,
 }
 
 print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")

@@ -2,7 +2,7 @@ import pytest
 
 from control.fleet import launcher, presence
 from control.services import accounts, projects
-from tests.support.missions import Bridge
+from tests.support.bridge import Bridge
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ class Broadcaster:
         self._sent: dict[Topic, _Sent] = {}
 
     def tick(self, topics: Collection[Topic], now: float) -> dict[Topic, dict[str, str]]:
-        """What to send: topics that changed, and the rest once a beat, since the channel layer drops silently."""
+        """What to send: topics that changed, and the rest once a beat, so that silence means a lost socket."""
         self._sent = {topic: self._sent.get(topic) or _Sent() for topic in topics}
         on_every_page = [navigation()] if topics else []
         for topic, sent in self._sent.items():

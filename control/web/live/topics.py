@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
@@ -59,9 +60,15 @@ def _overview(pk: int) -> Look:
 
 def _experiment(pk: int) -> Look:
     experiment = experiments.find(pk)
-    parts = (f"experiments/_{part}.html" for part in experiments.LIVE_PARTS)
+    context = cache(lambda: experiments.experiment_context(experiment))
+    parts = {f"experiments/_{part}.html": part in ("attempts", "guidance") for part in experiments.LIVE_PARTS}
+    slow, fast = ([name for name, is_slow in parts.items() if is_slow is wanted] for wanted in (True, False))
+    journals = [experiment.cursors.get(name) for name in ("journal", "rounds")]
     stamp = (experiment.revision, experiment.worker_is_down, output_stamp(experiment))
-    return Look(stamp, (*parts, "_output.html"), lambda: experiments.experiment_context(experiment))
+    busier = Look(stamp, (*fast, "_output.html"), context)
+    return Look(
+        (journals, experiment.iter_in_progress, experiment.status, experiment.guidance), tuple(slow), context, busier
+    )
 
 
 def _attempt(pk: int) -> Look:

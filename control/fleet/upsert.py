@@ -1,0 +1,33 @@
+"""Writing thousands of rows at once. `bulk_create` is slow for that: it prepares every column of every row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import connections, models
+
+
+def upsert(
+    model: type[models.Model],
+    rows: Sequence[dict[str, Any]],
+    *,
+    unique: Sequence[str],
+    at_first: Mapping[str, Any] = {},
+) -> None:
+    """The rows have the same keys. Other columns get `at_first` or their defaults in a new row, and else are left."""
+    if not rows:
+        return
+    connection, meta = connections["default"], model._meta
+    quote = connection.ops.quote_name
+    columns = [field for field in meta.fields if not field.primary_key]
+    given = [field for field in columns if field.attname in rows[0]]
+    others = [field for field in columns if field not in given]
+    fixed = [field.get_db_prep_save(at_first.get(field.attname, field.get_default()), connection) for field in others]
+    names = [quote(str(field.column)) for field in (*given, *others)]
+    updates = ", ".join(f"{name} = excluded.{name}" for name in names[: len(given)])
+    sql = (
+        f"INSERT INTO {quote(meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))}) "
+        f"ON CONFLICT ({', '.join(map(quote, unique))}) DO UPDATE SET {updates}"
+    )
+    values = [[field.get_db_prep_save(row[field.attname], connection) for field in given] + fixed for row in rows]
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, values)
