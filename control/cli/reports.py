@@ -124,5 +124,5 @@ def list_iterations(
 @app.command()
 def llms() -> None:
     """Print the reference, for an agent to read."""
-    for page in ("commands", "config", "experiments", "acceptance", "agents", "files"):
+    for page in ("commands", "config", "experiments", "acceptance", "agents", "files", "missions", "cards"):
         print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))
