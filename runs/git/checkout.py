@@ -30,13 +30,13 @@ class Checkout:
             remove(self.path)
             remove(self.git_dir / "index")
             self._restore(commit)
-        remove(self.path / ".git")
         files = {
             "HEAD": f"ref: refs/heads/{branch}\n",
             f"refs/heads/{branch}": f"{commit}\n",
             "packed-refs": self._repository.refs.lstrip(),
             "objects/info/alternates": f"{self._repository.git_dir / 'objects'}\n",
         }
+        _empty(self.path / ".git", {str(folder) for name in (*files, "info/exclude") for folder in Path(name).parents})
         lay_out(self._repository, self.path / ".git", self._keep_patterns, files)
         shutil.copy2(self.git_dir / "index", self.path / ".git/index")
 
@@ -90,3 +90,12 @@ class Checkout:
                     f"{folder}{name}/" for name in names if not (self._keep_patterns and self.kept.match(folder + name))
                 ]
         return found
+
+
+def _empty(path: Path, kept: set[str], name: str = ".") -> None:
+    """Delete all but the folders that would only be made again, which is slow on a journalling file system."""
+    if name not in kept or path.is_symlink() or not path.is_dir() or not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        remove(path)
+        return
+    for child in list(path.iterdir()):
+        _empty(child, kept, f"{name}/{child.name}".removeprefix("./"))

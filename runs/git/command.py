@@ -3,10 +3,12 @@
 import errno
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Timer
 from typing import BinaryIO
 
 from runs.errors import PawlError
@@ -55,25 +57,31 @@ class Git:
 
     def __call__(self, *args: str, stdin: str = "", into: BinaryIO | None = None, may_be_absent: bool = False) -> str:
         """Git's output without its last newline. `may_be_absent` accepts the exit code 1 of a query with no answer."""
-        try:
-            done = subprocess.run(
-                ["git", *self.options, *args],
-                cwd=self.cwd,
-                env=self.env,
-                input=os.fsencode(stdin),
-                stdout=into or subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                timeout=_TIMEOUT,
-                start_new_session=True,  # Ctrl-C is for Pawl, which stops between calls
-            )
-        except subprocess.TimeoutExpired:
-            raise GitError(f"{self.cwd}: git {args[0]} hung. Check the disk and git's filters.") from None
-        if done.returncode not in (0, int(may_be_absent)):
-            words = re.sub(r"(?<=://)[^/@\s]+@", "", printable(os.fsdecode(done.stderr[-2000:]))).strip()
+        with subprocess.Popen(
+            ["git", *self.options, *args],
+            cwd=self.cwd,
+            env=self.env,
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdout=into or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for Pawl, which stops between calls
+        ) as process:
+            # Not communicate's own timeout, which waits for the exit by sleeping, and leaves a hung filter alive.
+            watchdog = Timer(_TIMEOUT, os.killpg, [process.pid, signal.SIGKILL])
+            watchdog.daemon = True
+            watchdog.start()
+            try:
+                stdout, stderr = process.communicate(os.fsencode(stdin) or None)
+            finally:
+                watchdog.cancel()
+        if process.returncode == -signal.SIGKILL:
+            raise GitError(f"{self.cwd}: git {args[0]} hung, or was killed. Check the disk, memory and git's filters.")
+        if process.returncode not in (0, int(may_be_absent)):
+            words = re.sub(r"(?<=://)[^/@\s]+@", "", printable(os.fsdecode(stderr[-2000:]))).strip()
             if any(sign in words for sign in ("No space left on device", "Out of diskspace", "Disk quota exceeded")):
                 raise OSError(errno.ENOSPC, f"git {args[0]}: {os.strerror(errno.ENOSPC)}", str(self.cwd))
             raise GitError(f"{self.cwd}: git {args[0]} failed: {words}")
-        return os.fsdecode(done.stdout or b"").removesuffix("\n")
+        return os.fsdecode(stdout or b"").removesuffix("\n")
 
     def entries(self, *args: str, may_be_absent: bool = False) -> list[str]:
         """The output of a command that was given `-z`."""

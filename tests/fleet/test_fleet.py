@@ -125,3 +125,13 @@ def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fle
     assert "+98" in server.http.get("/api/v1/experiments/1/patch").text
     wait_for(lambda: len(server.get("experiments/1/receipt")["kept"]) == 2)
     assert "+98" in server.http.get("/api/v1/attempts/2/files/changes.diff").text
+
+
+def test_eight_talkative_agents_are_all_ended_by_one_cancel(fleet):
+    fleet.join("one", "--width", "8")
+    talks = "echo $$ > $OUT/$PAWL_CARD; while :; do seq 2000; sleep .05; done"
+    fleet.submit(talks, cards="abcdefgh", limits={"max_parallel": 8})
+    agents = [int(fleet.lab.noted(key)) for key in "abcdefgh"]
+    assert fleet.server.http.get("/missions/1/").status_code == 200
+    assert fleet.server.post("missions/1/cancel")["status"] == "cancelled"
+    wait_for(lambda: not any(map(is_alive, agents)))
