@@ -1,9 +1,17 @@
+import os
 import time
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support.lab import Lab
 from tests.support.server import Server
+
+# The same examples every time, and no verdict by the clock. `make soak` asks for more, and new ones.
+settings.register_profile(
+    "pawl", deadline=None, derandomize="PAWL_EXAMPLES" not in os.environ, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("pawl")
 
 
 @pytest.hookimpl(tryfirst=True)
