@@ -79,5 +79,6 @@
   document.addEventListener("htmx:responseError", ({ detail }) =>
     refuse(`The server refused that (${detail.xhr.status}). Reload the page and try again.`));
   document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]") && byId("refusal").replaceChildren());
-  document.addEventListener("pawl:done", ({ target }) => target.reset?.());
+  document.addEventListener("change", ({ target }) => target.matches("#filters :is(select, [type=checkbox])") && target.form.submit());
+  document.addEventListener("pawl:done", ({ target }) => "keep" in target.dataset || target.reset?.());
 })();

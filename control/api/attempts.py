@@ -4,13 +4,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
-from ninja import Router
+from ninja import Query, Router
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, given
+from control.api.common import Paged, Request, SpendOut
 from control.models import Attempt
-from control.models.attempts import BULKY
 from control.services import missions
+from control.services.finding import AttemptQuery
 from runs.card.packet import End
 from runs.experiment.state import Outcome
 
@@ -68,17 +68,9 @@ class AttemptDetail(AttemptOut):
 
 @router.get("attempts", response=list[AttemptOut])
 @paginate(Paged)
-def list_attempts(
-    request: Request,
-    experiment: int | None = None,
-    mission: int | None = None,
-    card: int | None = None,
-    outcome: Outcome | End | None = None,
-) -> QuerySet[Attempt]:
-    """In order of number. The one in progress has no outcome yet."""
-    return Attempt.objects.filter(
-        **given(experiment_id=experiment, mission_id=mission, card_id=card, outcome=outcome)
-    ).defer(*BULKY)
+def list_attempts(request: Request, query: Query[AttemptQuery]) -> QuerySet[Attempt]:
+    """`q` searches the reason and the summary. The attempt in progress has no outcome yet."""
+    return query.rows()
 
 
 @router.get("attempts/{int:pk}", response=AttemptDetail)

@@ -1,10 +1,14 @@
 """What the API's routes share."""
 
+from typing import Any
+
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 
 from control.models import User
+from control.services.finding import cut
 
 
 class Request(HttpRequest):
@@ -27,6 +31,12 @@ class Paged(LimitOffsetPagination):
     class Input(Schema):
         limit: int = Field(100, ge=1, le=10**9)
         offset: int = Field(0, ge=0, le=10**9)
+
+    def paginate_queryset(self, queryset: Any, pagination: Any, *args: Any, **params: Any) -> Any:
+        if not isinstance(queryset, QuerySet):
+            return super().paginate_queryset(queryset, pagination, *args, **params)
+        items, count = cut(queryset, pagination.offset, pagination.limit)
+        return {"items": items, "count": count}
 
 
 def given(**filters: object) -> dict[str, object]:

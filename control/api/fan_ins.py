@@ -7,6 +7,7 @@ from ninja.pagination import paginate
 
 from control.api.common import Paged, Request, given
 from control.models import FanIn
+from control.services.finding import Id
 
 router = Router(tags=["fan-ins"])
 
@@ -27,5 +28,5 @@ class FanInOut(Schema):
 
 @router.get("fan-ins", response=list[FanInOut])
 @paginate(Paged)
-def list_fan_ins(request: Request, experiment: int | None = None, mission: int | None = None) -> QuerySet[FanIn]:
+def list_fan_ins(request: Request, experiment: Id | None = None, mission: Id | None = None) -> QuerySet[FanIn]:
     return FanIn.objects.filter(**given(experiment_id=experiment, mission_id=mission))

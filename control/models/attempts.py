@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,9 +18,16 @@ from runs.agents.run import AgentNote
 from runs.agents.usage import Charge, Spend, Usage
 from runs.card.folder import AttemptFolder
 from runs.card.packet import End, Report
-from runs.experiment.state import Outcome
+from runs.experiment.state import Outcome, Record
 
 BULKY = ("packet", "report", "context", "steps")
+
+
+class DayOfStart(models.DateField[date, date]):
+    def pre_save(self, model_instance: Any, add: bool) -> date:
+        started_at: datetime = model_instance.started_at
+        model_instance.day = day = started_at.astimezone(UTC).date()
+        return day
 
 
 class AttemptQuerySet(models.QuerySet["Attempt"]):
@@ -49,13 +56,14 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
 class Attempt(Spender):
     """An iteration of an experiment, or one try at a card. Its large files stay on disk."""
 
-    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="attempts", null=True)
-    mission = models.ForeignKey(Mission, models.CASCADE, related_name="attempts", null=True)
-    card = models.ForeignKey(TaskCard, models.CASCADE, related_name="attempts", null=True)
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="attempts", null=True, db_index=False)
+    mission = models.ForeignKey(Mission, models.CASCADE, related_name="attempts", null=True, db_index=False)
+    card = models.ForeignKey(TaskCard, models.CASCADE, related_name="attempts", null=True, db_index=False)
     number = models.BigIntegerField()
     kind = models.CharField(max_length=16, default="iteration")
     worker = models.CharField(max_length=255)
     started_at = models.DateTimeField()
+    day = DayOfStart(help_text="In UTC. An index can sum by it, as it can't by a part of started_at.")
     ended_at = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=16, choices=[(o.value, o.value) for o in (*Outcome, *End)], blank=True)
     score = models.FloatField(null=True)
@@ -105,6 +113,23 @@ class Attempt(Spender):
             models.Index(fields=["mission"], condition=Q(is_open=True), name="open_attempts"),
             models.Index(fields=["worker"], condition=Q(is_tended=True), name="tended_attempts"),
             models.Index(fields=["route", "dealt_at"], condition=~Q(route=""), name="attempts_of_a_route"),
+            # Each of these holds all that a list's count and order, or a sum, needs: the wide rows stay unread.
+            models.Index(fields=["started_at", "experiment", "mission"], name="attempts_by_start"),
+            models.Index(fields=["usd"], name="attempts_by_cost"),
+            models.Index(fields=["diff_lines"], name="attempts_by_size"),
+            models.Index(fields=["score"], name="attempts_by_score"),
+            models.Index(fields=["outcome", "started_at"], name="attempts_of_an_outcome"),
+            models.Index(fields=["kind", "started_at"], name="attempts_of_a_kind"),
+            models.Index(fields=["card", "kind"], name="attempts_of_a_card"),
+            models.Index(fields=["worker", "started_at"], name="attempts_of_a_worker"),
+            models.Index(fields=["failure"], condition=~Q(failure=""), name="attempts_of_a_failure"),
+            models.Index(fields=["mission", "usd"], name="spend_of_a_mission"),
+            models.Index(fields=["day", "experiment", "mission", "route", "usd"], name="spend_of_a_day"),
+            models.Index(
+                fields=["outcome", "day", "experiment", "mission", "route", "best_so_far"],
+                condition=Q(outcome="merged"),
+                name="gain_of_a_day",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -142,6 +167,12 @@ class Attempt(Spender):
     @cached_property
     def reported(self) -> Report | None:
         return Report.model_validate_json(self.report) if self.report else None
+
+    @staticmethod
+    def columns(spend: Spend) -> dict[str, Any]:
+        """With the day that a record's spend counts on, for the projector's rows, which skip `pre_save`."""
+        day = {"day": spend.started_at.astimezone(UTC).date()} if isinstance(spend, Record) else {}
+        return Spender.columns(spend) | day
 
     @staticmethod
     def ending(report: Report, at: datetime) -> dict[str, Any]:

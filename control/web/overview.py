@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Prefetch, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -15,12 +15,16 @@ from control.web.forms import ProjectForm
 from runs.errors import PawlError
 from runs.experiment.status import Status
 
-_ENDED_MISSIONS = 10
+_ENDED_MISSIONS = 5
+_OF_A_PROJECT = 10
+_NEEDY = (Status.CRASHED, Status.FAILED, Status.PAUSED)
 
 
 def overview_context() -> dict[str, Any]:
-    everything = list(Project.objects.prefetch_related("experiments"))
-    experiments: list[Experiment] = [experiment for project in everything for experiment in project.experiments.all()]
+    newest = Prefetch("experiments", Experiment.objects.order_by("-id")[:_OF_A_PROJECT], to_attr="newest")
+    everything = Project.objects.annotate(experiment_count=Count("experiments")).prefetch_related(newest)
+    astir = Experiment.objects.filter(status__in=(*_NEEDY, Status.RUNNING))
+    experiments = list(astir.select_related("project"))
     missions = Mission.objects.select_related("project").defer("source", "settings", "course")
     shown = [*missions.exclude(status__in=ENDED), *missions.filter(status__in=ENDED)[:_ENDED_MISSIONS]]
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
@@ -29,8 +33,8 @@ def overview_context() -> dict[str, Any]:
     return {
         "missions": [(mission, *counts.get(mission.pk, (0, 0)), spent.get(mission.pk)) for mission in shown],
         "needy_missions": [m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED)],
-        "projects": everything,
-        "needy": [e for e in experiments if e.status in (Status.CRASHED, Status.FAILED, Status.PAUSED)],
+        "projects": everything.order_by("path"),
+        "needy": [e for e in experiments if e.status in _NEEDY],
         "running": [e for e in experiments if e.is_running],
     }
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django import template
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -135,3 +136,39 @@ def gist(text: str) -> str:
 @register.filter
 def other_lines(text: str) -> str:
     return text.partition("\n")[2]
+
+
+@register.simple_tag(takes_context=True)
+def sort_by(context: template.Context, name: str, title: str, classes: str = "", first: str = "-") -> SafeString:
+    """A column's heading. It sorts by `name`, descending unless `first` is empty, and the other way the next time."""
+    now, parameters = context["query"].sort, context["request"].GET.copy()
+    parameters["sort"] = {name: f"-{name}", f"-{name}": name}.get(now, first + name)
+    parameters.pop("page", None)
+    order = {name: "ascending", f"-{name}": "descending"}.get(now, "none")
+    return format_html(
+        '<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>', classes, order, parameters.urlencode(), title
+    )
+
+
+@register.filter
+def spaced(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "\N{EN DASH}" if share is None else f"{share:,.1%}"
+
+
+@register.filter
+def clipped(text: object, room: int) -> str:
+    """Django's truncatechars goes through a text one character at a time, which shows in a list."""
+    whole = str(text)
+    return whole if len(whole) <= room else f"{whole[: room - 1]}…"
+
+
+@register.simple_tag(takes_context=True)
+def link_to(context: template.Context, name: str) -> SafeString:
+    """The attributes of a link that says when it leads to the page in hand."""
+    url, request = reverse(name), context.get("request")
+    return format_html('href="{}" aria-current="page"' if request and request.path == url else 'href="{}"', url)

@@ -1,0 +1,133 @@
+"""What was spent and what was gained, by run, route and day."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from pydantic import BaseModel, Field
+
+from control.models import Attempt, Experiment, Mission, TaskCard
+from control.models.cards import CardState
+from control.services.finding import Id
+from runs.card.packet import Kind
+from runs.experiment.state import Outcome
+from runs.scoring.acceptance import gain
+
+_OWN_AGENTS = "Missions' own agents"
+
+
+class SpendQuery(BaseModel):
+    days: int = Field(30, ge=1, le=366, description="Up to and with today, in UTC.")
+    project: Id | None = None
+    experiment: Id | None = None
+    mission: Id | None = None
+
+
+@dataclass
+class Sums:
+    name: str
+    experiment_id: int | None = None
+    mission_id: int | None = None
+    attempts: int = 0
+    priced: int = 0  # the attempts whose cost is known
+    usd: float | None = None
+    kept: int = 0
+    gain: float | None = None  # in shares of each experiment's baseline
+
+    @property
+    def usd_per_kept(self) -> float | None:
+        return self.usd / self.kept if self.kept and self.usd is not None else None
+
+    def add(self, other: "Sums") -> None:
+        self.attempts += other.attempts
+        self.priced += other.priced
+        self.kept += other.kept
+        self.usd = self.usd if other.usd is None else (self.usd or 0) + other.usd
+        self.gain = self.gain if other.gain is None else (self.gain or 0) + other.gain
+
+
+@dataclass
+class Spending:
+    total: Sums
+    days: list[Sums]
+    runs: list[Sums] = field(default_factory=list)
+    routes: list[Sums] = field(default_factory=list)
+
+
+class _Place(NamedTuple):
+    day: date
+    experiment: int | None
+    mission: int | None
+    route: str
+
+
+_Kept = tuple[_Place, int, float | None]  # how many, and their gain
+
+
+class _Yardstick(NamedTuple):
+    name: str
+    agent: str
+    baseline: float | None
+    direction: str
+
+
+def report(query: SpendQuery, today: date) -> Spending:
+    """Runs and routes come dearest first."""
+    first = today - timedelta(query.days - 1)
+    scope = {} if query.project is None else {"project": query.project}
+    about = Experiment.objects.filter(**scope).values_list(
+        "pk", "name", "settings__agent", "baseline_score", "direction"
+    )
+    experiments = {pk: _Yardstick(name, str(agent or "Unknown"), base, way) for pk, name, agent, base, way in about}
+    missions = dict(Mission.objects.filter(**scope).values_list("pk", "title"))
+    one_run = Q(**query.model_dump(include={"experiment", "mission"}, exclude_none=True))
+
+    days = {day: Sums(day.isoformat()) for day in (first + timedelta(n) for n in range(query.days))}
+    runs: dict[tuple[int | None, int | None], Sums] = {}
+    routes: dict[str, Sums] = {}
+    for place, sums in _places(one_run, first, today, experiments).items():
+        experiment = experiments.get(place.experiment or 0)
+        if place.day in days and (experiment or place.mission in missions):
+            name = experiment.name if experiment else missions[place.mission or 0]
+            route = place.route or (experiment.agent if experiment else _OWN_AGENTS)
+            days[place.day].add(sums)
+            runs.setdefault(place[1:3], Sums(name, *place[1:3])).add(sums)
+            routes.setdefault(route, Sums(route)).add(sums)
+    total = Sums("total")
+    for sums in days.values():
+        total.add(sums)
+    dearest = (sorted(each.values(), key=lambda s: (-(s.usd or 0), -s.attempts, s.name)) for each in (runs, routes))
+    return Spending(total, list(days.values()), *dearest)
+
+
+def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardstick]) -> dict[_Place, Sums]:
+    attempts = Attempt.objects.filter(one_run).order_by()
+    grouped = attempts.filter(day__range=(first, last)).values_list(*_Place._fields)
+    places: dict[_Place, Sums] = defaultdict(lambda: Sums(""))
+    for row in grouped.annotate(tried=Count("*"), priced=Count("usd"), spent=Sum("usd")):
+        places[_Place(*row[:4])] = Sums("", attempts=row[4], priced=row[5], usd=row[6])
+    for place, kept, share in (*_merged(attempts, experiments), *_landed(attempts)):
+        places[place].add(Sums("", kept=kept, gain=share))
+    return places
+
+
+def _merged(attempts: QuerySet[Attempt], experiments: dict[int, _Yardstick]) -> Iterator[_Kept]:
+    """Each place gains what it took off the best before it, so this goes back past the first day."""
+    merged = attempts.filter(outcome=Outcome.MERGED).values_list(*_Place._fields)
+    so_far: dict[int, float] = {}
+    for row in merged.annotate(kept=Count("*"), low=Min("best_so_far"), high=Max("best_so_far")).order_by("day"):
+        of = experiments.get(row[1])
+        share = gain(of.baseline, row[5] if of.direction == "min" else row[6], of.direction) if of else None
+        yield _Place(*row[:4]), row[4], None if share is None else share - so_far.get(row[1], 0)
+        so_far[row[1]] = share or 0
+
+
+def _landed(attempts: QuerySet[Attempt]) -> Iterator[_Kept]:
+    """A card counts on the day and the route of its last work."""
+    works = Attempt.objects.filter(card=OuterRef("pk"), kind=Kind.WORK).order_by("-pk").values("pk")[:1]
+    last = TaskCard.objects.filter(state=CardState.DONE).exclude(commit="").values(last=Subquery(works))
+    for row in attempts.filter(pk__in=last).values_list(*_Place._fields).annotate(kept=Count("*")):
+        yield _Place(*row[:4]), row[4], None
