@@ -3,14 +3,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from ninja import Body, Field, Router, Schema
+from ninja import Body, Field, Query, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, given
+from control.api.common import Paged, Request
 from control.captain.progress import Progress
 from control.models import Mission, TaskCard
 from control.models.cards import CardState
-from control.services import cards, outsiders
+from control.services import cards, changes, outsiders
+from control.services.finding import CardQuery
 from runs.card.results import WorkerResult
 from runs.card.spec import CardSpec
 from runs.errors import ConfigError
@@ -39,7 +40,12 @@ class CardDetail(CardOut):
     spec: CardSpec
     branch: str = Field(alias="mission.branch")
     base: str = Field(alias="mission.tip", description="The commit to build on.")
+    change: str = Field(description="The commit that holds its work so far.")
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
+
+    @staticmethod
+    def resolve_change(card: TaskCard) -> str:
+        return changes.current(card)
 
     @staticmethod
     def resolve_progress(card: TaskCard) -> dict[str, Any]:
@@ -72,8 +78,8 @@ def _get(pk: int) -> TaskCard:
 
 @router.get("cards", response=list[CardOut])
 @paginate(Paged)
-def list_cards(request: Request, mission: int | None = None, state: CardState | None = None) -> QuerySet[TaskCard]:
-    return TaskCard.objects.filter(**given(mission_id=mission, state=state)).defer("progress")
+def list_cards(request: Request, query: Query[CardQuery]) -> QuerySet[TaskCard]:
+    return query.rows()
 
 
 @router.post("missions/{int:pk}/cards", response={201: CardDetail})

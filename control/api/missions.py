@@ -11,6 +11,7 @@ from control.captain.progress import Course
 from control.models import Decision, Mission, Project, Question
 from control.models.missions import MissionStatus
 from control.services import missions
+from control.services.finding import Id
 from runs.agents.usage import Spend
 from runs.errors import ConfigError
 
@@ -73,6 +74,7 @@ class QuestionOut(Schema):
     card_id: int | None
     attempt_id: int | None
     kind: str
+    subject: str = Field(description="Of a `landing` question, the commit that it asks about.")
     text: str
     choices: list[str]
     asked_at: datetime
@@ -104,7 +106,7 @@ def _get(pk: int) -> Mission:
 @router.get("missions", response=list[MissionOut])
 @paginate(Paged)
 def list_missions(
-    request: Request, project: int | None = None, status: MissionStatus | None = None
+    request: Request, project: Id | None = None, status: MissionStatus | None = None
 ) -> QuerySet[Mission]:
     return Mission.objects.filter(**given(project_id=project, status=status)).defer("source", "settings", "course")
 
@@ -164,7 +166,7 @@ def cancel_mission(request: Request, pk: int) -> Mission:
 
 @router.get("questions", response=list[QuestionOut])
 @paginate(Paged)
-def list_questions(request: Request, mission: int | None = None, answered: bool = False) -> QuerySet[Question]:
+def list_questions(request: Request, mission: Id | None = None, answered: bool = False) -> QuerySet[Question]:
     """Those that wait for an answer, or with `answered` those that have had one."""
     questions = Question.objects.exclude(choice="") if answered else Question.objects.unanswered()
     return questions.filter(**given(mission_id=mission))
@@ -178,7 +180,7 @@ def answer_question(request: Request, pk: int, body: AnswerIn) -> Question:
 
 @router.get("decisions", response=list[DecisionOut])
 @paginate(Paged)
-def list_decisions(request: Request, mission: int | None = None, experiment: int | None = None) -> QuerySet[Decision]:
+def list_decisions(request: Request, mission: Id | None = None, experiment: Id | None = None) -> QuerySet[Decision]:
     """Only missions have a captain, so an experiment's list is empty."""
     decisions = Decision.objects.all() if experiment is None else Decision.objects.none()
     return decisions.filter(**given(mission_id=mission)).defer("record")

@@ -9,9 +9,9 @@ from django.views.decorators.http import require_POST
 
 from control.models import Attempt
 from control.services import missions
+from control.web import reviews
 from control.web.access import Request
 from control.web.actions import perform
-from control.web.diffs import read_diff
 from control.web.output import CHECKS, streams, tails
 from control.web.steps import steps_of
 from runs.agents.run import AgentNote
@@ -44,9 +44,8 @@ def attempt(request: Request, pk: int) -> HttpResponse:
     tab = request.GET.get("tab", "")
     if tab not in _TABS:
         tab = "diff" if attempt.diff_lines else "output"
-    siblings = Attempt.objects.filter(
-        experiment=attempt.experiment_id, mission=attempt.mission_id, card=attempt.card_id
-    ).only("pk")
+    own = {"mission": attempt.mission_id, "card": attempt.card_id} if attempt.mission_id else {}
+    siblings = Attempt.objects.filter(**own or {"experiment": attempt.experiment_id}).order_by("number").only("pk")
     context = attempt_context(attempt) | {
         "tabs": _TABS,
         "tab": tab,
@@ -54,8 +53,8 @@ def attempt(request: Request, pk: int) -> HttpResponse:
         "next": siblings.filter(number__gt=attempt.number).first(),
     }
     files = attempt.files()
-    if tab == "diff" and "changes.diff" in files:
-        context["diff"] = read_diff(files["changes.diff"])
+    if tab == "diff":
+        context |= reviews.of_attempt(attempt)
     elif tab == "prompt" and "prompt.md" in files:
         context["prompt"] = excerpt(files["prompt.md"], 10 * _SHOWN)
     elif tab == "files":

@@ -1,3 +1,117 @@
-from django.urls import URLPattern
+"""Reviewing a change: an attempt's, or a card's before it lands."""
 
-routes: list[URLPattern] = []
+import json
+from typing import Any
+
+from django.db.models import Q
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
+
+from control.models import Attempt, Review, TaskCard
+from control.models.attempts import BULKY
+from control.models.cards import CardState
+from control.services import changes, reviews
+from control.web.access import Request
+from control.web.actions import perform
+from control.web.diffs import read_diff
+from control.web.missions import card as card_page
+from runs.card.packet import Kind
+from runs.errors import ConfigError, PawlError, explain
+from runs.files.documents import first_problem
+
+_SHOWN = 50
+
+
+def of_attempt(attempt: Attempt, only: int | None = None) -> dict[str, Any]:
+    """The context of attempts/_diff.html and reviews/_form.html."""
+    same = Q(card=attempt.card_id, commit=attempt.commit) if attempt.card_id and attempt.commit else Q()
+    said = list(Review.objects.filter(Q(attempt=attempt) | same).order_by("-id")[:_SHOWN])[::-1]
+    saved = attempt.files().get("changes.diff")
+    return {
+        "diff": saved and read_diff(saved.open("rb"), only=only).annotate(said),
+        "reviews": said,
+        "unfold": reverse("attempt-file", args=[attempt.pk]) + "?",
+        "download": reverse("api:artifact", args=[attempt.pk, "changes.diff"]),
+    }
+
+
+def _of_card(card: TaskCard, commit: str, only: int | None = None) -> dict[str, Any]:
+    said = list(card.reviews.order_by("-id")[:_SHOWN])[::-1]
+    query = urlencode({"commit": commit})
+    context = {
+        "reviews": said,
+        "unfold": f"{reverse('card-file', args=[card.pk])}?{query}&",
+        "download": f"{reverse('api:card-diff', args=[card.pk])}?{query}",
+    }
+    try:
+        diff = read_diff(changes.open_diff(card, commit), only=only)
+    except (PawlError, OSError) as error:
+        return context | {"problem": explain(error)}
+    return context | {"diff": diff.annotate(review for review in said if review.commit == commit)}
+
+
+def attempt_file(request: Request, pk: int) -> HttpResponse:
+    return render(request, "attempts/_unfolded.html", of_attempt(get_object_or_404(Attempt, pk=pk), _file(request)))
+
+
+def card_file(request: Request, pk: int) -> HttpResponse:
+    context = _of_card(card_page.find(pk), request.GET.get("commit", ""), _file(request))
+    return render(request, "attempts/_unfolded.html", context)
+
+
+def card_change(request: Request, pk: int) -> HttpResponse:
+    card = card_page.find(pk)
+    attempts = card.attempts.defer(*BULKY).order_by("-number")
+    if card.state == CardState.DONE and card.commit and (landing := attempts.filter(commit=card.commit).first()):
+        return redirect(landing)
+    commit = changes.current(card)
+    context = {
+        "card": card,
+        "commit": commit,
+        "awaits": changes.awaited_approval(card),
+        "work": attempts.filter(kind=Kind.WORK).exclude(summary="").first(),
+        "audit": attempts.filter(kind=Kind.REVIEW).exclude(outcome="").first(),
+    }
+    return render(request, "reviews/card.html", context | (_of_card(card, commit) if commit else {}))
+
+
+@require_POST
+def comment(request: Request, pk: int) -> HttpResponse:
+    attempt = get_object_or_404(Attempt, pk=pk)
+    return perform(request, {"": lambda: reviews.comment(attempt, _remarks(request.POST), by=request.user)}, "")
+
+
+@require_POST
+def decide(request: Request, pk: int) -> HttpResponse:
+    card, by, posted, commit = card_page.find(pk), request.user, request.POST, request.POST.get("commit", "")
+    actions = {
+        "approve": lambda: reviews.approve(card, commit, _remarks(posted), by=by),
+        "rework": lambda: reviews.request_changes(card, commit, _remarks(posted), by=by),
+    }
+    return perform(request, actions, posted.get("verdict", ""))
+
+
+def _file(request: Request) -> int:
+    number = request.GET.get("file", "")
+    if not number.isdecimal():
+        raise Http404
+    return int(number[:9])
+
+
+def _remarks(posted: QueryDict) -> reviews.Remarks:
+    try:
+        return reviews.Remarks(text=posted.get("text", ""), comments=json.loads(posted.get("comments") or "[]"))
+    except ValueError as error:
+        raise ConfigError(f"The review can't be sent: {first_problem(error)}.", "comments") from None
+
+
+routes = [
+    path("attempts/<int:pk>/diff/", attempt_file, name="attempt-file"),
+    path("attempts/<int:pk>/review/", comment, name="review-attempt"),
+    path("cards/<int:pk>/change/", card_change, name="card-change"),
+    path("cards/<int:pk>/diff/", card_file, name="card-file"),
+    path("cards/<int:pk>/review/", decide, name="review-card"),
+]

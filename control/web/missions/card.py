@@ -18,6 +18,7 @@ from runs.card.packet import Kind
 from runs.card.results import WorkerResult
 
 _TIMELINE = 100
+_LANE_LINES = 80
 LIVE_PARTS = ("header", "lanes", "timeline")
 
 
@@ -38,7 +39,7 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "spend": card.attempts.all().spend(),
         "attempts": attempts,
         "lanes": [
-            (attempt, read_diff(path) if (path := diffs.get(lane)) else None)
+            (attempt, read_diff(path.open("rb"), room=_LANE_LINES) if (path := diffs.get(lane)) else None)
             for lane, attempt in sorted(latest.items())
         ],
         "fan_in": card.fan_ins.last(),

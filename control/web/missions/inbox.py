@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from control.captain.progress import Course
+from control.captain.snapshot import Topic
 from control.models import Mission, Question, TaskCard, User
 from control.models.cards import CardState
 from control.services import cards, missions
@@ -85,5 +86,9 @@ def _decide(item: str, action: str, reason: str, by: User) -> None:
         missions.approve_plan(mission, by=by) if approves else missions.replan(mission, reason, by=by)
     else:
         question = get_object_or_404(Question, pk=pk)
+        if approves and question.kind == Topic.LANDING:
+            raise ConflictError(
+                f"The change to {question.card} is approved on the page that shows it. Review it there."
+            )
         wanted = ("approve", "retry") if approves else ("rework",)
         missions.answer(question, next((each for each in wanted if each in question.choices), "?"), reason, by=by)

@@ -29,6 +29,7 @@ _COLUMNS = {
 _IN_A_COLUMN = 12
 _DECISIONS = 12
 _AT_WORK = 8
+_ROWS = 50
 LIVE_PARTS = ("header", "needs", "board", "graph", "decisions")
 
 
@@ -84,11 +85,13 @@ def lists(request: Request, pk: int, tab: str) -> HttpResponse:
         "cards": mission.cards.filter(**{"state": state} if state in CardState.values else {}).defer(
             "progress", "written"
         ),
-        "attempts": mission.attempts.select_related("card").defer(*BULKY).order_by("-number"),
+        "attempts": mission.attempts.select_related("card")
+        .defer(*BULKY, "card__progress", "card__written")
+        .order_by("-number"),
         "decisions": mission.decisions.defer("record").order_by("-number"),
         "definition": mission.cards.none(),
     }
-    page = Paginator(rows[tab], 100).get_page(request.GET.get("page"))
+    page = Paginator(rows[tab], _ROWS).get_page(request.GET.get("page"))
     context = {
         "mission": mission,
         "tab": tab,

@@ -100,3 +100,16 @@ def test_a_link_expires(client, owner):
     path = accounts.sign_in_path(owner)
     Token.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     assert client.get(path).status_code == 403
+
+
+def test_a_large_file_is_folded_until_it_is_asked_for_and_comments_become_guidance(lab, client, register):
+    lab.experiment("seq -f 'x = %g' 700 > big.py; echo 99 > value.txt")
+    lab.run()
+    attempt = register().attempts.get()
+    url, comment = attempt.get_absolute_url(), {"path": "big.py", "line": 650, "text": "Not so many"}
+    assert client.post(f"{url}review/", {"comments": json.dumps([comment])}).status_code == 200
+    assert lab.lines("guidance.jsonl")[0]["text"].endswith("(its change was kept):\n\nbig.py, line 650:\nNot so many")
+    page, unfolded = client.get(url).text, client.get(f"{url}diff/?file=0").text
+    assert (page.count('class="add"'), "+700" in page, f'hx-get="{url}diff/?file=0"' in page) == (1, True, True)
+    assert unfolded.count('class="add"') == 700
+    assert unfolded.index("<td>650</td>") < unfolded.index("Not so many") < unfolded.index("<td>651</td>")

@@ -1,0 +1,40 @@
+"""A card's change as it stands. It is read from git, so that what a person approves is what lands."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from control.captain.progress import Progress
+from control.captain.snapshot import Topic
+from control.fleet import branches
+from control.models import Question, TaskCard
+from runs.errors import ConflictError
+from runs.git import remote
+from runs.git.merge import between
+from runs.git.private import private_git
+from runs.process.secrets import Secrets
+
+
+def awaited_approval(card: TaskCard) -> Question | None:
+    return Question.objects.unanswered().filter(card=card, kind=Topic.LANDING).first()
+
+
+def current(card: TaskCard) -> str:
+    """The commit that holds the card's work. Empty until a writing phase has ended."""
+    return Progress.model_validate_json(card.progress or "{}").commit or ""
+
+
+def open_diff(card: TaskCard, commit: str) -> BinaryIO:
+    """All that `commit`, which must be the card's current one, adds to the mission's branch."""
+    if not commit or commit != current(card):
+        raise ConflictError(f"That is not the change that {card.key} has now. Load it again.")
+    mission, repository = card.mission, branches.repository_of(card.mission)
+    if mission.remote:
+        remote.fetch(repository, mission.remote, [commit, mission.tip])
+    secrets = Secrets(*(role.environment() for role in mission.definition.roles.values()))
+    with TemporaryDirectory(prefix="pawl-") as folder:
+        git, path = private_git(repository, Path(folder, "git"), Path(folder)), Path(folder, "changes.diff")
+        change = between(git, git("merge-base", mission.tip, commit), commit)
+        change.save_diff(git, path)
+        change.redact_diff(git, path, secrets)
+        return path.open("rb")  # which outlives its name
