@@ -7,16 +7,17 @@
     { label: "discarded", tone: "muted", mark: "○", has: (p) => p.outcome !== "merged" && p.score !== null },
   ];
   const BAND = 1.96;
+  const CROWD = 300; // past this many attempts, marks shrink and intervals show only under the pointer
   const UNSCORED = { invalid: "bad", denied: "odd", killed: "warn" };
   const colour = (token) => getComputedStyle(box).getPropertyValue(`--${token}`).trim();
   const figure = (value) => (value === null ? "" : String(Number(value.toPrecision(6))));
-  let attempts = [], points = [], plot, isLog, shown, fetching = false;
+  let attempts = [], points = [], plot, isLog, isCrowded, shown, fetching = false;
 
   function showLegend(point) {
     const parts = point
       ? [["", point.number ? `Attempt ${point.number}: ${point.outcome} ${figure(point.score)}${point.reach ? ` ± ${Number(point.reach.toPrecision(2))}` : ""}` : `Baseline ${figure(point.score)}`]]
       : [["active", "— best so far"], ...KINDS.map((k) => [k.tone, `${k.mark} ${k.label}`]), ["bad", "× no score"]];
-    if (!point && points.some((p) => p.noise)) parts.push(["active", "░ noise"], ["muted", "│ 95% interval"]);
+    if (!point && points.some((p) => p.noise)) parts.push(["active", "░ noise"], ...(isCrowded ? [] : [["muted", "│ 95% interval"]]));
     if (isLog && !point) parts.push(["muted", "log scale"]);
     legend.replaceChildren(...parts.map(([className, textContent]) =>
       Object.assign(document.createElement("span"), { className, textContent })));
@@ -24,7 +25,7 @@
 
   // An attempt with no score has no height, so its mark sits on the axis.
   function drawUnscored(u) {
-    const size = 3.5 * devicePixelRatio, y = u.bbox.top + u.bbox.height;
+    const size = (isCrowded ? 1.5 : 3.5) * devicePixelRatio, y = u.bbox.top + u.bbox.height;
     u.ctx.save();
     u.ctx.lineWidth = 1.5 * devicePixelRatio;
     const tones = Object.fromEntries(["muted", ...Object.values(UNSCORED)].map((tone) => [tone, colour(tone)]));
@@ -45,9 +46,11 @@
     frame.rect(left, top, width, height);
     u.ctx.save();
     u.ctx.clip(frame);
-    points.forEach((p, i) => {
+    const apart = (p, q) => !q || p.best_so_far !== q.best_so_far || p.noise !== q.noise;
+    const steps = points.filter((p, i) => apart(p, points[i - 1]));
+    steps.forEach((p, i) => {
       if (!p.noise || p.best_so_far === null) return;
-      const high = y(p.best_so_far + BAND * p.noise), end = points[i + 1] ? x(points[i + 1].number) : left + width;
+      const high = y(p.best_so_far + BAND * p.noise), end = steps[i + 1] ? x(steps[i + 1].number) : left + width;
       band.rect(x(p.number), high, end - x(p.number), y(p.best_so_far - BAND * p.noise) - high);
     });
     u.ctx.fillStyle = colour("active");
@@ -55,11 +58,22 @@
     u.ctx.fill(band);
     u.ctx.globalAlpha = 0.7;
     u.ctx.lineWidth = 1.5 * devicePixelRatio;
-    for (const kind of KINDS) {
+    for (const kind of isCrowded ? [] : KINDS) {
       const bars = points.filter((p) => p.reach && p.score !== null && kind.has(p));
       u.ctx.strokeStyle = colour(kind.tone);
       u.ctx.stroke(new Path2D(bars.map((p) => `M${x(p.number)} ${y(p.score - p.reach)}V${y(p.score + p.reach)}`).join("")));
     }
+    u.ctx.restore();
+  }
+
+  // Thousands of rings are slow to draw, and hide each other. Pale specks show where they are dense.
+  function drawCrowd(u) {
+    if (!isCrowded) return;
+    const size = 2 * devicePixelRatio;
+    u.ctx.save();
+    u.ctx.fillStyle = colour("muted");
+    u.ctx.globalAlpha = 0.5;
+    for (const p of points.filter(KINDS[1].has)) u.ctx.fillRect(u.valToPos(p.number, "x", true) - size / 2, u.valToPos(p.score, "y", true) - size / 2, size, size);
     u.ctx.restore();
   }
 
@@ -76,7 +90,7 @@
     const dots = ({ tone, mark }) => ({
       stroke: colour(tone),
       paths: () => null,
-      points: { show: true, size: 9, width: 1.5, fill: colour(mark === "●" ? tone : "card") },
+      points: { show: !isCrowded || mark === "●", size: isCrowded ? 5 : 9, width: 1.5, fill: colour(mark === "●" ? tone : "card") },
     });
     plot?.destroy();
     plot = new uPlot({
@@ -93,7 +107,7 @@
       ],
       series: [{}, { stroke: colour("active"), width: 2, paths: uPlot.paths.stepped({ align: 1 }), points: { show: false } }, ...KINDS.map(dots)],
       hooks: {
-        drawAxes: [drawUncertainty],
+        drawAxes: [drawUncertainty, drawCrowd],
         draw: [drawUnscored],
         setCursor: [(u) => {
           showLegend(points[u.cursor.idx]);
@@ -117,7 +131,7 @@
     for (const point of points) {
       noise = point.noise ??= noise;
       // A round's lanes end out of order, and the one that ended last knows the best.
-      if (point.ended_at < latest.ended_at) point.best_so_far = latest.best_so_far;
+      if (point.fan_in && point.fan_in === latest.fan_in && point.ended_at < latest.ended_at) point.best_so_far = latest.best_so_far;
       else latest = point;
     }
     box.dataset.intervals = points.filter((p) => p.reach).length;
@@ -125,7 +139,8 @@
     box.ariaLabel = `Score by attempt: ${attempts.length} so far. The table below lists them.`;
     const scores = points.map((p) => p.score).filter((score) => score !== null);
     const low = scores.reduce((a, b) => Math.min(a, b), Infinity), high = scores.reduce((a, b) => Math.max(a, b), 0);
-    const wasLog = isLog;
+    const was = `${isLog} ${isCrowded}`;
+    isCrowded = points.length > CROWD;
     isLog = low > 0 && high / low > 20;
     showLegend();
     if (!points.length) {
@@ -134,7 +149,7 @@
     }
     const data = [points.map((p) => p.number), points.map((p) => p.best_so_far), ...KINDS.map((k) => points.map((p) => (k.has(p) ? p.score : null)))];
     box.querySelector(".empty")?.remove();
-    if (plot && !anew && isLog === wasLog) plot.setData(data);
+    if (plot && !anew && was === `${isLog} ${isCrowded}`) plot.setData(data);
     else build(data);
   }
 
@@ -144,8 +159,10 @@
     if (fetching || wanted === shown) return;
     fetching = true;
     try {
-      const reply = await fetch(`${box.dataset.url}?after=${attempts.at(-1)?.number ?? 0}`);
-      attempts = attempts.concat((await reply.json()).points);
+      for (let batch; !batch || (batch.more && batch.points.length); ) {
+        batch = await (await fetch(`${box.dataset.url}?after=${attempts.at(-1)?.number ?? 0}`)).json();
+        attempts = attempts.concat(batch.points);
+      }
       shown = wanted;
     } catch {
       return; // the next message on the socket tries again

@@ -1,3 +1,37 @@
-from ninja import Router
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+
+from control.api.common import Request
+from control.models import Experiment
+from control.services import editing
 
 router = Router(tags=["experiments"])
+
+
+class FilesIn(Schema):
+    config: str | None = Field(None, description="The text of config.toml.")
+    program: str | None = Field(None, description="The text of program.md.")
+    version: str = Field("", description="As you read it. A 409 then tells you if the files have changed since.")
+
+
+class FilesOut(Schema):
+    config: str
+    program: str
+    version: str
+
+
+@router.get("experiments/{int:pk}/files", response=FilesOut)
+def read_files(request: Request, pk: int) -> editing.Texts:
+    return editing.read(get_object_or_404(Experiment, pk=pk), by=request.user)
+
+
+@router.patch("experiments/{int:pk}/files", response=FilesOut)
+def write_files(request: Request, pk: int, body: FilesIn) -> editing.Texts:
+    experiment = get_object_or_404(Experiment, pk=pk)
+    editing.write(experiment, body.config, body.program, body.version, by=request.user)
+    return editing.read(experiment, by=request.user)
+
+
+@router.delete("experiments/{int:pk}/guidance/{key}", response={204: None})
+def withdraw_guidance(request: Request, pk: int, key: str) -> None:
+    editing.withdraw(get_object_or_404(Experiment, pk=pk), key, by=request.user)

@@ -9,10 +9,12 @@ from ninja.pagination import paginate
 
 from control.api.common import Paged, Request, SpendOut, given
 from control.models import Event, Experiment, Project
-from control.services import experiments
+from control.services import experiments, receipts
+from control.services.finding import Id
 from runs.errors import ConfigError
 from runs.experiment import exports
-from runs.experiment.receipt import Receipt, make_receipt
+from runs.experiment.guidance import Guidance
+from runs.experiment.receipt import Receipt
 from runs.experiment.status import Status
 from runs.files import lock
 
@@ -80,6 +82,7 @@ class GuidanceIn(Schema):
 
 
 class GuidanceOut(Schema):
+    key: str
     ts: datetime | None
     added_at_iter: int | None
     text: str
@@ -101,9 +104,7 @@ def _get(pk: int) -> Experiment:
 
 @router.get("experiments", response=list[ExperimentOut])
 @paginate(Paged)
-def list_experiments(
-    request: Request, project: int | None = None, status: Status | None = None
-) -> QuerySet[Experiment]:
+def list_experiments(request: Request, project: Id | None = None, status: Status | None = None) -> QuerySet[Experiment]:
     return Experiment.objects.filter(**given(project_id=project, status=status)).select_related("project")
 
 
@@ -149,15 +150,15 @@ def add_guidance(request: Request, pk: int, body: GuidanceIn) -> Experiment:
 
 @router.get("experiments/{int:pk}/guidance", response=list[GuidanceOut])
 @paginate(Paged)
-def list_guidance(request: Request, pk: int) -> list[object]:
-    return list(_get(pk).guidance)
+def list_guidance(request: Request, pk: int) -> list[Guidance]:
+    return [Guidance(**entry) for entry in _get(pk).guidance]
 
 
 @router.get("experiments/{int:pk}/receipt", response=ReceiptOut)
 def get_receipt(request: Request, pk: int) -> ReceiptOut:
     """`measurement` is null until `verify` has measured the branch as it is now."""
     folder = _get(pk).folder
-    return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(make_receipt(folder)))
+    return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(receipts.of(folder)))
 
 
 @router.post("experiments/{int:pk}/verify", response={202: ExperimentOut})

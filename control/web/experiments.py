@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain, takewhile
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -12,7 +13,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from control.models import Experiment, Project
-from control.services import audit, experiments
+from control.services import audit, editing, experiments
 from control.web.access import Request
 from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
@@ -20,6 +21,7 @@ from control.web.output import live_output
 from control.web.receipts import receipt
 from control.web.steps import steps_of
 from runs.errors import PawlError, explain
+from runs.experiment.guidance import Guidance
 from runs.experiment.preflight import UncommittedError
 from runs.experiment.state import Outcome
 from runs.experiment.verification import Measurement
@@ -28,6 +30,8 @@ from runs.files.text import printable
 from runs.scoring.acceptance import is_placeholder
 
 _LATEST = 20
+_ROWS = 50
+_POINTS = 1500
 LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts")
 
 
@@ -41,12 +45,15 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
     in_hand = (attempt for attempt in latest if attempt.number == experiment.iter_in_progress)
     attempt = None if measuring or not latest else next(in_hand, latest[0])
     fan_in = latest[0].fan_in if latest else None
-    notices = list(experiment.events.filter(kind__in=["note", "warning"]).order_by("-seq")[:30])
+    # One kind at a time, or SQLite walks back through every step to find them.
+    of_a_kind = (experiment.events.filter(kind=kind).order_by("-seq")[:30] for kind in ("note", "warning"))
+    notices = sorted(chain(*of_a_kind), key=lambda event: -event.seq)
     return {
         "experiment": experiment,
         "attempts": latest,
         "attempt": attempt,
         "measuring": measuring,
+        "guidance": [Guidance(**entry) for entry in experiment.guidance],
         "measurement": _measurement(experiment),
         "fan_in": fan_in,
         "lanes": lanes_of(fan_in, experiment) if fan_in else [],
@@ -73,20 +80,20 @@ def experiment(request: Request, pk: int) -> HttpResponse:
 def attempts(request: Request, pk: int) -> HttpResponse:
     experiment, outcome = find(pk), request.GET.get("outcome", "")
     rows = experiment.attempts.order_by("-number")
-    page = Paginator(rows.filter(outcome=outcome) if outcome else rows, 100).get_page(request.GET.get("page"))
+    page = Paginator(rows.filter(outcome=outcome) if outcome else rows, _ROWS).get_page(request.GET.get("page"))
     context = {"experiment": experiment, "attempts": page, "outcome": outcome, "outcomes": list(Outcome)}
     return render(request, "experiments/attempts.html", context)
 
 
 def chart(request: Request, pk: int) -> HttpResponse:
-    """The finished attempts past `after`, so that an open page fetches each one once."""
+    """The finished attempts past `after`, a batch at a time, so that an open page fetches each one once."""
     after = request.GET.get("after", "")
     rows = find(pk).attempts.filter(number__gt=int(after[:18]) if after.isdecimal() else 0)
+    fields = ("id", "number", "outcome", "score", "best_so_far", "ended_at", "evidence", "fan_in")
+    batch = rows.order_by("number").values(*fields)[:_POINTS]
     # Lanes end out of order, so the points stop short of the first that hasn't.
-    if waiting := rows.filter(outcome="", fan_in__isnull=False).first():
-        rows = rows.filter(number__lt=waiting.number)
-    fields = ("id", "number", "outcome", "score", "best_so_far", "ended_at", "evidence")
-    return JsonResponse({"points": [_point(**row) for row in rows.exclude(outcome="").values(*fields)]})
+    ended = list(takewhile(lambda row: row["outcome"] or not row["fan_in"], batch))
+    return JsonResponse({"points": [_point(**row) for row in ended if row["outcome"]], "more": len(ended) == _POINTS})
 
 
 def _point(evidence: dict[str, Any], **row: Any) -> dict[str, Any]:
@@ -106,6 +113,7 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
         "stop": lambda: experiments.stop(experiment, by=by),
         "verify": lambda: experiments.verify(experiment, by=by),
         "guidance": lambda: experiments.tell(experiment, posted.get("text", ""), by=by),
+        "withdraw": lambda: editing.withdraw(experiment, posted.get("key", ""), by=by),
     }
     if action not in actions:
         raise Http404

@@ -1,0 +1,19 @@
+"""Receipts are kept until what they rest on changes, since making one reads the whole journal."""
+
+from functools import lru_cache
+
+from runs.experiment.folder import Folder
+from runs.experiment.receipt import Receipt, make_receipt
+from runs.git.repository import Repository
+
+
+def of(folder: Folder) -> Receipt:
+    paths = (folder.config, folder.state, folder.journal, folder.measurement, folder.yardstick)
+    stats = [path.stat() for path in paths if path.exists()]
+    stamp = tuple((stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats)
+    return _made(folder, stamp, folder.state.exists() and Repository(folder.root).tip(folder.branch))
+
+
+@lru_cache(maxsize=16)
+def _made(folder: Folder, *stamps: object) -> Receipt:
+    return make_receipt(folder)
