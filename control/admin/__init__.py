@@ -2,8 +2,9 @@
 
 from django.contrib import admin
 
-from control.admin import accounts, missions, operations, runs
+from control.admin import accounts, attempts, missions, operations, runs
 
-__all__ = ["accounts", "missions", "operations", "runs"]
+__all__ = ["accounts", "attempts", "missions", "operations", "runs"]
 
 admin.site.site_header = admin.site.site_title = "Pawl admin"
+admin.site.enable_nav_sidebar = False  # the lists need the width

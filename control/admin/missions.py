@@ -1,9 +1,13 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
+from control.admin.attempts import attempts_of
 from control.admin.base import ReadOnlyAdmin
 from control.models import Attempt, Decision, FanIn, Mission, Question, Route, TaskCard, Worker
+from control.models.attempts import BULKY
 
 
 class AttemptInline(admin.TabularInline[Attempt, Any]):
@@ -11,18 +15,25 @@ class AttemptInline(admin.TabularInline[Attempt, Any]):
     fields = ["number", "kind", "lane", "outcome", "score", "usd", "notes"]
     show_change_link = True
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
+        return super().get_queryset(request).select_related("experiment__project", "mission").defer(*BULKY)
+
 
 @admin.register(Mission)
 class MissionAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "project", "status", "next_step", "created_by", "created_at"]
+    list_display = ["__str__", "project", "status", "next_step", "created_by", "created_at", "attempts"]
     list_filter = ["status", "project"]
     search_fields = ["title", "source"]
+
+    def attempts(self, mission: Mission) -> str:
+        return attempts_of(mission=mission.pk)
 
 
 @admin.register(TaskCard)
 class TaskCardAdmin(ReadOnlyAdmin):
     list_display = ["key", "title", "mission", "state", "origin", "decided_by"]
     list_filter = ["state", "origin"]
+    ordering = ["-id"]
     search_fields = ["key", "written"]
     inlines = [AttemptInline]
 
