@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from tests.benchmarks import acceptance, liveness, load, missions, overhead, timing
+from tests.benchmarks import acceptance, liveness, load, missions, overhead, size, timing
 
 BENCHMARKS = {
     "small": overhead.small_repository,
@@ -14,6 +14,9 @@ BENCHMARKS = {
     "acceptance": acceptance.simulated,
     "awkward": acceptance.awkward,
     "timing": timing.real_timing,
+    "pages": size.pages,
+    "search": size.search,
+    "chart": size.chart,
     "crash": liveness.crash_shown,
     "dispatch": missions.dispatch,
     "throughput": missions.throughput,

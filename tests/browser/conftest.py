@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.lab import need
@@ -21,3 +22,21 @@ def page():
         yield page
         browser.close()
     assert faults == []
+
+
+@pytest.fixture
+def look(page):
+    """Checks the page as it is with axe-core, in light and dark. A test that asks for this allows no console error."""
+    errors = []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+
+    def check():
+        for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
+            page.emulate_media(color_scheme=scheme)
+            found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False, **rules})
+            serious = [each for each in found.response["violations"] if each["impact"] in ("serious", "critical")]
+            assert [(scheme, each["id"], node["html"]) for each in serious for node in each["nodes"]] == []
+        page.emulate_media(color_scheme="light")
+
+    yield check
+    assert errors == []

@@ -22,7 +22,7 @@ def picture(page):
     return page.locator("#chart canvas").evaluate("canvas => canvas.toDataURL()")
 
 
-def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, serve, page):
+def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, serve, page, look):
     lab.experiment(GATED, n=3)
     page.goto(serve().link)
     page.get_by_role("link", name="x", exact=True).click()
@@ -46,6 +46,9 @@ def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, 
     guidance.press("Enter")
     expect(page.locator("#guidance")).to_contain_text("Half typed")
     expect(guidance).to_have_value("")
+    look()
+    page.get_by_role("button", name="Withdraw: Half typed").click()
+    expect(page.locator("#guidance")).to_contain_text("None yet")
     button(page, "Pause").click()
     expect(button(page, "Keep going")).to_be_visible()
     (lab.out / "go-2").touch()
@@ -60,6 +63,26 @@ def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, 
     plot.click(position={"x": plot.bounding_box()["width"] * 1.25 / 5.5, "y": 50})
     expect(page.locator("h1")).to_contain_text("Attempt 1")
     expect(page.locator(".diff .add")).to_contain_text("99")
+
+
+def test_find_a_failed_attempt_and_inspect_it_in_the_admin(lab, serve, page, look):
+    lab.experiment(f"if test {{iter}} = 2; then echo 'no such module' >&2; exit 3; fi; {LOWER}", n=2)
+    lab.run()
+    page.goto(serve().link + "?next=/attempts/")
+    page.get_by_label("Outcome").select_option("invalid")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    look()
+    page.get_by_role("link", name="Admin").click()
+    page.get_by_role("link", name="Attempts", exact=True).click()
+    page.locator("#changelist-filter").get_by_role("link", name="invalid").click()
+    expect(page.locator("#result_list tbody tr")).to_have_count(1)
+    look()
+    page.locator("#result_list tbody th a").click()
+    expect(page.locator(".field-steps_taken")).to_contain_text("InvokeAgent")
+    expect(page.locator("details[open] pre")).to_have_text("no such module")
+    page.get_by_text("../state.json").click()
+    expect(page.get_by_text('"iterations_completed": 2')).to_be_visible()
+    look()
 
 
 def test_add_a_repository_and_make_an_experiment_from_the_forms(lab, serve, page):

@@ -8,24 +8,43 @@ from tests.support.lab import is_alive, wait_for
 from tests.support.missions import PASS, WRITE, card, definition, says, until
 
 
-def test_a_follow_up_appears_in_a_second_persons_inbox_is_approved_there_and_lands(lab, serve, page):
+def test_a_follow_up_appears_in_a_second_persons_inbox_is_approved_there_and_lands(lab, serve, page, look):
     server = serve()
     page.goto(lab.pawl("user", "add", "bea", "--role", "operator").stdout.split()[0] + "?next=/inbox/")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     page.evaluate("window.neverReloaded = true")
     proposes = says(result="phase_complete", follow_ups=["Add <b>docs</b>", "Second", "Third"])
-    server.post("missions", {"project_id": 1, "definition": definition(f"{WRITE}; {proposes}")}, code=201)
+    mission = definition(f"{WRITE}; {proposes}", approval={"landing": True})
+    server.post("missions", {"project_id": 1, "definition": mission}, code=201)
 
-    expect(page.locator(".item").first).to_contain_text("Add <b>docs</b>")
-    expect(page.locator("#needs-you")).to_have_text("3")
+    expect(page.locator(".item").nth(1)).to_contain_text("Add <b>docs</b>")
+    expect(page.locator("#needs-you")).to_have_text("4")
+    look()
     page.get_by_label("Reason for the ticked items").fill("Not now")
     page.locator("h1").click()
-    for key in "jjxjxkka":
+    for key in "jjjxjxkka":
         page.keyboard.press(key)
-    expect(page.locator(".item")).to_have_count(2)
+    expect(page.locator("[id^=follow-up]")).to_have_count(2)
     page.get_by_role("button", name="Reject ticked").click()
-    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    expect(page.locator("[id^=follow-up]")).to_have_count(0)
     assert page.evaluate("window.neverReloaded")
+
+    page.get_by_role("link", name="Review the change").first.click()
+    page.get_by_role("button", name="Comment on line 1").click()
+    page.keyboard.type("Make it 2")
+    page.reload()
+    expect(page.get_by_label("Your comment on line 1")).to_have_value("Make it 2")
+    look()
+    page.get_by_role("button", name="Request changes").click()
+    page.wait_for_url("**/cards/1/")
+    page.get_by_role("link", name="Review the change").click()
+    expect(page.locator(".diff .add td").last).to_have_text("2")
+    expect(page.locator("#reviews")).to_contain_text("a.txt:1 Make it 2")
+    page.get_by_role("button", name="Approve and land").click()
+    expect(page.locator("h1 .badge")).to_have_text("done")
+    page.get_by_role("link", name="Inbox").click()
+    page.get_by_role("link", name="Review the change").click()
+    page.get_by_role("button", name="Approve and land").click()
 
     wait_for(lambda: server.get("missions/1")["status"] == "completed")
     decided = [(each["state"], each["decided_by"], each["reason"]) for each in server.get("cards?mission=1")["items"]]
