@@ -87,7 +87,7 @@ def test_every_admin_page_opens_and_mirrored_rows_are_read_only(lab, client, own
     notifications.announce("a", "ended", "a", "", "/")
     retention.set_policy(1, 1, 1, by=owner)
     for model in admin.site._registry:
-        name = f"admin:control_{model._meta.model_name}"
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         assert client.get(reverse(f"{name}_changelist"), {"q": "x"}).status_code == 200
         for row in model.objects.all()[:1]:  # a mission's rows are opened where there is a mission
             assert client.get(reverse(f"{name}_change", args=[row.pk])).status_code == 200
