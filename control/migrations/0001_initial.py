@@ -5,6 +5,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import control.models.attempts
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -517,6 +519,12 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(default="iteration", max_length=16)),
                 ("worker", models.CharField(max_length=255)),
                 ("started_at", models.DateTimeField()),
+                (
+                    "day",
+                    control.models.attempts.DayOfStart(
+                        help_text="In UTC. An index can sum by it, as it can't by a part of started_at."
+                    ),
+                ),
                 ("ended_at", models.DateTimeField(null=True)),
                 (
                     "outcome",
@@ -598,6 +606,7 @@ class Migration(migrations.Migration):
                 (
                     "experiment",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="attempts",
@@ -616,6 +625,7 @@ class Migration(migrations.Migration):
                 (
                     "mission",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="attempts",
@@ -829,7 +839,11 @@ class Migration(migrations.Migration):
             model_name="attempt",
             name="card",
             field=models.ForeignKey(
-                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="attempts", to="control.taskcard"
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attempts",
+                to="control.taskcard",
             ),
         ),
         migrations.CreateModel(
@@ -947,6 +961,60 @@ class Migration(migrations.Migration):
                 condition=models.Q(("route", ""), _negated=True),
                 fields=["route", "dealt_at"],
                 name="attempts_of_a_route",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["started_at", "experiment", "mission"], name="attempts_by_start"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["usd"], name="attempts_by_cost"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["diff_lines"], name="attempts_by_size"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["score"], name="attempts_by_score"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["outcome", "started_at"], name="attempts_of_an_outcome"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["kind", "started_at"], name="attempts_of_a_kind"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["card", "kind"], name="attempts_of_a_card"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["worker", "started_at"], name="attempts_of_a_worker"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("failure", ""), _negated=True), fields=["failure"], name="attempts_of_a_failure"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["mission", "usd"], name="spend_of_a_mission"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["day", "experiment", "mission", "route", "usd"], name="spend_of_a_day"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("outcome", "merged")),
+                fields=["outcome", "day", "experiment", "mission", "route", "best_so_far"],
+                name="gain_of_a_day",
             ),
         ),
         migrations.AddConstraint(
