@@ -1,18 +1,39 @@
 """A real `pawl serve` on a free port of the loopback address."""
 
 import re
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 
-from tests.support.lab import wait_for
+from tests.support.lab import Lab, wait_for
+
+
+@cache
+def migrated():
+    """A new database with an owner, and the owner's token. Making one for every server would take seconds each."""
+    with TemporaryDirectory() as scratch:
+        lab = Lab(Path(scratch))
+        lab.pawl("user", "add", "owner", "--role", "admin")
+        token = lab.pawl("token", "add", "owner").stdout.strip()
+        return (lab.home / "pawl.sqlite3").read_bytes(), token
 
 
 class Server:
     def __init__(self, lab, command="serve", *flags, name="server"):
         self.lab, self.log, self._command, self._flags = lab, lab.base / f"{name}.log", command, flags
         self.port = 0
+        database = lab.home / "pawl.sqlite3"
+        is_first = not database.exists() and "PAWL_DATABASE_URL" not in lab.env
+        if is_first:
+            content, self.token = migrated()
+            lab.home.mkdir(mode=0o700, exist_ok=True)
+            database.touch(0o600)
+            database.write_bytes(content)
         self.start()
-        self.token = lab.pawl("token", "add", "owner").stdout.strip()
+        if not is_first:
+            self.token = lab.pawl("token", "add", "owner").stdout.strip()
         self.http = httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {self.token}"}, timeout=30, trust_env=False
         )
