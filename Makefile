@@ -7,7 +7,7 @@ NPM_codex := @openai/codex@0.177.3
 NPM_gemini := @google/gemini-cli@0.72.0
 NPM_opencode := opencode-ai@1.19.5
 
-.PHONY: install demo test test-fleet test-agents lint bench
+.PHONY: install demo test test-fleet test-agents lint bench soak
 
 install: .venv/installed
 
@@ -42,3 +42,8 @@ lint: install
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# kill -9 at every durable write and at random moments; then the captain under many more random histories.
+soak: install
+	$(BIN)/python -m tests.soak $(ARGS)
+	PAWL_EXAMPLES=300 $(BIN)/pytest --timeout=0 tests/control/captain/test_properties.py

@@ -16,12 +16,14 @@ from control.models.workers import lease
 from runs.agents.run import AgentNote
 from runs.card.context import Context
 from runs.card.folder import AttemptFolder
-from runs.card.packet import End, Halt, Report
+from runs.card.packet import End, Halt, Packet, Report
 from runs.errors import PawlError, explain
 from runs.experiment.state import Event
 from runs.files import documents, journal, lock
 from runs.files.atomic import write_atomic
+from runs.files.remove import remove
 from runs.files.text import excerpt
+from runs.git.slots import Pool
 from runs.process import descendants
 
 logger = logging.getLogger(__name__)
@@ -86,7 +88,7 @@ class Tender:
             tended.launches, tended.silence = tended.launches + 1, 0
             launcher.launch_attempt(folder)
         else:
-            descendants.end(lambda: descendants.tagged(folder.tag))
+            _abandon(folder)
             words = excerpt(folder.path / "runner.log", 800, from_end=True)
             reports.deliver(attempt, Report(end=End.LOST, notes=f"its runner keeps dying:\n{words}", reclaimed=True))
             _release(attempt)
@@ -116,6 +118,15 @@ def _prepare(attempt: Attempt) -> AttemptFolder:
         folder.path.mkdir(parents=True, exist_ok=True)
         write_atomic(folder.packet, packet)
     return folder
+
+
+def _abandon(folder: AttemptFolder) -> None:
+    """No runner will salvage this attempt, so its checkouts must not wait for one."""
+    descendants.end(lambda: descendants.tagged(folder.tag))
+    if packet := documents.load(folder.packet, Packet):
+        for slot, _ in Pool(packet.root).claimed_by(folder.tag):
+            slot.release()
+    remove(folder.scratch)
 
 
 def _watch(attempt: Attempt, tended: _Tended, now: float, elapsed: float) -> None:

@@ -18,6 +18,7 @@ from control.models.cards import CardState
 from control.models.missions import MissionStatus
 from control.services import audit
 from runs.card.definition import Definition, parse_definition
+from runs.card.folder import mission_folder
 from runs.card.packet import End, Halt, Report
 from runs.errors import ConfigError, ConflictError, PawlError
 from runs.files.text import printable
@@ -39,7 +40,7 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
     url = _carrier(project, repository)
     _require_agents(definition, repository, source)
     with transaction.atomic():
-        mission = _first_free(project, repository, url)
+        mission = _first_free(project, repository, url, base)
         mission.title = definition.title or definition.goal.partition("\n")[0][:300]
         mission.source, mission.settings = printable(text), definition.model_dump_json(exclude={"cards"})
         mission.created_by, mission.wake_at, mission.remote = str(by), timezone.now(), url
@@ -197,11 +198,15 @@ def _require_agents(definition: Definition, repository: Repository, source: obje
             role.require_runnable(repository.root, source, f"roles.{name}")
 
 
-def _first_free(project: Project, repository: Repository, url: str) -> Mission:
+def _first_free(project: Project, repository: Repository, url: str, base: str) -> Mission:
     """Another installation may have had missions in this repository, and its branches are not ours to move."""
     listed = repository.git("ls-remote", "--heads", "--", url, "pawl/mission-*").split() if url else []
     while True:
         mission = Mission.objects.create(project=project)
-        if not repository.tip(mission.branch) and f"refs/heads/{mission.branch}" not in listed:
+        folder, tip = mission_folder(mission.pk), repository.tip(mission.branch)
+        # An empty folder marks a branch of ours whose row a crash rolled back.
+        is_ours = tip == base and folder.is_dir() and not any(folder.iterdir())
+        if is_ours or not (tip or f"refs/heads/{mission.branch}" in listed):
+            folder.mkdir(parents=True, exist_ok=True)
             return mission
         mission.delete()

@@ -11,6 +11,7 @@ from runs.card.site import Site
 from runs.errors import InterruptError, PawlError, explain
 from runs.experiment.state import Step
 from runs.files import documents
+from runs.files.remove import remove
 from runs.files.text import printable
 from runs.git import remote
 from runs.process import descendants
@@ -93,5 +94,6 @@ def _finish(site: Site, report: Report) -> None:
     site.enter(state_after(packet, report), report.notes)
     site.step(Step.DONE)
     report.context = site.context.model_dump(mode="json")
+    remove(folder.scratch)
     documents.save(folder.result, report)
     folder.unchecked.unlink(missing_ok=True)

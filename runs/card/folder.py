@@ -43,6 +43,11 @@ class AttemptFolder:
         return self.path / "unchecked.json"
 
     @property
+    def scratch(self) -> Path:
+        """Here, and not in the system's temporary folder, so that whoever follows a dead runner can delete it."""
+        return self.path / "scratch"
+
+    @property
     def result(self) -> Path:
         return self.path / "result.json"
 

@@ -1,6 +1,7 @@
 """packet.json, which is all that an attempt is told, and result.json, which is all that it tells."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from runs.card.definition import Phase
 from runs.card.results import WorkerResult
 from runs.card.spec import Yardstick
 from runs.files.documents import Document, Moment
+from runs.git.remote import clone_path
 
 
 class Kind(StrEnum):
@@ -113,6 +115,11 @@ class Packet(Document):
     objective: Yardstick | None = None
     extraction: Weights = Field(default_factory=Weights)
     context: dict[str, Any] = {}
+
+    @property
+    def root(self) -> Path:
+        """Of the repository on this machine: the project's own, or a worker's clone."""
+        return Path(self.repository) if self.repository else clone_path(self.remote)
 
     @property
     def phase_name(self) -> str:

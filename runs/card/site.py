@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from runs.agents.budget import Caps
 from runs.agents.failures import REMEDIES
@@ -21,7 +20,6 @@ from runs.experiment.state import Event, Step
 from runs.files import documents, journal
 from runs.files.sweep import sweep
 from runs.files.text import excerpt, printable
-from runs.git import remote
 from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.git.merge import between
@@ -38,21 +36,19 @@ from runs.workspace import Recipe, Script, Workspace
 class Site:
     def __init__(self, folder: AttemptFolder, packet: Packet, is_signalled: Callable[[], bool]) -> None:
         self.folder, self.packet = folder, packet
-        self.repository = Repository(Path(packet.repository) if packet.repository else remote.clone_path(packet.remote))
+        self.repository = Repository(packet.root)
         self.shell = Shell(folder.tag, lambda: is_signalled() or self._is_asked_to_stop())
         self.pool = Pool(self.repository.root)
         self.secrets = Secrets(packet.agent.environment() if packet.agent else {})
         self.context = documents.load(folder.context, Context) or Context.model_validate(packet.context)
         self.agent_exit: int | None = None
         self._step = Step.IDLE
-        self._scratch = TemporaryDirectory(prefix="pawl-")
         self._seq = int(journal.last(folder.events).get("seq", 0))
 
     @cached_property
     def git(self) -> Git:
         """Over the user's objects, without their merge drivers, diff settings or index."""
-        scratch = Path(self._scratch.name)
-        return private_git(self.repository, scratch / "git", scratch)
+        return private_git(self.repository, self.folder.scratch / "git", self.folder.scratch)
 
     @cached_property
     def onto(self) -> str:

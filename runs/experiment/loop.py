@@ -27,9 +27,9 @@ def run(folder: Folder, options: Options, listener: Listener) -> Stop:
     """The caller holds the run's lock. Raises only for what is refused before the run begins."""
     inbox = Inbox(folder)
     descendants.end(lambda: recovery.leftovers(folder))
+    shell = Shell(folder.tag, inbox.is_urgent)  # first, so that a git which outlives this runner bears its tag too
     plan = preflight(folder, options)
     ledger = Ledger(folder, plan.state, listener)
-    shell = Shell(folder.tag, inbox.is_urgent)
     try:
         _begin(plan, ledger, shell, options)
         stop = _limit(plan, ledger)

@@ -20,7 +20,7 @@ def carry(git: Git, commit: str, onto: str) -> tuple[Candidate, list[str]]:
 
 def without(git: Git, candidate: Candidate, paths: list[str]) -> Candidate:
     """The candidate with these paths as they were in its parent."""
-    with TemporaryDirectory(prefix="pawl-") as scratch:
+    with TemporaryDirectory(dir=git.env["GIT_DIR"]) as scratch:
         git = git.using_index(Path(scratch, "index"))
         git("read-tree", candidate.parent)
         entries = git.entries("diff-tree", "-r", "-z", "--no-renames", candidate.parent, candidate.tree)

@@ -1,0 +1,68 @@
+"""Kill Pawl at every write and at random, and check each recovery: python -m tests.soak [SCENARIO...]"""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from tests.soak.checks import BrokenError
+from tests.soak.rig import Rig
+from tests.soak.scenarios import SCENARIOS
+from tests.soak.trials import Trial, matrix
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.soak")
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=", ".join(SCENARIOS))
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--random", type=int, default=8, help="runs of each scenario with up to 5 kills at random")
+    parser.add_argument("--only", default="", help="the trials whose name holds this text")
+    parser.add_argument("--log", type=Path, help="note each trial here, and skip those that have passed")
+    args = parser.parse_args()
+    with TemporaryDirectory(prefix="pawl-soak-") as scratch, closing(Rig(Path(scratch))) as rig:
+        log, trials = args.log or Path(scratch, "log.jsonl"), []
+        log.touch()
+        results = {result["trial"]: result for result in map(json.loads, log.read_text().splitlines())}
+        for name in args.scenarios or SCENARIOS:
+            trials += matrix(rig, name, args.seed)
+            trials += [Trial(name, args.seed * 1000 + number, at_random=5) for number in range(args.random)]
+        Random(args.seed).shuffle(trials)  # so that a run which is cut short has sampled everything
+        print(f"{len(trials)} trials", flush=True)
+        for trial in trials:
+            if args.only in str(trial) and results.get(str(trial), {"fault": True})["fault"]:
+                results[str(trial)] = _try(rig, trial)
+                with log.open("a") as file:
+                    print(json.dumps(results[str(trial)]), file=file)
+    _summarize(results.values())
+    return any(result["fault"] for result in results.values())
+
+
+def _try(rig, trial):
+    fault = None
+    try:
+        trial.play(rig).check()
+    except BrokenError as error:
+        fault = str(error)
+        print(f"FAULT {trial}, killed {rig.said('kills')}: {fault}", flush=True)
+    return {"trial": str(trial), "kills": rig.said("kills"), "fault": fault}
+
+
+def _summarize(results):
+    columns = ("trials", "kills at a write", "kills at random", "trials with no kill", "faults")
+    table = {name: Counter() for name in (*SCENARIOS, "all")}
+    for result in results:
+        at_random = result["kills"].count("at random")
+        counts = (1, len(result["kills"]) - at_random, at_random, not result["kills"], bool(result["fault"]))
+        for name in (result["trial"].partition(":")[0], "all"):
+            table[name].update(dict(zip(columns, map(int, counts), strict=True)))
+    print("| scenario |", " | ".join(columns), "|")
+    for name, counts in table.items():
+        print(f"| {name} |", " | ".join(str(counts[column]) for column in columns), "|")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

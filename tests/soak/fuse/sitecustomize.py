@@ -1,0 +1,87 @@
+"""On PYTHONPATH, this makes each of Pawl's processes name its writes, and kill -9 itself at a chosen one.
+
+It wraps the standard library alone, so a write that the product gains is found with no change here.
+"""
+
+import fcntl
+import json
+import os
+import re
+import signal
+import sqlite3.dbapi2
+import subprocess
+import sys
+
+OUT = os.environ["OUT"]
+_WRITE = re.compile(r'(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "(\w+)"')
+_ROLES = {"runs": "runner", "runs.card": "runner", "runs.experiment.lanes": "lane"}
+role = next((_ROLES[word] for word in sys.orig_argv if word in _ROLES), None)
+
+
+def reach(point):
+    """$OUT/fuses holds [point, n] pairs. The first burns down at each such point, or at any for "*"."""
+    if role is None:
+        return
+    point = f"{role} {point}"
+    with open(f"{OUT}/points", "a") as points:
+        fcntl.flock(points, fcntl.LOCK_EX)
+        print(point, file=points, flush=True)
+        with open(f"{OUT}/fuses") as file:
+            fuses = json.load(file)
+        if not fuses or fuses[0][0] not in (point, "*"):
+            return
+        fuses[0][1] -= 1
+        with open(f"{OUT}/fuses.next", "w") as file:
+            json.dump([fuse for fuse in fuses if fuse[1]], file)
+        os.rename(file.name, f"{OUT}/fuses")
+        if not fuses[0][1]:
+            with open(f"{OUT}/kills", "a") as kills:
+                print(point, file=kills)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def around(real, describe):
+    def wrapper(*args, **keys):
+        if not (what := describe(*args)):
+            return real(*args, **keys)
+        reach(f"before {what}")
+        result = real(*args, **keys)
+        reach(f"after {what}")
+        return result
+
+    return wrapper
+
+
+def _name(path):
+    return re.sub(r"\d+", "N", os.path.basename(path))
+
+
+def _appended(descriptor):
+    """The fsyncs of an atomic write are next to its rename, where a kill leaves the same files."""
+    return fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND and _name(os.readlink(f"/proc/self/fd/{descriptor}"))
+
+
+class Connection(sqlite3.Connection):
+    def __init__(self, *args, **keys):
+        super().__init__(*args, **keys)
+        self.written = None
+        self.set_trace_callback(self._trace)
+
+    def _trace(self, statement):
+        found = _WRITE.match(statement)
+        if statement.startswith("BEGIN"):
+            self.written = None
+        elif found and self.in_transaction:
+            self.written = self.written or found[1]
+        elif found:
+            reach(f"before write to {found[1]}")
+
+    def commit(self):
+        around(super().commit, lambda: self.written and f"commit to {self.written}")()
+
+
+os.replace = around(os.replace, lambda source, target: f"rename to {_name(target)}")
+os.fsync = around(os.fsync, lambda descriptor: (name := _appended(descriptor)) and f"fsync of {name}")
+subprocess.run = around(subprocess.run, lambda command: "update-ref" in command and "update-ref")
+_connect = sqlite3.dbapi2.connect
+sqlite3.dbapi2.connect = lambda *args, **keys: _connect(*args, **keys, factory=Connection)
