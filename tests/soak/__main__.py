@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from zlib import crc32
 
 from tests.soak.checks import BrokenError
 from tests.soak.rig import Rig
@@ -21,6 +22,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--random", type=int, default=8, help="runs of each scenario with up to 5 kills at random")
     parser.add_argument("--only", default="", help="the trials whose name holds this text")
+    parser.add_argument("--shard", type=int, nargs=2, default=(1, 1), metavar=("I", "N"), help="the Ith of N parts")
     parser.add_argument("--log", type=Path, help="note each trial here, and skip those that have passed")
     args = parser.parse_args()
     with TemporaryDirectory(prefix="pawl-soak-") as scratch, closing(Rig(Path(scratch))) as rig:
@@ -31,6 +33,7 @@ def main():
             trials += matrix(rig, name, args.seed)
             trials += [Trial(name, args.seed * 1000 + number, at_random=5) for number in range(args.random)]
         Random(args.seed).shuffle(trials)  # so that a run which is cut short has sampled everything
+        trials = [trial for trial in trials if crc32(str(trial).encode()) % args.shard[1] == args.shard[0] - 1]
         print(f"{len(trials)} trials", flush=True)
         for trial in trials:
             if args.only in str(trial) and results.get(str(trial), {"fault": True})["fault"]:

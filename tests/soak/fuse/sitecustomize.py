@@ -11,8 +11,9 @@ import signal
 import sqlite3.dbapi2
 import subprocess
 import sys
+from pathlib import Path
 
-OUT = os.environ["OUT"]
+OUT = Path(os.environ["OUT"])
 _WRITE = re.compile(r'(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "(\w+)"')
 _ROLES = {"runs": "runner", "runs.card": "runner", "runs.experiment.lanes": "lane"}
 role = next((_ROLES[word] for word in sys.orig_argv if word in _ROLES), None)
@@ -23,19 +24,17 @@ def reach(point):
     if role is None:
         return
     point = f"{role} {point}"
-    with open(f"{OUT}/points", "a") as points:
+    with (OUT / "points").open("a") as points:
         fcntl.flock(points, fcntl.LOCK_EX)
         print(point, file=points, flush=True)
-        with open(f"{OUT}/fuses") as file:
-            fuses = json.load(file)
+        fuses = json.loads((OUT / "fuses").read_text())
         if not fuses or fuses[0][0] not in (point, "*"):
             return
         fuses[0][1] -= 1
-        with open(f"{OUT}/fuses.next", "w") as file:
-            json.dump([fuse for fuse in fuses if fuse[1]], file)
-        os.rename(file.name, f"{OUT}/fuses")
+        (OUT / "fuses.next").write_text(json.dumps([fuse for fuse in fuses if fuse[1]]))
+        (OUT / "fuses.next").rename(OUT / "fuses")
         if not fuses[0][1]:
-            with open(f"{OUT}/kills", "a") as kills:
+            with (OUT / "kills").open("a") as kills:
                 print(point, file=kills)
             os.kill(os.getpid(), signal.SIGKILL)
 
@@ -53,12 +52,13 @@ def around(real, describe):
 
 
 def _name(path):
-    return re.sub(r"\d+", "N", os.path.basename(path))
+    return re.sub(r"\d+", "N", Path(path).name)
 
 
 def _appended(descriptor):
     """The fsyncs of an atomic write are next to its rename, where a kill leaves the same files."""
-    return fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND and _name(os.readlink(f"/proc/self/fd/{descriptor}"))
+    is_a_journal = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND
+    return is_a_journal and _name(Path(f"/proc/self/fd/{descriptor}").readlink())
 
 
 class Connection(sqlite3.Connection):
