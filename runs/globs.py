@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 
+import bracex
 from wcmatch import fnmatch
 
 _FLAGS = fnmatch.BRACE | fnmatch.DOTMATCH | fnmatch.CASE | fnmatch.FORCEUNIX
+_MOST_FORMS = 1000
 
 
 def from_root(pattern: str) -> str:
@@ -13,9 +15,16 @@ def from_root(pattern: str) -> str:
     return re.sub(r"^(\.?/)+", "", pattern.strip()).rstrip("/")
 
 
+def names_folder(pattern: str) -> bool:
+    """Whether it also stands for all below what it matches."""
+    return pattern.endswith("/") or not re.search(r"[*?][^/]*$", from_root(pattern))
+
+
 class Globs:
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._matcher = fnmatch.compile([form for pattern in patterns for form in _forms(pattern)], flags=_FLAGS)
+        """Raises ValueError if one of them stands for too many."""
+        forms = [form for pattern in patterns for form in _forms(pattern)]
+        self._matcher = fnmatch.compile(forms, flags=_FLAGS, limit=0)
 
     def match(self, path: str) -> bool:
         return self._matcher.match(path)
@@ -27,5 +36,8 @@ def _forms(pattern: str) -> list[str]:
         return ["*"]
     # The escaped form lets a real name with brackets, such as app/[id], stand for itself.
     forms = [re.sub(r"(?<![^/{,])\*\*/", "{,*/}", path), fnmatch.escape(path)]
-    names_folder = pattern.endswith("/") or not re.search(r"[*?][^/]*$", path)
-    return forms + [f"{form}/*" for form in forms if names_folder]
+    try:
+        bracex.expand(forms[0], limit=_MOST_FORMS)
+    except bracex.ExpansionLimitException:
+        raise ValueError(f"{pattern!r} stands for too many patterns (over {_MOST_FORMS}). Use * for a part") from None
+    return forms + [f"{form}/*" for form in forms if names_folder(pattern)]

@@ -1,6 +1,7 @@
 """The pieces that TOML settings are made of, and errors in them put into words."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator
 from typing import Annotated, Any, TypeVar, get_args, get_origin
@@ -11,14 +12,17 @@ from runs.durations import parse_duration
 from runs.errors import ConfigError
 from runs.globs import Globs
 
+MAX_CHARACTERS = 2_000_000
+MAX_DEPTH = 20
+
 
 def _seconds(value: object) -> float:
     return parse_duration(str(value))
 
 
-def _no_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("it holds a NUL character. Remove it")
+def _storable(text: str) -> str:
+    if found := re.search("[\0\ud800-\udfff]", text):
+        raise ValueError(f"it holds {'a NUL' if found[0] == chr(0) else 'half a'} character. Remove it")
     return text
 
 
@@ -32,7 +36,7 @@ def _pattern(pattern: str) -> str:
 
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Text = Annotated[str, AfterValidator(_no_nul)]
+Text = Annotated[str, AfterValidator(_storable)]
 ShellText = Annotated[Text, AfterValidator(lambda text: text.replace("\r\n", "\n").strip())]
 Duration = Annotated[float, BeforeValidator(_seconds), PlainSerializer(lambda seconds: f"{seconds:.9f}s")]
 Count = Annotated[int, Field(ge=0, strict=True)]
@@ -48,13 +52,27 @@ T = TypeVar("T", bound=Table)
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
+    if len(text) > MAX_CHARACTERS:
+        raise ConfigError(f"{source}: over {MAX_CHARACTERS:,} characters. Shorten it, or split it into several.")
     try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError as error:
+        return _shallow(tomllib.loads(text.removeprefix("\ufeff")))
+    except RecursionError:
+        raise ConfigError(f"{source}: it nests too deeply. Use up to {MAX_DEPTH} levels.") from None
+    except ValueError as error:
         hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
         if "\u00a0" in text or text.lstrip("\ufeff \r\n").startswith("```"):
             hint = "It looks pasted: remove any ``` lines, and replace no-break spaces with plain ones."
         raise ConfigError(f"{source}: not valid TOML: {error}. {hint}") from None
+
+
+def _shallow(table: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [table]
+    for _ in range(MAX_DEPTH):
+        inner = (value for one in level for value in (one.values() if isinstance(one, dict) else one))
+        level = [value for value in inner if isinstance(value, dict | list)]
+    if level:
+        raise RecursionError
+    return table
 
 
 def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
@@ -101,6 +119,8 @@ def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
             cause = "missing. Add it"
         elif problem["type"] == "value_error":
             cause = problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] in ("int_type", "float_type") and isinstance(problem["input"], str):
+            cause = f"should be a number, not the text {problem['input']!r}. Write one with no quotes"
         elif problem["type"] == "model_type":
             cause = f"should be a table, not {problem['input']!r}"
         else:

@@ -16,7 +16,6 @@ from runs.card.spec import CardSpec, Name, Prose, Title, check_graph
 from runs.errors import ConfigError
 from runs.settings import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 
-MAX_BYTES = 2_000_000
 MAX_CARDS = 5000
 _STANDARD_ROLES = ("worker", "auditor", "planner")
 Positive = Annotated[Count, Field(ge=1)]
@@ -111,8 +110,6 @@ class Definition(Table):
 
 
 def parse_definition(text: str, source: object) -> Definition:
-    if len(text) > MAX_BYTES:
-        raise ConfigError(f"{source}: over {MAX_BYTES:,} characters. Split it into several missions.")
     definition = settings.validate_strictly(Definition, settings.parse_toml(text, source), source)
     if not definition.cards and not (definition.goal and "worker" in definition.roles):
         raise ConfigError(

@@ -151,7 +151,8 @@ class Finder(Generic[A]):
         return None
 
     def _misaddressed(self, data: dict[str, Any]) -> str | None:
-        return next((key for key, own in self._address.items() if data.get(key) not in (None, own)), None)
+        given = {key: str(data[key]).strip().lower() for key in self._address if data.get(key) is not None}
+        return next((key for key, word in given.items() if word != self._address[key].lower()), None)
 
 
 def take_result_md(path: Path, redact: Callable[[str], str]) -> WorkerResult | None:

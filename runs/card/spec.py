@@ -10,7 +10,7 @@ import bracex
 from pydantic import AfterValidator, Field, model_validator
 
 from runs.files.text import printable
-from runs.globs import Globs, from_root
+from runs.globs import Globs, from_root, names_folder
 from runs.scoring.acceptance import Direction
 from runs.scoring.parse import Parser
 from runs.settings import AnyCase, Count, Duration, Patterns, ShellText, Table
@@ -112,8 +112,7 @@ def _overlap(one: str, other: str) -> bool:
         (head_a, *rest_a), (head_b, *rest_b) = (re.split(r"\*\*/|[*?]|\[.+?\]", glob) for glob in (first, second))
         if not rest_a or not rest_b:  # a plain name stands for itself and for all below it
             plain, glob, head = (first, second, head_b) if not rest_a else (second, first, head_a)
-            could_be_a_folder = "." not in plain.rpartition("/")[2][1:]
-            reaches_in = glob != head and could_be_a_folder and f"{plain}/".startswith(head)
+            reaches_in = glob != head and _may_be_a_folder(plain) and f"{plain}/".startswith(head)
             if Globs([glob]).match(plain) or head.startswith(f"{plain}/") or reaches_in or plain in ("", "."):
                 return True
         elif (head_a.startswith(head_b) or head_b.startswith(head_a)) and _ends_alike(rest_a[-1], rest_b[-1]):
@@ -126,4 +125,10 @@ def _ends_alike(one: str, other: str) -> bool:
 
 
 def _alternatives(pattern: str) -> list[str]:
-    return [from_root(form) for form in bracex.expand(pattern)]
+    forms = [from_root(form) for form in bracex.expand(pattern)]
+    folders = [form for form in forms if names_folder(pattern) and re.search(r"[*?[]", form) and _may_be_a_folder(form)]
+    return forms + [f"{folder}/*" for folder in folders]
+
+
+def _may_be_a_folder(path: str) -> bool:
+    return "." not in path.rpartition("/")[2][1:]

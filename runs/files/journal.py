@@ -3,6 +3,7 @@
 import json
 import mmap
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,11 +27,12 @@ def read(path: Path, kind: type[D], offset: int = 0, *, skip_corrupt: bool = Fal
             try:
                 yield kind.model_validate(json.loads(line)), offset
             except ValueError as error:
-                if _parse(line) is None and not os.pread(file.fileno(), size - offset, offset).strip():
+                if _is_torn(line) and not os.pread(file.fileno(), size - offset, offset).strip():
                     return
                 if not skip_corrupt:
                     number = os.pread(file.fileno(), start, 0).count(b"\n") + 1
                     cause = error.msg if isinstance(error, json.JSONDecodeError) else first_problem(error)
+                    cause = "its lines end in CR alone, and must end in LF" if b"}\r{" in line else cause
                     raise PawlError(f"{path}: line {number} is corrupt ({cause}). Repair or delete it.") from None
 
 
@@ -58,8 +60,13 @@ def last(path: Path) -> dict[str, Any]:
 
 def _cut_torn_line(file: BinaryIO) -> None:
     start, line = next(_backwards(file), (0, b"{}"))
-    if _parse(line) is None:
+    if _is_torn(line):
         file.truncate(start)
+
+
+def _is_torn(line: bytes) -> bool:
+    """A write that was cut short lacks its end, or after a power cut has zeros. Any other bad line is someone's edit."""
+    return _parse(line) is None and (b"\0" in line or not re.search(rb"\}\s*,?\s*[\r\n]", line))
 
 
 def _backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:

@@ -30,7 +30,7 @@ class Parser(Table):
         if self.kind == "regex":
             try:
                 groups = re.compile(self.pattern).groups
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 raise ValueError(f"the pattern {self.pattern!r} is not a valid regex ({error}). Correct it") from None
             if not groups:
                 raise ValueError(f"the pattern {self.pattern!r} has no group. Put the number's part in parentheses")
