@@ -12,8 +12,9 @@ from runs.errors import InterruptError, PawlError, explain
 from runs.experiment.state import Step
 from runs.files import documents
 from runs.files.remove import remove
-from runs.files.text import printable
+from runs.files.text import count_lines, printable
 from runs.git import remote
+from runs.git.limits import TooLargeError
 from runs.process import descendants
 
 
@@ -29,6 +30,8 @@ def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
         report = gate.check(site, report) if packet.kind in (Kind.WORK, Kind.LAND) else report
     except InterruptError:
         report = Report(end=End.STOPPED, notes="it was stopped", commit=report and report.commit)
+    except TooLargeError as error:
+        report = Report(end=End.FAILED, notes=f"the change is dropped: {error}")
     except (PawlError, OSError) as error:
         report = Report(end=End.LOST, notes=explain(error), commit=report and report.commit)
     finally:
@@ -86,7 +89,7 @@ def _finish(site: Site, report: Report) -> None:
     report.notes = site.secrets.redact(printable(report.notes))
     report.spend = spend_in(folder.path, packet.budgets.stand_in)
     report.agent_exit = site.agent_exit
-    report.diff_lines = folder.diff.read_bytes().count(b"\n") if folder.diff.exists() else 0
+    report.diff_lines = count_lines(folder.diff)
     if report.result:
         site.context.worker_result = report.result.model_dump(mode="json", exclude={"follow_ups"})
     if report.summary:

@@ -58,7 +58,8 @@ class Site:
 
     def has_conflict_markers(self) -> bool:
         """In the saved diff. Only those of Pawl's own merges count, which name a commit."""
-        return bool(re.search(rb"(?m)^\+<{7} [0-9a-f]{40}", self.folder.diff.read_bytes()))
+        with self.folder.diff.open("rb") as diff:
+            return any(map(re.compile(rb"\+<{7} [0-9a-f]{40}").match, diff))
 
     def enter(self, state: State, reason: str) -> None:
         self.context.enter(state, reason)

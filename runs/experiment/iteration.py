@@ -1,9 +1,7 @@
 """One iteration: an agent's try, its judgement and its record."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from runs.errors import PawlError
 from runs.experiment.folder import Folder
@@ -16,7 +14,7 @@ from runs.experiment.summary import summarize
 from runs.experiment.verdict import Verdict
 from runs.experiment.work import Work
 from runs.files.documents import now
-from runs.files.text import printable, some
+from runs.files.text import count_lines, printable, some
 from runs.git.merge import carry
 from runs.scoring.acceptance import exact
 from runs.workspace import Workspace
@@ -29,12 +27,6 @@ def subject(folder: Folder, number: int, score: float) -> str:
 def score_in_subject(folder: Folder, number: int, text: str) -> float | None:
     found = re.fullmatch(rf"{folder.flavor} iter {number}: score (-?[0-9.]+(?:e[-+]?[0-9]+)?)", text)
     return float(found[1]) if found else None
-
-
-def count_diff_lines(logs: Path) -> int:
-    with suppress(FileNotFoundError), (logs / "changes.diff").open("rb") as file:
-        return sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b""))
-    return 0
 
 
 class Iteration:
@@ -115,7 +107,7 @@ class Iteration:
             best_so_far=verdict.score if verdict.commit else self._ledger.state.best_score,
             agent_exit=work.agent_exit,
             agent_killed_by_budget=work.was_cut,
-            diff_lines=count_diff_lines(logs),
+            diff_lines=count_lines(logs / "changes.diff"),
             notes=printable(verdict.notes + cut),
             commit=verdict.commit,
             samples=verdict.samples,

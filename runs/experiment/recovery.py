@@ -10,11 +10,12 @@ import psutil
 
 from runs.agents.run import spend_in
 from runs.experiment.folder import Folder
-from runs.experiment.iteration import count_diff_lines, score_in_subject
+from runs.experiment.iteration import score_in_subject
 from runs.experiment.ledger import Ledger
 from runs.experiment.rounds import Round
 from runs.experiment.state import Outcome, Record, State, Step
 from runs.files import documents, journal
+from runs.files.text import count_lines
 from runs.git.candidate import capture
 from runs.git.checkout import Checkout
 from runs.git.command import GitError
@@ -92,7 +93,7 @@ def _settle_one(repository: Repository, ledger: Ledger, tip: str, round_number: 
         ended_at=max(times, default=documents.now()),
         outcome=Outcome.KILLED,
         best_so_far=state.best_score,
-        diff_lines=count_diff_lines(logs),
+        diff_lines=count_lines(logs / "changes.diff"),
         notes="the runner died before this attempt was decided",
     )
     score = score_in_subject(folder, number, repository.subject(tip)) if tip != state.base_commit else None

@@ -65,7 +65,7 @@ def _cut_torn_line(file: BinaryIO) -> None:
 
 
 def _is_torn(line: bytes) -> bool:
-    """A write that was cut short lacks its end, or after a power cut has zeros. Any other bad line is someone's edit."""
+    """A write cut short lacks its end, or after a power cut has zeros. Any other bad line is someone's edit."""
     return _parse(line) is None and (b"\0" in line or not re.search(rb"\}\s*,?\s*[\r\n]", line))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from runs.errors import PawlError
@@ -34,6 +35,12 @@ def excerpt(path: Path, size: int, *, from_end: bool = False) -> str:
     if not cut:
         return text
     return f"…{text}" if from_end else f"{text}…"
+
+
+def count_lines(path: Path) -> int:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b""))
+    return 0
 
 
 def some(names: list[str], most: int = 5) -> str:

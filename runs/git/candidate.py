@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from runs.files.atomic import replacing
 from runs.git.checkout import Checkout
 from runs.git.command import Git, GitError
+from runs.git.limits import require_bounded
 from runs.process.secrets import Secrets
 
 
@@ -26,6 +27,7 @@ class Candidate:
     def save_diff(self, git: Git, path: Path) -> None:
         with replacing(path, durable=False) as file:
             if self.paths:
+                require_bounded(git, self.parent, self.tree, self.paths)
                 git("diff-tree", "-p", "--binary", "--no-renames", self.parent, self.tree, into=file)
 
     def redact_diff(self, git: Git, path: Path, secrets: Secrets) -> "Candidate":

@@ -7,10 +7,12 @@ from pathlib import Path
 from runs.git.command import Git
 from runs.git.repository import TOOL_CACHES, Repository
 
+# Git 2.39 fails to add a file past bigFileThreshold while it batches fsyncs, which would hide the limit's own refusal.
 _CONFIG = """\
 [core]
 repositoryformatversion = {version}
 hooksPath = /dev/null
+bigFileThreshold = 1024g
 [user]
 name = Pawl
 email = pawl@localhost
