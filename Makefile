@@ -43,7 +43,14 @@ lint: install
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-# kill -9 at every durable write and at random moments; then the captain under many more random histories.
-soak: install
+# kill -9 at every durable write and at random moments; then many random histories for the captain; then the API.
+soak: install .venv/fuzzer/bin/st
 	$(BIN)/python -m tests.soak $(ARGS)
 	PAWL_EXAMPLES=300 $(BIN)/pytest --timeout=0 tests/control/captain/test_properties.py
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest --capture=no tests/soak/odd_input.py
+	tests/agents/offline $(BIN)/python -m tests.soak.fuzz .venv/fuzzer/bin/st --max-examples=25
+
+.venv/fuzzer/bin/st: .venv/installed
+	$(PYTHON) -m venv .venv/fuzzer
+	.venv/fuzzer/bin/pip install --quiet schemathesis==4.32.5
+	touch $@

@@ -2,8 +2,10 @@
 
 import pytest
 
+from runs import settings
 from runs.card.definition import parse_definition
 from runs.card.results import Finder, RefusedError, WorkerResult
+from runs.card.spec import CardSpec
 from runs.errors import ConfigError, PawlError
 from runs.experiment.guidance import Guidance
 from runs.files import journal
@@ -64,3 +66,9 @@ def test_a_definition_past_what_can_be_read_is_refused_with_the_cause(top, card,
 def test_a_list_may_name_hundreds_of_paths():
     matches = Globs(f"src/f{number}" for number in range(300)).match
     assert (matches("src/f299"), matches("src/f300")) == (True, False)
+
+
+@pytest.mark.parametrize(("script", "cause"), [("a\0", "a NUL"), ("a\ud800", "half a")], ids=["nul", "surrogate"])
+def test_a_command_that_no_database_can_hold_is_refused(script, cause):
+    with pytest.raises(ConfigError, match=f"script: it holds {cause} character"):
+        settings.validate(CardSpec, {"key": "a", "title": "A", "script": script}, "The card")

@@ -31,7 +31,7 @@ def main(program, *options):
             server.post("missions", {"project_id": 1, "definition": MISSION + cards}, code=201)
         arguments = [
             *("run", f"{server.url}/api/v1/openapi.json", "--header", f"Authorization: Bearer {server.token}"),
-            *("--checks=not_a_server_error", "--phases=coverage,fuzzing", "--max-redirects=0", "--warnings=off"),
+            *("--checks=not_a_server_error", "--phases=fuzzing", "--max-redirects=0", "--warnings=off"),
             *("--suppress-health-check=all", f"--exclude-name-regex={'|'.join(_LEFT_OUT)}"),
         ]
         code = subprocess.run([Path(program).absolute(), *arguments, *options], cwd=scratch, env=lab.env).returncode

@@ -43,5 +43,7 @@ class Trial:
 def matrix(rig, name, seed):
     """One trial for each write that an undisturbed run makes."""
     Trial(name).play(rig).check()
+    for kind in ("after rename", "after update-ref"):
+        require(any(kind in point for point in rig.said("points")), f"the fuse no longer sees any point {kind}")
     made = Counter(point for point in rig.said("points") if point.split()[0] in SCENARIOS[name].victims)
     return [Trial(name, seed, point, nth) for point in sorted(made) for nth in range(1, made[point] + 1)]

@@ -61,6 +61,18 @@ def _appended(descriptor):
     return is_a_journal and _name(Path(f"/proc/self/fd/{descriptor}").readlink())
 
 
+class Popen(subprocess.Popen):
+    def __init__(self, args, *more, **keys):
+        if "update-ref" in args:
+            reach("before update-ref")
+        super().__init__(args, *more, **keys)
+
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        if "update-ref" in self.args:
+            reach("after update-ref")
+
+
 class Connection(sqlite3.Connection):
     def __init__(self, *args, **keys):
         super().__init__(*args, **keys)
@@ -82,6 +94,6 @@ class Connection(sqlite3.Connection):
 
 os.replace = around(os.replace, lambda source, target: f"rename to {_name(target)}")
 os.fsync = around(os.fsync, lambda descriptor: (name := _appended(descriptor)) and f"fsync of {name}")
-subprocess.run = around(subprocess.run, lambda command: "update-ref" in command and "update-ref")
+subprocess.Popen = Popen
 _connect = sqlite3.dbapi2.connect
 sqlite3.dbapi2.connect = lambda *args, **keys: _connect(*args, **keys, factory=Connection)

@@ -8,10 +8,10 @@ from django.db import transaction
 from control.api.root import api
 from control.fleet import presence
 from control.models import Question
-from control.services import missions
+from control.services import accounts, missions, projects
 from tests.support.missions import card, definition
 
-ODD = ["a\0b", "a\ud800b", "x" * 3000, 10**30, ["a\0"]]
+ODD = ["a\0b", "a\ud800b", "x" * 3000, 10**30, -1, 1e308, float("nan"), ["a\0"], {"a\0": "\ud800"}]
 LEFT_OUT = r"/(start|resume|verify|deliver|test|sweep)$|/notifications/.*/retry$"  # they run or send something
 PLAIN = {"string": "a", "integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 ROUTE = {"name": "r", "tier": "t", "agent": {"command": "true {prompt_file}"}}
@@ -42,11 +42,12 @@ def requests(ids, known):
             yield method, path, plain
 
 
-def test_no_odd_value_in_any_field_or_query_is_a_server_error(lab, register, owner, client, monkeypatch):
+def test_no_odd_value_in_any_field_or_query_is_a_server_error(lab, db, client, monkeypatch):
     monkeypatch.setenv("PAWL_HOME", str(lab.home))
     lab.home.mkdir()
     lab.experiment()
-    experiment = register()
+    client.force_login(owner := accounts.owner())
+    experiment = projects.register(str(lab.repo), by=owner).experiments.get()
     text = definition(cards=[card("a", executor="external"), "b"])
     mission = missions.submit(experiment.project, text, by=owner)
     question = Question.objects.create(mission=mission, kind="machine", text="?", choices=["retry"])
@@ -63,16 +64,17 @@ def test_no_odd_value_in_any_field_or_query_is_a_server_error(lab, register, own
         "routes": ROUTE,
         "workers/{pk}": {"width": 1, "labels": [], "gap": 0},
     }
-    client.raise_request_exception, failed, codes = False, [], set()
+    client.raise_request_exception, failed, codes = False, [], []
     for method, path, body in requests({name: row.pk for name, row in rows.items()}, known):
         with transaction.atomic():
             reply = client.generic(method.upper(), path, json.dumps(body), "application/json")
             transaction.set_rollback(True)
-        codes.add(reply.status_code)
+        codes.append(reply.status_code)
         if reply.status_code >= 500:
             failed.append(f"{method} {path} {ascii(body)[:200]}: {reply.exc_info[1]!r:.100}")
         if path.endswith("password"):
             client.force_login(owner)
+    print(f"{len(codes)} requests")
     assert failed == []
-    assert {200, 201, 404, 409, 422} <= codes
+    assert {200, 201, 404, 409, 422} <= set(codes)
     assert 401 not in codes
