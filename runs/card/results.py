@@ -159,7 +159,7 @@ def take_result_md(path: Path, redact: Callable[[str], str]) -> WorkerResult | N
     """Reads and removes a RESULT.md of `key: value` lines."""
     with suppress(RefusedError, OSError):
         try:
-            text = redact(_read(path) or "")
+            text = redact(printable(_read(path) or ""))
         finally:
             path.unlink(missing_ok=True)
         fields = {key.lower(): value.strip() for key, value in re.findall(r"(?m)^\W*(\w+)\**:\**(.*)$", text)}

@@ -4,7 +4,7 @@ import pytest
 
 from runs import settings
 from runs.card.definition import parse_definition
-from runs.card.results import Finder, RefusedError, WorkerResult
+from runs.card.results import Finder, RefusedError, WorkerResult, take_result_md
 from runs.card.spec import CardSpec
 from runs.errors import ConfigError, PawlError
 from runs.experiment.guidance import Guidance
@@ -72,3 +72,9 @@ def test_a_list_may_name_hundreds_of_paths():
 def test_a_command_that_no_database_can_hold_is_refused(script, cause):
     with pytest.raises(ConfigError, match=f"script: it holds {cause} character"):
         settings.validate(CardSpec, {"key": "a", "title": "A", "script": script}, "The card")
+
+
+def test_a_result_md_that_was_printed_in_colour_is_read(tmp_path):
+    (tmp_path / "RESULT.md").write_text("verdict: \x1b[32mok\x1b[0m\r\n\x1b[1mreport\x1b[0m: Did it\r\n")
+    result = take_result_md(tmp_path / "RESULT.md", str)
+    assert (result.result, result.summary) == ("phase_complete", "Did it")
