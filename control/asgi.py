@@ -15,11 +15,12 @@ from channels.sessions import CookieMiddleware  # noqa: E402
 from control.web.live import lifespan  # noqa: E402
 from control.web.live.routes import routes  # noqa: E402
 from control.web.origins import OriginGuard  # noqa: E402
+from control.web.sizes import BodyLimit  # noqa: E402
 
 application = OriginGuard(
     ProtocolTypeRouter(
         {
-            "http": django_application,
+            "http": BodyLimit(django_application),
             "websocket": CookieMiddleware(URLRouter(routes)),
             "lifespan": lifespan.run,
         }

@@ -1,0 +1,34 @@
+"""Past a limit comes a refusal that names it."""
+
+import socket
+
+from tests.support.missions import DONE, WRITE, first
+
+HUGE = "truncate --size=101MB 'big\nfile.bin'"
+
+
+def test_an_experiments_huge_change_is_invalid_and_the_next_agent_is_told_why(lab):
+    lab.experiment(f"echo 1 > value.txt; rm -f old.txt; test {{iter}} = 2 || {HUGE}", n=2)
+    lab.commit({"old.txt": "old"})
+    refused, kept = lab.run()
+    assert (refused["outcome"], kept["outcome"], lab.kept_paths()) == ("invalid", "merged", ["old.txt", "value.txt"])
+    assert "101,000,007 bytes, and the limit is 100,000,000. The largest is big\nfile.bin" in refused["notes"]
+    assert "the limit is 100,000,000" in lab.artifact(2, "prompt.md")
+    assert not (lab.folder / "iter-0001/changes.diff").exists()
+
+
+def test_a_cards_huge_change_goes_back_to_its_worker(bridge):
+    assert bridge.run(f"{first(HUGE, 'true')}; {WRITE}; {DONE}") == "completed"
+    assert (bridge.ends()[:2], bridge.landed()) == (["work failed", "work complete"], {"a.txt": "2"})
+    assert "the limit is 100,000,000" in bridge.file(2)
+
+
+def test_a_body_that_is_too_large_is_refused_before_it_is_sent_or_as_it_comes(serve):
+    server = serve()
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        head = f"POST /sign-in/ HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\nContent-Length: {10**10}\r\n\r\n"
+        connection.sendall(head.encode())
+        assert connection.recv(12) == b"HTTP/1.1 413"
+    reply = server.http.post("/api/v1/missions", content=iter([b" " * 1_000_000] * 3))
+    assert (reply.status_code, "over 2,621,440 bytes" in reply.json()["detail"]) == (413, True)
+    assert server.http.post("/api/v1/missions", content=b"{}".rjust(2_621_440)).status_code == 422
