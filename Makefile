@@ -7,7 +7,7 @@ NPM_codex := @openai/codex@0.177.3
 NPM_gemini := @google/gemini-cli@0.72.0
 NPM_opencode := opencode-ai@1.19.5
 
-.PHONY: install demo test test-fleet test-agents lint bench soak
+.PHONY: install demo test test-slow test-fleet test-agents lint bench soak
 
 install: .venv/installed
 
@@ -20,7 +20,11 @@ demo: install
 	$(BIN)/pawl demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses=3 $(ARGS)
+	$(BIN)/pytest --numprocesses=3 -m "not slow" $(ARGS)
+
+# The exhaustive tests, which would take `make test` past five minutes.
+test-slow: install
+	$(BIN)/pytest --numprocesses=3 -m slow $(ARGS)
 
 # The tests that use the database, again on PostgreSQL; and a fleet of real workers.
 test-fleet: install

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from control.installation import CALLER_ENVIRONMENT
 from runs.card.folder import AttemptFolder
+from runs.experiment import verification
 from runs.experiment.commands import take_lock
 from runs.experiment.folder import Folder
 from runs.experiment.preflight import Options
@@ -23,6 +24,14 @@ def launch(folder: Folder, options: Options) -> None:
 def launch_attempt(folder: AttemptFolder) -> None:
     if held := lock.acquire(folder.lock, patience=1):
         _detach(["runs.card", str(folder.path)], held, folder.path)
+
+
+def launch_measurement(folder: Folder) -> None:
+    _detach(
+        [verification.__name__, str(folder.root), folder.name, folder.flavor],
+        verification.take_lock(folder),
+        folder.path,
+    )
 
 
 def _detach(runner: list[str], held: BinaryIO, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from control.fleet import launcher, measuring
+from control.fleet import launcher
 from runs.errors import ConflictError
 from runs.experiment import commands, verification
 from runs.experiment.config import load_config
@@ -34,7 +34,7 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
         case "verify":
             load_config(folder)  # so that the person who asked hears what is wrong with it
             verification.require_change(folder)
-            measuring.launch(folder)
+            launcher.launch_measurement(folder)
 
 
 def require_startable(folder: Folder, options: Options) -> None:

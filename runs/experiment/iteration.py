@@ -44,7 +44,7 @@ class Iteration:
             return self.work.verdict
         assert self._candidate
         self._ledger.step(Step.SCORE)
-        self._judged = self._candidate.commit(self._git, f"Candidate {self.task.number}")
+        self._judged = self._candidate.commit(self._git.without_fsync(), f"Candidate {self.task.number}")
         verdict = self._referee.judge(self._judged, self._candidate.parent, self.task.logs)
         self._ledger.step(Step.DECIDE)
         return verdict

@@ -129,4 +129,4 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
 
 
 if __name__ == "__main__":  # started by the server, which hands the lock over
-    measure(Folder(Path(sys.argv[1]), *sys.argv[2:]), Inbox(None).is_urgent, lambda message: None)
+    measure(Folder(Path(sys.argv[1]), *sys.argv[2:4]), Inbox(None).is_urgent, lambda message: None)

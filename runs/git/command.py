@@ -55,6 +55,10 @@ class Git:
     def using_index(self, index: Path) -> "Git":
         return Git(self.cwd, {**self.env, "GIT_INDEX_FILE": str(index)}, self.options)
 
+    def without_fsync(self) -> "Git":
+        """For an object that no file or ref will name."""
+        return Git(self.cwd, self.env, (*self.options, "-c", "core.fsync=none"))
+
     def __call__(self, *args: str, stdin: str = "", into: BinaryIO | None = None, may_be_absent: bool = False) -> str:
         """Git's output without its last newline. `may_be_absent` accepts the exit code 1 of a query with no answer."""
         with subprocess.Popen(

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.lab import LOWER
@@ -125,6 +126,7 @@ def test_a_crash_shows_on_the_overview_with_a_resume_button(lab, serve, page):
     expect(page.locator("#experiment-1")).to_contain_text("finished")
 
 
+@pytest.mark.slow
 def test_a_lost_socket_shows_a_banner_and_then_the_true_state(lab, serve, page):
     lab.experiment(GATED, n=2)
     server = serve()

@@ -2,11 +2,14 @@
 
 import socket
 
+import pytest
+
 from tests.support.missions import DONE, WRITE, first
 
 HUGE = "truncate --size=101MB 'big\nfile.bin'"
 
 
+@pytest.mark.slow
 def test_an_experiments_huge_change_is_invalid_and_the_next_agent_is_told_why(lab):
     lab.experiment(f"echo 1 > value.txt; rm -f old.txt; test {{iter}} = 2 || {HUGE}", n=2)
     lab.commit({"old.txt": "old"})
@@ -17,12 +20,14 @@ def test_an_experiments_huge_change_is_invalid_and_the_next_agent_is_told_why(la
     assert not (lab.folder / "iter-0001/changes.diff").exists()
 
 
+@pytest.mark.slow
 def test_a_cards_huge_change_goes_back_to_its_worker(bridge):
     assert bridge.run(f"{first(HUGE, 'true')}; {WRITE}; {DONE}") == "completed"
     assert (bridge.ends()[:2], bridge.landed()) == (["work failed", "work complete"], {"a.txt": "2"})
     assert "the limit is 100,000,000" in bridge.file(2)
 
 
+@pytest.mark.slow
 def test_a_body_that_is_too_large_is_refused_before_it_is_sent_or_as_it_comes(serve):
     server = serve()
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:

@@ -22,6 +22,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_recovery_from_a_sample_of_kills(rig):
     chosen = [
         *Random(1).sample(matrix(rig, "experiment", seed=1), 2),
@@ -38,6 +39,7 @@ def test_recovery_from_a_sample_of_kills(rig):
         checks.mission(rig)
 
 
+@pytest.mark.slow
 def test_each_kind_of_damage_is_noticed(rig, tmp_path):
     scenario = Trial("experiment").play(rig)
     scenario.check()

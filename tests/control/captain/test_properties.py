@@ -113,6 +113,7 @@ def check_history(mission, moves):
     phases=["generate"],
 )
 @given(st.randoms(use_true_random=True))
+@pytest.mark.slow
 def test_no_card_runs_twice_or_early_and_every_mission_ends_or_waits_on_a_person(lab, owner, moves, chance):
     keys = "abcd"[: chance.randint(1, 4)]
     plan = [

@@ -18,6 +18,7 @@ from tests.support.lab import wait_for
 from tests.support.webhook import Webhook
 
 
+@pytest.mark.slow
 def test_a_server_tells_of_an_end_by_itself_and_its_backup_restores_elsewhere_but_never_over_it(lab, serve):
     lab.experiment()
     server, file = serve(), lab.base / "pawl backup.tar.gz"

@@ -90,6 +90,7 @@ async def opens(path, **headers):
 
 
 @pytest.mark.parametrize("role", ROLES)
+@pytest.mark.slow
 def test_every_url_and_socket_lets_in_whom_it_should(role, lab, register, monkeypatch):
     monkeypatch.setattr("channels.db.close_old_connections", lambda: None)  # it would end the test's transaction
     lab.experiment()

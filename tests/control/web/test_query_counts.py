@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -5,6 +6,7 @@ from control.models import Project
 from tests.support import crowd
 
 
+@pytest.mark.slow
 def test_no_page_or_list_asks_more_of_the_database_as_rows_are_added(client, owner, tmp_path):
     project = Project.objects.create(path=str(tmp_path))
 
