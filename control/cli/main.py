@@ -2,11 +2,11 @@
 
 import gc
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from control.cli import accounts, doctor, experiments, fleet, missions, operations, reports, server
 from runs.errors import PawlError, explain
 from runs.files.text import printable
 
@@ -17,17 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (
-    experiments.app,
-    missions.app,
-    fleet.app,
-    reports.app,
-    server.app,
-    accounts.app,
-    doctor.app,
-    operations.app,
-):
-    app.add_typer(commands)
+_MODULES = ("experiments", "reports", "receipts", "missions", "server", "fleet", "accounts", "doctor", "operations")
+_POLLED = ("status", "list")  # by scripts and prompts, so they load nothing else
 
 
 def _print_version(asked: bool) -> None:
@@ -46,7 +37,11 @@ def _options(
 
 
 def main() -> None:
-    gc.freeze()  # what has been imported lives to the end, and needn't be walked at exit
+    gc.disable()  # what is imported lives to the end, and needn't be walked meanwhile or at exit
+    for name in ["reports"] if set(sys.argv[1:2]) & set(_POLLED) else _MODULES:
+        app.add_typer(import_module(f"control.cli.{name}").app)
+    gc.freeze()
+    gc.enable()
     try:
         app(prog_name="pawl")
     except (PawlError, OSError) as error:

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from control.assets import assets
-from control.cli import receipts
 from control.cli.arguments import Name, find, repository_root
 from runs.durations import format_duration
 from runs.errors import PawlError
@@ -22,7 +21,6 @@ from runs.files.text import printable
 from runs.scoring.acceptance import format_score, gain
 
 app = typer.Typer()
-app.add_typer(receipts.app)
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
 OUTCOME_STYLES = {
     Outcome.MERGED: "green",

@@ -21,6 +21,7 @@ from runs.process import descendants
 
 logger = logging.getLogger(__name__)
 _SURVEY_EVERY = 0.9
+_FEW, _THOROUGH_EVERY = 20, 10  # with more experiments than that, an edit by hand may take this long to show
 
 
 @dataclass
@@ -28,6 +29,7 @@ class _Watched:
     experiment: Experiment
     folder: Folder
     seen: object = None
+    folder_changed_at: int = 0
     courier: hosting.Courier = field(default_factory=hosting.Courier)
 
     @cached_property
@@ -35,6 +37,13 @@ class _Watched:
         """The folder itself stands for the files that are replaced whole, such as the state and a request."""
         folder = self.folder
         return list(map(str, (folder.path, folder.config, folder.journal, folder.guidance, folder.lock, folder.events)))
+
+    def has_stirred(self) -> bool:
+        """One stat, which any runner's first write changes."""
+        was = self.folder_changed_at
+        with suppress(OSError):
+            self.folder_changed_at = os.stat(self._paths[0]).st_mtime_ns  # noqa: PTH116
+        return was != self.folder_changed_at or self.experiment.is_running
 
     def stamp(self, *, said_to_run: bool) -> object:
         """A runner signs the lock as it starts, so only one that is thought to run need be probed."""
@@ -62,7 +71,7 @@ class Supervisor:
         self._known: set[str] = set()
         self._brought: dict[int, str] = {}
         self._watched: dict[int, _Watched] = {}
-        self._surveyed = -math.inf
+        self._surveyed = self._searched = -math.inf
 
     def tick(self, now: float) -> bool:
         """Running experiments are looked at on every tick; the others once a second. Says whether any runs."""
@@ -70,9 +79,11 @@ class Supervisor:
         if survey:
             self._surveyed = now
             self._survey()
+        is_thorough = survey and (len(self._watched) <= _FEW or now - self._searched >= _THOROUGH_EVERY)
+        self._searched = now if is_thorough else self._searched
         running = set(self._own.filter(status=Status.RUNNING).values_list("pk", flat=True))
         for pk, watched in self._watched.items():
-            if survey or pk in running or watched.seen is None:
+            if pk in running or watched.seen is None or (survey and (is_thorough or watched.has_stirred())):
                 if self._worker:
                     self._send(watched, now, said_to_run=pk in running)
                 else:

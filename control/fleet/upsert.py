@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db import connections, models
 
+_NOT_PLAIN = (models.DateField, models.JSONField, models.CharField)  # a choice may come as an enum
+
 
 def upsert(
     model: type[models.Model],
@@ -28,6 +30,10 @@ def upsert(
         f"INSERT INTO {quote(meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))}) "
         f"ON CONFLICT ({', '.join(map(quote, unique))}) DO UPDATE SET {updates}"
     )
-    values = [[field.get_db_prep_save(row[field.attname], connection) for field in given] + fixed for row in rows]
+    converted = [(field.attname, field if isinstance(field, _NOT_PLAIN) else None) for field in given]
+    values = [
+        [field.get_db_prep_save(row[name], connection) if field else row[name] for name, field in converted] + fixed
+        for row in rows
+    ]
     with connection.cursor() as cursor:
         cursor.executemany(sql, values)

@@ -18,10 +18,10 @@ def start() -> Callable[[], None]:
     """Returns the function that stops them."""
     stopped = Event()
     chores: dict[str, tuple[Callable[[datetime], object], float]] = {
-        "endings": (endings.Endings().tick, 2),
-        "calls": (calls.Calls().tick, 2),
+        "endings": (endings.Endings().tick, 3),
+        "calls": (calls.Calls().tick, 3),
         "disks": (calls.short_disks, 30),
-        "deliveries": (courier.deliver, 1),
+        "deliveries": (courier.deliver, 2),
         "pull requests": (delivery.deliver_due, 5),
         "retention": (retention.sweep_if_due, 60),
     }

@@ -1,6 +1,8 @@
 """The user's repository. Pawl reads it, and writes nothing in it but objects and its own branches."""
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -85,6 +87,12 @@ class Repository:
 
     def require_not_checked_out(self, branch: str) -> None:
         """Moving a branch under a work tree would show there as uncommitted changes that undo the move."""
+        with suppress(OSError):  # reading the heads spares the usual case a process; a reftable's say `.invalid`
+            heads = b"".join(
+                path.read_bytes() for path in (self.git_dir / "HEAD", *self.git_dir.glob("worktrees/*/HEAD"))
+            )
+            if heads and not any(sign in heads for sign in (os.fsencode(branch), b".invalid")):
+                return
         if where := self.git("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip("\n"):
             raise ConflictError(
                 f"{where}: the branch {branch} is checked out here, so Pawl won't move it. "
