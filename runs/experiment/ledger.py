@@ -31,6 +31,7 @@ class Ledger:
         )
         self._seq = int(journal.last(folder.events).get("seq", 0))
         self._listener = listener
+        self._has_emitted = False  # only a runner before this one can have left a torn line
         self._warned: set[str] = set()
 
     def allocate(self) -> int:
@@ -116,5 +117,6 @@ class Ledger:
         self._seq += 1
         head = {"seq": self._seq, "ts": documents.now(), "kind": kind, "iter": self.state.iter_in_progress}
         event = Event.model_validate({**head, "message": printable(message), **fields})
-        journal.append(self.folder.events, event, durable=False)
+        journal.append(self.folder.events, event, durable=False, cut_torn=not self._has_emitted)
+        self._has_emitted = True
         self._listener(event)

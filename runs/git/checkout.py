@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from runs.files.remove import remove
@@ -24,12 +25,20 @@ class Checkout:
 
     def reset(self, commit: str, branch: str) -> None:
         """Make the files those of `commit`, with a new throw-away `.git` in which `branch` is that commit."""
+        self.be_a_folder()
         try:
-            self._restore(commit)
+            with ThreadPoolExecutor(1) as beside:  # git never looks into the `.git` at the top
+                laid_out = beside.submit(self._lay_out, commit, branch)
+                self._restore(commit)
+            laid_out.result()
         except (GitError, PermissionError):  # such as read-only folders, or an index that a power cut tore
             remove(self.path)
             remove(self.git_dir / "index")
             self._restore(commit)
+            self._lay_out(commit, branch)
+        shutil.copy2(self.git_dir / "index", self.path / ".git/index")
+
+    def _lay_out(self, commit: str, branch: str) -> None:
         files = {
             "HEAD": f"ref: refs/heads/{branch}\n",
             f"refs/heads/{branch}": f"{commit}\n",
@@ -38,7 +47,6 @@ class Checkout:
         }
         _empty(self.path / ".git", {str(folder) for name in (*files, "info/exclude") for folder in Path(name).parents})
         lay_out(self._repository, self.path / ".git", self._keep_patterns, files)
-        shutil.copy2(self.git_dir / "index", self.path / ".git/index")
 
     def snapshot(self) -> str:
         """The tree of the files as they are now, whatever was done to the throw-away `.git`."""

@@ -8,6 +8,7 @@ from tests.benchmarks import acceptance, liveness, load, missions, overhead, siz
 
 BENCHMARKS = {
     "small": overhead.small_repository,
+    "one-sample": overhead.small_repository_on_one_sample,
     "large": overhead.large_repository,
     "history": overhead.long_history,
     "memory": overhead.memory,

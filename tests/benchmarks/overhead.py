@@ -25,9 +25,11 @@ def laboratory(files=2):
         yield lab
 
 
-def pawl_ms(lab, iterations):
+def pawl_ms(lab, iterations, accept="proven"):
     """From the start of one kept iteration to the start of the next, so that nothing between them is left out."""
-    lab.experiment(ALWAYS_BETTER, n=iterations + 1, **INSTANT)
+    lab.experiment(
+        ALWAYS_BETTER, n=iterations + 1, **INSTANT | {"objective": INSTANT["objective"] | {"accept": accept}}
+    )
     records = lab.run("--fresh")[-iterations - 1 :]
     assert {record["outcome"] for record in records} == {"merged"}
     starts = [datetime.fromisoformat(record["started_at"]) for record in records]
@@ -43,13 +45,13 @@ def timed_ms(recipe, times):
     return spans
 
 
-def beside_git(files, rounds, iterations, limit):
+def beside_git(files, rounds, iterations, limit, accept="proven"):
     """The three take turns, so that a slow spell of the machine falls on all of them."""
     with laboratory(files) as lab:
         git, pawl, floor, fresh = GitAlone(lab), [], [], []
         for _ in range(rounds):
             floor += timed_ms(git.floor, iterations)
-            pawl += pawl_ms(lab, iterations)
+            pawl += pawl_ms(lab, iterations, accept)
             fresh += timed_ms(git.fresh, 2)
     pawl, floor, fresh = map(median, (pawl, floor, fresh))
     words = (
@@ -60,6 +62,11 @@ def beside_git(files, rounds, iterations, limit):
 
 def small_repository():
     return beside_git(10, rounds=8, iterations=15, limit=3)
+
+
+def small_repository_on_one_sample():
+    """Like git's floor, and unlike the default, it doesn't score a winner a second time."""
+    return beside_git(10, rounds=8, iterations=15, limit=3, accept="better")
 
 
 def large_repository():
