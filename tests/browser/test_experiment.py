@@ -66,6 +66,7 @@ def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, 
     expect(page.locator(".diff .add")).to_contain_text("99")
 
 
+@pytest.mark.slow
 def test_find_a_failed_attempt_and_inspect_it_in_the_admin(lab, serve, page, look):
     lab.experiment(f"if test {{iter}} = 2; then echo 'no such module' >&2; exit 3; fi; {LOWER}", n=2)
     lab.run()
@@ -86,6 +87,7 @@ def test_find_a_failed_attempt_and_inspect_it_in_the_admin(lab, serve, page, loo
     look()
 
 
+@pytest.mark.slow
 def test_add_a_repository_and_make_an_experiment_from_the_forms(lab, serve, page):
     server = serve()
     lab.git("clone", "-q", ".", "../second")
@@ -114,6 +116,7 @@ def test_add_a_repository_and_make_an_experiment_from_the_forms(lab, serve, page
     assert lab.kept() == "99"
 
 
+@pytest.mark.slow
 def test_a_crash_shows_on_the_overview_with_a_resume_button(lab, serve, page):
     lab.experiment(GATED)
     page.goto(serve().link)
@@ -147,6 +150,7 @@ def test_a_lost_socket_shows_a_banner_and_then_the_true_state(lab, serve, page):
     expect(page.locator("#chart")).to_have_attribute("data-points", "3")
 
 
+@pytest.mark.slow
 def test_output_holds_still_while_it_is_being_read(lab, serve, page):
     lab.experiment("seq 100; until test -e $OUT/go; do sleep .02; done; echo news")
     page.goto(serve().link + "?next=/experiments/1/")

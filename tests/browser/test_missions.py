@@ -2,10 +2,13 @@
 
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.lab import is_alive, wait_for
 from tests.support.missions import PASS, WRITE, card, definition, says, until
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_follow_up_appears_in_a_second_persons_inbox_is_approved_there_and_lands(lab, serve, page, look):

@@ -1,8 +1,11 @@
 """Lanes, intervals and the receipt in a real browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.noisy import in_turn, noisy
+
+pytestmark = pytest.mark.slow
 
 
 def test_lanes_show_live_side_by_side_and_the_receipt_measures_the_gain(lab, serve, page):

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_guest_joins_the_tab_shows_state_and_the_policy_blocks_only_what_is_not_ours(lab, serve, page):

@@ -1,8 +1,11 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.lab import LOWER, replay
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_live_transcript_is_readable_stays_unfolded_and_is_paged_afterwards(lab, serve, page):

@@ -10,6 +10,8 @@ from control.services import missions
 from tests.support.lab import is_alive, replay
 from tests.support.missions import DONE, PASS, WRITE, card, first, says, until
 
+pytestmark = pytest.mark.slow
+
 HANG = "echo $$ > $OUT/pid; sleep 300"
 
 

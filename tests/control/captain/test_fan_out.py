@@ -9,6 +9,8 @@ from runs.card.results import WorkerResult
 from runs.errors import ConfigError, ConflictError
 from tests.support.missions import DONE, PASS, WRITE, card, first, says
 
+pytestmark = pytest.mark.slow
+
 LANES = [{"id": lane, "brief": f"Part {lane}.", "paths": [f"a{lane}.txt"]} for lane in "xy"]
 COMPLETE = WorkerResult(result="phase_complete")
 

@@ -17,6 +17,8 @@ from runs.experiment.stops import width
 from runs.files.documents import now
 from tests.support.lab import is_alive, replay
 
+pytestmark = pytest.mark.slow
+
 CRASH = Path(__file__).parents[2] / "support/crash.py"
 SUM = {"score.sh": "cat value.txt parts/* | awk '{ sum += $1 } END { print sum }'\n", "parts/none": "0\n"}
 OWN_PART = "echo -{iter} > parts/{iter}"
