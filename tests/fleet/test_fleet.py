@@ -124,7 +124,8 @@ def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fle
     wait_for(lambda: lab.git("branch", "--list", "pawl/x") and lab.kept() == "98")
     assert "+98" in server.http.get("/api/v1/experiments/1/patch").text
     wait_for(lambda: len(server.get("experiments/1/receipt")["kept"]) == 2)
-    assert "+98" in server.http.get("/api/v1/attempts/2/files/changes.diff").text
+    last = fleet.items("attempts?experiment=1")[-1]["id"]
+    assert "+98" in server.http.get(f"/api/v1/attempts/{last}/files/changes.diff").text
 
 
 def test_eight_talkative_agents_are_all_ended_by_one_cancel(fleet):
