@@ -7,7 +7,7 @@ NPM_codex := @openai/codex@0.177.3
 NPM_gemini := @google/gemini-cli@0.72.0
 NPM_opencode := opencode-ai@1.19.5
 
-.PHONY: install demo test test-slow test-fleet test-agents lint bench soak
+.PHONY: install demo test test-slow test-fleet test-agents lint bench soak screenshots
 
 install: .venv/installed
 
@@ -43,6 +43,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+screenshots: install
+	$(BIN)/python -m tests.browser.gallery $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)

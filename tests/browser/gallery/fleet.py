@@ -1,0 +1,52 @@
+"""Real workers on PostgreSQL, and routes, in each of their states."""
+
+from contextlib import closing, contextmanager
+
+from tests.browser.gallery.camera import Shot, press, unfold
+from tests.support.fleet import Fleet
+from tests.support.lab import Lab, replay, wait_for
+from tests.support.missions import card, until
+
+WORKERS = {
+    "build-1": {},
+    "build-2": {"mode": "hold"},
+    "gpu-runner-in-the-second-rack.internal.example.com": {"floor_gb": 1e6, "labels": ["gpu", "cuda-12", "large-disk"]},
+    "laptop": {},
+}
+ROUTES = {
+    "limited": {"command": f"{replay('claude/usage_limit')}; exit 1"},
+    "signed-out": {"command": f"{replay('claude/http_401')}; exit 1"},
+    "a-scripted-agent-with-a-long-name-for-the-hard-cards": {"command": f"{replay('claude/success')}; {until('never')}"},
+}
+
+
+@contextmanager
+def tour(folder):
+    with closing(Fleet(Lab(folder), lease="10s")) as fleet:
+        yield fleet.server, _shots(fleet, fleet.server)
+
+
+def _shots(fleet, server):
+    yield Shot("no-workers", "/fleet/")
+    for pk, (name, settings) in enumerate(WORKERS.items(), 1):
+        fleet.join(name)
+        server.http.patch(f"/api/v1/workers/{pk}", json=settings).raise_for_status()
+    fleet.workers["laptop"].kill()
+    wait_for(lambda: fleet.items("workers")[-1]["status"] == "down")
+    for name, agent in ROUTES.items():
+        limits = {"budget": {"usd": 50, "attempt_usd": 3}, "max_at_once": 6}
+        agent = {**agent, "format": "claude", "stdin": "prompt"}
+        server.post("routes", {"name": name, "tier": "strong", "agent": agent, **limits})
+    fleet.submit({"tier": "strong"}, cards=["anywhere", card("train", labels=["gpu"])], title="Train the ranking model")
+    wait_for(lambda: fleet.items("routes")[1]["status"] == "off")
+    yield Shot("page", "/fleet/")
+    yield Shot("page-settings", "/fleet/", unfold)
+    yield Shot("page-viewer", "/fleet/", who=_viewer(fleet.lab))
+    yield Shot("route", "/fleet/routes/3/")
+    yield Shot("route-refused", "/fleet/routes/3/", press("Save route", usd="-1"), 422)
+    yield Shot("mission", "/missions/1/")
+
+
+def _viewer(lab):
+    lab.pawl("user", "add", "viewer", "--role", "viewer")
+    return "viewer"
