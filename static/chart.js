@@ -99,9 +99,9 @@
       padding: [18, 22, 0, 4],
       legend: { show: false },
       cursor: { y: false, drag: { x: false }, points: { show: false } },
-      scales: { x: { time: false, range: (u, low, high) => [low - 0.25, Math.max(high, 5) + 0.25] }, y: isLog ? { distr: 3, range: (u, low, high) => [low / 1.6, high * 1.3] } : { range: linearRange } },
+      scales: { x: { time: false, range: () => [points[0].number - 0.25, Math.max(points.at(-1).number, 5) + 0.25] }, y: isLog ? { distr: 3, range: (u, low, high) => [low / 1.6, high * 1.3] } : { range: linearRange } },
       axes: [
-        { ...axis, size: 36, grid: { show: false }, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6] },
+        { ...axis, size: 36, gap: 9, grid: { show: false }, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6] },
         { ...axis, size: 68, grid: { ...axis.grid, filter: (u, splits) => labelled(splits) }, filter: (u, splits) => labelled(splits),
           values: (u, splits) => splits.map((v) => (v === null ? "" : Math.abs(v) >= 1e7 ? v.toExponential(2) : figure(v))) },
       ],
@@ -142,11 +142,11 @@
     const was = `${isLog} ${isCrowded}`;
     isCrowded = points.length > CROWD;
     isLog = low > 0 && high / low > 20;
-    showLegend();
     if (!points.length) {
-      box.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: "No scores yet." }));
+      box.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: "No scores yet. The baseline is measured first." }));
       return;
     }
+    showLegend();
     const data = [points.map((p) => p.number), points.map((p) => p.best_so_far), ...KINDS.map((k) => points.map((p) => (k.has(p) ? p.score : null)))];
     box.querySelector(".empty")?.remove();
     if (plot && !anew && was === `${isLog} ${isCrowded}`) plot.setData(data);

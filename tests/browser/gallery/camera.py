@@ -17,6 +17,8 @@ SHEET = """<!doctype html>
 </style>
 <div>{}{}</div>{}{}
 """
+CUT_OFF = """[...document.querySelectorAll(".card")]
+  .filter((card) => card.scrollWidth > card.clientWidth + 1).map((card) => card.innerText.slice(0, 40))"""
 SETTLED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -114,7 +116,11 @@ class Camera:
         page.evaluate(SETTLED)
         if (over := page.evaluate("document.documentElement.scrollWidth") - width) > 0 and scheme == "light":
             faults.append(f"{over} px too wide at {width}")
-        whole = page.screenshot(path=self.folder / f"whole/{name}-{width}-{scheme}.png", full_page=True, caret="initial")
+        if scheme == "light":
+            faults += [f"a card's edge cuts off {words!r} at {width}" for words in page.evaluate(CUT_OFF)]
+        whole = page.screenshot(
+            path=self.folder / f"whole/{name}-{width}-{scheme}.png", full_page=True, caret="initial"
+        )
         end = "top" if scheme == "light" else "bottom"
         style = f"width: {width}px; max-height: {ROOM[width, scheme]}px; object-position: left {end}"
         return f'<img style="{style}" src="data:image/png;base64,{b64encode(whole).decode()}">'

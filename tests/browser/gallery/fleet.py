@@ -5,18 +5,21 @@ from contextlib import closing, contextmanager
 from tests.browser.gallery.camera import Shot, press, unfold
 from tests.support.fleet import Fleet
 from tests.support.lab import Lab, replay, wait_for
-from tests.support.missions import card, until
+from tests.support.missions import card
 
 WORKERS = {
     "build-1": {},
     "build-2": {"mode": "hold"},
-    "gpu-runner-in-the-second-rack.internal.example.com": {"floor_gb": 1e6, "labels": ["gpu", "cuda-12", "large-disk"]},
+    "gpu-runner-in-the-second-rack.internal.example.com": {
+        "floor_gb": 50_000,
+        "labels": ["gpu", "cuda-12", "large-disk"],
+    },
     "laptop": {},
 }
 ROUTES = {
-    "limited": {"command": f"{replay('claude/usage_limit')}; exit 1"},
+    "limited": {"command": f"{replay('claude/usage_limit')} | sed 's/been reached/&. Try again in 2 hours/'; exit 1"},
     "signed-out": {"command": f"{replay('claude/http_401')}; exit 1"},
-    "a-scripted-agent-with-a-long-name-for-the-hard-cards": {"command": f"{replay('claude/success')}; {until('never')}"},
+    "a-scripted-agent-with-a-long-name-for-the-hard-cards": {"command": f"{replay('claude/success')}; sleep 3000"},
 }
 
 
@@ -39,6 +42,7 @@ def _shots(fleet, server):
         server.post("routes", {"name": name, "tier": "strong", "agent": agent, **limits})
     fleet.submit({"tier": "strong"}, cards=["anywhere", card("train", labels=["gpu"])], title="Train the ranking model")
     wait_for(lambda: fleet.items("routes")[1]["status"] == "off")
+    assert [route["status"] for route in fleet.items("routes")] == ["resting", "off", "up"]
     yield Shot("page", "/fleet/")
     yield Shot("page-settings", "/fleet/", unfold)
     yield Shot("page-viewer", "/fleet/", who=_viewer(fleet.lab))

@@ -114,10 +114,14 @@ def _missions(lab, server, ids):
 
 
 def _cards(server, missions):
-    ids = {each["key"]: each["id"] for pk in (1, missions["busy"]) for each in server.get(f"cards?mission={pk}")["items"]}
+    ids = {
+        each["key"]: each["id"] for pk in (1, missions["busy"]) for each in server.get(f"cards?mission={pk}")["items"]
+    }
     states = {"contest": "faster", "approval": "stream", "blocked": "stuck", "lanes": "slow", "outside": "outside"}
     yield from (Shot(f"card-{state}", f"/cards/{ids[key]}/") for state, key in states.items())
     yield Shot("card-edit", f"/cards/{ids['stream']}/edit/")
-    yield Shot("card-change", f"/cards/{ids['stream']}/change/", lambda page: page.locator(".diff td button").last.click())
+    yield Shot(
+        "card-change", f"/cards/{ids['stream']}/change/", lambda page: page.locator(".diff td button").last.click()
+    )
     attempt = _attempt(server, f"card={ids['stream']}")
     yield Shot("card-attempt", f"/attempts/{attempt}/")

@@ -1,19 +1,23 @@
 """Real runs by scripted agents, in every state, with names and texts as long as people and agents make them."""
 
 from tests.support.lab import replay, wait_for
-from tests.support.missions import DONE, PASS, WRITE, card, says, until
+from tests.support.missions import DONE, PASS, WRITE, card, says
 from tests.support.missions import definition as mission
 from tests.support.noisy import in_turn, noisy
 
 REPOSITORY = "payments-reconciliation-and-settlement-service"
-TITLE = "Move the settlement report off the nightly batch and stream it per merchant, keeping the old CSV export working"
+TITLE = (
+    "Move the settlement report off the nightly batch and stream it per merchant, keeping the old CSV export working"
+)
 PATH = "services/settlement/src/main/reconciliation/adapters/legacy_nightly_batch_export_compatibility_layer.py"
 TEXT = (
     "The report is built in one pass over every merchant, so one slow merchant holds up the rest. Stream it instead, "
     f"and keep <b>the columns</b> in their order.\n\nSee {PATH} and https://example.com/{'a1b2c3d4' * 12}"
 )
 SPENDS = replay("claude/success")
-CODE = f"mkdir -p $(dirname {PATH}); printf 'def rows(report):\\n    return \"%s\"\\n' {'column_' * 30}$PAWL_CARD > {PATH}"
+CODE = (
+    f"mkdir -p $(dirname {PATH}); printf 'def rows(report):\\n    return \"%s\"\\n' {'column_' * 30}$PAWL_CARD > {PATH}"
+)
 
 
 def agent(command):
@@ -35,10 +39,10 @@ def experiments(lab, server):
         ),
         "running": (
             "ledger-import",
-            f"{SPENDS}; test {{iter}} -lt 4 || {until('never')}; {in_turn(90, 70, 99)}",
+            f"{SPENDS}; test {{iter}} -lt 4 || sleep 3000; {in_turn(90, 70, 99)}",
             {"n": 9, "experiment": long, "agent": talk, "iteration": {"parallel": 3, "budget": "1h"}},
         ),
-        "crashed": ("cold-start", f"echo Reading {PATH}; echo $PPID > $OUT/runner; sleep 600", {}),
+        "crashed": ("cold-start", f"echo Reading {PATH}; echo $PPID > $OUT/runner; sleep 3000", {}),
         "failed": ("bundle-size", "true", {"objective": {"command": f"echo 'No such file: {PATH}' >&2; exit 2"}}),
     }
     project, ids = server.post("projects", {"path": str(lab.repo)})["id"], {}
@@ -58,7 +62,7 @@ def missions(server, project):
     ends = {
         "stream": f"{CODE}; {says(result='phase_complete', summary=TEXT)}",
         "stuck": says(result="blocked", summary=TEXT, open_questions=["Which time zone ends a merchant's day?"]),
-        "slow": until("never"),
+        "slow": "sleep 3000",
         "notes": says(result="nothing_to_do", summary="They are there already."),
     }
     worker = f"case $PAWL_CARD in {' '.join(f'{key}) {end};;' for key, end in ends.items())} esac"
