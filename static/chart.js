@@ -143,7 +143,7 @@
     isCrowded = points.length > CROWD;
     isLog = low > 0 && high / low > 20;
     if (!points.length) {
-      box.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: "No scores yet. The baseline is measured first." }));
+      box.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: "No scores yet. Each is drawn as it is measured." }));
       return;
     }
     showLegend();
