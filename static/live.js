@@ -3,18 +3,20 @@
   const SILENCE = 10000; // the server speaks at least every three seconds
   const byId = (id) => document.getElementById(id);
 
-  function span(seconds) {
+  function span(seconds, round = Math.floor) {
     const units = [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]];
     const [size, unit] = units.find(([size]) => seconds >= size) || units[3];
-    return Math.floor(seconds / size) + unit;
+    return round(seconds / size) + unit;
   }
 
   function showTimes() {
     for (const time of document.querySelectorAll("time[data-style]")) {
       const when = new Date(time.dateTime);
       const age = (Date.now() - when) / 1000;
-      const clock = age < 60 ? span(Math.max(age, 0)) : `${Math.floor(age / 60)}m ${Math.floor(age % 60)}s`;
-      const relative = age < -5 ? `in ${span(-age)}` : age < 60 ? "just now" : `${span(age)} ago`;
+      const clock = age < 60 ? span(Math.max(age, 0))
+        : age < 3600 ? `${span(age)} ${Math.floor(age % 60)}s`
+        : age < 86400 ? `${span(age)} ${Math.floor(age / 60) % 60}m` : span(age);
+      const relative = age < -5 ? `in ${span(-age, Math.round)}` : age < 60 ? "just now" : `${span(age)} ago`;
       const text = time.dataset.style === "elapsed" ? clock : relative;
       if (time.textContent !== text) time.textContent = text;
       time.title = when.toLocaleString();

@@ -27,7 +27,7 @@ def main(wanted):
             if not wanted or site in {name.partition("-")[0] for name in wanted}:
                 with TemporaryDirectory(prefix="pawl-") as scratch, tour(Path(scratch)) as (server, shots):
                     camera.visit(site, server, shots)
-                    if site == "full":
+                    if site == "full" and not wanted:
                         pages = urlconf.pages(server)
     faults = camera.faults
     if not wanted:
