@@ -7,8 +7,9 @@ from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 
-from control.models import User
+from control.models import Project, User
 from control.services.finding import cut
+from runs.errors import ConfigError
 
 
 class Request(HttpRequest):
@@ -41,3 +42,10 @@ class Paged(LimitOffsetPagination):
 
 def given(**filters: object) -> dict[str, object]:
     return {name: value for name, value in filters.items() if value is not None}
+
+
+def project_named(pk: int) -> Project:
+    """By a body's `project_id`, where a wrong one is bad input and not a missing page."""
+    if project := Project.objects.filter(pk=pk).first():
+        return project
+    raise ConfigError(f"There is no project {pk}. Add the repository first.", "project_id")

@@ -7,11 +7,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, given
-from control.models import Event, Experiment, Project
+from control.api.common import Paged, Request, SpendOut, given, project_named
+from control.models import Event, Experiment
 from control.services import experiments, receipts
 from control.services.finding import Id
-from runs.errors import ConfigError
 from runs.experiment import exports
 from runs.experiment.guidance import Guidance
 from runs.experiment.receipt import Receipt
@@ -110,10 +109,7 @@ def list_experiments(request: Request, project: Id | None = None, status: Status
 
 @router.post("experiments", response={201: ExperimentOut})
 def create_experiment(request: Request, body: ExperimentIn) -> Experiment:
-    project = Project.objects.filter(pk=body.project_id).first()
-    if project is None:
-        raise ConfigError(f"There is no project {body.project_id}. Add the repository first.", "project_id")
-    return experiments.create(project, body.name, body.config, body.program, by=request.user)
+    return experiments.create(project_named(body.project_id), body.name, body.config, body.program, by=request.user)
 
 
 @router.get("experiments/{int:pk}", response=ExperimentOut)

@@ -6,14 +6,13 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, given
+from control.api.common import Paged, Request, SpendOut, given, project_named
 from control.captain.progress import Course
-from control.models import Decision, Mission, Project, Question
+from control.models import Decision, Mission, Question
 from control.models.missions import MissionStatus
 from control.services import missions
 from control.services.finding import Id
 from runs.agents.usage import Spend
-from runs.errors import ConfigError
 
 router = Router(tags=["missions"])
 
@@ -114,10 +113,7 @@ def list_missions(
 @router.post("missions", response={201: MissionDetail})
 def submit_mission(request: Request, body: MissionIn) -> Mission:
     """It starts at once."""
-    project = Project.objects.filter(pk=body.project_id).first()
-    if project is None:
-        raise ConfigError(f"There is no project {body.project_id}. Add the repository first.", "project_id")
-    return missions.submit(project, body.definition, by=request.user)
+    return missions.submit(project_named(body.project_id), body.definition, by=request.user)
 
 
 @router.get("missions/{int:pk}", response=MissionDetail)

@@ -10,10 +10,10 @@ from runs.errors import InterruptError, PawlError
 from runs.experiment import exports, verification
 from runs.experiment.folder import Folder
 from runs.experiment.receipt import make_receipt
-from runs.experiment.receipt_text import as_text, measured, table
+from runs.experiment.receipt_text import as_text, measured
 from runs.experiment.requests import Inbox
 from runs.experiment.verification import Measurement
-from runs.files.text import printable
+from runs.files.text import printable, table
 
 app = typer.Typer()
 

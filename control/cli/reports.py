@@ -17,7 +17,7 @@ from runs.experiment.state import Outcome, Record, State
 from runs.experiment.status import Standing, Status, standing
 from runs.experiment.words import gain_words
 from runs.files import documents, journal
-from runs.files.text import printable
+from runs.files.text import printable, table
 from runs.scoring.acceptance import format_score, gain
 
 app = typer.Typer()
@@ -82,7 +82,7 @@ def _as_text(folder: Folder, found: Standing) -> str:
         rows["deadline"] = f"{state.deadline.astimezone():%Y-%m-%d %H:%M %Z} ({when})"
     if found.status in (Status.NEW, Status.PAUSED, Status.CRASHED):
         rows["next"] = f"pawl {'resume' if state else 'run'} {folder.name}"
-    return "\n".join(f"{label:<11} " + text.replace("\n", "\n" + " " * 12) for label, text in rows.items())
+    return table(rows)
 
 
 def best_line(folder: Folder, state: State) -> str:

@@ -119,7 +119,11 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise PawlError(f"Can't listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
+    # Connections inherit it. asyncio sets it only on a listener of its own, and without it a body waits 40 ms for the
+    # acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -16,7 +16,8 @@ from django.views.generic import RedirectView
 from control.models import User
 from control.services import accounts, audit, team
 from control.web.access import Request
-from control.web.settings.forms import JoinForm, SignInForm, posted, refusing
+from control.web.posting import posted, refusing, show_form
+from control.web.settings.forms import JoinForm, SignInForm
 
 _LINK_AT = "signed_in_by_link_at"
 _LINK_PROVES_FOR = 3600
@@ -79,7 +80,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if form.is_valid():
         with refusing(form):
             return _enter(request, team.join(invite, form.cleaned_data["username"], form.cleaned_data["password"]))
-    return render(request, "accounts/join.html", {"form": form, "invite": invite}, status=422 if form.errors else 200)
+    return show_form(request, "accounts/join.html", form, invite=invite)
 
 
 @require_POST

@@ -75,4 +75,4 @@ def attempt(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def stop(request: Request, pk: int) -> HttpResponse:
-    return perform(request, {"stop": lambda: missions.stop_attempt(find(pk), by=request.user)}, "stop")
+    return perform(request, lambda: missions.stop_attempt(find(pk), by=request.user))

@@ -1,32 +1,30 @@
 """The Experiment page, its actions, and the form that makes one."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain, takewhile
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpResponse, JsonResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
-from django_htmx.http import trigger_client_event
 
 from control.models import Experiment, Project
 from control.services import audit, editing, experiments
 from control.web.access import Request
+from control.web.actions import perform
 from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
 from control.web.output import live_output
+from control.web.posting import posted, refusing, show_form
 from control.web.receipts import receipt
 from control.web.steps import steps_of
-from runs.errors import PawlError, explain
+from runs.errors import PawlError
 from runs.experiment.guidance import Guidance
-from runs.experiment.preflight import UncommittedError
 from runs.experiment.state import Outcome
 from runs.experiment.verification import Measurement
 from runs.files import documents
-from runs.files.text import printable
 from runs.scoring.acceptance import is_placeholder
 
 _LATEST = 20
@@ -104,42 +102,31 @@ def _point(evidence: dict[str, Any], **row: Any) -> dict[str, Any]:
 
 @require_POST
 def act(request: Request, pk: int, action: str) -> HttpResponse:
-    """The socket brings the new state, so the reply is only a refusal, or nothing."""
-    experiment, by, posted = find(pk), request.user, request.POST
-    actions: dict[str, Callable[[], object]] = {
-        "start": lambda: experiments.start(experiment, by=by, fresh="fresh" in posted, allow_dirty="dirty" in posted),
+    experiment, by, sent = find(pk), request.user, request.POST
+    actions = {
+        "start": lambda: experiments.start(experiment, by=by, fresh="fresh" in sent, allow_dirty="dirty" in sent),
         "pause": lambda: experiments.pause(experiment, by=by),
         "resume": lambda: experiments.resume(experiment, by=by),
         "stop": lambda: experiments.stop(experiment, by=by),
         "verify": lambda: experiments.verify(experiment, by=by),
-        "guidance": lambda: experiments.tell(experiment, posted.get("text", ""), by=by),
-        "withdraw": lambda: editing.withdraw(experiment, posted.get("key", ""), by=by),
+        "guidance": lambda: experiments.tell(experiment, sent.get("text", ""), by=by),
+        "withdraw": lambda: editing.withdraw(experiment, sent.get("key", ""), by=by),
     }
-    if action not in actions:
-        raise Http404
-    try:
-        actions[action]()
-    except (PawlError, OSError) as error:
-        context = {"message": printable(explain(error)), "experiment": experiment}
-        return render(request, "_refusal.html", context | {"dirty": isinstance(error, UncommittedError)}, status=409)
-    return trigger_client_event(HttpResponse(), "pawl:done")
+    return perform(request, actions.get(action), experiment=experiment)
 
 
 def create(request: Request) -> HttpResponse:
     audit.require_operator(request.user)
     if not Project.objects.exists():
         return redirect("add-project")
-    posted = request.POST if request.method == "POST" else None
-    form = ExperimentForm(posted, initial={"project": request.GET.get("project")})
+    form = ExperimentForm(posted(request), initial={"project": request.GET.get("project")})
     if form.is_valid():
         data = form.cleaned_data
-        try:
+        with refusing(form, form.FIELDS):
             return redirect(
                 experiments.create(data["project"], data["name"], form.config(), data["program"], by=request.user)
             )
-        except (PawlError, OSError) as error:
-            form.refuse(error)
-    return render(request, "experiments/new.html", {"form": form}, status=422 if form.is_bound else 200)
+    return show_form(request, "experiments/new.html", form)
 
 
 routes = [

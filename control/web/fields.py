@@ -1,11 +1,28 @@
-"""Form fields that several forms share."""
+"""What several forms share: fields, and the settings that their values become."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django import forms
 
 from runs.agents.programs import PROGRAMS
 from runs.agents.settings import installed
+
+
+class SectionedForm(forms.Form):
+    SECTIONS: Mapping[str, Sequence[str]]
+
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}
+
+    def given(self, names: Iterable[str]) -> dict[str, Any]:
+        """The values of those that were filled in."""
+        return {name: self.cleaned_data[name] for name in names if self.cleaned_data[name] not in (None, "")}
+
+
+class LinesField(forms.CharField):
+    def clean(self, value: Any) -> Any:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
 def code(label: str, help_text: str = "", example: str = "", **options: Any) -> forms.CharField:
@@ -15,9 +32,16 @@ def code(label: str, help_text: str = "", example: str = "", **options: Any) -> 
 
 def lines(label: str, help_text: str, example: str) -> forms.CharField:
     widget = forms.Textarea({"class": "code", "rows": 2, "placeholder": example})
-    return forms.CharField(label=label, help_text=help_text, widget=widget, required=False)
+    return LinesField(label=label, help_text=help_text, widget=widget, required=False)
 
 
 def agent_choices() -> list[tuple[str, str]]:
     found = [(name, PROGRAMS[name].title + ("" if path else " (not installed)")) for name, path in installed().items()]
     return [("", "A command of my own"), *found]
+
+
+def command_keys(command: str) -> dict[str, str]:
+    """Of an agent. A command that doesn't name the prompt's file gets the prompt on stdin."""
+    if not command:
+        return {}
+    return {"command": command} if "{prompt_file}" in command else {"command": command, "stdin": "prompt"}

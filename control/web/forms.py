@@ -6,8 +6,7 @@ import tomli_w
 from django import forms
 
 from control.models import Project
-from control.web.fields import agent_choices, code, lines
-from runs.errors import ConfigError, PawlError, explain
+from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
 from runs.process.sandbox import obstacle
 
 
@@ -15,7 +14,7 @@ class ProjectForm(forms.Form):
     path = code("Path", "A git repository on the machine that serves Pawl.", "/home/you/project")
 
 
-class ExperimentForm(forms.Form):
+class ExperimentForm(SectionedForm):
     # The config key that each field fills.
     KEYS = {
         "description": "experiment.description",
@@ -42,6 +41,12 @@ class ExperimentForm(forms.Form):
         "sandbox": "agent.sandbox",
         "usd": "budget.usd",
         "tokens": "budget.tokens",
+    }
+    FIELDS = {key: field for field, key in KEYS.items()} | {
+        "name": "name",
+        "objective.parse": "parse_with",
+        "agent": "agent",
+        "budget": "usd",
     }
     SECTIONS = {
         "Goal": ["project", "name", "description", "program"],
@@ -111,35 +116,17 @@ class ExperimentForm(forms.Form):
             raise forms.ValidationError("Give this when the score is a regex's group or in JSON, and only then.")
         return given
 
-    def sections(self) -> dict[str, list[forms.BoundField]]:
-        return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}
-
     def config(self) -> str:
         data = self.cleaned_data
         tables: dict[str, dict[str, Any]] = {"experiment": {"name": data["name"]}}
-        for field, key in self.KEYS.items():
-            table, name = key.split(".")
-            value = data[field]
-            if field.endswith("_paths"):
-                value = [line.strip() for line in value.splitlines() if line.strip()]
-            if value not in (None, "") and (value or field != "hidden_paths"):
+        for field, value in self.given(self.KEYS).items():
+            table, name = self.KEYS[field].split(".")
+            if value or field != "hidden_paths":
                 tables.setdefault(table, {})[name] = value
         tables["objective"]["parse"] = {"kind": data["parse_kind"]}
         if data["parse_with"]:
             tables["objective"]["parse"]["path" if data["parse_kind"] == "jq" else "pattern"] = data["parse_with"]
         if data["holdout"]:
             tables["holdout"] |= {"parse": tables["objective"]["parse"], "timeout": data["timeout"]}
-        if data["agent"] and "{prompt_file}" not in data["agent"]:
-            tables["agent"]["stdin"] = "prompt"
+        tables["agent"] |= command_keys(data["agent"])
         return tomli_w.dumps(tables)
-
-    def refuse(self, error: PawlError | OSError) -> None:
-        """Show the error beside the field that caused it."""
-        key = error.key if isinstance(error, ConfigError) else ""
-        fields = {key: field for field, key in self.KEYS.items()} | {
-            "name": "name",
-            "objective.parse": "parse_with",
-            "agent": "agent",
-            "budget": "usd",
-        }
-        self.add_error(fields.get(key), explain(error).split(f": {key}: ", 1)[-1])

@@ -12,7 +12,7 @@ from control.models.missions import ENDED, MissionStatus
 from control.services import audit, projects
 from control.web.access import Request
 from control.web.forms import ProjectForm
-from runs.errors import PawlError
+from control.web.posting import posted, refusing, show_form
 from runs.experiment.status import Status
 
 _ENDED_MISSIONS = 5
@@ -45,14 +45,12 @@ def overview(request: Request) -> HttpResponse:
 
 def add_project(request: Request) -> HttpResponse:
     audit.require_operator(request.user)
-    form = ProjectForm(request.POST if request.method == "POST" else None)
+    form = ProjectForm(posted(request))
     if form.is_valid():
-        try:
+        with refusing(form, otherwise="path"):
             projects.register(form.cleaned_data["path"], by=request.user)
             return redirect("overview")
-        except PawlError as error:
-            form.add_error("path", str(error))
-    return render(request, "overview/add_project.html", {"form": form}, status=422 if form.is_bound else 200)
+    return show_form(request, "overview/add_project.html", form)
 
 
 @login_not_required

@@ -81,7 +81,7 @@ def card_change(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def comment(request: Request, pk: int) -> HttpResponse:
     attempt = get_object_or_404(Attempt, pk=pk)
-    return perform(request, {"": lambda: reviews.comment(attempt, _remarks(request.POST), by=request.user)}, "")
+    return perform(request, lambda: reviews.comment(attempt, _remarks(request.POST), by=request.user))
 
 
 @require_POST
@@ -91,7 +91,7 @@ def decide(request: Request, pk: int) -> HttpResponse:
         "approve": lambda: reviews.approve(card, commit, _remarks(posted), by=by),
         "rework": lambda: reviews.request_changes(card, commit, _remarks(posted), by=by),
     }
-    return perform(request, actions, posted.get("verdict", ""))
+    return perform(request, actions.get(posted.get("verdict", "")))
 
 
 def _file(request: Request) -> int:

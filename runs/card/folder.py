@@ -1,11 +1,9 @@
 """An attempt's folder, and the names of its files."""
 
-import hashlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from runs.home import pawl_home
+from runs.home import pawl_home, short_name
 
 
 def mission_folder(mission: int) -> Path:
@@ -23,7 +21,7 @@ class AttemptFolder:
     @property
     def tag(self) -> str:
         """The environment variable that marks every process started for this attempt."""
-        return f"PAWL_RUN_{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}"
+        return f"PAWL_RUN_{short_name(self.path)}"
 
     @property
     def packet(self) -> Path:

@@ -3,6 +3,7 @@
 from runs.card.packet import End, Report
 from runs.card.site import Site
 from runs.experiment.state import Step
+from runs.scoring.panel import Scorer
 from runs.scoring.parse import NoScoreError
 from runs.workspace import Script
 
@@ -45,12 +46,9 @@ def _score(site: Site, report: Report) -> Report:
     assert report.commit
     with site.checkout("judge", report.commit) as workspace:
         if not (complaint := workspace.set_up()):
-            result = workspace.run("score", Script(objective.command, objective.timeout))
-            complaint = result.complaint("the scorer")
+            scorer = Scorer(Script(objective.command, objective.timeout), objective.parse)
             try:
-                if result.ok:
-                    output = result.stdout.read_text(encoding="utf-8-sig", errors="replace")
-                    return report.model_copy(update={"score": objective.parse.score(output)})
+                return report.model_copy(update={"score": scorer.run(workspace)})
             except NoScoreError as error:
-                complaint = f"no score: {error}"
+                complaint = str(error)
     return report.model_copy(update={"end": End.FAILED, "notes": complaint})

@@ -15,7 +15,7 @@ from runs.card.packet import End, Halt, Kind, Packet, Report
 from runs.card.prompts import build_prompt
 from runs.card.results import A, Finder
 from runs.errors import PawlError
-from runs.experiment.folder import FLAVORS
+from runs.experiment.folder import own_places
 from runs.experiment.state import Event, Step
 from runs.files import documents, journal
 from runs.files.sweep import sweep
@@ -26,7 +26,6 @@ from runs.git.merge import between
 from runs.git.private import private_git
 from runs.git.repository import Repository
 from runs.git.slots import Pool, Role, Slot
-from runs.home import pawl_home
 from runs.process import environment, sandbox
 from runs.process.secrets import Secrets
 from runs.process.shell import Shell
@@ -81,13 +80,12 @@ class Site:
         paths = checks.sandbox_paths if agent is None else agent.sandbox_paths if agent.sandbox else None
         if paths is not None and (obstacle := sandbox.obstacle()):
             raise PawlError(f"The mission asks for a sandbox, and {obstacle}.")
-        hidden = [pawl_home(), *(root / f".{flavor}" for flavor in FLAVORS)]
         recipe = Recipe(
             packet.branch,
             (packet.agent and packet.agent.workdir_var) or "PAWL_WORKDIR",
             setup=Script(checks.setup, checks.setup_timeout) if checks.setup else None,
             keep_paths=checks.keep_paths,
-            sandbox=None if paths is None else sandbox.Sandbox(hidden, environment.places(root, paths)),
+            sandbox=None if paths is None else sandbox.Sandbox(own_places(root), environment.places(root, paths)),
             agent_env=packet.agent.environment() if packet.agent else {},
         )
         return Workspace(self.repository, slot, self.shell, recipe, self.warn)

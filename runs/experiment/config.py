@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,10 +13,10 @@ from runs import settings
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
 from runs.errors import ConfigError
-from runs.experiment.folder import FLAVORS, Folder
+from runs.experiment.folder import Folder, own_places
 from runs.experiment.schedule import Schedule
 from runs.files.text import read_text
-from runs.home import pawl_home
+from runs.process.environment import places
 from runs.process.sandbox import Sandbox
 from runs.scoring.acceptance import Direction
 from runs.scoring.parse import Parser
@@ -79,7 +78,7 @@ class Holdout(Table):
     max_queries: Annotated[int, Field(ge=1, strict=True)] = 50
 
     def hidden(self, root: Path) -> list[Path]:
-        return [(root / os.path.expanduser(os.path.expandvars(path))).resolve() for path in self.hidden_paths]  # noqa: PTH111
+        return [path.resolve() for path in places(root, self.hidden_paths)]
 
 
 class Hook(Table):
@@ -139,14 +138,13 @@ class Config(Table):
 
     def recipe(self, folder: Folder) -> Recipe:
         workdir_var = self.agent.workdir_var or f"{folder.flavor.upper()}_WORKDIR"
-        hidden = [pawl_home(), *(folder.root / f".{flavor}" for flavor in FLAVORS)]
         return Recipe(
             folder.branch,
             workdir_var,
             self.setup.script,
             self.teardown.script,
             self.iteration.keep_paths,
-            Sandbox(hidden, self.agent.writable(folder.root)) if self.agent.sandbox else None,
+            Sandbox(own_places(folder.root), self.agent.writable(folder.root)) if self.agent.sandbox else None,
             self.agent.environment(),
             self.holdout.hidden(folder.root),
         )

@@ -1,20 +1,23 @@
 """An experiment's folder in the user's repository, and the names of its files."""
 
-import hashlib
-import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from runs.errors import ConfigError, PawlError
-from runs.home import pawl_home
+from runs.home import pawl_home, short_name
 
 FLAVORS = ("pawl", "autorize")
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
 _GITIGNORE = (
     "# Only config.toml and program.md are for committing.\n/.gitignore\n/*/*\n!/*/config.toml\n!/*/program.md\n"
 )
+
+
+def own_places(root: Path) -> list[Path]:
+    """Where Pawl keeps what it knows of a repository. A sandbox hides them."""
+    return [pawl_home(), *(root / f".{flavor}" for flavor in FLAVORS)]
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Folder:
     @property
     def tag(self) -> str:
         """The environment variable that marks every process started for this experiment."""
-        return f"PAWL_RUN_{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}"
+        return f"PAWL_RUN_{short_name(self.path)}"
 
     @property
     def config(self) -> Path:

@@ -3,6 +3,7 @@
 from runs.durations import format_duration
 from runs.experiment.receipt import Receipt
 from runs.experiment.verification import Measurement
+from runs.files.text import table
 from runs.scoring.acceptance import format_score
 
 
@@ -39,7 +40,3 @@ def as_text(receipt: Receipt) -> str:
     rows["time"] = format_duration(receipt.seconds)
     rows["to check"] = "\n".join(receipt.how_to_check) if receipt.has_change else ""
     return table(rows)
-
-
-def table(rows: dict[str, str]) -> str:
-    return "\n".join(f"{label:<11} " + text.replace("\n", "\n" + " " * 12) for label, text in rows.items() if text)

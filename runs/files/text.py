@@ -53,3 +53,8 @@ def fenced(text: str, language: str = "") -> str:
     """A code block that nothing in `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def table(rows: dict[str, str]) -> str:
+    """Labels beside their texts, for a terminal. An empty text is left out."""
+    return "\n".join(f"{label:<11} " + text.replace("\n", "\n" + " " * 12) for label, text in rows.items() if text)

@@ -1,7 +1,5 @@
 """Commits travelling between machines, through a git remote. Nothing here forces a branch."""
 
-import hashlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from runs.files import lock
 from runs.files.remove import remove
 from runs.git.command import Git
 from runs.git.repository import Repository
-from runs.home import pawl_home
+from runs.home import pawl_home, short_name
 
 
 def url_of(repository: Repository, remote: str) -> str | None:
@@ -37,7 +35,7 @@ def clone(url: str, name: str = "") -> Repository:
 
 
 def clone_path(url: str, name: str = "") -> Path:
-    return pawl_home() / "clones" / f"{hashlib.sha256(os.fsencode(url)).hexdigest()[:16]}{name}"
+    return pawl_home() / "clones" / f"{short_name(url)}{name}"
 
 
 def fetch(repository: Repository, url: str, commits: Iterable[str]) -> None:

@@ -1,7 +1,5 @@
 """The pool of reusable checkouts under PAWL_HOME, shared by every Pawl process on the machine."""
 
-import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from typing import Literal
 from runs.errors import PawlError
 from runs.files import documents, lock
 from runs.files.remove import remove
-from runs.home import pawl_home
+from runs.home import pawl_home, short_name
 from runs.process import descendants
 
 # A judge's slot is never an agent's, so what `keep_paths` spares can't pass from one to the other.
@@ -57,8 +55,7 @@ class Slot:
 
 class Pool:
     def __init__(self, repository_root: Path) -> None:
-        digest = hashlib.sha256(os.fsencode(repository_root)).hexdigest()[:16]
-        self.path = pawl_home() / "checkouts" / digest
+        self.path = pawl_home() / "checkouts" / short_name(repository_root)
 
     @contextmanager
     def take(self, role: Role) -> Iterator[Slot]:

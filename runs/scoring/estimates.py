@@ -27,7 +27,7 @@ def clip(value: float, limit: float = _HUGE) -> float:
 
 
 def middle(values: Sequence[float]) -> float:
-    """The median."""
+    """The median. That of `statistics` overflows between two huge scores."""
     ordered = sorted(values)
     low, high = ordered[(len(values) - 1) // 2], ordered[len(values) // 2]
     return low if low == high else low / 2 + high / 2

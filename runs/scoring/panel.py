@@ -26,6 +26,17 @@ class Scorer:
     parser: Parser
     private_log: Path | None = None  # for a held-out scorer, which alone sees the hidden paths
 
+    def run(self, workspace: Workspace) -> float:
+        """Raises NoScoreError, with the scorer's last words."""
+        log = self.private_log
+        result = workspace.run_held_out(self.script, log) if log else workspace.run("score", self.script)
+        if not result.ok:
+            raise NoScoreError(result.complaint("the scorer"))
+        try:
+            return self.parser.score(result.stdout.read_text(encoding="utf-8-sig", errors="replace"))
+        except NoScoreError as error:
+            raise NoScoreError(result.complaint(f"no score: {error}. The scorer")) from None
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -64,14 +75,10 @@ class Panel:
             self._vacate(entry.commit)
             seat = None
         seat = seat or self._seat(entry)
-        workspace, log = seat.workspace, scorer.private_log
-        result = workspace.run_held_out(scorer.script, log) if log else workspace.run("score", scorer.script)
-        if not result.ok:
-            raise RejectedError(entry.commit, "scorer", result.complaint("the scorer"))
         try:
-            score = scorer.parser.score(result.stdout.read_text(encoding="utf-8-sig", errors="replace"))
+            score = scorer.run(seat.workspace)
         except NoScoreError as error:
-            raise RejectedError(entry.commit, "scorer", result.complaint(f"no score: {error}. The scorer")) from None
+            raise RejectedError(entry.commit, "scorer", str(error)) from None
         if seat.score is not None:
             self._clean_repeats = self._clean_repeats + 1 if score == seat.score else 0
         seat.score = score

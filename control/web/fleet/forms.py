@@ -4,13 +4,13 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 
 from control.models import Route
 from control.services import audit, fleet
 from control.web.access import Request
-from control.web.fields import agent_choices, code
-from runs.errors import ConfigError
+from control.web.fields import SectionedForm, agent_choices, code, command_keys
+from control.web.posting import posted, refusing, show_form
 
 _PRICES = ("input", "cached_input", "output")
 _BUDGET = ("usd", "tokens", "attempt_usd", "attempt_tokens")
@@ -18,7 +18,7 @@ _OWN = ("name", "tier", "max_at_once", "starts_per_minute")
 _AGENT = ("preset", "model", "command", "format")
 
 
-class RouteForm(forms.Form):
+class RouteForm(SectionedForm):
     SECTIONS = {
         "Route": ["name", "tier", *_AGENT],
         "Prices, in dollars for a million tokens": _PRICES,
@@ -43,34 +43,23 @@ class RouteForm(forms.Form):
     max_at_once = forms.IntegerField(label="Attempts at once", required=False)
     starts_per_minute = forms.IntegerField(label="Starts a minute", required=False)
 
-    def sections(self) -> dict[str, list[forms.BoundField]]:
-        return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}
-
     def route(self, old: dict[str, Any]) -> dict[str, Any]:
         """Keys of `old` that the form lacks, such as an `env` given through the API, are kept."""
-        agent = {key: value for key, value in old.items() if key not in (*_AGENT, "prices", "stdin")} | self._given(
-            _AGENT
-        )
-        if prices := self._given(_PRICES):
+        agent = {key: value for key, value in old.items() if key not in (*_AGENT, "prices", "stdin")}
+        agent |= self.given(_AGENT) | command_keys(self.cleaned_data["command"])
+        if prices := self.given(_PRICES):
             agent["prices"] = prices
-        if "command" in agent and "{prompt_file}" not in agent["command"]:
-            agent["stdin"] = "prompt"
-        return {**self._given(_OWN), "agent": agent, "budget": self._given(_BUDGET)}
-
-    def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in names if self.cleaned_data[name] not in (None, "")}
+        return {**self.given(_OWN), "agent": agent, "budget": self.given(_BUDGET)}
 
 
 def write_route(request: Request, pk: int | None = None) -> HttpResponse:
     audit.require_operator(request.user)
     route = get_object_or_404(Route, pk=pk) if pk is not None else Route()
     initial = {**vars(route), **route.settings, **route.settings.get("prices", {}), **route.limits}
-    form = RouteForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = RouteForm(posted(request), initial=initial)
     form.fields["name"].disabled = pk is not None
     if form.is_valid():
-        try:
+        with refusing(form):
             fleet.save_route(form.route(route.settings), by=request.user)
             return redirect("fleet")
-        except ConfigError as error:
-            form.add_error(next((part for part in error.key.split(".") if part in form.fields), None), str(error))
-    return render(request, "fleet/route.html", {"form": form}, status=422 if form.is_bound else 200)
+    return show_form(request, "fleet/route.html", form)

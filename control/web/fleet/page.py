@@ -42,7 +42,7 @@ def act_on_worker(request: Request, pk: int, action: str) -> HttpResponse:
         "set": lambda: fleet.set_worker(worker, given, by=by),
         "forget": lambda: fleet.forget_worker(worker, by=by),
     }
-    return perform(request, actions, action)
+    return perform(request, actions.get(action))
 
 
 @require_POST
@@ -53,10 +53,10 @@ def act_on_route(request: Request, pk: int, action: str) -> HttpResponse:
         "off": lambda: fleet.switch_route(route, on=False, by=by),
         "remove": lambda: fleet.remove_route(route, by=by),
     }
-    return perform(request, actions, action)
+    return perform(request, actions.get(action))
 
 
 @require_POST
 def deliver(request: Request, pk: int, kind: type[Experiment] | type[Mission]) -> HttpResponse:
     target: Any = get_object_or_404(kind, pk=pk)
-    return perform(request, {"": lambda: delivery.deliver(target, by=request.user)}, "")
+    return perform(request, lambda: delivery.deliver(target, by=request.user))

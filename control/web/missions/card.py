@@ -70,7 +70,7 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
         "report": lambda: outsiders.report(card, posted.get("commit", ""), _result(posted.get("summary", "")), by=by),
         "run-locally": lambda: outsiders.run_locally(card, posted.get("reason", ""), by=by),
     }
-    return perform(request, actions, action)
+    return perform(request, actions.get(action))
 
 
 def _place(card: TaskCard) -> int:

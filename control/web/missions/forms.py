@@ -5,15 +5,15 @@ from typing import Any
 import tomli_w
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
 from control.models import Project
 from control.services import audit, cards, missions
 from control.web.access import Request
-from control.web.fields import agent_choices, code, lines
+from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
 from control.web.missions import card as card_page
 from control.web.missions import mission as mission_page
-from runs.errors import ConfigError, PawlError, explain
+from control.web.posting import posted, refusing, show_form
 from runs.process.sandbox import obstacle
 
 
@@ -21,7 +21,7 @@ def _prose(help_text: str, rows: int = 3, *, required: bool = False) -> forms.Ch
     return forms.CharField(help_text=help_text, widget=forms.Textarea({"rows": rows}), required=required)
 
 
-class MissionForm(forms.Form):
+class MissionForm(SectionedForm):
     SECTIONS = {
         "Goal": ["project", "title", "goal", "rules"],
         "Evidence": ["gate", "setup", "landing"],
@@ -54,30 +54,22 @@ class MissionForm(forms.Form):
         ],
     )
 
-    def sections(self) -> dict[str, list[forms.BoundField]]:
-        return {title: [self[name] for name in names] for title, names in self.SECTIONS.items()}
-
     def definition(self) -> str:
         data, roles = self.cleaned_data, {}
         for role in ("worker", "auditor"):
-            command = data[f"{role}_command"]
-            stdin = "prompt" if command and "{prompt_file}" not in command else ""
-            if agent := _given({"preset": data[role], "command": command, "stdin": stdin}):
+            preset = {"preset": data[role]} if data[role] else {}
+            if agent := preset | command_keys(data[f"{role}_command"]):
                 roles[role] = {**agent, "sandbox": data["sandbox"]}
-        top = {key: data[key] for key in ("title", "goal", "rules", "gate", "setup", "progression")}
-        tables = {
-            "limits": _given({key: data[key] for key in ("usd", "tokens")}),
-            "approval": {"landing": data["landing"]},
-        }
-        return tomli_w.dumps(_given(top) | tables | {"roles": roles}, multiline_strings=True)
+        top = self.given(["title", "goal", "rules", "gate", "setup", "progression"])
+        tables = {"limits": self.given(["usd", "tokens"]), "approval": {"landing": data["landing"]}, "roles": roles}
+        return tomli_w.dumps(top | tables, multiline_strings=True)
 
 
-class PastedForm(forms.Form):
+class PastedForm(SectionedForm):
+    SECTIONS = {"Definition": ["project", "toml"]}
+
     project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
     toml = forms.CharField(label="The mission's TOML", widget=forms.Textarea({"class": "code", "rows": 20}))
-
-    def sections(self) -> dict[str, list[forms.BoundField]]:
-        return {"Definition": list(self)}
 
     def definition(self) -> str:
         return str(self.cleaned_data["toml"])
@@ -92,9 +84,7 @@ class CardForm(forms.Form):
     reviews = forms.IntegerField(help_text="Auditors that must agree.", min_value=0, required=False)
 
     def card(self) -> dict[str, Any]:
-        data = self.cleaned_data
-        paths = [line.strip() for line in data["paths"].splitlines() if line.strip()]
-        return {**data, "needs": data["needs"].replace(",", " ").split(), "paths": paths}
+        return self.cleaned_data | {"needs": self.cleaned_data["needs"].replace(",", " ").split()}
 
 
 def create(request: Request) -> HttpResponse:
@@ -102,15 +92,13 @@ def create(request: Request) -> HttpResponse:
     if not Project.objects.exists():
         return redirect("add-project")
     kind = PastedForm if "toml" in request.GET else MissionForm
-    form = kind(request.POST if request.method == "POST" else None, initial={"project": request.GET.get("project")})
+    form = kind(posted(request), initial={"project": request.GET.get("project")})
     if form.is_valid():
-        try:
+        with refusing(form, otherwise="toml"):
             return redirect(
                 missions.submit(form.cleaned_data["project"], form.definition(), by=request.user, source="The mission")
             )
-        except (PawlError, OSError) as error:
-            _refuse(form, error)
-    return render(request, "missions/new.html", {"form": form}, status=422 if form.is_bound else 200)
+    return show_form(request, "missions/new.html", form)
 
 
 def write_card(request: Request, pk: int, *, is_new: bool) -> HttpResponse:
@@ -118,26 +106,9 @@ def write_card(request: Request, pk: int, *, is_new: bool) -> HttpResponse:
     card = None if is_new else card_page.find(pk)
     mission = card.mission if card else mission_page.find(pk)
     initial = card and card.spec.model_dump() | {"needs": card.needs, "paths": "\n".join(card.spec.paths)}
-    form = CardForm(request.POST if request.method == "POST" else None, initial=initial or None)
+    form = CardForm(posted(request), initial=initial or None)
     if form.is_valid():
-        try:
+        with refusing(form):
             cards.edit(card, form.card(), by=request.user) if card else cards.add(mission, form.card(), by=request.user)
             return redirect(mission)
-        except (PawlError, OSError) as error:
-            _refuse(form, error)
-    return render(
-        request,
-        "cards/form.html",
-        {"form": form, "card": card, "mission": mission},
-        status=422 if form.is_bound else 200,
-    )
-
-
-def _given(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value not in (None, "")}
-
-
-def _refuse(form: forms.Form, error: PawlError | OSError) -> None:
-    """Show the error beside the field that caused it."""
-    key = error.key if isinstance(error, ConfigError) else ""
-    form.add_error(next((part for part in (*key.split("."), "toml") if part in form.fields), None), explain(error))
+    return show_form(request, "cards/form.html", form, card=card, mission=mission)

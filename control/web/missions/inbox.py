@@ -52,9 +52,7 @@ def inbox(request: Request) -> HttpResponse:
 def answer(request: Request, pk: int) -> HttpResponse:
     question, posted = get_object_or_404(Question, pk=pk), request.POST
     return perform(
-        request,
-        {"": lambda: missions.answer(question, posted.get("choice", ""), posted.get("text", ""), by=request.user)},
-        "",
+        request, lambda: missions.answer(question, posted.get("choice", ""), posted.get("text", ""), by=request.user)
     )
 
 
@@ -72,7 +70,7 @@ def several(request: Request, action: str) -> HttpResponse:
                 "\n".join([f"{len(items) - len(refusals)} of {len(items)} ticked items are done.", *refusals])
             )
 
-    return perform(request, {"approve": each, "reject": each}, action)
+    return perform(request, each if action in ("approve", "reject") else None)
 
 
 def _decide(item: str, action: str, reason: str, by: User) -> None:

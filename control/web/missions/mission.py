@@ -114,4 +114,4 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
         "resume": lambda: missions.resume(mission, by=by),
         "cancel": lambda: missions.cancel(mission, by=by),
     }
-    return perform(request, actions, action)
+    return perform(request, actions.get(action))

@@ -9,7 +9,8 @@ from django.views.decorators.http import require_POST
 from control.services import accounts
 from control.web.access import Request
 from control.web.accounts import came_by_link, forget_link
-from control.web.settings.forms import PasswordForm, TokenForm, refusing
+from control.web.posting import refusing
+from control.web.settings.forms import PasswordForm, TokenForm
 
 
 def page(request: Request) -> HttpResponse:

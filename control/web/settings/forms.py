@@ -1,29 +1,13 @@
-"""The forms for accounts and settings. The services judge the values, so a page and the API can't disagree."""
+"""The forms for accounts and settings."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 
 from control.models import Notice, Role
-from runs.errors import ConfigError, PawlError
 
 _PASSWORD_RULE = "At least 10 characters, and not a common one."
-
-
-def posted(request: HttpRequest) -> QueryDict | None:
-    return request.POST if request.method == "POST" else None
-
-
-@contextmanager
-def refusing(form: forms.Form) -> Iterator[None]:
-    """Shows a service's refusal beside the field that caused it."""
-    try:
-        yield
-    except PawlError as error:
-        form.add_error(error.key if isinstance(error, ConfigError) and error.key in form.fields else None, str(error))
 
 
 def _name(help_text: str = "") -> forms.CharField:

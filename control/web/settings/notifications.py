@@ -3,14 +3,15 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from control import installation
 from control.models import Delivery, Destination, Notice
 from control.services import notifications
 from control.web.access import Request
-from control.web.settings.forms import DestinationForm, posted, refusing
+from control.web.posting import posted, refusing, show_form
+from control.web.settings.forms import DestinationForm
 from control.web.settings.outcome import reporting
 
 
@@ -23,13 +24,12 @@ def page(request: Request) -> HttpResponse:
             return redirect("notifications")
     deliveries = Delivery.objects.select_related("notice", "destination")
     context = {
-        "form": form,
         "destinations": Destination.objects.all(),
         "kinds": Notice.Kind.choices,
         "deliveries": Paginator(deliveries, 30).get_page(request.GET.get("page")),
         "address": installation.link(""),
     }
-    return render(request, "settings/notifications.html", context, status=422 if form.errors else 200)
+    return show_form(request, "settings/notifications.html", form, **context)
 
 
 def edit(request: Request, pk: int) -> HttpResponse:
@@ -40,8 +40,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
             changes = form.cleaned_data | {"url": form.cleaned_data["url"] or None}
             messages.success(request, f"{notifications.change(destination, **changes, by=request.user)} is saved.")
             return redirect("notifications")
-    context = {"form": form, "destination": destination}
-    return render(request, "settings/destination.html", context, status=422 if form.errors else 200)
+    return show_form(request, "settings/destination.html", form, destination=destination)
 
 
 @require_POST

@@ -3,13 +3,14 @@
 from django.contrib import messages
 from django.forms import model_to_dict
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from control.models import Retention
 from control.services import disk, health, retention
 from control.web.access import Request
-from control.web.settings.forms import RetentionForm, posted, refusing
+from control.web.posting import posted, refusing, show_form
+from control.web.settings.forms import RetentionForm
 
 
 def page(request: Request) -> HttpResponse:
@@ -20,8 +21,9 @@ def page(request: Request) -> HttpResponse:
             retention.set_policy(**form.cleaned_data, by=request.user)
             messages.success(request, "Retention is saved.")
             return redirect("system")
-    context = {"form": form, "policy": policy, "disk": disk.usage(), "checks": health.everything()}
-    return render(request, "settings/system.html", context, status=422 if form.errors else 200)
+    return show_form(
+        request, "settings/system.html", form, policy=policy, disk=disk.usage(), checks=health.everything()
+    )
 
 
 @require_POST

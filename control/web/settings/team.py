@@ -11,7 +11,8 @@ from control import installation
 from control.models import Invite, Role, User
 from control.services import accounts, team
 from control.web.access import Request
-from control.web.settings.forms import InviteForm, refusing
+from control.web.posting import refusing
+from control.web.settings.forms import InviteForm
 from control.web.settings.outcome import reporting
 
 

@@ -1,0 +1,35 @@
+"""Taking a posted form. The services judge its values, so a page and the API can't disagree."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+
+from runs.errors import ConfigError, PawlError, explain
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusing(form: forms.Form, fields: Mapping[str, str] = {}, *, otherwise: str = "") -> Iterator[None]:
+    """Shows a service's refusal beside the field that caused it. `fields` gives those not named like their key."""
+    try:
+        yield
+    except (PawlError, OSError) as error:
+        key = error.key if isinstance(error, ConfigError) else ""
+        if key in fields:
+            form.add_error(fields[key], explain(error).split(f": {key}: ", 1)[-1])
+        else:
+            form.add_error(
+                next((part for part in (*key.split("."), otherwise) if part in form.fields), None), explain(error)
+            )
+
+
+def show_form(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:
+    """A form that comes back after a POST was refused."""
+    return render(request, template, {"form": form, **context}, status=422 if form.is_bound else 200)
