@@ -2,12 +2,15 @@
 
 import os
 
-from django.core.asgi import get_asgi_application
+from a2wsgi import WSGIMiddleware
+from django.core.wsgi import get_wsgi_application
 
 from control import installation  # noqa: F401 - notes the environment before Django changes it
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "control.settings")
-django_application = get_asgi_application()
+# Every view is synchronous. Django's ASGI handler would give each request a new thread, and so a new database
+# connection, and would change threads twice for each middleware.
+django_application = WSGIMiddleware(get_wsgi_application(), workers=32)  # type: ignore[arg-type]
 
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402 - Django comes first, for the models
 from channels.sessions import CookieMiddleware  # noqa: E402

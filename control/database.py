@@ -30,7 +30,7 @@ def configuration() -> dict[str, Any]:
     if not is_postgresql():
         # Without IMMEDIATE, a transaction that reads and then writes fails at once when another one is writing.
         options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": _SQLITE_PRAGMAS}
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_path(), "OPTIONS": options}
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_path(), "OPTIONS": options, "CONN_MAX_AGE": None}
     found: dict[str, Any] = {}
     with suppress(ValueError):
         found = dict(dj_database_url.parse(os.environ["PAWL_DATABASE_URL"]))

@@ -1,4 +1,4 @@
-"""The limit on a request's body. Django's own comes after it has taken the whole body, from anyone, onto the disk."""
+"""Taking a request's body, up to a limit. It is whole before a thread is spent on it, however slowly it comes."""
 
 import json
 from typing import Any
@@ -14,22 +14,23 @@ class BodyLimit:
         self._limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
     async def __call__(self, scope: dict[str, Any], receive: Application, send: Application) -> None:
-        taken = 0
-
-        async def counting() -> Any:
-            """A chunked body doesn't state its length."""
-            nonlocal taken
+        stated = int(dict(scope["headers"]).get(b"content-length", 0))  # a chunked body states none
+        body = bytearray()
+        message: dict[str, Any] = {"more_body": True}
+        while message.get("more_body") and max(stated, len(body)) <= self._limit:
             message = await receive()
-            taken += len(message.get("body", b""))
-            if taken <= self._limit:
-                return message
+            body += message.get("body", b"")
+        if max(stated, len(body)) > self._limit:
             await self._refuse(send)
-            return {"type": "http.disconnect"}
+        elif message["type"] == "http.request":
+            headers = [header for header in scope["headers"] if header[0] != b"content-length"]
+            headers.append((b"content-length", b"%d" % len(body)))
+            whole = {"type": "http.request", "body": bytes(body)}
 
-        if int(dict(scope["headers"]).get(b"content-length", 0)) > self._limit:
-            await self._refuse(send)
-        else:
-            await self._application(scope, counting, send)
+            async def at_once() -> dict[str, Any]:
+                return whole
+
+            await self._application(scope | {"headers": headers}, at_once, send)
 
     async def _refuse(self, send: Application) -> None:
         body = json.dumps({"detail": f"The request's body is over {self._limit:,} bytes. Send less at a time."})
