@@ -3,10 +3,6 @@
 import re
 from collections.abc import Iterable
 
-import bracex
-from wcmatch import fnmatch
-
-_FLAGS = fnmatch.BRACE | fnmatch.DOTMATCH | fnmatch.CASE | fnmatch.FORCEUNIX
 _MOST_FORMS = 1000
 
 
@@ -23,14 +19,20 @@ def names_folder(pattern: str) -> bool:
 class Globs:
     def __init__(self, patterns: Iterable[str]) -> None:
         """Raises ValueError if one of them stands for too many."""
+        from wcmatch import fnmatch  # here, since `pawl status` has no use for it
+
         forms = [form for pattern in patterns for form in _forms(pattern)]
-        self._matcher = fnmatch.compile(forms, flags=_FLAGS, limit=0)
+        flags = fnmatch.BRACE | fnmatch.DOTMATCH | fnmatch.CASE | fnmatch.FORCEUNIX
+        self._matcher = fnmatch.compile(forms, flags=flags, limit=0)
 
     def match(self, path: str) -> bool:
         return self._matcher.match(path)
 
 
 def _forms(pattern: str) -> list[str]:
+    import bracex
+    from wcmatch import fnmatch
+
     path = from_root(pattern)
     if path in ("", "."):
         return ["*"]

@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 
 from control.api.common import Paged, Request, SpendOut
 from control.models import Attempt
-from control.services import missions
+from control.services import audit, missions
 from control.services.finding import AttemptQuery
 from runs.card.packet import End
 from runs.experiment.state import Outcome
@@ -91,4 +91,6 @@ def download(request: Request, pk: int, name: str) -> FileResponse:
     path = get_object_or_404(Attempt, pk=pk).files().get(name)
     if path is None:
         raise Http404
+    if name == "packet.json":  # it holds the agent's `env`
+        audit.require_operator(request.user)
     return FileResponse(path.open("rb"), as_attachment=True, content_type="application/octet-stream")

@@ -36,6 +36,7 @@ class ExperimentOut(SpendOut):
     direction: str
     status: Status
     status_message: str
+    stop_reason: str
     request: str
     problems: list[str]
     current_step: str | None

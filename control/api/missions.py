@@ -46,8 +46,8 @@ class MissionDetail(MissionOut):
     follow_ups_dropped: int
 
     @staticmethod
-    def resolve_definition(mission: Mission) -> str:
-        return mission.source
+    def resolve_definition(mission: Mission, context: dict[str, Request]) -> str:
+        return missions.source_for(mission, context["request"].user)
 
     @staticmethod
     def resolve_spent(mission: Mission) -> Spend:

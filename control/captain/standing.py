@@ -54,7 +54,7 @@ def standing(snapshot: Snapshot, pending: Decision | None, *, may_decide: bool) 
         what = "quota" if role in snapshot.course.limited else "its provider"
         needs.append(f"the {role} is waiting for {what} until {until:%Y-%m-%d %H:%M:%S} UTC")
     needs += sorted(
-        {f"{one.card} waits for a worker labelled {some(list(one.wants))}" for one in snapshot.tries if one.wants}
+        {f"“{one.card}” waits for a worker labelled {some(list(one.wants))}" for one in snapshot.tries if one.wants}
     )
     claimed = any(
         card.state == CardState.WORKING and card.progress.offered and card.progress.claimed_by
@@ -69,7 +69,7 @@ def _for_a_person(snapshot: Snapshot) -> list[str]:
         return ["the plan waits for approval"]
     cards = [card for card in snapshot.cards.values() if card.state not in SETTLED]
     proposed = [card.key for card in cards if card.state == CardState.PROPOSED]
-    offered = [card.key for card in cards if card.remembered and _is_on_offer(card)]
+    offered = [f"“{card.key}”" for card in cards if card.remembered and _is_on_offer(card)]
     stuck = [f"{card.key} needs {lost[0]}" for card in cards if (lost := _lost_needs(snapshot, card))]
     dead = [role.tier for role in snapshot.definition.roles.values() if role.tier and role.tier not in snapshot.tiers]
     reasons = (

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from control import spool
 from control.cli.arguments import Name, find, repository_root, warn
 from runs.agents.programs import PROGRAMS
 from runs.agents.settings import installed
@@ -32,6 +33,7 @@ def init(name: Name) -> None:
     folder = Folder(repository_root(), name)
     presets, obstacle = [preset for preset, path in installed().items() if path], sandbox.obstacle()
     scaffold.create(folder, *scaffold.starter(name, preset=next(iter(presets), None), sandbox=not obstacle))
+    spool.note(folder, "created")
     print(f"Made {folder.path}.")
     print(f"Agent programs installed: {', '.join(presets) or 'none of ' + ', '.join(PROGRAMS)}.")
     print(f"The sandbox is off: {obstacle}." if obstacle else "The sandbox is on.")
@@ -103,7 +105,7 @@ def run(
     allow_dirty: Annotated[bool, typer.Option("--allow-dirty", help="Start despite uncommitted changes.")] = False,
 ) -> None:
     """Run the loop in the foreground. After a crash it recovers first."""
-    _run(find(name), Options(fresh, allow_dirty))
+    _run(find(name), Options(fresh, allow_dirty), "started")
 
 
 @app.command()
@@ -111,18 +113,19 @@ def resume(name: Name) -> None:
     """Carry on after a pause, a stop or a crash."""
     folder = find(name)
     if commands.unpause(folder):
+        spool.note(folder, "resumed")
         print(f"{name} had not paused yet, and carries on where it is running.")
     elif standing(folder).status is Status.NEW:
         raise PawlError(f"{folder.state}: {name} has never run. Start it with `pawl run {name}`.")
     else:
-        _run(folder, Options(allow_dirty=True))
+        _run(folder, Options(allow_dirty=True), "resumed")
 
 
-def _run(folder: Folder, options: Options) -> None:
+def _run(folder: Folder, options: Options, action: str) -> None:
     from control.cli import progress  # rich takes a while to import
 
     with commands.take_lock(folder), progress.display(folder) as listener:
-        stop = loop.run(folder, options, listener)
+        stop = loop.run(folder, options, listener, lambda: spool.note(folder, action, "fresh" * options.fresh))
     progress.farewell(folder, stop)
     raise typer.Exit(stop.exit_code)
 
@@ -130,14 +133,16 @@ def _run(folder: Folder, options: Options) -> None:
 @app.command()
 def tell(name: Name, text: Annotated[list[str], typer.Argument(metavar="TEXT...")]) -> None:
     """Add guidance to every prompt from the next one on."""
-    add_guidance(find(name), " ".join(text), getpass.getuser())
+    folder = find(name)
+    spool.note(folder, "guided", add_guidance(folder, " ".join(text), getpass.getuser()).text)
     print("Added. The agent sees it from its next prompt on.")
 
 
 @app.command()
 def pause(name: Name) -> None:
     """Finish the iteration in hand, then wait for `pawl resume`."""
-    commands.pause(find(name))
+    commands.pause(folder := find(name))
+    spool.note(folder, "paused")
     print(f"{name} pauses after the iteration in hand. `pawl resume {name}` carries on.")
 
 
@@ -148,6 +153,7 @@ def stop(
     """Finish the iteration in hand, then stop."""
     folder = find(name)
     commands.stop(folder, now=now)
+    spool.note(folder, "stopped")
     waits = not now and standing(folder).status is Status.RUNNING
     print(f"{name} stops after the iteration in hand. --now doesn't wait." if waits else f"{name} stops now.")
 
@@ -158,5 +164,6 @@ def clean(
     remove_worktrees: Annotated[bool, typer.Option("--remove-worktrees", help="Delete iter-NNNN/wt/ too.")] = False,
 ) -> None:
     """Delete the repository's idle checkouts. The branch and the records stay."""
-    checkouts, copies = commands.clean(find(name), remove_worktrees=remove_worktrees, warn=warn)
+    checkouts, copies = commands.clean(folder := find(name), remove_worktrees=remove_worktrees, warn=warn)
+    spool.note(folder, "cleaned")
     print(f"Checkouts freed: {checkouts}." + (f" Kept copies deleted: {copies}." if remove_worktrees else ""))

@@ -29,6 +29,7 @@ def worker(
     boot()
     from control.fleet import presence
     from control.fleet.member import Member
+    from control.services import chores
 
     held = lock.acquire(pawl_home() / "worker.lock", patience=2)
     if not held:
@@ -46,6 +47,7 @@ def worker(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, leave)
         print(f"The worker {row.name} has joined, with a width of {row.width}.", flush=True)
+        chores.start_on_worker(row.name, member.stopped)
         member.run()
     print("Stopped. Its runners go on, to be adopted at the next start." if signals else "Drained.")
     raise typer.Exit(128 + signals[0] if signals else 0)

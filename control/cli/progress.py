@@ -43,7 +43,7 @@ def farewell(folder: Folder, stop: Stop) -> None:
         return
     _say(f"{message[0].upper()}{message[1:]}.", sys.stdout)
     if state := standing(folder).state:
-        _say(f"Best: {best_line(folder, state)}", sys.stdout)
+        _say(f"Best: {best_line(state)}", sys.stdout)
         if state.spent.usage.tokens is not None:
             _say(f"Spent: {state.spent.words}", sys.stdout)
         if state.best_iter:

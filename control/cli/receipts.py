@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from control import spool
 from control.cli.arguments import Name, find, warn
 from runs.errors import InterruptError, PawlError
 from runs.experiment import exports, verification
@@ -44,7 +45,8 @@ def report(
 @app.command()
 def verify(name: Name) -> None:
     """Measure the baseline against the best again. Exits 1 if the gain is gone."""
-    found = _measure(find(name))
+    found = _measure(folder := find(name))
+    spool.note(folder, "verified")
     if found.problem:
         raise PawlError(f"{name} can't be verified: {found.problem}")
     print(table(measured(found)))

@@ -1,7 +1,6 @@
 """Commands that only read."""
 
 import json
-from contextlib import suppress
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -10,8 +9,6 @@ import typer
 from control.assets import assets
 from control.cli.arguments import Name, find, repository_root
 from runs.durations import format_duration
-from runs.errors import PawlError
-from runs.experiment.config import load_config
 from runs.experiment.folder import Folder
 from runs.experiment.state import Outcome, Record, State
 from runs.experiment.status import Standing, Status, standing
@@ -71,7 +68,7 @@ def _as_text(folder: Folder, found: Standing) -> str:
                 f" of iteration {state.iter_in_progress}" if state.iter_in_progress else ""
             )
         rows["baseline"] = format_score(state.baseline_score)
-        rows["best"] = best_line(folder, state)
+        rows["best"] = best_line(state)
         rows["spent"] = state.spent.words
         if state.noise:
             rows["noise"] = f"{state.noise:.3g} (the standard deviation of one run)"
@@ -85,16 +82,15 @@ def _as_text(folder: Folder, found: Standing) -> str:
     return table(rows)
 
 
-def best_line(folder: Folder, state: State) -> str:
+def best_line(state: State) -> str:
     if state.best_score is None:
         return "none yet"
     if not state.best_iter:
         what = "the baseline" if state.best_commit in (None, state.base_commit) else "the branch as it was found"
         return f"{format_score(state.best_score)} ({what})"
     line = f"{format_score(state.best_score)} (iteration {state.best_iter})"
-    with suppress(PawlError):
-        if share := gain(state.baseline_score, state.best_score, load_config(folder).objective.direction):
-            line += f", {gain_words(share)} than the baseline"
+    if share := state.direction and gain(state.baseline_score, state.best_score, state.direction):
+        line += f", {gain_words(share)} than the baseline"
     return line
 
 

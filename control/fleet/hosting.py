@@ -121,7 +121,7 @@ def _clone(experiment: Experiment, command: Command) -> None:
 def _refuse(experiment: Experiment, command: Command, error: PawlError | OSError) -> None:
     message = printable(explain(error))
     logger.warning("%s: can't %s: %s", experiment.name, command.action, message)
-    folder = experiment.cloned if experiment.remote else experiment.source
+    folder = experiment.home
     if command.action != "start" or isinstance(error, ConflictError):
         return
     if folder.path.is_dir():

@@ -9,12 +9,12 @@ from threading import Event, Thread
 from typing import Any, TypeVar
 
 import procrastinate
-from django.db import Error, connection
+from django.db import connection
 from django.utils import timezone
 from procrastinate.contrib.django import app as django_app
 from procrastinate.jobs import Status as JobStatus
 
-from control.fleet import dealer, hosting, jobs, presence
+from control.fleet import dealer, hosting, jobs, loops, presence
 from control.fleet.supervisor import Supervisor
 from control.fleet.tending import Tender
 from control.models import Attempt, Experiment, Worker
@@ -38,19 +38,8 @@ class Member:
         """Until it is stopped or drained. Its runners live on, and it adopts them when it comes back."""
         presence.keep_beating(self._name, self.stopped)
         Thread(target=self._take_jobs, name="jobs", daemon=True).start()
-        Thread(target=self._obey, name="commands", daemon=True).start()
-        self._persist(self._tick, _TICK)
-
-    def _persist(self, step: Callable[[], object], pause: float) -> None:
-        while not self.stopped.wait(pause):
-            try:
-                step()
-            except Exception as error:  # such as a database that restarts
-                logger.warning(
-                    "The worker stands still for now: %s", error, exc_info=not isinstance(error, Error | OSError)
-                )
-                connection.close()
-                self.stopped.wait(1)
+        loops.repeat_beside("obey commands", self._obey, 0, self.stopped)  # apart, since a first clone can take minutes
+        loops.repeat("tend the worker's runs", self._tick, _TICK, self.stopped)
 
     def _tick(self) -> None:
         now = time.monotonic()
@@ -70,15 +59,10 @@ class Member:
             self.stopped.set()
 
     def _obey(self) -> None:
-        """On a thread of its own, since a first clone can take minutes."""
-
-        def step() -> None:
-            self._commanded.wait(5)
-            self._commanded.clear()
-            for experiment in Experiment.objects.filter(worker=self._name, commands__isnull=False).distinct():
-                hosting.obey_commands(experiment)
-
-        self._persist(step, 0)
+        self._commanded.wait(5)
+        self._commanded.clear()
+        for experiment in Experiment.objects.filter(worker=self._name, commands__isnull=False).distinct():
+            hosting.obey_commands(experiment)
 
     def _take_jobs(self) -> None:
         logging.getLogger("procrastinate").setLevel(logging.CRITICAL)

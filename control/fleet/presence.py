@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 import socket
-from threading import Event, Thread
+from threading import Event
 from uuid import uuid4
 
-from django.db import Error, connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from control.fleet import loops
 from control.models import Worker
 from control.models.workers import lease
 from runs.errors import ConflictError, PawlError
@@ -46,28 +47,22 @@ def join(name: str | None, *, is_built_in: bool, width: int | None = None, label
 
 
 def beat(name: str) -> None:
-    row, free = Worker.objects.filter(name=name), shutil.disk_usage(pawl_home()).free / 1e9
+    row, free = Worker.objects.filter(name=name), shutil.disk_usage(pawl_home()).free / 2**30
+    fresh = {"beat_at": timezone.now(), "load": os.getloadavg()[0], "free_gb": free}
+    if row.filter(is_short_of_disk=False, floor_gb__lte=free).update(**fresh):
+        return
     if row.filter(is_short_of_disk=False, floor_gb__gt=free).update(is_short_of_disk=True):
         logger.warning(
             "The worker %s has %.1f GB of disk left, which is below its floor. It starts nothing.", name, free
         )
     elif row.filter(is_short_of_disk=True, floor_gb__lte=free).update(is_short_of_disk=False):
         logger.warning("The worker %s has %.1f GB of disk, and starts work again.", name, free)
-    row.update(beat_at=timezone.now(), load=os.getloadavg()[0], free_gb=free)
+    row.update(**fresh)
 
 
 def keep_beating(name: str, stopped: Event) -> None:
     """On a timer of its own, so that a busy worker isn't taken for a dead one."""
-
-    def loop() -> None:
-        while not stopped.wait(min(lease() / 5, 3)):
-            try:
-                beat(name)
-            except (Error, OSError):
-                connection.close()
-        connection.close()
-
-    Thread(target=loop, name="beat", daemon=True).start()
+    loops.repeat_beside("beat", lambda: beat(name), min(lease() / 5, 3), stopped, after_a_fault=0)
 
 
 def _home() -> str:

@@ -136,6 +136,7 @@ def _standing(folder: Folder, problems: list[str]) -> dict[str, Any]:
         **Experiment.columns(found.state.spent if found.state else Spend()),
         "best_commit": state.best_commit or "",
         "status": found.status,
+        "stop_reason": printable(state.stop_reason or ""),
         "status_message": printable(found.message),
         "request": found.request or "",
     }

@@ -115,9 +115,7 @@ class Supervisor:
         self._watched = {pk: watched for pk, watched in self._watched.items() if pk in present}
         for experiment in Experiment.objects.filter(pk__in=present - self._watched.keys()).select_related("project"):
             self._known.add(str(experiment.source.path))
-            self._watched[experiment.pk] = _Watched(
-                experiment, experiment.cloned if self._worker else experiment.source
-            )
+            self._watched[experiment.pk] = _Watched(experiment, experiment.home)
 
     def _look_at(self, watched: _Watched, *, said_to_run: bool) -> bool:
         """A service may have written the row since the last look, which `said_to_run` gives away."""

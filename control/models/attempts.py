@@ -144,12 +144,19 @@ class Attempt(Spender):
             return f"{self.experiment.mirror}/{self.experiment.source.iteration(self.number).name}"
         return f"mission-{self.mission_id}/{self.number}"
 
+    @property
+    def comes_as_rows(self) -> bool:
+        return self.is_mirrored or bool(self.experiment and self.experiment.remote)
+
     @cached_property
     def folder(self) -> Path:
-        if self.is_mirrored or (self.experiment and self.experiment.remote):
-            return Artifact.objects.laid_out(self.mirror)
+        return Artifact.objects.laid_out(self.mirror) if self.comes_as_rows else self.home
+
+    @property
+    def home(self) -> Path:
+        """Its folder on the machine that ran it."""
         if self.experiment:
-            return self.experiment.folder.iteration(self.number)
+            return self.experiment.home.iteration(self.number)
         return AttemptFolder.of(self.mission_id or 0, self.number).path
 
     @property

@@ -30,6 +30,7 @@ class Experiment(Spender, Deliverable):
 
     status = models.CharField(max_length=16, choices=[(s.value, s.value) for s in Status], default=Status.NEW.value)
     status_message = models.TextField(blank=True)
+    stop_reason = models.TextField(blank=True)
     request = models.CharField(max_length=16, blank=True, help_text="A pause or stop that is yet to be obeyed.")
     current_step = models.CharField(max_length=32, blank=True)
     iter_in_progress = models.BigIntegerField(null=True)
@@ -73,6 +74,11 @@ class Experiment(Spender, Deliverable):
     def cloned(self) -> Folder:
         """On the worker that it was given to."""
         return Folder(clone_path(self.remote, self.clone), self.name, self.flavor)
+
+    @property
+    def home(self) -> Folder:
+        """On the machine that runs it."""
+        return self.cloned if self.remote else self.source
 
     @property
     def mirror(self) -> str:

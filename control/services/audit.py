@@ -5,8 +5,11 @@ import logging
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
+from control import spool
 from control.fleet.bell import bell
 from control.models import AuditEntry, Role, User
+from runs.errors import PawlError
+from runs.files import documents
 from runs.files.text import printable
 
 logger = logging.getLogger(__name__)
@@ -36,3 +39,17 @@ def record(by: User | str, action: str, target: object, detail: str = "") -> Non
         actor=str(by), action=action, target=printable(str(target)), detail=printable(detail)
     )
     logger.info("%s %s %r", entry.actor, action, entry.target)
+
+
+def take_in_spool() -> None:
+    """Safe to repeat: an entry is known by its time."""
+    for path in spool.waiting():
+        try:
+            if entry := documents.load(path, spool.Entry):
+                AuditEntry.objects.get_or_create(
+                    actor=COMMAND_LINE, **entry.model_dump(include=set(spool.Entry.model_fields))
+                )
+            path.unlink(missing_ok=True)
+        except PawlError as error:
+            logger.warning("%s It is set aside.", error)
+            path.rename(path.with_suffix(".bad"))

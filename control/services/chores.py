@@ -1,41 +1,41 @@
-"""What the server does in the background. Each chore has a thread of its own, so a slow one holds up nothing."""
+"""What a server or a worker does in the background. Each chore has a thread, so a slow one holds up nothing."""
 
-import logging
 from collections.abc import Callable
 from datetime import datetime
-from threading import Event, Thread
+from threading import Event
 
-from django.db import Error, connection
 from django.utils import timezone
 
-from control.services import calls, courier, delivery, endings, retention
+from control.fleet import loops
+from control.services import audit, calls, courier, delivery, endings, retention
 
-logger = logging.getLogger(__name__)
-_AFTER_A_FAULT = 30
+Chores = dict[str, tuple[Callable[[datetime], object], float]]  # with the seconds between turns
 
 
 def start() -> Callable[[], None]:
-    """Returns the function that stops them."""
+    """A server's. Returns the function that stops them."""
     stopped = Event()
-    chores: dict[str, tuple[Callable[[datetime], object], float]] = {
-        "endings": (endings.Endings().tick, 3),
-        "calls": (calls.Calls().tick, 3),
-        "disks": (calls.short_disks, 30),
-        "deliveries": (courier.deliver, 2),
-        "pull requests": (delivery.deliver_due, 5),
-        "retention": (retention.sweep_if_due, 60),
+    chores: Chores = {
+        "notice that runs end": (endings.Endings().tick, 3),
+        "notice that missions call": (calls.Calls().tick, 3),
+        "watch the workers' disks": (calls.short_disks, 30),
+        "send notifications": (courier.deliver, 2),
+        "open pull requests": (delivery.deliver_due, 5),
+        "apply the retention": (retention.sweep_if_due, 60),
+        "read the command line's audit entries": (lambda now: audit.take_in_spool(), 2),
     }
-    for name, (step, seconds) in chores.items():
-        Thread(target=_repeat, args=[name, step, seconds, stopped], name=name, daemon=True).start()
+    _start(chores, stopped)
     return stopped.set
 
 
-def _repeat(name: str, step: Callable[[datetime], object], seconds: float, stopped: Event) -> None:
-    while not stopped.wait(seconds):
-        try:
-            step(timezone.now())
-        except Exception as error:  # such as a full disk or a database that restarts, which may pass
-            logger.warning("Can't do the chore %s: %s", name, error, exc_info=not isinstance(error, Error))
-            connection.close()
-            stopped.wait(_AFTER_A_FAULT)
-    connection.close()
+def start_on_worker(name: str, stopped: Event) -> None:
+    _start({"apply the retention": (retention.WorkerSweeper(name).sweep_if_due, 5)}, stopped)
+
+
+def _start(chores: Chores, stopped: Event) -> None:
+    for what, (step, seconds) in chores.items():
+        loops.repeat_beside(what, _on_time(step), seconds, stopped, after_a_fault=30)
+
+
+def _on_time(step: Callable[[datetime], object]) -> Callable[[], object]:
+    return lambda: step(timezone.now())

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from control.models import Experiment, Notice
 from control.services.notifications import announce
 from runs.experiment.status import Status
+from runs.experiment.stops import Reason
 from runs.experiment.words import gain_words
 
 _STALE = timedelta(days=1)
@@ -14,7 +15,7 @@ _ENDS = {
     Status.FAILED: (Notice.Kind.FAILED, "has failed"),
     Status.CRASHED: (Notice.Kind.FAILED, "has crashed"),
 }
-_OVER_BUDGET = ("reached the budget", "an attempt passed its cap")
+_OVER_BUDGET = (Reason.BUDGET, Reason.ATTEMPT_BUDGET)
 
 
 class Endings:
@@ -41,7 +42,7 @@ class Endings:
         at = event.ts if event else attempt and (attempt.ended_at or attempt.started_at)
         if experiment.pk in self._seen_unended or (at and at > max(experiment.project.created_at, now - _STALE)):
             kind, what = _ENDS[Status(experiment.status)]
-            if experiment.status_message.startswith(_OVER_BUDGET):
+            if kind == Notice.Kind.ENDED and experiment.stop_reason in _OVER_BUDGET:
                 kind, what = Notice.Kind.BUDGET, "has run out of budget"
             key = f"experiment:{experiment.pk}:{experiment.status}:{at.timestamp() if at else experiment.revision}"
             announce(key, kind, f"{experiment} {what}", _body(experiment), experiment.get_absolute_url())

@@ -19,6 +19,7 @@ class Run:
     is_live: bool  # at work, or expected to carry on
     pins: str | None = None  # the folder of refs that hold its unmerged work
     ended_at: datetime | None = None
+    remote: str = ""  # where those refs are too
 
 
 def of(project: Project) -> list[Run]:
@@ -27,10 +28,10 @@ def of(project: Project) -> list[Run]:
 
 def _experiment(experiment: Experiment) -> Run:
     unfinished = experiment.status in (Status.QUEUED, Status.RUNNING, Status.PAUSED, Status.CRASHED)
-    return Run(experiment.folder.path, experiment.attempts.all(), unfinished or lock.is_held(experiment.folder.lock))
+    return Run(experiment.home.path, experiment.attempts.all(), unfinished or lock.is_held(experiment.home.lock))
 
 
 def _mission(mission: Mission) -> Run:
     is_live = not mission.has_ended or mission.attempts.filter(is_tended=True).exists()
     pins = f"refs/pawl/missions/{mission.pk}/"
-    return Run(mission_folder(mission.pk), mission.attempts.all(), is_live, pins, mission.ended_at)
+    return Run(mission_folder(mission.pk), mission.attempts.all(), is_live, pins, mission.ended_at, mission.remote)

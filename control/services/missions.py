@@ -1,9 +1,11 @@
 """Submitting and steering missions. Each lets the captain act before it returns, so its caller sees the result."""
 
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import tomli_w
 from django.db import transaction
 from django.utils import timezone
 
@@ -56,6 +58,17 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
     turns.run(mission.pk)
     mission.refresh_from_db()
     return mission
+
+
+def source_for(mission: Mission, user: User) -> str:
+    """A role's `env` may hold a key, which a viewer is not shown."""
+    if user.can_operate:
+        return mission.source
+    written = tomllib.loads(mission.source.removeprefix("\ufeff"))
+    with_env = [role for role in written.get("roles", {}).values() if role.get("env")]
+    for role in with_env:
+        role["env"] = dict.fromkeys(role["env"], "[for operators]")
+    return tomli_w.dumps(written, multiline_strings=True) if with_env else mission.source
 
 
 @contextmanager

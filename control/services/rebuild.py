@@ -23,7 +23,7 @@ def rebuild() -> tuple[int, int]:
 
 @transaction.atomic
 def _mirror(experiment: Experiment) -> None:
-    if (experiment.cloned if experiment.remote else experiment.source).path.is_dir():
+    if experiment.home.path.is_dir():
         row = Experiment.objects.filter(pk=experiment.pk)
         row.update(cursors={}, iter_in_progress=None, revision=F("revision") + 1)
     while not projector.sync(experiment):

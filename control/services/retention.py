@@ -9,15 +9,16 @@ from pathlib import Path
 
 from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from control.models import Artifact, Attempt, Invite, Project, Retention, Token, User
 from control.models.attempts import BULKY
 from control.services import audit, inventory
-from runs.card.folder import AttemptFolder
 from runs.errors import ConfigError, PawlError, explain
 from runs.files import lock
 from runs.files.remove import remove
+from runs.git import remote
 from runs.git.repository import Repository
 from runs.git.slots import Pool
 from runs.home import pawl_home
@@ -67,8 +68,40 @@ def sweep_if_due(now: datetime) -> None:
         swept = _sweep(now)
         if swept.attempts or swept.refs or swept.checkouts:
             audit.record(audit.PAWL, "retention.swept", "retention", f"deleted {swept}")
-        for problem in swept.problems:
-            logger.warning("Retention: %s", problem)
+        _warn_of(swept)
+
+
+class WorkerSweeper:
+    """Follows each of the servers' sweeps on a disk that they can't reach."""
+
+    def __init__(self, worker: str) -> None:
+        self._worker = worker
+        self._followed: datetime | None = None
+
+    def sweep_if_due(self, now: datetime) -> None:
+        policy, swept = Retention.current(), Swept()
+        if policy.swept_at == self._followed:
+            return
+        self._followed, runs = (
+            policy.swept_at,
+            [run for project in Project.objects.all() for run in inventory.of(project)],
+        )
+        for run in (run for run in runs if not run.is_live):
+            _prune_run(run.attempts.filter(worker=self._worker), policy, now, swept, copies=False)
+        is_wanted = any(run.is_live and run.attempts.filter(worker=self._worker).exists() for run in runs)
+        for clone in remote.clones():
+            with _noting(swept):
+                for run in runs:
+                    if _is_unpinned(run, policy, now):
+                        _unpin(Repository(clone), str(run.pins))
+                if policy.checkout_days and not is_wanted:
+                    _free(Pool(clone), now - timedelta(policy.checkout_days))
+        _warn_of(swept)
+
+
+def _warn_of(swept: Swept) -> None:
+    for problem in swept.problems:
+        logger.warning("Retention: %s", problem)
 
 
 def _sweep(now: datetime) -> Swept:
@@ -90,22 +123,34 @@ def _sweep(now: datetime) -> Swept:
 def _sweep_project(project: Project, policy: Retention, now: datetime, swept: Swept) -> None:
     root, runs = Path(project.path), inventory.of(project)
     for run in (run for run in runs if not run.is_live):
-        if policy.artifact_days:
-            for attempt in run.attempts.filter(ended_at__lt=now - timedelta(policy.artifact_days)).defer(*BULKY):
-                with _noting(swept):
-                    swept.attempts += max(_prune(attempt, folder, now) for folder in _folders(attempt))
-        is_old = policy.ref_days and run.ended_at and run.ended_at < now - timedelta(policy.ref_days)
-        if is_old and run.pins and root.is_dir():
-            swept.refs += _unpin(Repository(root), run.pins)
+        _prune_run(run.attempts, policy, now, swept)
+    unpinned = [run for run in runs if _is_unpinned(run, policy, now) and root.is_dir()]
+    swept.refs += sum(_unpin(Repository(root), str(run.pins)) for run in unpinned)
+    for url in {run.remote for run in unpinned if run.remote}:
+        with _noting(swept):
+            swept.refs += remote.unpin(Repository(root), url, [str(run.pins) for run in unpinned if run.remote == url])
     if policy.checkout_days and not any(run.is_live for run in runs):  # a repository's runs share its checkouts
         swept.checkouts += _free(Pool(root), now - timedelta(policy.checkout_days))
 
 
-def _folders(attempt: Attempt) -> set[Path]:
-    """One whose files come through the database may have run on this machine all the same."""
-    if attempt.mission_id:
-        return {attempt.folder, AttemptFolder.of(attempt.mission_id, attempt.number).path}
-    return {attempt.folder}
+def _is_unpinned(run: inventory.Run, policy: Retention, now: datetime) -> bool:
+    return bool(
+        not run.is_live
+        and run.pins
+        and policy.ref_days
+        and run.ended_at
+        and run.ended_at < now - timedelta(policy.ref_days)
+    )
+
+
+def _prune_run(
+    attempts: QuerySet[Attempt], policy: Retention, now: datetime, swept: Swept, *, copies: bool = True
+) -> None:
+    if policy.artifact_days:
+        for attempt in attempts.filter(ended_at__lt=now - timedelta(policy.artifact_days)).defer(*BULKY):
+            with _noting(swept):
+                folders = {attempt.home, attempt.folder} if copies else {attempt.home}
+                swept.attempts += max(_prune(attempt, folder, now) for folder in folders)
 
 
 def _prune(attempt: Attempt, folder: Path, now: datetime) -> bool:
@@ -116,7 +161,7 @@ def _prune(attempt: Attempt, folder: Path, now: datetime) -> bool:
     if not doomed:
         return False
     names = [path.name for path in doomed]
-    if attempt.is_mirrored:  # or the files would be laid out again
+    if attempt.comes_as_rows:  # or the files would be laid out again
         Artifact.objects.filter(folder=attempt.mirror, name__in=names).delete()
     for path in (*doomed, folder / NOTE):  # the note may be a link
         remove(path)

@@ -7,7 +7,7 @@ from django.db.models import Count, Prefetch, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from control.models import Attempt, Experiment, Mission, Project, TaskCard
+from control.models import Attempt, Experiment, Mission, Project, Question, TaskCard
 from control.models.missions import ENDED, MissionStatus
 from control.services import audit, projects
 from control.web.access import Request
@@ -30,9 +30,15 @@ def overview_context() -> dict[str, Any]:
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
     counts = {pk: rest for pk, *rest in cards.annotate(done=Count("pk", filter=Q(state="done")), all=Count("pk"))}
     spent = dict(Attempt.objects.filter(mission__in=shown).order_by().values_list("mission").annotate(Sum("usd")))
+    asking = {
+        *Question.objects.unanswered().values_list("mission", flat=True),
+        *TaskCard.objects.undecided_follow_ups().values_list("mission", flat=True),
+    }
     return {
         "missions": [(mission, *counts.get(mission.pk, (0, 0)), spent.get(mission.pk)) for mission in shown],
-        "needy_missions": [m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED)],
+        "needy_missions": [
+            m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
+        ],
         "projects": everything.order_by("path"),
         "needy": [e for e in experiments if e.status in _NEEDY],
         "running": [e for e in experiments if e.is_running],

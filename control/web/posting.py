@@ -22,12 +22,10 @@ def refusing(form: forms.Form, fields: Mapping[str, str] = {}, *, otherwise: str
         yield
     except (PawlError, OSError) as error:
         key = error.key if isinstance(error, ConfigError) else ""
-        if key in fields:
-            form.add_error(fields[key], explain(error).split(f": {key}: ", 1)[-1])
+        if field := fields.get(key) or next((part for part in key.split(".") if part in form.fields), None):
+            form.add_error(field, explain(error).split(f": {key}: ", 1)[-1])
         else:
-            form.add_error(
-                next((part for part in (*key.split("."), otherwise) if part in form.fields), None), explain(error)
-            )
+            form.add_error(otherwise if otherwise in form.fields else None, explain(error))
 
 
 def show_form(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:

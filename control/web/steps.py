@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Literal
 
 from control.models import Attempt
@@ -36,12 +36,13 @@ def steps_of(attempt: Attempt) -> list[StepRow]:
     """Empty for an attempt that left no events, as autorize's don't."""
     if not attempt.experiment:
         return _of_a_card(attempt)
-    events = list(attempt.experiment.events.filter(iter=attempt.number, kind__in=["step", "record"]))
+    logged = attempt.experiment.events.filter(iter=attempt.number, kind__in=["step", "record"])
+    events = [next(repeats) for _, repeats in groupby(logged, lambda event: event.step)]  # a holdout repeats Decide
     seen: dict[str, StepRow] = {}
     for event, following in zip_longest(events, events[1:]):
         if event.step in _OF_AN_ATTEMPT and event.step not in seen:
             step = Step(event.step)
-            if following and following.step != step and (following.kind == "step" or step is Step.RECORD):
+            if following and (following.kind == "step" or step is Step.RECORD):
                 seen[step] = StepRow(step, "done", event.ts, (following.ts - event.ts).total_seconds())
             else:  # the step in hand, or the one that the runner died in
                 seen[step] = StepRow(step, "running" if attempt.state == "running" else "unfinished", event.ts)

@@ -51,7 +51,7 @@ def establish(plan: Plan, ledger: Ledger, referee: Referee) -> None:
         referee.remember(tip, noise)
     if state.best_score is not None:
         referee.bench.try_holdout(tip)
-    state.baseline_score = baseline
+    state.baseline_score, state.direction = baseline, objective.direction
     # The state goes first: a crash between the two then repeats the measurement, and can't skip it.
     ledger.step(Step.CHECK_DEADLINE)
     yardstick = Yardstick(scorer=objective.fingerprint, base_commit=state.base_commit, baseline_score=baseline)

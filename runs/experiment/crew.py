@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from runs.experiment.iteration import Iteration
 from runs.experiment.ledger import Ledger
+from runs.experiment.limits import width
 from runs.experiment.preflight import Plan
 from runs.experiment.prompt import Assignment
 from runs.experiment.referee import Referee
 from runs.experiment.rounds import Lane, Round
 from runs.experiment.state import Step
-from runs.experiment.stops import width
 from runs.experiment.verdict import Verdict
 from runs.experiment.work import do_work
 from runs.files.documents import now

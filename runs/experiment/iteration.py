@@ -6,10 +6,11 @@ from dataclasses import replace
 from runs.errors import PawlError
 from runs.experiment.folder import Folder
 from runs.experiment.ledger import Ledger
+from runs.experiment.limits import cannot_spend_on
 from runs.experiment.prompt import Assignment
 from runs.experiment.referee import Referee
 from runs.experiment.state import Outcome, Record, Step
-from runs.experiment.stops import Reason, Stop, cannot_spend_on
+from runs.experiment.stops import Reason, Stop
 from runs.experiment.summary import summarize
 from runs.experiment.verdict import Verdict
 from runs.experiment.work import Work

@@ -1,5 +1,6 @@
 """The run: recover, measure the baseline, then iterate until a stop rule holds."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from runs.agents.failures import Fault, back_off
@@ -10,11 +11,12 @@ from runs.experiment.bench import open_bench
 from runs.experiment.crew import Crew
 from runs.experiment.folder import Folder
 from runs.experiment.ledger import Ledger, Listener
+from runs.experiment.limits import limit_reached
 from runs.experiment.preflight import Options, Plan, preflight
 from runs.experiment.referee import Referee
 from runs.experiment.requests import Inbox
 from runs.experiment.state import Step
-from runs.experiment.stops import Reason, Stop, Trouble, limit_reached, struck_out
+from runs.experiment.stops import Reason, Stop, Trouble, struck_out
 from runs.files.documents import now
 from runs.git.slots import Pool
 from runs.process import descendants
@@ -23,13 +25,14 @@ from runs.process.shell import Shell
 _BACK_OFF = 1.0
 
 
-def run(folder: Folder, options: Options, listener: Listener) -> Stop:
+def run(folder: Folder, options: Options, listener: Listener, on_start: Callable[[], None] = lambda: None) -> Stop:
     """The caller holds the run's lock. Raises only for what is refused before the run begins."""
     inbox = Inbox(folder)
     descendants.end(lambda: recovery.leftovers(folder))
     shell = Shell(folder.tag, inbox.is_urgent)  # first, so that a git which outlives this runner bears its tag too
     plan = preflight(folder, options)
     ledger = Ledger(folder, plan.state, listener)
+    on_start()
     try:
         _begin(plan, ledger, shell, options)
         stop = _limit(plan, ledger)

@@ -14,6 +14,8 @@ from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.home import pawl_home
 
+MAX_PROGRAM_BYTES = 4_000_000
+
 
 class UncommittedError(ConflictError):
     pass
@@ -81,6 +83,11 @@ def preflight(folder: Folder, options: Options) -> Plan:
 
 def read_program(folder: Folder) -> str:
     try:
+        if (size := folder.program.stat().st_size) > MAX_PROGRAM_BYTES:
+            raise PawlError(
+                f"{folder.program}: it has {size:,} bytes, and the limit is {MAX_PROGRAM_BYTES:,}, since it opens "
+                "every prompt. Move the rest to a file in the repository, and name that."
+            )
         return read_text(folder.program)
     except FileNotFoundError:
         raise PawlError(f"{folder.program}: missing. Write the agent's instructions there.") from None

@@ -8,9 +8,10 @@ from pathlib import Path
 from runs.errors import InterruptError, PawlError
 from runs.experiment.bench import Bench
 from runs.experiment.ledger import Ledger
+from runs.experiment.limits import holdout_spent
 from runs.experiment.preflight import Plan
 from runs.experiment.state import Evidence, Outcome, Step
-from runs.experiment.stops import Reason, Stop, holdout_spent
+from runs.experiment.stops import Reason, Stop
 from runs.experiment.verdict import STOPPED, Verdict
 from runs.experiment.words import duel_words
 from runs.files import documents

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from runs.agents.failures import Failure
 from runs.agents.usage import Charge, Spend
 from runs.files.documents import Document, Moment
+from runs.scoring.acceptance import Direction
 from runs.scoring.estimates import Interval
 
 
@@ -93,6 +94,7 @@ class State(Document):
     consecutive_noops: int = 0
     baseline_score: float | None = None
     best_commit: str | None = None
+    direction: Direction | None = None  # of the scorer that measured those
     stop_reason: str | None = None
     stop_message: str | None = None
     spent: Spend = Spend()  # by every iteration, but `charged` by this run's alone

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from runs.errors import PawlError
-from runs.experiment.config import load_config
 from runs.experiment.folder import Folder
 from runs.experiment.requests import Request, pending
 from runs.experiment.state import State, Step
-from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop, limit_reached
+from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop
 from runs.experiment.words import waiting_words
 from runs.files import documents, lock
 from runs.files.text import excerpt
@@ -54,6 +53,9 @@ def standing(folder: Folder) -> Standing:
 
 def limit(folder: Folder, state: State) -> Stop | None:
     """The limit that would end a run at once, by the config as it is now."""
+    from runs.experiment.config import load_config  # here, since it is a third of what `pawl status` would load
+    from runs.experiment.limits import limit_reached
+
     try:
         return limit_reached(state, load_config(folder), documents.now())
     except PawlError:

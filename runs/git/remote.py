@@ -1,6 +1,6 @@
 """Commits travelling between machines, through a git remote. Nothing here forces a branch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from runs.errors import PawlError
@@ -9,6 +9,8 @@ from runs.files.remove import remove
 from runs.git.command import Git
 from runs.git.repository import Repository
 from runs.home import pawl_home, short_name
+
+_QUIETLY = ("--quiet", "--no-verify", "--no-follow-tags", "--no-signed")
 
 
 def url_of(repository: Repository, remote: str) -> str | None:
@@ -38,6 +40,10 @@ def clone_path(url: str, name: str = "") -> Path:
     return pawl_home() / "clones" / f"{short_name(url)}{name}"
 
 
+def clones() -> list[Path]:
+    return [path.parent for path in pawl_home().glob("clones/*/.git") if not path.parent.suffix]
+
+
 def fetch(repository: Repository, url: str, commits: Iterable[str]) -> None:
     """By their ids, which takes no ref and so no lock."""
     if missing := [commit for commit in commits if not repository.resolve(commit)]:
@@ -46,4 +52,13 @@ def fetch(repository: Repository, url: str, commits: Iterable[str]) -> None:
 
 
 def push(repository: Repository, url: str, commit: str, ref: str) -> None:
-    repository.git("push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--", url, f"{commit}:{ref}")
+    repository.git("push", *_QUIETLY, "--", url, f"{commit}:{ref}")
+
+
+def unpin(repository: Repository, url: str, folders: Sequence[str]) -> int:
+    """Delete the remote's refs in these folders under refs/pawl/, and say how many."""
+    listed = repository.git("ls-remote", "--refs", "--", url, "refs/pawl/*").split()[1::2]
+    doomed = [ref for ref in listed if ref.startswith(tuple(folders))]
+    for start in range(0, len(doomed), 500):
+        repository.git("push", *_QUIETLY, "--delete", "--", url, *doomed[start : start + 500])
+    return len(doomed)

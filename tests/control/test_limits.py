@@ -37,3 +37,10 @@ def test_a_body_that_is_too_large_is_refused_before_it_is_sent_or_as_it_comes(se
     reply = server.http.post("/api/v1/missions", content=iter([b" " * 1_000_000] * 3))
     assert (reply.status_code, "over 2,621,440 bytes" in reply.json()["detail"]) == (413, True)
     assert server.http.post("/api/v1/missions", content=b"{}".rjust(2_621_440)).status_code == 422
+
+
+def test_a_huge_program_is_refused_before_any_agent(lab):
+    lab.experiment("touch $OUT/ran")
+    (lab.folder / "program.md").write_text("x" * 4_000_001)
+    assert "program.md: it has 4,000,001 bytes, and the limit is 4,000,000" in lab.pawl("run", "x", code=1).stderr
+    assert not (lab.out / "ran").exists()

@@ -1,5 +1,6 @@
 """Several machines, as processes with PAWL_HOME folders of their own."""
 
+import os
 import signal
 from collections import Counter
 
@@ -136,3 +137,41 @@ def test_eight_talkative_agents_are_all_ended_by_one_cancel(fleet):
     assert fleet.server.http.get("/missions/1/").status_code == 200
     assert fleet.server.post("missions/1/cancel")["status"] == "cancelled"
     wait_for(lambda: not any(map(is_alive, agents)))
+
+
+def test_retention_reaches_a_workers_disk_and_the_remotes_refs(fleet):
+    fleet.join("one")
+    for number in (1, 2):
+        fleet.submit(f"echo hello; {WRITE}")
+        fleet.until(f"missions/{number}", status="completed")
+    with psycopg.connect(fleet.postgres.url) as database:
+        for table, column in (("mission", "id"), ("attempt", "mission_id")):
+            database.execute(f"UPDATE control_{table} SET ended_at = now() - interval '2 days' WHERE {column} = 1")
+    policy = dict.fromkeys(["artifact_days", "ref_days", "checkout_days"], 1)
+    fleet.server.http.put("/api/v1/system/retention", json=policy).raise_for_status()
+    home = fleet.lab.base / "home-one"
+    for used in home.glob("checkouts/*/*.lock"):
+        os.utime(used, (0, 0))
+    assert list(home.glob("checkouts/*/*/tree"))
+    wait_for(lambda: fleet.server.post("system/sweep")["refs"])
+    wait_for(lambda: not list(home.glob("checkouts/*/*/tree")))
+    assert [(home / f"missions/{number}/attempts/0001/agent.stdout").exists() for number in (1, 2)] == [False, True]
+    for git_dir in (fleet.lab.base / "remote.git", *home.glob("clones/*/.git")):
+        pins = fleet.lab.git(f"--git-dir={git_dir}", "for-each-ref", "--format=%(refname:rstrip=1)", "refs/pawl/")
+        assert set(pins.split()) == {"refs/pawl/missions/2"}
+    assert fleet.remote("show", "pawl/mission-1:a.txt") == "1"
+
+
+def test_a_backup_of_postgresql_restores_into_an_empty_database_only(fleet):
+    lab = fleet.lab
+    fleet.submit()
+    lab.pawl("backup", "../saved.tar.gz")
+    lab.env["PAWL_HOME"] = str(lab.base / "elsewhere")
+    assert "has tables already" in lab.pawl("restore", "../saved.tar.gz", code=1).stderr
+    with psycopg.connect(fleet.postgres.url, autocommit=True) as database:
+        database.execute("CREATE DATABASE restored")
+    lab.env["PAWL_DATABASE_URL"] = fleet.postgres.url.removesuffix("postgres") + "restored"
+    lab.pawl("restore", "../saved.tar.gz")
+    with psycopg.connect(lab.env["PAWL_DATABASE_URL"]) as database:
+        assert database.execute("SELECT key FROM control_taskcard").fetchall() == [("a",)]
+    assert (lab.base / "elsewhere/secret_key").read_text() == (lab.home / "secret_key").read_text()

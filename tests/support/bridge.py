@@ -2,10 +2,12 @@
 
 import json
 
+from django.utils import timezone
+
 from control.captain.engine import Engine
 from control.fleet import presence
-from control.models import Question
-from control.services import missions, projects
+from control.models import Notice, Question
+from control.services import calls, missions, projects
 from runs.card.folder import AttemptFolder
 from tests.support.lab import wait_for
 from tests.support.missions import definition
@@ -66,6 +68,13 @@ class Bridge:
     def answer(self, choice, text=""):
         missions.answer(self.question(), choice, text, by=self.owner)
         return self.settle()
+
+    def notices(self):
+        """What a server would have told the team by now."""
+        calls.Calls().tick(timezone.now())
+        return [
+            (notice.kind, notice.title.removeprefix(f"{self.mission} ")) for notice in Notice.objects.order_by("id")
+        ]
 
     def landed(self):
         paths = self.lab.git("diff", "--name-only", "main", self.mission.branch).splitlines()

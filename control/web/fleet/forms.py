@@ -11,6 +11,7 @@ from control.services import audit, fleet
 from control.web.access import Request
 from control.web.fields import SectionedForm, agent_choices, code, command_keys
 from control.web.posting import posted, refusing, show_form
+from runs.agents.programs import PROGRAMS
 
 _PRICES = ("input", "cached_input", "output")
 _BUDGET = ("usd", "tokens", "attempt_usd", "attempt_tokens")
@@ -31,7 +32,9 @@ class RouteForm(SectionedForm):
     model = code("Model", required=False)
     command = code("Or a command", "The prompt is at {prompt_file}, or on stdin if you leave that out.", required=False)
     format = forms.ChoiceField(
-        label="Its output is that of", choices=lambda: [("", "No program"), *agent_choices()[1:]], required=False
+        label="Its output is that of",
+        choices=[("", "No program"), *((name, each.title) for name, each in PROGRAMS.items())],
+        required=False,
     )
     input = forms.FloatField(required=False)
     cached_input = forms.FloatField(required=False)

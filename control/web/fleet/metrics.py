@@ -47,7 +47,7 @@ class _Rows:
             ("width", "Runners that it may have.", [worker.width for worker in workers]),
             ("busy", "Runners that it has.", [busy[worker.name] for worker in workers]),
             ("load", "Its load average.", [worker.load for worker in workers]),
-            ("free_bytes", "Its free disk.", [worker.free_gb * 1e9 for worker in workers]),
+            ("free_bytes", "Its free disk.", [worker.free_gb * 2**30 for worker in workers]),
         ):
             yield _gauge(f"worker_{name}", about, ["worker"], zip(map(str, workers), values, strict=True))
 

@@ -97,6 +97,7 @@ def lists(request: Request, pk: int, tab: str) -> HttpResponse:
         "tab": tab,
         "tabs": list(rows),
         "page": page,
+        "source": missions.source_for(mission, request.user) if tab == "definition" else "",
         "state": state,
         "states": CardState.values,
     }

@@ -174,6 +174,7 @@ def test_a_cards_own_faults_are_reworked_with_the_finding_until_its_attempts_run
 def test_two_cards_in_a_row_that_run_out_pause_the_mission(bridge):
     assert bridge.run("true", cards="abc", limits={"max_attempts": 1, "max_parallel": 1}) == "paused"
     assert bridge.states() == {"a": "blocked", "b": "blocked", "c": "ready"}
+    assert bridge.notices() == [("needs_you", what) for what in ("has a question", "has a question", "is paused")]
 
 
 def test_a_gate_that_is_green_on_a_rerun_is_marked_flaky(bridge):

@@ -13,6 +13,7 @@ def test_nothing_writes_until_a_person_has_edited_and_approved_the_plan(bridge):
     cycle = says(cards=[card("a", needs=["a"])])
     planner = "touch stray; " + first(cycle, says(cards=[card("a"), {"title": "Déjà vu", "needs": ["a"], "x": 1}]))
     assert bridge.run(cards=[], planner=planner) == "waiting"
+    assert bridge.notices() == [("needs_you", "has a plan to approve")]
     assert (bridge.ends(), "make a cycle: a -> a" in bridge.file(2)) == (["plan complete"] * 2, True)
     assert (bridge.states(), bridge.mission.next_step) == (
         {"a": "proposed", "deja-vu": "proposed"},
@@ -119,9 +120,10 @@ def test_a_budget_stops_the_agents_that_share_it_even_in_a_pause_and_asks_for_mo
     bridge.submit({"command": spends, "format": "opencode"}, cards="ab", limits={"tokens": 2000})
     bridge.engine.tick()
     missions.pause(bridge.mission, by=bridge.owner)
-    assert bridge.settle() == "paused"
+    assert (bridge.settle(), bridge.notices()) == ("paused", [])
     missions.resume(bridge.mission, by=bridge.owner)
     assert (bridge.ends(), bridge.question().choices) == (["work stopped"] * 2, ["extend", "cancel"])
+    assert bridge.notices() == [("budget", "has run out of budget")]
     assert (bridge.mission.attempts.all().spend().usage.tokens, bridge.charged()) == (2560, 0)
 
 

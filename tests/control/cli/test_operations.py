@@ -142,3 +142,17 @@ def test_djangos_deployment_checks_pass_behind_tls(lab):
     env = lab.env | {"PAWL_ORIGINS": "https://pawl.example.com"}
     done = subprocess.run([sys.executable, manage, "check", "--deploy", "--fail-level=WARNING"], env=env, check=False)
     assert done.returncode == 0
+
+
+@pytest.mark.slow
+def test_a_database_of_the_first_schema_opens_whole(lab):
+    manage = [sys.executable, str(Path(__file__).parents[3] / "manage.py"), "migrate", "control", "0001"]
+    subprocess.run(manage, env=lab.env, check=True, capture_output=True)
+    row = (1, "2026-01-01 00:00:00", "owner", "user.added", "owner", "admin")
+    with closing(sqlite3.connect(lab.home / "pawl.sqlite3", isolation_level=None)) as rows:
+        rows.execute("INSERT INTO control_auditentry VALUES (?, ?, ?, ?, ?, ?)", row)
+        lab.experiment()
+        lab.run()
+        lab.pawl("rebuild")
+        assert rows.execute("SELECT id, at, actor, action, target, detail FROM control_auditentry").fetchone() == row
+        assert rows.execute("SELECT stop_reason FROM control_experiment").fetchall() == [("max_iterations",)]

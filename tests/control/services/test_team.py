@@ -11,9 +11,11 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
+from control import spool
 from control.models import AuditEntry, Invite, Token, User
-from control.services import accounts, notifications, retention, team
+from control.services import accounts, audit, notifications, retention, team
 from runs.errors import ConflictError
+from tests.support.missions import WRITE
 
 PASSWORD = "correct horse battery"
 
@@ -161,3 +163,34 @@ def test_the_audit_trail_is_searched_by_words_and_holds_what_the_admin_does(clie
     assert (entry["action"], entry["detail"]) == ("user.changed", "from operator to viewer")
     for asked, count in (({"action": "user.joined"}, 1), ({"q": "%"}, 0), ({"q": "\0", "actor": "\0"}, 0)):
         assert len(client.get("/settings/audit/", asked).context["entries"]) == count
+
+
+def test_commands_that_run_without_a_server_reach_the_audit_trail_once(lab, owner, monkeypatch):
+    monkeypatch.setenv("PAWL_HOME", str(lab.home))
+    lab.experiment()
+    lab.pawl("tell", "x", "Mind the gap.")
+    lab.pawl("pause", "x", code=1)
+    lab.run()
+    accounts.add_token("owner")
+    (lab.home / "audit/0.json").write_text("{")
+    first = spool.waiting()[1]
+    content = first.read_bytes()
+    audit.take_in_spool()
+    first.write_bytes(content)  # as if the server had died before deleting it
+    audit.take_in_spool()
+    entries = list(AuditEntry.objects.exclude(action="user.added"))
+    assert [entry.action for entry in entries] == ["token.added", "experiment.started", "experiment.guided"]
+    assert (entries[2].actor, entries[2].target) == ("(command line)", "repo/x")
+    assert entries[2].detail.endswith(": Mind the gap.")
+    assert spool.waiting() == []
+
+
+def test_a_viewer_is_not_shown_a_roles_env(bridge, client):
+    bridge.run({"command": WRITE, "env": {"LICENCE": "s3cret"}})
+    attempt = f"/api/v1/attempts/{bridge.attempt(1).pk}"
+    places = [f"{root}/missions/{bridge.mission.pk}{rest}" for root, rest in (("/api/v1", ""), ("", "/definition/"))]
+    for role, sees in (("viewer", False), ("operator", True)):
+        client.force_login(accounts.add_user(role, role))
+        shown = [client.get(place).getvalue() for place in (*places, f"{attempt}/files/packet.json")]
+        assert [b"s3cret" in text for text in shown] == [sees] * 3
+        assert all(b"LICENCE" in text for text in shown[:2])

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from control.models import Token
 from control.services import accounts, notifications, retention, team
+from control.web.steps import steps_of
 
 TABS = ["diff", "output", "checks", "prompt", "files"]
 
@@ -113,3 +114,9 @@ def test_a_large_file_is_folded_until_it_is_asked_for_and_comments_become_guidan
     assert (page.count('class="add"'), "+700" in page, f'hx-get="{url}diff/?file=0"' in page) == (1, True, True)
     assert unfolded.count('class="add"') == 700
     assert unfolded.index("<td>650</td>") < unfolded.index("Not so many") < unfolded.index("<td>651</td>")
+
+
+def test_a_step_that_a_holdout_repeats_is_done(lab, register):
+    lab.experiment(holdout={"command": "echo 1"})
+    lab.run()
+    assert {row.state for row in steps_of(register().attempts.get())} == {"done"}

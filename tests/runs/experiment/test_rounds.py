@@ -12,8 +12,8 @@ import pytest
 from runs.agents.usage import Charge, Spend
 from runs.experiment.config import parse_config
 from runs.experiment.folder import Folder
+from runs.experiment.limits import width
 from runs.experiment.state import State
-from runs.experiment.stops import width
 from runs.files.documents import now
 from tests.support.lab import is_alive, replay
 
