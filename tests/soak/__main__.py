@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import os
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from zlib import crc32
 
 from tests.soak.checks import BrokenError
 from tests.soak.rig import Rig
@@ -22,26 +23,39 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--random", type=int, default=8, help="runs of each scenario with up to 5 kills at random")
     parser.add_argument("--only", default="", help="the trials whose name holds this text")
-    parser.add_argument("--shard", type=int, nargs=2, default=(1, 1), metavar=("I", "N"), help="the Ith of N parts")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="trials at once")
     parser.add_argument("--log", type=Path, help="note each trial here, and skip those that have passed")
     args = parser.parse_args()
-    with TemporaryDirectory(prefix="pawl-soak-") as scratch, closing(Rig(Path(scratch))) as rig:
+    with TemporaryDirectory(prefix="pawl-soak-") as scratch:
         log, trials = args.log or Path(scratch, "log.jsonl"), []
         log.touch()
-        results = {result["trial"]: result for result in map(json.loads, log.read_text().splitlines())}
-        for name in args.scenarios or SCENARIOS:
-            trials += matrix(rig, name, args.seed)
-            trials += [Trial(name, args.seed * 1000 + number, at_random=5) for number in range(args.random)]
+        with closing(Rig(Path(scratch, "matrix"))) as rig:
+            for name in args.scenarios or SCENARIOS:
+                trials += matrix(rig, name, args.seed)
+                trials += [Trial(name, args.seed * 1000 + number, at_random=5) for number in range(args.random)]
         Random(args.seed).shuffle(trials)  # so that a run which is cut short has sampled everything
-        trials = [trial for trial in trials if crc32(str(trial).encode()) % args.shard[1] == args.shard[0] - 1]
+        passed = {name for name, result in _results(log).items() if not result["fault"]}
+        trials = [trial for trial in trials if args.only in str(trial) and str(trial) not in passed]
         print(f"{len(trials)} trials", flush=True)
+        with ProcessPoolExecutor(args.jobs) as jobs:
+            shares = [(Path(scratch, str(job)), trials[job :: args.jobs], log) for job in range(args.jobs)]
+            for done in [jobs.submit(_work, *share) for share in shares]:
+                done.result()
+        results = _results(log).values()
+    _summarize(results)
+    return any(result["fault"] for result in results)
+
+
+def _results(log):
+    return {result["trial"]: result for result in map(json.loads, log.read_text().splitlines())}
+
+
+def _work(base, trials, log):
+    with closing(Rig(base)) as rig:
         for trial in trials:
-            if args.only in str(trial) and results.get(str(trial), {"fault": True})["fault"]:
-                results[str(trial)] = _try(rig, trial)
-                with log.open("a") as file:
-                    print(json.dumps(results[str(trial)]), file=file)
-    _summarize(results.values())
-    return any(result["fault"] for result in results.values())
+            line = json.dumps(_try(rig, trial)) + "\n"
+            with log.open("a") as file:
+                file.write(line)
 
 
 def _try(rig, trial):
