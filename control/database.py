@@ -13,7 +13,11 @@ from runs.errors import PawlError
 from runs.home import pawl_home
 
 SQLITE_FILE = "pawl.sqlite3"
-_SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA mmap_size=268435456"  # mapped, a search reads a quarter faster
+_SQLITE_PRAGMAS = (
+    "PRAGMA journal_mode=WAL;"
+    "PRAGMA mmap_size=268435456;"  # mapped, a search reads a quarter faster
+    "PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY"  # so that a batch of rows is written once, at its commit
+)
 _POSTGRESQL = "django.db.backends.postgresql"
 
 

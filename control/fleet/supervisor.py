@@ -11,7 +11,7 @@ from threading import Thread
 
 from django.db import Error, transaction
 
-from control.fleet import hosting, projector
+from control.fleet import hosting, jobs, projector
 from control.models import Experiment, Project
 from runs.experiment import recovery
 from runs.experiment.folder import FLAVORS, Folder
@@ -78,10 +78,11 @@ class Supervisor:
         survey = now - self._surveyed >= _SURVEY_EVERY
         if survey:
             self._surveyed = now
-            self._survey()
+            running = self._survey()
+        else:
+            running = set(self._own.filter(status=Status.RUNNING).values_list("pk", flat=True))
         is_thorough = survey and (len(self._watched) <= _FEW or now - self._searched >= _THOROUGH_EVERY)
         self._searched = now if is_thorough else self._searched
-        running = set(self._own.filter(status=Status.RUNNING).values_list("pk", flat=True))
         for pk, watched in self._watched.items():
             if pk in running or watched.seen is None or (survey and (is_thorough or watched.has_stirred())):
                 if self._worker:
@@ -102,20 +103,26 @@ class Supervisor:
             raise
         watched.courier.push(watched.experiment, now)
 
-    def _survey(self) -> None:
+    def _survey(self) -> set[int]:
+        """Returns those whose rows say that they run."""
         for project in () if self._worker else Project.objects.all():
             with suppress(OSError):  # an unreadable repository shows as a problem on each of its experiments
                 if not _folder_names(project) <= self._known:
                     projector.discover(project)
-        elsewhere = Experiment.objects.exclude(remote="").exclude(best_commit="")
-        for pk, best in () if self._worker else elsewhere.values_list("pk", "best_commit"):
+        if jobs.is_fleet() and not self._worker:
+            self._bring_home()
+        statuses = dict(self._own.values_list("pk", "status"))
+        self._watched = {pk: watched for pk, watched in self._watched.items() if pk in statuses}
+        if new := statuses.keys() - self._watched.keys():
+            for experiment in Experiment.objects.filter(pk__in=new).select_related("project"):
+                self._known.add(str(experiment.source.path))
+                self._watched[experiment.pk] = _Watched(experiment, experiment.home)
+        return {pk for pk, status in statuses.items() if status == Status.RUNNING}
+
+    def _bring_home(self) -> None:
+        for pk, best in Experiment.objects.exclude(remote="").exclude(best_commit="").values_list("pk", "best_commit"):
             if self._brought.get(pk) != best and hosting.bring_home(Experiment.objects.get(pk=pk)):
                 self._brought[pk] = best
-        present = set(self._own.values_list("pk", flat=True))
-        self._watched = {pk: watched for pk, watched in self._watched.items() if pk in present}
-        for experiment in Experiment.objects.filter(pk__in=present - self._watched.keys()).select_related("project"):
-            self._known.add(str(experiment.source.path))
-            self._watched[experiment.pk] = _Watched(experiment, experiment.home)
 
     def _look_at(self, watched: _Watched, *, said_to_run: bool) -> bool:
         """A service may have written the row since the last look, which `said_to_run` gives away."""

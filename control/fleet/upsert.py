@@ -1,11 +1,9 @@
 """Writing thousands of rows at once. `bulk_create` is slow for that: it prepares every column of every row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from django.db import connections, models
-
-_NOT_PLAIN = (models.DateField, models.JSONField, models.CharField)  # a choice may come as an enum
 
 
 def upsert(
@@ -30,10 +28,13 @@ def upsert(
         f"INSERT INTO {quote(meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))}) "
         f"ON CONFLICT ({', '.join(map(quote, unique))}) DO UPDATE SET {updates}"
     )
-    converted = [(field.attname, field if isinstance(field, _NOT_PLAIN) else None) for field in given]
-    values = [
-        [field.get_db_prep_save(row[name], connection) if field else row[name] for name, field in converted] + fixed
-        for row in rows
-    ]
+    adapters: dict[str, Callable[[Any], Any]] = {
+        "CharField": str,  # a choice may come as an enum
+        "DateField": connection.ops.adapt_datefield_value,
+        "DateTimeField": connection.ops.adapt_datetimefield_value,
+        "JSONField": lambda value: connection.ops.adapt_json_value(value, None),
+    }
+    adapted = [(field.attname, adapters.get(field.get_internal_type())) for field in given]
+    values = [[adapt(row[name]) if adapt else row[name] for name, adapt in adapted] + fixed for row in rows]
     with connection.cursor() as cursor:
         cursor.executemany(sql, values)

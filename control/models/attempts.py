@@ -53,6 +53,11 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         )
 
 
+def _where_set(name: str, *fields: str) -> models.Index:
+    """Leaves out the rows without the first field. Most of an experiment's are such, and so are quicker to write."""
+    return models.Index(fields=fields, condition=Q(**{f"{fields[0]}__isnull": False}), name=name)
+
+
 class Attempt(Spender):
     """An iteration of an experiment, or one try at a card. Its large files stay on disk."""
 
@@ -77,7 +82,7 @@ class Attempt(Spender):
     failure = models.CharField(max_length=16, blank=True, help_text="The provider's, not the agent's.")
     samples = models.JSONField(default=list)
     evidence = models.JSONField(default=dict, help_text="What the decision rested on.")
-    fan_in = models.ForeignKey(FanIn, models.SET_NULL, related_name="attempts", null=True)
+    fan_in = models.ForeignKey(FanIn, models.SET_NULL, related_name="attempts", null=True, db_index=False)
     lane = models.CharField(max_length=100, blank=True)
 
     phase = models.CharField(max_length=80, blank=True)
@@ -97,8 +102,8 @@ class Attempt(Spender):
     is_open = models.BooleanField(default=False, help_text="The captain is yet to act on its end.")
     is_tended = models.BooleanField(default=False, help_text="Its worker may have a runner for it.")
     is_mirrored = models.BooleanField(default=False, help_text="Its files come through the database.")
-    dispatched_by = models.ForeignKey(Decision, models.SET_NULL, related_name="dispatched", null=True)
-    consumed_by = models.ForeignKey(Decision, models.SET_NULL, related_name="consumed", null=True)
+    dispatched_by = models.ForeignKey(Decision, models.SET_NULL, related_name="dispatched", null=True, db_index=False)
+    consumed_by = models.ForeignKey(Decision, models.SET_NULL, related_name="consumed", null=True, db_index=False)
 
     objects = AttemptQuerySet.as_manager()
 
@@ -120,10 +125,13 @@ class Attempt(Spender):
             models.Index(fields=["score"], name="attempts_by_score"),
             models.Index(fields=["outcome", "started_at"], name="attempts_of_an_outcome"),
             models.Index(fields=["kind", "started_at"], name="attempts_of_a_kind"),
-            models.Index(fields=["card", "kind"], name="attempts_of_a_card"),
+            _where_set("attempts_of_a_card", "card", "kind"),
             models.Index(fields=["worker", "started_at"], name="attempts_of_a_worker"),
             models.Index(fields=["failure"], condition=~Q(failure=""), name="attempts_of_a_failure"),
-            models.Index(fields=["mission", "usd"], name="spend_of_a_mission"),
+            _where_set("spend_of_a_mission", "mission", "usd"),
+            _where_set("attempts_of_a_fan_in", "fan_in"),
+            _where_set("attempts_dispatched", "dispatched_by"),
+            _where_set("attempts_consumed", "consumed_by"),
             models.Index(fields=["day", "experiment", "mission", "route", "usd"], name="spend_of_a_day"),
             models.Index(
                 fields=["outcome", "day", "experiment", "mission", "route", "best_so_far"],

@@ -11,6 +11,7 @@ from control.models import AuditEntry, Role, User
 from runs.errors import PawlError
 from runs.files import documents
 from runs.files.text import printable
+from runs.process.secrets import Secrets
 
 logger = logging.getLogger(__name__)
 # Actors that are no user. A user's name can't hold a bracket.
@@ -36,7 +37,7 @@ def require_admin(user: User) -> None:
 def record(by: User | str, action: str, target: object, detail: str = "") -> None:
     transaction.on_commit(bell.set)
     entry = AuditEntry.objects.create(
-        actor=str(by), action=action, target=printable(str(target)), detail=printable(detail)
+        actor=str(by), action=action, target=printable(str(target)), detail=printable(Secrets().redact(detail))
     )
     logger.info("%s %s %r", entry.actor, action, entry.target)
 

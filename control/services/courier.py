@@ -31,7 +31,9 @@ _LIVE_MARKUP = re.compile(r"<(?=[@!#]|\w+:)|@(?=everyone|here|channel|all\b)")
 
 def deliver(now: datetime) -> None:
     """Send what is due, oldest first. Destinations are served side by side, and one that fails waits its turn."""
-    working = list(Destination.objects.filter(pk__in=Delivery.objects.due(now).values("destination")))
+    if not (due := set(Delivery.objects.due(now).values_list("destination", flat=True))):
+        return
+    working = list(Destination.objects.filter(pk__in=due))
     started = timezone.now()
     with ThreadPoolExecutor(8, "courier") as threads:
         while working:

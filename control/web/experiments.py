@@ -29,7 +29,7 @@ from runs.scoring.acceptance import is_placeholder
 
 _LATEST = 20
 _ROWS = 50
-_POINTS = 1500
+_POINTS = 1000
 LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts")
 
 

@@ -3,6 +3,8 @@
 import os
 import platform
 import sys
+from statistics import median
+from timeit import repeat
 
 from tests.benchmarks import acceptance, liveness, load, missions, overhead, size, timing
 
@@ -30,10 +32,18 @@ BENCHMARKS = {
     "status": load.status,
 }
 
+
+def yardstick_ms():
+    """How quick the machine is just now, so that times from different hours and machines can be compared."""
+    return median(repeat("sum(n * n for n in range(100_000))", number=1, repeat=50)) * 1000
+
+
 print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
 missed = 0
 for name in sys.argv[1:] or BENCHMARKS:
+    before = yardstick_ms()
     words, figure, limit = BENCHMARKS[name]()
+    verdict, pace = "ok" if figure <= limit else "MISSED", f"yardstick {before:.1f} to {yardstick_ms():.1f} ms"
     missed += figure > limit
-    print(f"{'ok    ' if figure <= limit else 'MISSED'} {name}: {words} = {figure:.2f} (at most {limit})", flush=True)
+    print(f"{verdict:<6} {name}: {words} = {figure:.2f} (at most {limit}; {pace})", flush=True)
 sys.exit(int(missed > 0))

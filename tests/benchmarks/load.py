@@ -134,7 +134,7 @@ def projecting_seconds(count):
             with_records(other, count)
             started = time.perf_counter()
             server.post("projects", {"path": str(other.repo)})
-            wait_for(lambda: server.get("attempts?limit=1")["count"] == count, 300)
+            wait_for(lambda: time.sleep(0.05) or server.get("attempts?limit=1")["count"] == count, 300)
             return time.perf_counter() - started
 
 

@@ -194,3 +194,9 @@ def test_a_viewer_is_not_shown_a_roles_env(bridge, client):
         shown = [client.get(place).getvalue() for place in (*places, f"{attempt}/files/packet.json")]
         assert [b"s3cret" in text for text in shown] == [sees] * 3
         assert all(b"LICENCE" in text for text in shown[:2])
+
+
+def test_the_audit_trail_keeps_no_secret(owner, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "sk-0123456789")
+    audit.record(owner, "experiment.guided", "x", "Use sk-0123456789")
+    assert AuditEntry.objects.first().detail == "Use [redacted]"
