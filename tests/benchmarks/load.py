@@ -113,7 +113,7 @@ def idle():
             shutil.copytree(lab.folder, lab.folder.with_name(f"y{number}"))
         server = Server(lab)
         wait_for(lambda: server.get("experiments?status=finished")["count"] == 200)
-        time.sleep(5)
+        time.sleep(15)  # while it reads every folder once, as it does at each start
         process = psutil.Process(server.process.pid)
         process.cpu_percent()
         time.sleep(30)
