@@ -13,7 +13,11 @@ from runs.errors import PawlError
 from runs.home import pawl_home
 
 SQLITE_FILE = "pawl.sqlite3"
-_SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA mmap_size=268435456"  # mapped, a search reads a quarter faster
+_SQLITE_PRAGMAS = (
+    "PRAGMA journal_mode=WAL;"
+    "PRAGMA mmap_size=268435456;"  # mapped, a search reads a quarter faster
+    "PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY"  # so that a batch of rows is written once, at its commit
+)
 _POSTGRESQL = "django.db.backends.postgresql"
 
 
@@ -30,7 +34,7 @@ def configuration() -> dict[str, Any]:
     if not is_postgresql():
         # Without IMMEDIATE, a transaction that reads and then writes fails at once when another one is writing.
         options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": _SQLITE_PRAGMAS}
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_path(), "OPTIONS": options}
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_path(), "OPTIONS": options, "CONN_MAX_AGE": None}
     found: dict[str, Any] = {}
     with suppress(ValueError):
         found = dict(dj_database_url.parse(os.environ["PAWL_DATABASE_URL"]))

@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
+from control import spool
 from control.cli.arguments import Name, find, warn
 from runs.errors import InterruptError, PawlError
 from runs.experiment import exports, verification
 from runs.experiment.folder import Folder
 from runs.experiment.receipt import make_receipt
-from runs.experiment.receipt_text import as_text, measured, table
+from runs.experiment.receipt_text import as_text, measured
 from runs.experiment.requests import Inbox
 from runs.experiment.verification import Measurement
-from runs.files.text import printable
+from runs.files.text import printable, table
 
 app = typer.Typer()
 
@@ -44,7 +45,8 @@ def report(
 @app.command()
 def verify(name: Name) -> None:
     """Measure the baseline against the best again. Exits 1 if the gain is gone."""
-    found = _measure(find(name))
+    found = _measure(folder := find(name))
+    spool.note(folder, "verified")
     if found.problem:
         raise PawlError(f"{name} can't be verified: {found.problem}")
     print(table(measured(found)))

@@ -7,12 +7,12 @@ from django.db.models import Count, Prefetch, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from control.models import Attempt, Experiment, Mission, Project, TaskCard
+from control.models import Attempt, Experiment, Mission, Project, Question, TaskCard
 from control.models.missions import ENDED, MissionStatus
 from control.services import audit, projects
 from control.web.access import Request
 from control.web.forms import ProjectForm
-from runs.errors import PawlError
+from control.web.posting import posted, refusing, show_form
 from runs.experiment.status import Status
 
 _ENDED_MISSIONS = 5
@@ -30,9 +30,15 @@ def overview_context() -> dict[str, Any]:
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
     counts = {pk: rest for pk, *rest in cards.annotate(done=Count("pk", filter=Q(state="done")), all=Count("pk"))}
     spent = dict(Attempt.objects.filter(mission__in=shown).order_by().values_list("mission").annotate(Sum("usd")))
+    asking = {
+        *Question.objects.unanswered().values_list("mission", flat=True),
+        *TaskCard.objects.undecided_follow_ups().values_list("mission", flat=True),
+    }
     return {
         "missions": [(mission, *counts.get(mission.pk, (0, 0)), spent.get(mission.pk)) for mission in shown],
-        "needy_missions": [m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED)],
+        "needy_missions": [
+            m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
+        ],
         "projects": everything.order_by("path"),
         "needy": [e for e in experiments if e.status in _NEEDY],
         "running": [e for e in experiments if e.is_running],
@@ -45,14 +51,12 @@ def overview(request: Request) -> HttpResponse:
 
 def add_project(request: Request) -> HttpResponse:
     audit.require_operator(request.user)
-    form = ProjectForm(request.POST if request.method == "POST" else None)
+    form = ProjectForm(posted(request))
     if form.is_valid():
-        try:
+        with refusing(form, otherwise="path"):
             projects.register(form.cleaned_data["path"], by=request.user)
             return redirect("overview")
-        except PawlError as error:
-            form.add_error("path", str(error))
-    return render(request, "overview/add_project.html", {"form": form}, status=422 if form.is_bound else 200)
+    return show_form(request, "overview/add_project.html", form)
 
 
 @login_not_required

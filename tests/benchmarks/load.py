@@ -113,7 +113,7 @@ def idle():
             shutil.copytree(lab.folder, lab.folder.with_name(f"y{number}"))
         server = Server(lab)
         wait_for(lambda: server.get("experiments?status=finished")["count"] == 200)
-        time.sleep(5)
+        time.sleep(15)  # while it reads every folder once, as it does at each start
         process = psutil.Process(server.process.pid)
         process.cpu_percent()
         time.sleep(30)
@@ -134,7 +134,7 @@ def projecting_seconds(count):
             with_records(other, count)
             started = time.perf_counter()
             server.post("projects", {"path": str(other.repo)})
-            wait_for(lambda: server.get("attempts?limit=1")["count"] == count, 300)
+            wait_for(lambda: time.sleep(0.05) or server.get("attempts?limit=1")["count"] == count, 300)
             return time.perf_counter() - started
 
 

@@ -97,6 +97,7 @@ def lists(request: Request, pk: int, tab: str) -> HttpResponse:
         "tab": tab,
         "tabs": list(rows),
         "page": page,
+        "source": missions.source_for(mission, request.user) if tab == "definition" else "",
         "state": state,
         "states": CardState.values,
     }
@@ -114,4 +115,4 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
         "resume": lambda: missions.resume(mission, by=by),
         "cancel": lambda: missions.cancel(mission, by=by),
     }
-    return perform(request, actions, action)
+    return perform(request, actions.get(action))
