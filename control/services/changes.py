@@ -1,7 +1,5 @@
 """A card's change as it stands. It is read from git, so that what a person approves is what lands."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from control.captain.progress import Progress
@@ -9,6 +7,7 @@ from control.captain.snapshot import Topic
 from control.fleet import branches
 from control.models import Question, TaskCard
 from runs.errors import ConflictError
+from runs.files.scratch import scratch_folder
 from runs.git import remote
 from runs.git.merge import between
 from runs.git.private import private_git
@@ -32,8 +31,8 @@ def open_diff(card: TaskCard, commit: str) -> BinaryIO:
     if mission.remote:
         remote.fetch(repository, mission.remote, [commit, mission.tip])
     secrets = Secrets(*(role.environment() for role in mission.definition.roles.values()))
-    with TemporaryDirectory(prefix="pawl-") as folder:
-        git, path = private_git(repository, Path(folder, "git"), Path(folder)), Path(folder, "changes.diff")
+    with scratch_folder() as folder:
+        git, path = private_git(repository, folder / "git", folder), folder / "changes.diff"
         change = between(git, git("merge-base", mission.tip, commit), commit)
         change.save_diff(git, path)
         change.redact_diff(git, path, secrets)

@@ -1,8 +1,6 @@
 """What people do to an experiment from outside its loop. The command line and the dashboard share these."""
 
 from collections.abc import Callable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 from uuid import uuid4
 
@@ -18,6 +16,7 @@ from runs.experiment.status import Status, standing
 from runs.experiment.stops import Reason, Stop
 from runs.files import lock
 from runs.files.remove import remove
+from runs.files.scratch import scratch_folder
 from runs.files.text import excerpt
 from runs.git.repository import Repository
 from runs.git.slots import Pool
@@ -70,10 +69,10 @@ def check(plan: Plan, inbox: Inbox, warn: Callable[[str], None]) -> tuple[Noise,
     shell = Shell(f"PAWL_RUN_{uuid4().hex}", inbox.is_urgent)
     with (
         open_bench(plan.folder, plan.repository, plan.config, shell, warn) as bench,
-        TemporaryDirectory(prefix="pawl-") as logs,
+        scratch_folder() as logs,
     ):
         try:
-            found = bench.calibrate(Entry(plan.tip, Path(logs))), bench.seconds_a_run
+            found = bench.calibrate(Entry(plan.tip, logs)), bench.seconds_a_run
             bench.try_holdout(plan.tip)
             return found
         finally:

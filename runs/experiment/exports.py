@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from runs.experiment.folder import Folder
 from runs.experiment.state import Evidence, Record
 from runs.experiment.verification import commits_to_compare, require_state
 from runs.files import journal
+from runs.files.scratch import scratch_folder
 from runs.files.text import printable
 from runs.git.private import private_git
 from runs.git.repository import Repository
@@ -24,8 +23,8 @@ _FORMULA = re.compile(r"(^|[;\t\n])([ \"]*[-=+@])")
 def write_patch(folder: Folder, file: BinaryIO) -> None:
     """All that was kept, as one diff that `git apply` takes at the base commit. `file` is a real one."""
     base, best = commits_to_compare(folder, require_state(folder))
-    with TemporaryDirectory(prefix="pawl-") as scratch:
-        git = private_git(Repository(folder.root), Path(scratch, "git"), Path(scratch))
+    with scratch_folder() as scratch:
+        git = private_git(Repository(folder.root), scratch / "git", scratch)
         git("diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", base, best, into=file)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -15,6 +14,7 @@ from runs.experiment.ledger import Ledger
 from runs.experiment.rounds import Round
 from runs.experiment.state import Outcome, Record, State, Step
 from runs.files import documents, journal
+from runs.files.scratch import scratch_folder
 from runs.files.text import count_lines
 from runs.git.candidate import capture
 from runs.git.checkout import Checkout
@@ -48,8 +48,8 @@ def salvage(folder: Folder, recipe: Recipe, shell: Shell, warn: Callable[[str], 
 def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Path) -> None:
     tip = repository.tip(folder.branch)
     if tip and (logs / "wt/.git").exists() and not (logs / "changes.diff").exists():
-        with TemporaryDirectory(prefix="pawl-") as scratch, suppress(GitError):  # its files stay in wt/ in any case
-            checkout = Checkout(repository, logs / "wt", Path(scratch))
+        with scratch_folder() as scratch, suppress(GitError):  # its files stay in wt/ in any case
+            checkout = Checkout(repository, logs / "wt", scratch)
             checkout.git("read-tree", tip)
             capture(checkout, tip, tip).save_diff(checkout.git, logs / "changes.diff")
 

@@ -1,10 +1,9 @@
 """What a commit holds, and whether a checkout of it would be whole."""
 
 import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from runs.errors import PawlError
+from runs.files.scratch import scratch_folder
 from runs.files.text import some
 from runs.git.private import private_git
 from runs.git.repository import Repository
@@ -12,8 +11,8 @@ from runs.git.repository import Repository
 
 def whole_files(repository: Repository, commit: str) -> set[str]:
     """The commit's paths. Refuses a commit whose checkout would lack files, since its score would mean nothing."""
-    with TemporaryDirectory(prefix="pawl-") as scratch:
-        git = private_git(repository, Path(scratch, "git"), Path(scratch))
+    with scratch_folder() as scratch:
+        git = private_git(repository, scratch / "git", scratch)
         git("read-tree", commit)
         entries = [entry.split("\t", 1) for entry in git.entries("ls-files", "-z", "--stage")]
         in_lfs = git.entries("ls-files", "-z", ":(attr:filter=lfs)")
