@@ -6,6 +6,12 @@ from urllib.parse import urlsplit
 import django
 from django.urls import get_resolver, resolve
 
+# Fragments, lookups and catch-alls, whose only whole document is an error.
+NOT_PAGES = {
+    *("attempts/<int:pk>/diff/", "cards/<int:pk>/diff/", "api/v1/"),
+    *("autocomplete_view", "shortcut", "catch_all_view"),
+}
+
 
 def _page(path):
     """Django makes the same few pages for each model in the admin, so one of each kind stands for the rest."""
@@ -28,4 +34,4 @@ def pages(server):
 
 def missed(pages, visited):
     seen = {_page(path) for path in visited}
-    return [path for page, path in pages.items() if page not in seen]
+    return [path for page, path in pages.items() if page not in seen | NOT_PAGES]
