@@ -15,15 +15,15 @@ django_application = WSGIMiddleware(get_wsgi_application(), workers=32)  # type:
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402 - Django comes first, for the models
 from channels.sessions import CookieMiddleware  # noqa: E402
 
+from control.web.buffering import WholeRequest, WholeResponse  # noqa: E402
 from control.web.live import lifespan  # noqa: E402
 from control.web.live.routes import routes  # noqa: E402
 from control.web.origins import OriginGuard  # noqa: E402
-from control.web.sizes import BodyLimit  # noqa: E402
 
 application = OriginGuard(
     ProtocolTypeRouter(
         {
-            "http": BodyLimit(django_application),
+            "http": WholeRequest(WholeResponse(django_application)),
             "websocket": CookieMiddleware(URLRouter(routes)),
             "lifespan": lifespan.run,
         }

@@ -3,7 +3,6 @@
 import os
 import secrets
 from contextlib import suppress
-from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
 
@@ -30,14 +29,19 @@ def secret_key() -> str:
     return path.read_text().strip()
 
 
-def address_file() -> Path:
-    """Where `pawl serve` last listened, so that other commands can print links to it."""
-    return pawl_home() / "address"
+def note_address(address: str) -> None:
+    (pawl_home() / "address").write_text("".join(f"{origin}\n" for origin in [address, *other_origins()]))
+
+
+def addresses() -> list[str]:
+    """Where `pawl serve` last listened, then its PAWL_ORIGINS and ours, for other commands to print links to it."""
+    known = pawl_home() / "address"
+    noted = known.read_text().split() if known.exists() else []
+    return list(dict.fromkeys([*(noted or [f"http://127.0.0.1:{DEFAULT_PORT}"]), *other_origins()]))
 
 
 def address() -> str:
-    known = address_file()
-    return known.read_text().strip() if known.exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
+    return addresses()[0]
 
 
 def link(path: str) -> str:

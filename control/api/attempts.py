@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut
+from control.api.common import Paged, Request, SpendOut, download
 from control.models import Attempt
 from control.services import audit, missions
 from control.services.finding import AttemptQuery
@@ -86,11 +86,11 @@ def stop_attempt(request: Request, pk: int) -> Attempt:
 
 
 @router.get("attempts/{int:pk}/files/{name}", url_name="artifact")
-def download(request: Request, pk: int, name: str) -> FileResponse:
+def download_file(request: Request, pk: int, name: str) -> FileResponse:
     """One of the attempt's files, always as a download: an agent wrote it."""
     path = get_object_or_404(Attempt, pk=pk).files().get(name)
     if path is None:
         raise Http404
     if name == "packet.json":  # it holds the agent's `env`
         audit.require_operator(request.user)
-    return FileResponse(path.open("rb"), as_attachment=True, content_type="application/octet-stream")
+    return download(path.open("rb"), name)

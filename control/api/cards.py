@@ -52,12 +52,6 @@ class CardDetail(CardOut):
         return Progress.model_validate_json(card.progress or "{}").model_dump(mode="json", exclude={"context"})
 
 
-class Fields(Schema):
-    """Any of a card's keys, as in a mission's TOML."""
-
-    model_config = {"extra": "allow"}
-
-
 class ReasonIn(Schema):
     reason: str = ""
 
@@ -100,9 +94,9 @@ def edit_card(request: Request, pk: int, body: Body[dict[str, Any]]) -> TaskCard
 
 
 @router.post("cards/{int:pk}/approve", response=CardDetail)
-def approve_card(request: Request, pk: int, body: Fields | None = None) -> TaskCard:
-    """A body edits the card first."""
-    cards.approve(_get(pk), body.model_extra if body else None, by=request.user)
+def approve_card(request: Request, pk: int, body: Body[dict[str, Any] | None] = None) -> TaskCard:
+    """A body, with any of a card's keys, edits the card first."""
+    cards.approve(_get(pk), body, by=request.user)
     return _get(pk)
 
 

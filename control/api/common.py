@@ -1,14 +1,15 @@
 """What the API's routes share."""
 
-from typing import Any
+from typing import IO, Any
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import FileResponse, HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 
 from control.models import Project, User
 from control.services.finding import cut
+from control.web.buffering import BLOCK
 from runs.errors import ConfigError
 
 
@@ -42,6 +43,12 @@ class Paged(LimitOffsetPagination):
 
 def given(**filters: object) -> dict[str, object]:
     return {name: value for name, value in filters.items() if value is not None}
+
+
+def download(file: IO[bytes], name: str, content_type: str = "application/octet-stream") -> FileResponse:
+    response = FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
+    response.block_size = BLOCK  # each block is handed from one thread to another
+    return response
 
 
 def project_named(pk: int) -> Project:

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, given, project_named
+from control.api.common import Paged, Request, SpendOut, download, given, project_named
 from control.models import Event, Experiment
 from control.services import experiments, receipts
 from control.services.finding import Id
@@ -170,7 +170,7 @@ def download_patch(request: Request, pk: int) -> FileResponse:
     folder, file = _get(pk).folder, TemporaryFile()  # noqa: SIM115 - the response closes it
     exports.write_patch(folder, file)
     file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"{folder.name}.patch", content_type="text/x-diff")
+    return download(file, f"{folder.name}.patch", "text/x-diff")
 
 
 @router.get("experiments/{int:pk}/attempts.csv", url_name="attempts-csv")

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, given
+from control.api.common import Paged, Request, download, given
 from control.models import Attempt, Review, TaskCard
 from control.services import changes, reviews
 from control.services.finding import Id
@@ -49,8 +49,7 @@ def review_attempt(request: Request, pk: int, body: Remarks) -> Review:
 def download_change(request: Request, pk: int, commit: str = "") -> FileResponse:
     """The card's change as it stands. With `commit`, a 409 if it is no longer that one."""
     card = get_object_or_404(TaskCard, pk=pk)
-    diff = changes.open_diff(card, commit or changes.current(card))
-    return FileResponse(diff, as_attachment=True, filename="changes.diff", content_type="application/octet-stream")
+    return download(changes.open_diff(card, commit or changes.current(card)), "changes.diff")
 
 
 @router.post("cards/{int:pk}/review", response={201: ReviewOut})

@@ -33,7 +33,7 @@ def add_user(
     user = accounts.add_user(name, role)
     path = accounts.sign_in_path(user)
     audit.record(audit.COMMAND_LINE, "user.link_issued", user)
-    for origin in dict.fromkeys([installation.address(), *installation.other_origins()]):
+    for origin in installation.addresses():
         print(origin + path)
 
 

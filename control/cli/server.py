@@ -20,7 +20,6 @@ from runs.agents.programs import Preset
 from runs.agents.settings import installed
 from runs.errors import ConflictError, PawlError
 from runs.files import lock
-from runs.files.text import excerpt
 from runs.home import pawl_home
 
 if TYPE_CHECKING:
@@ -90,7 +89,7 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
     held = lock.acquire(pawl_home() / "serve.lock", patience=2)
     if not held and not database.is_postgresql():  # a fleet may have several web processes
         raise ConflictError(
-            f"{pawl_home()}: Pawl is being served already, at {excerpt(installation.address_file(), 200).strip()}. "
+            f"{pawl_home()}: Pawl is being served already, at {installation.address()}. "
             "Stop that server first, or get a sign-in link to it with `pawl user add owner`."
         )
     with held or nullcontext(), _listen(host, port) as listener:
@@ -100,7 +99,7 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
         from control.asgi import application
         from control.services import accounts
 
-        installation.address_file().write_text(f"{address}\n")
+        installation.note_address(address)
         owner = accounts.owner()
         page = prepare(owner)
         print("Pawl is up. Runs go on if you stop it. This link signs you in, once:")

@@ -81,7 +81,7 @@ def _server() -> Iterator[Check]:
         yield Check("server", Level.OK, f"up at {installation.address()}")
     else:
         yield Check("server", Level.NOTE, "not running, so no notification is sent. `pawl serve` starts it.")
-    for origin in dict.fromkeys([installation.address(), *installation.other_origins()]):
+    for origin in installation.addresses():
         if origin.startswith("http:") and urlsplit(origin).hostname not in ("127.0.0.1", "localhost", "::1"):
             yield Check("origin", Level.WARNING, f"{origin} carries passwords in the clear. Put a TLS proxy in front.")
 

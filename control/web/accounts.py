@@ -106,4 +106,5 @@ routes = [
     path("admin/login/", RedirectView.as_view(pattern_name="sign-in")),
     path("admin/logout/", sign_out),
     path("admin/password_change/", RedirectView.as_view(pattern_name="account")),
+    path("admin/password_change/done/", RedirectView.as_view(pattern_name="account")),
 ]

@@ -8,7 +8,7 @@ from runs.experiment.folder import Folder
 from runs.experiment.requests import Request, pending
 from runs.experiment.state import State, Step
 from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop
-from runs.experiment.words import waiting_words
+from runs.experiment.words import STEP_WORDS, waiting_words
 from runs.files import documents, lock
 from runs.files.text import excerpt
 
@@ -48,7 +48,7 @@ def standing(folder: Folder) -> Standing:
         stop = limit(folder, state)  # autorize doesn't write down why it stopped
         return Standing(Status.FINISHED, state, stop.message) if stop else Standing(Status.STOPPED, state)
     where = f"in iteration {state.iter_in_progress}, " if state.iter_in_progress else ""
-    return Standing(Status.CRASHED, state, f"the runner died {where}at step {state.current_step}")
+    return Standing(Status.CRASHED, state, f'the runner died {where}at the step "{STEP_WORDS[state.current_step]}"')
 
 
 def limit(folder: Folder, state: State) -> Stop | None:

@@ -1,9 +1,12 @@
 """Past a limit comes a refusal that names it."""
 
+import os
 import socket
+from contextlib import ExitStack
 
 import pytest
 
+from tests.support.lab import wait_for
 from tests.support.missions import DONE, WRITE, first
 
 HUGE = "truncate --size=101MB 'big\nfile.bin'"
@@ -44,3 +47,20 @@ def test_a_huge_program_is_refused_before_any_agent(lab):
     (lab.folder / "program.md").write_text("x" * 4_000_001)
     assert "program.md: it has 4,000,001 bytes, and the limit is 4,000,000" in lab.pawl("run", "x", code=1).stderr
     assert not (lab.out / "ran").exists()
+
+
+@pytest.mark.slow
+def test_stalled_downloads_hold_up_neither_other_requests_nor_the_servers_end(lab, serve):
+    lab.experiment(n=1)
+    lab.run()
+    content = os.urandom(12_000_000)  # more than the kernel's buffers take
+    (lab.folder / "iter-0001/agent.stdout").write_bytes(content)
+    server = serve()
+    path = f"/api/v1/attempts/{wait_for(lambda: server.get('attempts')['items'])[0]['id']}/files/agent.stdout"
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(server.http.stream("GET", path)) for _ in range(40)]
+        assert server.http.get("/healthz").status_code == 200
+        assert stalled[0].read() == content
+        server.process.terminate()
+        server.process.wait(30)
+    assert "Traceback" not in server.log.read_text()

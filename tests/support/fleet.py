@@ -1,6 +1,7 @@
 """A server with no worker of its own, a bare remote, and workers that share nothing with it but PostgreSQL."""
 
 import subprocess
+from contextlib import ExitStack, closing
 
 from tests.support.lab import wait_for
 from tests.support.missions import definition
@@ -10,11 +11,14 @@ from tests.support.server import Server
 
 class Fleet:
     def __init__(self, lab, lease="20s"):
-        self.lab, self.postgres, self.workers = lab, Postgres(), {}
-        lab.env |= {"PAWL_DATABASE_URL": self.postgres.url, "PAWL_LEASE": lease}
-        lab.git("clone", "-q", "--bare", ".", "../remote.git")
-        lab.git("remote", "add", "origin", "../remote.git")
-        self.server = Server(lab, "serve", "--no-worker")
+        self.lab, self.workers = lab, {}
+        with ExitStack() as stack:
+            self.postgres = stack.enter_context(closing(Postgres()))
+            lab.env |= {"PAWL_DATABASE_URL": self.postgres.url, "PAWL_LEASE": lease}
+            lab.git("clone", "-q", "--bare", ".", "../remote.git")
+            lab.git("remote", "add", "origin", "../remote.git")
+            self.server = Server(lab, "serve", "--no-worker")
+            stack.pop_all()
 
     def join(self, name, *flags):
         log = self.lab.base / f"{name}.log"

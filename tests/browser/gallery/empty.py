@@ -35,7 +35,6 @@ def _shots(lab, server):
     yield Shot("add-project", "/projects/new/")
     yield Shot("add-project-refused", "/projects/new/", press("Add repository", path=str(lab.out)), 422)
     yield Shot("route-new", "/fleet/routes/new/")
-    yield Shot("admin-password-changed", "/admin/password_change/done/")
     yield from _doors(lab, server)
 
     server.post("projects", {"path": str(lab.repo)})

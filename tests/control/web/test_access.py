@@ -79,7 +79,9 @@ def test_another_host_site_or_port_is_refused(server, visitor):
 
 
 def test_a_viewer_can_only_watch_and_an_open_socket_is_lost_with_its_token_or_session(lab, server, visitor):
-    link = lab.pawl("user", "add", "vera", "--role", "viewer").stdout.split()[0]
+    del lab.env["PAWL_ORIGINS"]  # only the server's shell has it
+    link, public = lab.pawl("user", "add", "vera", "--role", "viewer").stdout.split()
+    assert public == link.replace(server.url, "https://pawl.example.com")
     assert visitor.get(link, follow_redirects=True).status_code == 200
     visitor.headers["Authorization"] = "Bearer " + lab.pawl("token", "add", "vera").stdout.strip()
     assert opens(server, Authorization=visitor.headers["Authorization"])
