@@ -9,14 +9,13 @@ from threading import Event, Thread
 from typing import BinaryIO
 
 from django.db import Error, connection
-from django.db.models import Max
 from django.utils import timezone
 
 from control.captain import record, turns
 from control.fleet import dealer, hosting, jobs, presence
 from control.fleet.bell import bell
 from control.fleet.tending import Tender
-from control.models import Attempt, Decision, Experiment, Mission
+from control.models import Attempt, Experiment, Mission
 from control.models.workers import lease
 from runs.files import lock
 from runs.home import pawl_home
@@ -31,6 +30,7 @@ class Engine:
         self.stopped = Event()
         self.tender: Tender | None = None
         self._has_worker = has_worker
+        self._decisions_on_disk: dict[int, int] = {}
         self._held: BinaryIO | None = None
         self._obeyed = self._ticked = self._steady_since = self._leases_checked = self._exported = -math.inf
 
@@ -59,8 +59,7 @@ class Engine:
                 hosting.obey_commands(experiment)
         if clock - self._exported > _EXPORT_EVERY:
             self._exported = clock
-            for mission, count in Decision.objects.order_by().values_list("mission").annotate(Max("number")):
-                record.export_missing(mission, count)
+            record.export_missing(self._decisions_on_disk)
         return is_busy or (jobs.is_fleet() and Attempt.objects.in_flight().exists())
 
     def _run(self) -> None:

@@ -5,6 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from django.db.models import Max
+
 from control import models
 from control.captain.decision import Decision
 from control.models.cards import Origin
@@ -148,11 +150,15 @@ def export(row: models.Decision) -> None:
     write_atomic(folder / f"attempt-{row.number:04}.json", json.dumps(row.record, indent=2) + "\n", durable=False)
 
 
-def export_missing(mission: int, count: int) -> None:
-    present = {path.name for path in _folder(mission).glob("*.json") if path.stat().st_size}
-    for number in range(1, count + 1):
-        if f"attempt-{number:04}.json" not in present:
-            export(models.Decision.objects.get(mission=mission, number=number))
+def export_missing(checked: dict[int, int]) -> None:
+    """Those that a crash or another server kept from this disk. `checked` notes how far each mission's are known."""
+    for mission, count in models.Decision.objects.order_by().values_list("mission").annotate(Max("number")):
+        if count != checked.get(mission):
+            present = {path.name for path in _folder(mission).glob("*.json") if path.stat().st_size}
+            missing = [number for number in range(1, count + 1) if f"attempt-{number:04}.json" not in present]
+            for row in models.Decision.objects.filter(mission=mission, number__in=missing):
+                export(row)
+            checked[mission] = count
 
 
 def _folder(mission: int) -> Path:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from control.captain import record
 from control.captain.engine import Engine
 from control.services import cards, missions
 from runs.errors import ConfigError, ConflictError
@@ -171,3 +172,16 @@ def test_a_commit_that_a_person_took_off_the_branch_stays_off(bridge):
     bridge.lab.git("branch", "-f", bridge.mission.branch, "main")
     (bridge.lab.out / "go").touch()
     assert (bridge.settle(), list(bridge.landed())) == ("completed", ["b.txt"])
+
+
+def test_a_decisions_lost_file_is_written_again_and_old_missions_are_looked_at_once(bridge):
+    assert bridge.run() == "completed"
+    decided, checked = bridge.decided(), {}
+    first, *_, last = sorted(bridge.lab.home.glob("missions/*/orchestration/attempts/*"))
+    first.unlink()
+    last.write_text("")
+    record.export_missing(checked)
+    assert bridge.decided() == decided
+    last.unlink()
+    record.export_missing(checked)
+    assert not last.exists()
