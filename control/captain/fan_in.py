@@ -70,6 +70,7 @@ def collapse(decision: Decision) -> None:
 def choose(decision: Decision, lane: str, by: str) -> None:
     decision.say(f"Try {lane} wins, by {by}.")
     winner = next(strand for strand in decision.progress.strands if strand.id == lane)
+    decision.progress.winner = winner.attempt
     proposals.follow_ups(decision, winner)
     _gather(decision, [winner])
 

@@ -55,6 +55,7 @@ class Progress(Document):
     subphases: int = 0
     passes: int = 0  # verdicts of DONE on `commit`
     approved: str | None = None  # the commit that a person approved
+    winner: int | None = None  # the attempt that won the latest `best_of`
     was_red: bool = False
     edited: bool = False
 

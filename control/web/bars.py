@@ -32,7 +32,7 @@ def by_day(days: list[Sums]) -> list[Chart]:
     return [
         _chart("Spend by day", "active", days, lambda day: day.usd, format_usd),
         _chart("Kept changes by day", "odd", days, lambda day: day.kept, lambda kept: f"{kept:,.0f}"),
-        _chart("Gain by day", "good", days, lambda day: day.gain, lambda share: f"{share:,.1%}"),
+        _chart("Gains by day, added up", "good", days, lambda day: day.gain, lambda share: f"{share:,.1%}"),
     ]
 
 

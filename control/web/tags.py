@@ -46,6 +46,7 @@ _LOOKS = {
     **dict.fromkeys(("cancelled", "rejected", "off"), ("ban", "muted")),
     **dict.fromkeys(("ready", "partial"), ("circle", "active")),
     "review": ("eye", "active"),  # by an auditor or by a person
+    "winner": ("star", "good"),
     "proposed": ("circle", "odd"),
     "retry": ("down", "warn"),
     "nothing_to_do": ("dash", "muted"),

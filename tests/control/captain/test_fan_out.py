@@ -1,6 +1,7 @@
 """Lanes, contests, pipelines, scripts and outside agents."""
 
 import json
+import re
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_a_failed_lane_is_reworked_alone_and_one_that_is_not_required_is_not_wai
     assert (counts(bridge), bridge.landed()) == ([(1, 1, 0), (2, 0, 1)], {"ax.txt": "1", "ay.txt": "2"})
 
 
-def test_the_objective_picks_the_best_try_of_those_that_pass(bridge):
+def test_the_objective_picks_the_best_try_of_those_that_pass(bridge, client):
     best = card("a", best_of=3, objective={"command": "cat value.txt", "direction": "min"})
     reports = says(result="phase_complete", summary="I am LANE.", follow_ups=["After LANE"])
     worker = f"echo $PAWL_LANE > value.txt; {reports}; sed -i s/LANE/$PAWL_LANE/g $PAWL_RESULT_FILE"
@@ -59,6 +60,9 @@ def test_the_objective_picks_the_best_try_of_those_that_pass(bridge):
         True,
     )
     assert (counts(bridge), bridge.landed()) == ([(2, 1, 0)], {"value.txt": "2"})
+    client.force_login(bridge.owner)
+    lanes = re.findall(r"Lane (.)</a></h2>.*?</svg>([^<]+)", client.get(bridge.card().get_absolute_url()).text)
+    assert lanes == [("1", "gate red"), ("2", "winner"), ("3", "complete")]
 
 
 def test_with_no_objective_the_auditor_picks_and_with_no_auditor_a_person_does(bridge):
