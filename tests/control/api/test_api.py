@@ -1,6 +1,7 @@
 import pytest
 
 from runs.experiment import scaffold
+from tests.support.lab import wait_for
 
 
 @pytest.fixture
@@ -60,3 +61,13 @@ def test_lists_are_paged(lab, client, register):
     page = client.get("/api/v1/attempts", {"experiment": register().pk, "limit": 1, "offset": 1}).json()
     assert (page["count"], [attempt["number"] for attempt in page["items"]]) == (3, [2])
     assert client.get("/api/v1/attempts", {"offset": 10**30}).status_code == 422
+
+
+def test_verify_puts_a_measurement_in_the_receipt(lab, api):
+    lab.experiment()
+    lab.run()
+    api("POST projects", {"path": str(lab.repo)})
+    experiment = f"experiments/{api('GET experiments')['items'][0]['id']}"
+    assert api(f"GET {experiment}/receipt")["measurement"] is None
+    api(f"POST {experiment}/verify", code=202)
+    assert wait_for(lambda: api(f"GET {experiment}/receipt")["measurement"])["gain"]["value"] == 1

@@ -125,6 +125,8 @@ def test_delivery_pushes_without_force_and_loses_nothing_when_gh_fails(bridge, m
     client.post("/api/v1/projects", {"path": str(lab.repo)}, "application/json")
     delivery.deliver_due(timezone.now())
     assert ["--title=x: score from 100 to 99" in lab.noted("gh"), "pawl verify x" in lab.noted("gh")] == [True, True]
+    again = client.post(f"/api/v1/experiments/{bridge.project.experiments.get().pk}/deliver").json()
+    assert (again["delivery"], lab.noted("gh").count("--title=x")) == ("pawl/x is pushed to origin.", 1)
 
 
 def test_the_fleet_page_changes_a_width_and_a_route_and_the_metrics_need_a_token(bridge, client):
@@ -136,5 +138,5 @@ def test_the_fleet_page_changes_a_width_and_a_route_and_the_metrics_need_a_token
     fields = {"name": "r", "tier": "t", "preset": "codex", "usd": "5"}
     assert "needs prices" in client.post("/fleet/routes/new/", fields).text
     page = client.post("/fleet/routes/new/", fields | {"input": "1", "output": "2"}, follow=True).text
-    assert [words in page for words in ("0 of 3 at work", "gpu, arm", "of at most $5.00")] == [True] * 3
+    assert [words in page for words in ("0 of 3 at work", "gpu arm", "of at most $5.00")] == [True] * 3
     assert 'pawl_worker_width{worker="here"} 3.0' in client.get("/metrics").text
