@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 
 import pytest
@@ -12,6 +13,10 @@ settings.register_profile(
     "pawl", deadline=None, derandomize="PAWL_EXAMPLES" not in os.environ, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("pawl")
+
+# Under nohup, what the tests start would ignore their SIGHUP too. A handler, unlike SIG_IGN, isn't inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.hookimpl(tryfirst=True)

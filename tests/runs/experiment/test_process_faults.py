@@ -55,7 +55,7 @@ def test_a_change_left_by_an_agent_that_ran_out_of_time_or_failed_is_still_score
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
 def test_a_signal_saves_half_done_work_and_starts_no_new_agent(lab, number, code):
     lab.experiment(HANG, n=5, teardown={"command": "echo down >> $OUT/teardowns"})
-    runner = lab.spawn("run", "x", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    runner = lab.spawn("run", "x")
     agent = int(lab.noted("agent"))
     os.killpg(runner.pid, number)
     assert runner.wait() == code
