@@ -7,6 +7,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.lab import need
 
+# The admin fades its links from one scheme's colour to the other's, and half-way they suit neither.
+FADED = "Promise.allSettled(document.getAnimations().filter(a => a instanceof CSSTransition).map(a => a.finished))"
+
 
 @pytest.fixture
 def page():
@@ -33,6 +36,7 @@ def look(page):
     def check():
         for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
             page.emulate_media(color_scheme=scheme)
+            page.evaluate(FADED)
             found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False, **rules})
             serious = [each for each in found.response["violations"] if each["impact"] in ("serious", "critical")]
             assert [(scheme, each["id"], node["html"]) for each in serious for node in each["nodes"]] == []
