@@ -48,8 +48,9 @@ class _Watched:
     def stamp(self, *, said_to_run: bool) -> object:
         """A runner signs the lock as it starts, so only one that is thought to run need be probed."""
         stamps: list[object] = []
-        with suppress(OSError):
-            stamps.append((said_to_run or self.experiment.is_running) and lock.is_held(self.folder.lock))
+        if said_to_run or self.experiment.is_running:  # the first probe changes the stamp, whatever it finds
+            with suppress(OSError):
+                stamps.append(lock.is_held(self.folder.lock))
         for path in self._paths:
             try:
                 about = os.stat(path)  # noqa: PTH116 - this is most of what an idle server does
