@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from runs.experiment.folder import Folder
+from runs.experiment.records.folder import Folder
 from runs.files import documents
 from runs.files.text import printable
 from runs.home import pawl_home
 
 
-class Entry(documents.Document):
+class SpoolEntry(documents.Document):
     at: documents.Moment
     action: str
     target: str
@@ -25,7 +25,7 @@ def note(folder: Folder, action: str, detail: str = "") -> None:
         target = printable(f"{folder.root.name}/{folder.name}")
         pawl_home().mkdir(mode=0o700, parents=True, exist_ok=True)
         _folder().mkdir(exist_ok=True)
-        entry = Entry(at=documents.now(), action=f"experiment.{action}", target=target, detail=detail)
+        entry = SpoolEntry(at=documents.now(), action=f"experiment.{action}", target=target, detail=detail)
         documents.save(_folder() / f"{entry.at:%Y%m%dT%H%M%S%f}-{uuid4().hex[:8]}.json", entry)
 
 

@@ -18,8 +18,8 @@ from control.models import Attempt, Review
 from control.models.attempts import BULKY
 from control.web.tags import gist, score, usd
 from runs.agents.failures import Failure
-from runs.card.packet import Kind
-from runs.experiment.state import Event
+from runs.attempt.events import LoggedEvent
+from runs.card.records.packet import Kind
 from runs.files.text import excerpt
 
 _FILE_BYTES = 20_000
@@ -110,7 +110,7 @@ class AttemptAdmin(ReadOnlyAdmin):
         events: list[Any] = (
             list(attempt.experiment.events.filter(iter=attempt.number))
             if attempt.experiment
-            else [Event.model_validate(event) for event in attempt.steps]
+            else [LoggedEvent.model_validate(event) for event in attempt.steps]
         )
         took = [(after.ts - event.ts).total_seconds() for event, after in pairwise(events)]
         return render_to_string("admin/attempt_steps.html", {"events": list(zip_longest(events, took))})

@@ -7,12 +7,12 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, download
+from control.api.common import ApiRequest, Paged, SpendOut, download
 from control.models import Attempt
-from control.services import audit, missions
-from control.services.finding import AttemptQuery
-from runs.card.packet import End
-from runs.experiment.state import Outcome
+from control.services import missions, permissions
+from control.services.search import AttemptQuery
+from runs.card.records.packet import End
+from runs.experiment.records.state import Outcome
 
 router = Router(tags=["attempts"])
 
@@ -68,29 +68,29 @@ class AttemptDetail(AttemptOut):
 
 @router.get("attempts", response=list[AttemptOut])
 @paginate(Paged)
-def list_attempts(request: Request, query: Query[AttemptQuery]) -> QuerySet[Attempt]:
+def list_attempts(request: ApiRequest, query: Query[AttemptQuery]) -> QuerySet[Attempt]:
     """`q` searches the reason and the summary. The attempt in progress has no outcome yet."""
     return query.rows()
 
 
 @router.get("attempts/{int:pk}", response=AttemptDetail)
-def get_attempt(request: Request, pk: int) -> Attempt:
+def get_attempt(request: ApiRequest, pk: int) -> Attempt:
     return get_object_or_404(Attempt, pk=pk)
 
 
 @router.post("attempts/{int:pk}/stop", response=AttemptDetail)
-def stop_attempt(request: Request, pk: int) -> Attempt:
+def stop_attempt(request: ApiRequest, pk: int) -> Attempt:
     """End a card's attempt. Its work is saved, and a question asks what comes next."""
     missions.stop_attempt(get_object_or_404(Attempt, pk=pk), by=request.user)
     return Attempt.objects.get(pk=pk)
 
 
 @router.get("attempts/{int:pk}/files/{name}", url_name="artifact")
-def download_file(request: Request, pk: int, name: str) -> FileResponse:
+def download_file(request: ApiRequest, pk: int, name: str) -> FileResponse:
     """One of the attempt's files, always as a download: an agent wrote it."""
     path = get_object_or_404(Attempt, pk=pk).files().get(name)
     if path is None:
         raise Http404
     if name == "packet.json":  # it holds the agent's `env`
-        audit.require_operator(request.user)
+        permissions.require_operator(request.user)
     return download(path.open("rb"), name)

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from ninja import Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import ApiRequest, Paged
 from control.models import AuditEntry
 
 router = Router(tags=["audit"])
@@ -20,6 +20,6 @@ class AuditOut(Schema):
 
 @router.get("audit", response=list[AuditOut])
 @paginate(Paged)
-def list_audit(request: Request, q: str = "", actor: str = "", action: str = "") -> QuerySet[AuditEntry]:
+def list_audit(request: ApiRequest, q: str = "", actor: str = "", action: str = "") -> QuerySet[AuditEntry]:
     """Who did what, newest first. Each word of `q` must be somewhere in an entry."""
     return AuditEntry.objects.search(q, actor, action)

@@ -6,14 +6,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Body, Field, Query, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import ApiRequest, Paged
 from control.captain.progress import Progress
 from control.models import Mission, TaskCard
 from control.models.cards import CardState
-from control.services import cards, changes, outsiders
-from control.services.finding import CardQuery
-from runs.card.results import WorkerResult
-from runs.card.spec import CardSpec
+from control.services import cards, changes, external_cards
+from control.services.search import CardQuery
+from runs.card.records.results import WorkerResult
+from runs.card.settings.spec import CardSpec
 from runs.errors import ConfigError
 from runs.files.documents import first_problem
 
@@ -72,82 +72,82 @@ def _get(pk: int) -> TaskCard:
 
 @router.get("cards", response=list[CardOut])
 @paginate(Paged)
-def list_cards(request: Request, query: Query[CardQuery]) -> QuerySet[TaskCard]:
+def list_cards(request: ApiRequest, query: Query[CardQuery]) -> QuerySet[TaskCard]:
     return query.rows()
 
 
 @router.post("missions/{int:pk}/cards", response={201: CardDetail})
-def add_card(request: Request, pk: int, body: Body[dict[str, Any]]) -> TaskCard:
+def add_card(request: ApiRequest, pk: int, body: Body[dict[str, Any]]) -> TaskCard:
     """The body has a card's keys, as in a mission's TOML."""
     return _get(cards.add(get_object_or_404(Mission, pk=pk), body, by=request.user).pk)
 
 
 @router.get("cards/{int:pk}", response=CardDetail)
-def get_card(request: Request, pk: int) -> TaskCard:
+def get_card(request: ApiRequest, pk: int) -> TaskCard:
     return _get(pk)
 
 
 @router.patch("cards/{int:pk}", response=CardDetail)
-def edit_card(request: Request, pk: int, body: Body[dict[str, Any]]) -> TaskCard:
+def edit_card(request: ApiRequest, pk: int, body: Body[dict[str, Any]]) -> TaskCard:
     cards.edit(_get(pk), body, by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/approve", response=CardDetail)
-def approve_card(request: Request, pk: int, body: Body[dict[str, Any] | None] = None) -> TaskCard:
+def approve_card(request: ApiRequest, pk: int, body: Body[dict[str, Any] | None] = None) -> TaskCard:
     """A body, with any of a card's keys, edits the card first."""
     cards.approve(_get(pk), body, by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/reject", response=CardDetail)
-def reject_card(request: Request, pk: int, body: ReasonIn | None = None) -> TaskCard:
+def reject_card(request: ApiRequest, pk: int, body: ReasonIn | None = None) -> TaskCard:
     cards.reject(_get(pk), body.reason if body else "", by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/move", response=CardDetail)
-def move_card(request: Request, pk: int, body: PositionIn) -> TaskCard:
+def move_card(request: ApiRequest, pk: int, body: PositionIn) -> TaskCard:
     cards.move(_get(pk), body.position, by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/retry", response=CardDetail)
-def retry_card(request: Request, pk: int) -> TaskCard:
+def retry_card(request: ApiRequest, pk: int) -> TaskCard:
     cards.retry(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/cancel", response=CardDetail)
-def cancel_card(request: Request, pk: int) -> TaskCard:
+def cancel_card(request: ApiRequest, pk: int) -> TaskCard:
     cards.cancel(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/claim", response=CardDetail)
-def claim_card(request: Request, pk: int) -> TaskCard:
-    outsiders.claim(_get(pk), by=request.user)
+def claim_card(request: ApiRequest, pk: int) -> TaskCard:
+    external_cards.claim(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/release", response=CardDetail)
-def release_card(request: Request, pk: int) -> TaskCard:
-    outsiders.release(_get(pk), by=request.user)
+def release_card(request: ApiRequest, pk: int) -> TaskCard:
+    external_cards.release(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/report", response=CardDetail)
-def report_card(request: Request, pk: int, body: ReportIn) -> TaskCard:
+def report_card(request: ApiRequest, pk: int, body: ReportIn) -> TaskCard:
     stated = body.result if isinstance(body.result, dict) else {"result": body.result}
     try:
         result = WorkerResult.model_validate({"summary": body.summary, **stated})
     except ValueError as error:
         raise ConfigError(first_problem(error), "result") from None
-    outsiders.report(_get(pk), body.commit, result, by=request.user)
+    external_cards.report(_get(pk), body.commit, result, by=request.user)
     return _get(pk)
 
 
 @router.post("cards/{int:pk}/run-locally", response=CardDetail)
-def run_card_locally(request: Request, pk: int, body: ReasonIn) -> TaskCard:
-    outsiders.run_locally(_get(pk), body.reason, by=request.user)
+def run_card_locally(request: ApiRequest, pk: int, body: ReasonIn) -> TaskCard:
+    external_cards.run_locally(_get(pk), body.reason, by=request.user)
     return _get(pk)

@@ -8,12 +8,12 @@ from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 
 from control.models import Project, User
-from control.services.finding import cut
+from control.services.search import cut
 from control.web.buffering import BLOCK
 from runs.errors import ConfigError
 
 
-class Request(HttpRequest):
+class ApiRequest(HttpRequest):
     user: User
 
 

@@ -1,7 +1,7 @@
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
-from control.api.common import Request
+from control.api.common import ApiRequest
 from control.models import Experiment
 from control.services import editing
 
@@ -21,17 +21,17 @@ class FilesOut(Schema):
 
 
 @router.get("experiments/{int:pk}/files", response=FilesOut)
-def read_files(request: Request, pk: int) -> editing.Texts:
+def read_files(request: ApiRequest, pk: int) -> editing.Texts:
     return editing.read(get_object_or_404(Experiment, pk=pk), by=request.user)
 
 
 @router.patch("experiments/{int:pk}/files", response=FilesOut)
-def write_files(request: Request, pk: int, body: FilesIn) -> editing.Texts:
+def write_files(request: ApiRequest, pk: int, body: FilesIn) -> editing.Texts:
     experiment = get_object_or_404(Experiment, pk=pk)
     editing.write(experiment, body.config, body.program, body.version, by=request.user)
     return editing.read(experiment, by=request.user)
 
 
 @router.delete("experiments/{int:pk}/guidance/{key}", response={204: None})
-def withdraw_guidance(request: Request, pk: int, key: str) -> None:
+def withdraw_guidance(request: ApiRequest, pk: int, key: str) -> None:
     editing.withdraw(get_object_or_404(Experiment, pk=pk), key, by=request.user)

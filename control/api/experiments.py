@@ -7,14 +7,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, download, given, project_named
+from control.api.common import ApiRequest, Paged, SpendOut, download, given, project_named
 from control.models import Event, Experiment
 from control.services import experiments, receipts
-from control.services.finding import Id
-from runs.experiment import exports
-from runs.experiment.guidance import Guidance
-from runs.experiment.receipt import Receipt
-from runs.experiment.status import Status
+from control.services.search import Id
+from runs.experiment.records.guidance import Guidance
+from runs.experiment.results import exports
+from runs.experiment.results.receipt import Receipt
+from runs.experiment.results.status import Status
 from runs.files import lock
 
 router = Router(tags=["experiments"])
@@ -104,68 +104,70 @@ def _get(pk: int) -> Experiment:
 
 @router.get("experiments", response=list[ExperimentOut])
 @paginate(Paged)
-def list_experiments(request: Request, project: Id | None = None, status: Status | None = None) -> QuerySet[Experiment]:
+def list_experiments(
+    request: ApiRequest, project: Id | None = None, status: Status | None = None
+) -> QuerySet[Experiment]:
     return Experiment.objects.filter(**given(project_id=project, status=status)).select_related("project")
 
 
 @router.post("experiments", response={201: ExperimentOut})
-def create_experiment(request: Request, body: ExperimentIn) -> Experiment:
+def create_experiment(request: ApiRequest, body: ExperimentIn) -> Experiment:
     return experiments.create(project_named(body.project_id), body.name, body.config, body.program, by=request.user)
 
 
 @router.get("experiments/{int:pk}", response=ExperimentOut)
-def get_experiment(request: Request, pk: int) -> Experiment:
+def get_experiment(request: ApiRequest, pk: int) -> Experiment:
     return _get(pk)
 
 
 @router.post("experiments/{int:pk}/start", response=ExperimentOut)
-def start(request: Request, pk: int, body: StartIn | None = None) -> Experiment:
+def start(request: ApiRequest, pk: int, body: StartIn | None = None) -> Experiment:
     return experiments.start(_get(pk), by=request.user, **(body or StartIn()).model_dump())
 
 
 @router.post("experiments/{int:pk}/pause", response=ExperimentOut)
-def pause(request: Request, pk: int) -> Experiment:
+def pause(request: ApiRequest, pk: int) -> Experiment:
     """Finish the attempt in hand, then wait."""
     return experiments.pause(_get(pk), by=request.user)
 
 
 @router.post("experiments/{int:pk}/resume", response=ExperimentOut)
-def resume(request: Request, pk: int) -> Experiment:
+def resume(request: ApiRequest, pk: int) -> Experiment:
     return experiments.resume(_get(pk), by=request.user)
 
 
 @router.post("experiments/{int:pk}/stop", response=ExperimentOut)
-def stop(request: Request, pk: int, body: StopIn | None = None) -> Experiment:
+def stop(request: ApiRequest, pk: int, body: StopIn | None = None) -> Experiment:
     """End the agent at once. Its diff is saved."""
     return experiments.stop(_get(pk), by=request.user, now=body is None or body.now)
 
 
 @router.post("experiments/{int:pk}/guidance", response=ExperimentOut)
-def add_guidance(request: Request, pk: int, body: GuidanceIn) -> Experiment:
+def add_guidance(request: ApiRequest, pk: int, body: GuidanceIn) -> Experiment:
     return experiments.tell(_get(pk), body.text, by=request.user)
 
 
 @router.get("experiments/{int:pk}/guidance", response=list[GuidanceOut])
 @paginate(Paged)
-def list_guidance(request: Request, pk: int) -> list[Guidance]:
+def list_guidance(request: ApiRequest, pk: int) -> list[Guidance]:
     return [Guidance(**entry) for entry in _get(pk).guidance]
 
 
 @router.get("experiments/{int:pk}/receipt", response=ReceiptOut)
-def get_receipt(request: Request, pk: int) -> ReceiptOut:
+def get_receipt(request: ApiRequest, pk: int) -> ReceiptOut:
     """`measurement` is null until `verify` has measured the branch as it is now."""
     folder = _get(pk).folder
     return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(receipts.of(folder)))
 
 
 @router.post("experiments/{int:pk}/verify", response={202: ExperimentOut})
-def verify(request: Request, pk: int) -> Experiment:
+def verify(request: ApiRequest, pk: int) -> Experiment:
     """Start measuring the baseline against the best. The result comes in the receipt."""
     return experiments.verify(_get(pk), by=request.user)
 
 
 @router.get("experiments/{int:pk}/patch", url_name="patch")
-def download_patch(request: Request, pk: int) -> FileResponse:
+def download_patch(request: ApiRequest, pk: int) -> FileResponse:
     """All that was kept, as one diff against the base commit."""
     folder, file = _get(pk).folder, TemporaryFile()  # noqa: SIM115 - the response closes it
     exports.write_patch(folder, file)
@@ -174,7 +176,7 @@ def download_patch(request: Request, pk: int) -> FileResponse:
 
 
 @router.get("experiments/{int:pk}/attempts.csv", url_name="attempts-csv")
-def download_attempts(request: Request, pk: int) -> HttpResponse:
+def download_attempts(request: ApiRequest, pk: int) -> HttpResponse:
     folder = _get(pk).folder
     headers = {"Content-Disposition": f'attachment; filename="{folder.name}-attempts.csv"'}
     return HttpResponse(exports.attempts_csv(folder), content_type="text/csv; charset=utf-8", headers=headers)
@@ -182,5 +184,5 @@ def download_attempts(request: Request, pk: int) -> HttpResponse:
 
 @router.get("experiments/{int:pk}/events", response=list[EventOut])
 @paginate(Paged)
-def list_events(request: Request, pk: int, after: int = 0) -> QuerySet[Event]:
+def list_events(request: ApiRequest, pk: int, after: int = 0) -> QuerySet[Event]:
     return _get(pk).events.filter(seq__gt=after)

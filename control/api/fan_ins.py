@@ -5,9 +5,9 @@ from django.db.models import QuerySet
 from ninja import Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, given
+from control.api.common import ApiRequest, Paged, given
 from control.models import FanIn
-from control.services.finding import Id
+from control.services.search import Id
 
 router = Router(tags=["fan-ins"])
 
@@ -28,5 +28,5 @@ class FanInOut(Schema):
 
 @router.get("fan-ins", response=list[FanInOut])
 @paginate(Paged)
-def list_fan_ins(request: Request, experiment: Id | None = None, mission: Id | None = None) -> QuerySet[FanIn]:
+def list_fan_ins(request: ApiRequest, experiment: Id | None = None, mission: Id | None = None) -> QuerySet[FanIn]:
     return FanIn.objects.filter(**given(experiment_id=experiment, mission_id=mission))

@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404
 from ninja import Body, Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import ApiRequest, Paged
 from control.models import Experiment, Mission, Route, Worker
-from control.services import delivery, fleet
+from control.services import fleet, pull_requests
 
 router = Router(tags=["fleet"])
 
@@ -49,61 +49,61 @@ class SwitchIn(Schema):
     enabled: bool
 
 
-class DeliveryOut(Schema):
+class PullRequestOut(Schema):
     pull_request: str
-    delivery: str
+    pull_requests: str
 
 
 @router.get("workers", response=list[WorkerOut])
 @paginate(Paged)
-def list_workers(request: Request) -> QuerySet[Worker]:
+def list_workers(request: ApiRequest) -> QuerySet[Worker]:
     return Worker.objects.all()
 
 
 @router.patch("workers/{int:pk}", response=WorkerOut)
-def set_worker(request: Request, pk: int, body: Body[dict[str, Any]]) -> Worker:
+def set_worker(request: ApiRequest, pk: int, body: Body[dict[str, Any]]) -> Worker:
     """Any of `width`, `labels`, `mode` (`open`, `hold` or `drain`), `floor_gb` and `gap`."""
     fleet.set_worker(get_object_or_404(Worker, pk=pk), body, by=request.user)
     return Worker.objects.get(pk=pk)
 
 
 @router.delete("workers/{int:pk}", response={204: None})
-def forget_worker(request: Request, pk: int) -> None:
+def forget_worker(request: ApiRequest, pk: int) -> None:
     fleet.forget_worker(get_object_or_404(Worker, pk=pk), by=request.user)
 
 
 @router.get("routes", response=list[RouteOut])
 @paginate(Paged)
-def list_routes(request: Request) -> QuerySet[Route]:
+def list_routes(request: ApiRequest) -> QuerySet[Route]:
     return Route.objects.all()
 
 
 @router.post("routes", response=RouteOut)
-def save_route(request: Request, body: Body[dict[str, Any]]) -> Route:
+def save_route(request: ApiRequest, body: Body[dict[str, Any]]) -> Route:
     """`{name, tier, agent, budget, max_at_once, starts_per_minute}`. One of the same name is replaced."""
     return fleet.save_route(body, by=request.user)
 
 
 @router.patch("routes/{int:pk}", response=RouteOut)
-def switch_route(request: Request, pk: int, body: SwitchIn) -> Route:
+def switch_route(request: ApiRequest, pk: int, body: SwitchIn) -> Route:
     fleet.switch_route(get_object_or_404(Route, pk=pk), on=body.enabled, by=request.user)
     return Route.objects.get(pk=pk)
 
 
 @router.delete("routes/{int:pk}", response={204: None})
-def remove_route(request: Request, pk: int) -> None:
+def remove_route(request: ApiRequest, pk: int) -> None:
     fleet.remove_route(get_object_or_404(Route, pk=pk), by=request.user)
 
 
-@router.post("missions/{int:pk}/deliver", response=DeliveryOut)
-def deliver_mission(request: Request, pk: int) -> Mission:
+@router.post("missions/{int:pk}/deliver", response=PullRequestOut)
+def deliver_mission(request: ApiRequest, pk: int) -> Mission:
     """Push its branch, and open a pull request."""
-    delivery.deliver(get_object_or_404(Mission, pk=pk), by=request.user)
+    pull_requests.deliver(get_object_or_404(Mission, pk=pk), by=request.user)
     return Mission.objects.get(pk=pk)
 
 
-@router.post("experiments/{int:pk}/deliver", response=DeliveryOut)
-def deliver_experiment(request: Request, pk: int) -> Experiment:
+@router.post("experiments/{int:pk}/deliver", response=PullRequestOut)
+def deliver_experiment(request: ApiRequest, pk: int) -> Experiment:
     """Push its branch, and open a pull request."""
-    delivery.deliver(get_object_or_404(Experiment, pk=pk), by=request.user)
+    pull_requests.deliver(get_object_or_404(Experiment, pk=pk), by=request.user)
     return Experiment.objects.get(pk=pk)

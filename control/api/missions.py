@@ -6,12 +6,12 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, SpendOut, given, project_named
-from control.captain.progress import Course
+from control.api.common import ApiRequest, Paged, SpendOut, given, project_named
+from control.captain.progress import MissionState
 from control.models import Decision, Mission, Question
 from control.models.missions import MissionStatus
 from control.services import missions
-from control.services.finding import Id
+from control.services.search import Id
 from runs.agents.usage import Spend
 
 router = Router(tags=["missions"])
@@ -46,7 +46,7 @@ class MissionDetail(MissionOut):
     follow_ups_dropped: int
 
     @staticmethod
-    def resolve_definition(mission: Mission, context: dict[str, Request]) -> str:
+    def resolve_definition(mission: Mission, context: dict[str, ApiRequest]) -> str:
         return missions.source_for(mission, context["request"].user)
 
     @staticmethod
@@ -55,7 +55,7 @@ class MissionDetail(MissionOut):
 
     @staticmethod
     def resolve_follow_ups_dropped(mission: Mission) -> int:
-        return Course.model_validate_json(mission.course).follow_ups_dropped
+        return MissionState.model_validate_json(mission.course).follow_ups_dropped
 
 
 class TextIn(Schema):
@@ -105,56 +105,56 @@ def _get(pk: int) -> Mission:
 @router.get("missions", response=list[MissionOut])
 @paginate(Paged)
 def list_missions(
-    request: Request, project: Id | None = None, status: MissionStatus | None = None
+    request: ApiRequest, project: Id | None = None, status: MissionStatus | None = None
 ) -> QuerySet[Mission]:
     return Mission.objects.filter(**given(project_id=project, status=status)).defer("source", "settings", "course")
 
 
 @router.post("missions", response={201: MissionDetail})
-def submit_mission(request: Request, body: MissionIn) -> Mission:
+def submit_mission(request: ApiRequest, body: MissionIn) -> Mission:
     """It starts at once."""
     return missions.submit(project_named(body.project_id), body.definition, by=request.user)
 
 
 @router.get("missions/{int:pk}", response=MissionDetail)
-def get_mission(request: Request, pk: int) -> Mission:
+def get_mission(request: ApiRequest, pk: int) -> Mission:
     return _get(pk)
 
 
 @router.post("missions/{int:pk}/approve-plan", response=MissionDetail)
-def approve_plan(request: Request, pk: int) -> Mission:
+def approve_plan(request: ApiRequest, pk: int) -> Mission:
     missions.approve_plan(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("missions/{int:pk}/replan", response=MissionDetail)
-def replan(request: Request, pk: int, body: TextIn) -> Mission:
+def replan(request: ApiRequest, pk: int, body: TextIn) -> Mission:
     """Drop the proposed cards, and ask the planner again with these words."""
     missions.replan(_get(pk), body.text, by=request.user)
     return _get(pk)
 
 
 @router.post("missions/{int:pk}/advance", response=MissionDetail)
-def advance_mission(request: Request, pk: int) -> Mission:
+def advance_mission(request: ApiRequest, pk: int) -> Mission:
     missions.advance(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("missions/{int:pk}/pause", response=MissionDetail)
-def pause_mission(request: Request, pk: int) -> Mission:
+def pause_mission(request: ApiRequest, pk: int) -> Mission:
     """Attempts in hand finish, and nothing else happens."""
     missions.pause(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("missions/{int:pk}/resume", response=MissionDetail)
-def resume_mission(request: Request, pk: int) -> Mission:
+def resume_mission(request: ApiRequest, pk: int) -> Mission:
     missions.resume(_get(pk), by=request.user)
     return _get(pk)
 
 
 @router.post("missions/{int:pk}/cancel", response=MissionDetail)
-def cancel_mission(request: Request, pk: int) -> Mission:
+def cancel_mission(request: ApiRequest, pk: int) -> Mission:
     """End every agent at once. What has landed stays."""
     missions.cancel(_get(pk), by=request.user)
     return _get(pk)
@@ -162,26 +162,26 @@ def cancel_mission(request: Request, pk: int) -> Mission:
 
 @router.get("questions", response=list[QuestionOut])
 @paginate(Paged)
-def list_questions(request: Request, mission: Id | None = None, answered: bool = False) -> QuerySet[Question]:
+def list_questions(request: ApiRequest, mission: Id | None = None, answered: bool = False) -> QuerySet[Question]:
     """Those that wait for an answer, or with `answered` those that have had one."""
     questions = Question.objects.exclude(choice="") if answered else Question.objects.unanswered()
     return questions.filter(**given(mission_id=mission))
 
 
 @router.post("questions/{int:pk}/answer", response=QuestionOut)
-def answer_question(request: Request, pk: int, body: AnswerIn) -> Question:
+def answer_question(request: ApiRequest, pk: int, body: AnswerIn) -> Question:
     missions.answer(get_object_or_404(Question, pk=pk), body.choice or "", body.text or "", by=request.user)
     return Question.objects.get(pk=pk)
 
 
 @router.get("decisions", response=list[DecisionOut])
 @paginate(Paged)
-def list_decisions(request: Request, mission: Id | None = None, experiment: Id | None = None) -> QuerySet[Decision]:
+def list_decisions(request: ApiRequest, mission: Id | None = None, experiment: Id | None = None) -> QuerySet[Decision]:
     """Only missions have a captain, so an experiment's list is empty."""
     decisions = Decision.objects.all() if experiment is None else Decision.objects.none()
     return decisions.filter(**given(mission_id=mission)).defer("record")
 
 
 @router.get("decisions/{int:pk}", response=DecisionDetail)
-def get_decision(request: Request, pk: int) -> Decision:
+def get_decision(request: ApiRequest, pk: int) -> Decision:
     return get_object_or_404(Decision, pk=pk)

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, given
+from control.api.common import ApiRequest, Paged, given
 from control.models import Delivery, Destination, Notice
 from control.services import notifications
 
@@ -57,28 +57,28 @@ class DeliveryOut(Schema):
 
 @router.get("notifications/destinations", response=list[DestinationOut])
 @paginate(Paged)
-def list_destinations(request: Request) -> QuerySet[Destination]:
+def list_destinations(request: ApiRequest) -> QuerySet[Destination]:
     return Destination.objects.all()
 
 
 @router.post("notifications/destinations", response={201: DestinationOut})
-def add_destination(request: Request, body: DestinationIn) -> Destination:
+def add_destination(request: ApiRequest, body: DestinationIn) -> Destination:
     return notifications.add_destination(body.name, body.url, body.kinds, by=request.user)
 
 
 @router.patch("notifications/destinations/{int:pk}", response=DestinationOut)
-def change_destination(request: Request, pk: int, body: DestinationChange) -> Destination:
+def change_destination(request: ApiRequest, pk: int, body: DestinationChange) -> Destination:
     return notifications.change(get_object_or_404(Destination, pk=pk), **body.model_dump(), by=request.user)
 
 
 @router.delete("notifications/destinations/{int:pk}", response={204: None})
-def remove_destination(request: Request, pk: int) -> Status[None]:
+def remove_destination(request: ApiRequest, pk: int) -> Status[None]:
     notifications.remove(get_object_or_404(Destination, pk=pk), by=request.user)
     return Status(204, None)
 
 
 @router.post("notifications/destinations/{int:pk}/test", response=TestOut)
-def send_test(request: Request, pk: int) -> TestOut:
+def send_test(request: ApiRequest, pk: int) -> TestOut:
     """Sends a message now, and waits for the answer."""
     error = notifications.send_test(get_object_or_404(Destination, pk=pk), by=request.user)
     return TestOut(sent=not error, error=error)
@@ -86,12 +86,12 @@ def send_test(request: Request, pk: int) -> TestOut:
 
 @router.get("notifications/deliveries", response=list[DeliveryOut])
 @paginate(Paged)
-def list_deliveries(request: Request, state: Delivery.State | None = None) -> QuerySet[Delivery]:
+def list_deliveries(request: ApiRequest, state: Delivery.State | None = None) -> QuerySet[Delivery]:
     """Newest first."""
     return Delivery.objects.filter(**given(state=state)).select_related("notice")
 
 
 @router.post("notifications/deliveries/{int:pk}/retry", response=DeliveryOut)
-def retry(request: Request, pk: int) -> Delivery:
+def retry(request: ApiRequest, pk: int) -> Delivery:
     """For one that has been given up."""
     return notifications.retry(get_object_or_404(Delivery, pk=pk), by=request.user)

@@ -3,7 +3,7 @@ from datetime import datetime
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import ApiRequest, Paged
 from control.models import Retention
 from control.services import disk, health, retention
 
@@ -47,27 +47,27 @@ class SweptOut(Schema):
 
 @router.get("system/checks", response=list[CheckOut])
 @paginate(Paged)
-def list_checks(request: Request) -> list[health.Check]:
+def list_checks(request: ApiRequest) -> list[health.Check]:
     """What `pawl doctor` prints."""
     return health.everything()
 
 
 @router.get("system/disk", response=DiskOut)
-def get_disk(request: Request) -> disk.Usage:
+def get_disk(request: ApiRequest) -> disk.DiskUsage:
     return disk.usage()
 
 
 @router.get("system/retention", response=RetentionOut)
-def get_retention(request: Request) -> Retention:
+def get_retention(request: ApiRequest) -> Retention:
     return Retention.current()
 
 
 @router.put("system/retention", response=RetentionOut)
-def set_retention(request: Request, body: RetentionIn) -> Retention:
+def set_retention(request: ApiRequest, body: RetentionIn) -> Retention:
     return retention.set_policy(**body.model_dump(), by=request.user)
 
 
 @router.post("system/sweep", response=SweptOut)
-def sweep(request: Request) -> retention.Swept:
+def sweep(request: ApiRequest) -> retention.Swept:
     """Apply the retention now, as the server does once an hour."""
     return retention.sweep_now(by=request.user)

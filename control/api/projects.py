@@ -3,7 +3,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request
+from control.api.common import ApiRequest, Paged
 from control.models import Project
 from control.services import projects
 
@@ -23,16 +23,16 @@ class ProjectOut(Schema):
 
 @router.get("projects", response=list[ProjectOut])
 @paginate(Paged)
-def list_projects(request: Request) -> QuerySet[Project]:
+def list_projects(request: ApiRequest) -> QuerySet[Project]:
     return Project.objects.all()
 
 
 @router.post("projects", response=ProjectOut)
-def add_project(request: Request, body: ProjectIn) -> Project:
+def add_project(request: ApiRequest, body: ProjectIn) -> Project:
     """Add a repository on the server's machine. The same repository again gives the same project."""
     return projects.register(body.path, by=request.user, remote=body.remote)
 
 
 @router.get("projects/{int:pk}", response=ProjectOut)
-def get_project(request: Request, pk: int) -> Project:
+def get_project(request: ApiRequest, pk: int) -> Project:
     return get_object_or_404(Project, pk=pk)

@@ -6,11 +6,11 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import Paged, Request, download, given
+from control.api.common import ApiRequest, Paged, download, given
 from control.models import Attempt, Review, TaskCard
 from control.services import changes, reviews
-from control.services.finding import Id
 from control.services.reviews import Comment, Remarks
+from control.services.search import Id
 
 router = Router(tags=["reviews"])
 
@@ -35,25 +35,25 @@ class ReviewOut(Schema):
 
 @router.get("reviews", response=list[ReviewOut])
 @paginate(Paged)
-def list_reviews(request: Request, attempt: Id | None = None, card: Id | None = None) -> QuerySet[Review]:
+def list_reviews(request: ApiRequest, attempt: Id | None = None, card: Id | None = None) -> QuerySet[Review]:
     return Review.objects.filter(**given(attempt_id=attempt, card_id=card))
 
 
 @router.post("attempts/{int:pk}/review", response={201: ReviewOut})
-def review_attempt(request: Request, pk: int, body: Remarks) -> Review:
+def review_attempt(request: ApiRequest, pk: int, body: Remarks) -> Review:
     """It becomes guidance on an experiment, a rework on a card, and a new card on one that has landed."""
     return reviews.comment(get_object_or_404(Attempt, pk=pk), body, by=request.user)
 
 
 @router.get("cards/{int:pk}/diff", url_name="card-diff")
-def download_change(request: Request, pk: int, commit: str = "") -> FileResponse:
+def download_change(request: ApiRequest, pk: int, commit: str = "") -> FileResponse:
     """The card's change as it stands. With `commit`, a 409 if it is no longer that one."""
     card = get_object_or_404(TaskCard, pk=pk)
     return download(changes.open_diff(card, commit or changes.current(card)), "changes.diff")
 
 
 @router.post("cards/{int:pk}/review", response={201: ReviewOut})
-def review_card(request: Request, pk: int, body: VerdictIn) -> Review:
+def review_card(request: ApiRequest, pk: int, body: VerdictIn) -> Review:
     """Let the commit land, or send it back."""
     decide = reviews.approve if body.approve else reviews.request_changes
     remarks = Remarks(text=body.text, comments=body.comments)

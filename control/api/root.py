@@ -12,13 +12,13 @@ from control.api import (
     editing,
     experiments,
     fan_ins,
-    finding,
     fleet,
     missions,
     notifications,
     operations,
     projects,
     reviews,
+    search,
     team,
 )
 from runs.errors import ConfigError, ConflictError, PawlError, explain
@@ -42,7 +42,7 @@ for module in (
     cards,
     attempts,
     reviews,
-    finding,
+    search,
     fan_ins,
     fleet,
     team,

@@ -1,17 +1,17 @@
 """Acting on a person's answer."""
 
 from control.captain import fan_in
-from control.captain.decision import Decision
-from control.captain.snapshot import Ask, Snapshot, Topic
+from control.captain.decision import PendingDecision
+from control.captain.snapshot import OpenQuestion, QuestionKind, Snapshot
 from control.models.cards import CardState
 from control.models.missions import MissionStatus
 
 
-def take_answer(snapshot: Snapshot) -> Decision | None:
+def take_answer(snapshot: Snapshot) -> PendingDecision | None:
     ask = next((ask for ask in snapshot.asks if ask.choice), None)
     if ask is None:
         return None
-    decision = Decision.about(snapshot, ask.card, "answer")
+    decision = PendingDecision.about(snapshot, ask.card, "answer")
     decision.answered = ask
     decision.say(f"{ask.by} answers “{ask.choice}”" + (f" on {decision.name}" if ask.card else ""))
     if ask.answer and ask.choice != "rework":
@@ -26,11 +26,11 @@ def take_answer(snapshot: Snapshot) -> Decision | None:
     return decision
 
 
-def _carry_on(decision: Decision, ask: Ask) -> None:
+def _carry_on(decision: PendingDecision, ask: OpenQuestion) -> None:
     progress = decision.progress
-    if ask.topic is Topic.CHOOSE:
+    if ask.topic is QuestionKind.CHOOSE:
         fan_in.choose(decision, ask.choice, ask.by)
-    elif ask.topic is Topic.GUARDRAILS:
+    elif ask.topic is QuestionKind.GUARDRAILS:
         progress.allowed |= progress.assessed
     elif ask.choice == "rework":
         decision.rework(f"{ask.by} sent it back.", ask.answer)
@@ -40,9 +40,9 @@ def _carry_on(decision: Decision, ask: Ask) -> None:
     elif ask.choice == "done":
         for strand in progress.strands:
             strand.state = "completed" if strand.id == ask.subject else strand.state
-    elif ask.topic is Topic.BUDGET:
+    elif ask.topic is QuestionKind.BUDGET:
         decision.course.grants += 1
-    elif ask.topic is Topic.EXHAUSTED:
+    elif ask.topic is QuestionKind.EXHAUSTED:
         progress.forgive()
     else:
         progress.lost = progress.unclear = 0

@@ -1,18 +1,18 @@
 """The captain's rules, in order. No clock, database or process."""
 
-from control.captain import blame, fan_in, packets
+from control.captain import fan_in, outcomes, packets
 from control.captain.answers import take_answer
-from control.captain.decision import Decision
+from control.captain.decision import PendingDecision
 from control.captain.progress import Stage
-from control.captain.snapshot import Card, Snapshot, Topic
+from control.captain.snapshot import Card, QuestionKind, Snapshot
 from control.models.cards import SETTLED, CardState
 from control.models.missions import LIVE, MissionStatus
-from runs.card.packet import Kind, Packet
+from runs.card.records.packet import Kind, Packet
 
 _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
 
 
-def decide(snapshot: Snapshot) -> Decision | None:
+def decide(snapshot: Snapshot) -> PendingDecision | None:
     """The one next thing to do, if there is any."""
     if snapshot.status not in LIVE:
         return _halt_spenders(snapshot) if snapshot.status == MissionStatus.PAUSED else None
@@ -20,55 +20,55 @@ def decide(snapshot: Snapshot) -> Decision | None:
     return next(filter(None, (rule(snapshot) for rule in rules)), None)
 
 
-def _halt_spenders(snapshot: Snapshot) -> Decision | None:
+def _halt_spenders(snapshot: Snapshot) -> PendingDecision | None:
     spenders = [one for one in snapshot.tries if one.role and not one.report and not one.halt]
     if not (spenders and (reached := snapshot.cap.reached(snapshot.charged))):
         return None
-    decision = Decision.about(snapshot, None, "halt")
+    decision = PendingDecision.about(snapshot, None, "halt")
     decision.halted = spenders
     return decision.say(f"The budget is spent ({reached}), so the agents at work are stopped.")
 
 
-def _reclaim(snapshot: Snapshot) -> Decision | None:
+def _reclaim(snapshot: Snapshot) -> PendingDecision | None:
     dead = next((one for one in snapshot.tries if one.report and one.report.reclaimed), None)
     if dead is None:
         return None
-    decision = Decision.about(snapshot, dead.card, "reclaim").say(f"Attempt {dead.number} is reclaimed.")
+    decision = PendingDecision.about(snapshot, dead.card, "reclaim").say(f"Attempt {dead.number} is reclaimed.")
     decision.reclaimed = True
-    blame.absorb(decision, dead)
+    outcomes.absorb(decision, dead)
     return decision
 
 
-def _absorb(snapshot: Snapshot) -> Decision | None:
+def _absorb(snapshot: Snapshot) -> PendingDecision | None:
     """All of one card's ended attempts at once, so that lanes which end together make one fan-in."""
     first = next((one for one in snapshot.tries if one.report), None)
     if first is None:
         return None
-    decision = Decision.about(snapshot, first.card, "take_result")
+    decision = PendingDecision.about(snapshot, first.card, "take_result")
     for ended in snapshot.tries_of[first.card]:
         if ended.report:
-            blame.absorb(decision, ended)
+            outcomes.absorb(decision, ended)
     if first.kind in (Kind.WORK, Kind.RECOVER) and not decision.progress.edited and fan_in.is_due(decision):
         fan_in.collapse(decision)
     return decision
 
 
-def _carry_on(snapshot: Snapshot) -> Decision | None:
+def _carry_on(snapshot: Snapshot) -> PendingDecision | None:
     """What a reclaim, an answer or an edit has left to be done."""
     for card in snapshot.cards.values():
         if not card.remembered or card.state in SETTLED or card.key in snapshot.asked:
             continue
-        decision = Decision(snapshot, card, card.progress, snapshot.course)
+        decision = PendingDecision(snapshot, card, card.progress, snapshot.course)
         if card.progress.edited and card.key not in snapshot.tries_of:
-            return _start_edited(Decision.about(snapshot, card.key, "rework"))
+            return _start_edited(PendingDecision.about(snapshot, card.key, "rework"))
         if not card.progress.edited and fan_in.is_due(decision):
-            decision = Decision.about(snapshot, card.key, "collapse").say(f"The work on “{card.key}” has ended.")
+            decision = PendingDecision.about(snapshot, card.key, "collapse").say(f"The work on “{card.key}” has ended.")
             fan_in.collapse(decision)
             return decision
     return None
 
 
-def _start_edited(decision: Decision) -> Decision:
+def _start_edited(decision: PendingDecision) -> PendingDecision:
     progress, reason = decision.progress, "A person has edited or retried the card. Check the work against it."
     progress.edited = False
     if progress.stage in (Stage.WORK, Stage.CHOOSE, Stage.COMBINE):
@@ -78,26 +78,26 @@ def _start_edited(decision: Decision) -> Decision:
     return decision.say(f"{decision.name} goes back to its worker, and any verdict on it lapses.")
 
 
-def _take_up(snapshot: Snapshot) -> Decision | None:
+def _take_up(snapshot: Snapshot) -> PendingDecision | None:
     card = next((c for c in snapshot.cards.values() if not c.taken_up and c.state == CardState.WAITING), None)
     if card is None:
         return None
-    decision = Decision.about(snapshot, card.key, "take_up")
+    decision = PendingDecision.about(snapshot, card.key, "take_up")
     decision.took_up = True
     return decision.say(f"The approved follow-up “{card.key}” is taken up.")
 
 
-def _dispatch(snapshot: Snapshot) -> Decision | None:
+def _dispatch(snapshot: Snapshot) -> PendingDecision | None:
     free = snapshot.definition.limits.max_parallel - sum(one.kind is not Kind.LAND for one in snapshot.tries)
     if snapshot.course.plan != "approved":
         is_due = snapshot.course.plan == "wanted" and None not in snapshot.asked
-        return _launch(Decision.about(snapshot, None, "dispatch"), free) if is_due else None
+        return _launch(PendingDecision.about(snapshot, None, "dispatch"), free) if is_due else None
     waiting = [
         card for card in snapshot.cards.values() if card.state not in SETTLED and card.state != CardState.PROPOSED
     ]
     for card in sorted(waiting, key=lambda card: card.state not in _UNDER_WAY):  # finishing comes before starting
         if _may_start(snapshot, card, free) and (
-            decision := _launch(Decision.about(snapshot, card.key, "dispatch"), free)
+            decision := _launch(PendingDecision.about(snapshot, card.key, "dispatch"), free)
         ):
             return decision
     return None
@@ -109,13 +109,13 @@ def _may_start(snapshot: Snapshot, card: Card, free: int) -> bool:
     return not (card.remembered and card.progress.edited)
 
 
-def _launch(decision: Decision, free: int) -> Decision | None:
+def _launch(decision: PendingDecision, free: int) -> PendingDecision | None:
     snapshot, progress = decision.snapshot, decision.progress
     wanted = _wanted(decision)
     if wanted and wanted[0].kind is Kind.WORK and _is_held_back(decision, wanted[0]):
         return decision if decision.sentences else None
     if any(packet.role for packet in wanted):
-        if any(ask.topic in (Topic.BUDGET, Topic.UNMETERED) for ask in snapshot.asks):
+        if any(ask.topic in (QuestionKind.BUDGET, QuestionKind.UNMETERED) for ask in snapshot.asks):
             return None
         if reached := snapshot.cap.reached(snapshot.charged):
             return _ask_for_more(snapshot, reached)
@@ -134,7 +134,7 @@ def _launch(decision: Decision, free: int) -> Decision | None:
     return decision.say(doing + (f", in the lanes {lanes}" if lanes else ""))
 
 
-def _wanted(decision: Decision) -> list[Packet]:
+def _wanted(decision: PendingDecision) -> list[Packet]:
     snapshot, progress = decision.snapshot, decision.progress
     busy = {one.lane for one in snapshot.tries_of.get(decision.card.key if decision.card else None, [])}
     if progress.stage is Stage.WORK:
@@ -146,7 +146,7 @@ def _wanted(decision: Decision) -> list[Packet]:
     return [packets.for_stage(decision)]
 
 
-def _is_held_back(decision: Decision, packet: Packet) -> bool:
+def _is_held_back(decision: PendingDecision, packet: Packet) -> bool:
     """Whether the work waits for someone outside. Says so, the first time."""
     progress = decision.progress
     if packets.is_external(decision) and not progress.reported:
@@ -158,25 +158,25 @@ def _is_held_back(decision: Decision, packet: Packet) -> bool:
     if writes and (breaches := decision.snapshot.definition.approval.breaches(progress.assessed, progress.allowed)):
         text = f"{decision.name} is now assessed at {', '.join(breaches)}."
         decision.say(text).ask(
-            Topic.GUARDRAILS, f"{text} May its phase {packet.phase.name} write?", ("approve", "cancel")
+            QuestionKind.GUARDRAILS, f"{text} May its phase {packet.phase.name} write?", ("approve", "cancel")
         )
         return True
     return False
 
 
-def _ask_for_more(snapshot: Snapshot, reached: str) -> Decision:
-    decision = Decision.about(snapshot, None, "ask").say(f"The budget is spent ({reached}).")
+def _ask_for_more(snapshot: Snapshot, reached: str) -> PendingDecision:
+    decision = PendingDecision.about(snapshot, None, "ask").say(f"The budget is spent ({reached}).")
     again = snapshot.definition.limits.whole.words
     text = f"The mission has spent its budget ({reached}). Extending it allows another {again}."
-    decision.ask(Topic.BUDGET, text, ("extend", "cancel"))
+    decision.ask(QuestionKind.BUDGET, text, ("extend", "cancel"))
     return decision
 
 
-def _resolve(snapshot: Snapshot) -> Decision | None:
+def _resolve(snapshot: Snapshot) -> PendingDecision | None:
     states = [card.state for card in snapshot.cards.values()]
     if snapshot.course.plan != "approved" or snapshot.tries or not SETTLED.issuperset(states):
         return None
-    decision, done = Decision.about(snapshot, None, "resolve"), states.count(CardState.DONE)
+    decision, done = PendingDecision.about(snapshot, None, "resolve"), states.count(CardState.DONE)
     decision.status = MissionStatus.FAILED if CardState.FAILED in states else MissionStatus.COMPLETED
     decision.status = decision.status if done or CardState.FAILED in states else MissionStatus.CANCELLED
     return decision.say(f"The mission has ended, with {done} of {len(states)} cards done.")

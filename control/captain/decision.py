@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from control.captain.progress import Course, Progress, Stage, Strand
-from control.captain.snapshot import Ask, Card, Snapshot, Topic, Try
+from control.captain.progress import LaneState, MissionState, Progress, Stage
+from control.captain.snapshot import Card, OpenAttempt, OpenQuestion, QuestionKind, Snapshot
 from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus
-from runs.card.definition import Phase
-from runs.card.packet import Packet
-from runs.card.spec import CardSpec, Lane
+from runs.card.records.packet import Packet
+from runs.card.settings.definition import Phase
+from runs.card.settings.spec import CardSpec, Lane
 
 _RETRY = ("retry", "cancel")
 _EXHAUSTED_IN_A_ROW = 2
@@ -26,7 +26,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Collapse:
-    strands: list[Strand]
+    strands: list[LaneState]
     summary: str
 
     def count(self, state: str) -> int:
@@ -34,22 +34,22 @@ class Collapse:
 
 
 @dataclass
-class Decision:
+class PendingDecision:
     snapshot: Snapshot
     card: Card | None
     progress: Progress  # the card's, or else the plan's: a copy, to be changed
-    course: Course
+    course: MissionState
     action: str = "checkpoint"
     sentences: list[str] = field(default_factory=list)
 
-    consumed: list[Try] = field(default_factory=list)
-    fenced: list[Try] = field(default_factory=list)  # ended here and now, whatever their runners say later
-    halted: list[Try] = field(default_factory=list)
+    consumed: list[OpenAttempt] = field(default_factory=list)
+    fenced: list[OpenAttempt] = field(default_factory=list)  # ended here and now, whatever their runners say later
+    halted: list[OpenAttempt] = field(default_factory=list)
     orders: list[Packet] = field(default_factory=list)
     collapse: Collapse | None = None
     proposals: list[Proposal] = field(default_factory=list)
-    asks: list[Ask] = field(default_factory=list)
-    answered: Ask | None = None
+    asks: list[OpenQuestion] = field(default_factory=list)
+    answered: OpenQuestion | None = None
     landed: str | None = None  # the commit to move the branch to
     fate: CardState | None = None
     status: MissionStatus | None = None
@@ -60,7 +60,7 @@ class Decision:
     offered: bool = False
 
     @classmethod
-    def about(cls, snapshot: Snapshot, key: str | None, action: str) -> "Decision":
+    def about(cls, snapshot: Snapshot, key: str | None, action: str) -> "PendingDecision":
         card, course = snapshot.cards[key] if key else None, snapshot.course.model_copy(deep=True)
         return cls(snapshot, card, card.progress.model_copy(deep=True) if card else course.planning, course, action)
 
@@ -81,15 +81,21 @@ class Decision:
     def phases(self) -> list[Phase]:
         return self.snapshot.definition.phases(self.spec)
 
-    def lane(self, strand: Strand) -> Lane:
+    def lane(self, strand: LaneState) -> Lane:
         return next((lane for lane in self.spec.lanes if lane.id == strand.id), Lane(id="whole"))
 
-    def say(self, sentence: str) -> "Decision":
+    def say(self, sentence: str) -> "PendingDecision":
         self.sentences.append(sentence.partition("\n")[0].rstrip(":.") + ".")
         return self
 
     def ask(
-        self, topic: Topic, text: str, choices: tuple[str, ...] = _RETRY, *, subject: str = "", of_all: bool = False
+        self,
+        topic: QuestionKind,
+        text: str,
+        choices: tuple[str, ...] = _RETRY,
+        *,
+        subject: str = "",
+        of_all: bool = False,
     ) -> None:
         """A question holds its card still. One `of_all` is the mission's, and is asked once."""
         key = self.card.key if self.card and not of_all else None
@@ -97,7 +103,7 @@ class Decision:
             (ask.topic, ask.card, ask.subject) == (topic, key, subject) for ask in [*self.snapshot.asks, *self.asks]
         ):
             attempt = self.consumed[-1].id if self.consumed else None
-            self.asks.append(Ask(topic, text, list(choices), key, subject, attempt))
+            self.asks.append(OpenQuestion(topic, text, list(choices), key, subject, attempt))
             self.say("A person is asked.")
 
     def rework(self, reason: str, finding: str) -> None:
@@ -105,7 +111,7 @@ class Decision:
         progress = self.progress
         writing = [number for number, phase in enumerate(self.phases[: progress.phase + 1]) if phase.writes]
         progress.stage, progress.phase = Stage.WORK, writing[-1] if writing else 0
-        progress.strands = [Strand(commit=progress.commit, reason=reason, finding=finding)]
+        progress.strands = [LaneState(commit=progress.commit, reason=reason, finding=finding)]
         self.start_again()
 
     def start_again(self) -> None:
@@ -125,7 +131,7 @@ class Decision:
         self.reworked = False
         self.say(f"{self.name} has used its {limit} attempts.")
         text = f"{self.name} has used its {limit} attempts. The last time, {why}"
-        self.ask(Topic.EXHAUSTED, text, ("retry", "fail", "cancel"))
+        self.ask(QuestionKind.EXHAUSTED, text, ("retry", "fail", "cancel"))
         self.course.exhausted += 1
         if self.course.exhausted >= _EXHAUSTED_IN_A_ROW:
             self.status, self.course.exhausted = MissionStatus.PAUSED, 0
@@ -152,7 +158,7 @@ class Decision:
         elif definition.approval.landing and progress.approved != progress.commit:
             progress.stage = Stage.APPROVE
             text = f"May {self.name} land? The change is commit {progress.commit[:10]}."
-            self.ask(Topic.LANDING, text, ("approve", "rework", "cancel"), subject=progress.commit)
+            self.ask(QuestionKind.LANDING, text, ("approve", "rework", "cancel"), subject=progress.commit)
         else:
             progress.stage = Stage.LAND
             self.say(f"{self.name} is ready to land.")

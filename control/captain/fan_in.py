@@ -1,37 +1,37 @@
 """Fanning a phase out into lanes, and collapsing them again."""
 
 from control.captain import proposals
-from control.captain.decision import Collapse, Decision
-from control.captain.progress import Stage, Strand
-from control.captain.snapshot import Topic
-from runs.card.packet import End
-from runs.card.results import WorkerResult
-from runs.scoring.acceptance import format_score
+from control.captain.decision import Collapse, PendingDecision
+from control.captain.progress import LaneState, Stage
+from control.captain.snapshot import QuestionKind
+from runs.card.records.packet import End
+from runs.card.records.results import WorkerResult
+from runs.scoring.scores import format_score
 
-_FOR_A_PERSON: dict[End | None, tuple[Topic, tuple[str, ...]]] = {
-    End.STOPPED: (Topic.STOPPED, ("retry", "cancel")),
-    End.BLOCKED: (Topic.BLOCKED, ("retry", "cancel")),
-    End.NOTHING_TO_DO: (Topic.NOTHING_TO_DO, ("retry", "done", "cancel")),
-    End.BASE_RED: (Topic.BASE_RED, ("retry", "cancel")),
+_FOR_A_PERSON: dict[End | None, tuple[QuestionKind, tuple[str, ...]]] = {
+    End.STOPPED: (QuestionKind.STOPPED, ("retry", "cancel")),
+    End.BLOCKED: (QuestionKind.BLOCKED, ("retry", "cancel")),
+    End.NOTHING_TO_DO: (QuestionKind.NOTHING_TO_DO, ("retry", "done", "cancel")),
+    End.BASE_RED: (QuestionKind.BASE_RED, ("retry", "cancel")),
 }
 
 
-def fan_out(decision: Decision) -> list[Strand]:
+def fan_out(decision: PendingDecision) -> list[LaneState]:
     """Lanes are for the writing phases, or for every phase of a card that has none."""
     spec, phases, progress = decision.spec, decision.phases, decision.progress
     ids = [""]
     if phases[progress.phase].writes or not any(phase.writes for phase in phases):
         ids = [lane.id for lane in spec.lanes] or [str(n + 1) for n in range(spec.best_of) if spec.best_of > 1] or ids
-    return [Strand(id=lane, commit=progress.commit) for lane in ids]
+    return [LaneState(id=lane, commit=progress.commit) for lane in ids]
 
 
-def is_due(decision: Decision) -> bool:
+def is_due(decision: PendingDecision) -> bool:
     progress = decision.progress
     required = [strand for strand in progress.strands if decision.lane(strand).required]
     return progress.stage is Stage.WORK and bool(required) and all(strand.has_ended for strand in required)
 
 
-def collapse(decision: Decision) -> None:
+def collapse(decision: PendingDecision) -> None:
     progress, strands = decision.progress, decision.progress.strands
     is_a_contest = decision.spec.best_of > 1 and len(strands) > 1
     completed = [strand for strand in strands if strand.state == "completed"]
@@ -63,11 +63,13 @@ def collapse(decision: Decision) -> None:
         if "auditor" not in decision.snapshot.definition.roles:
             tries = "\n".join(f"{strand.id}: {strand.summary}" for strand in completed)
             decision.ask(
-                Topic.CHOOSE, f"Which try at {decision.name} is best?\n{tries}", (*(s.id for s in completed), "cancel")
+                QuestionKind.CHOOSE,
+                f"Which try at {decision.name} is best?\n{tries}",
+                (*(s.id for s in completed), "cancel"),
             )
 
 
-def choose(decision: Decision, lane: str, by: str) -> None:
+def choose(decision: PendingDecision, lane: str, by: str) -> None:
     decision.say(f"Try {lane} wins, by {by}.")
     winner = next(strand for strand in decision.progress.strands if strand.id == lane)
     decision.progress.winner = winner.attempt
@@ -75,7 +77,7 @@ def choose(decision: Decision, lane: str, by: str) -> None:
     _gather(decision, [winner])
 
 
-def redo(decision: Decision, strands: list[Strand], reason: str = "", finding: str = "") -> None:
+def redo(decision: PendingDecision, strands: list[LaneState], reason: str = "", finding: str = "") -> None:
     """These lanes alone go again."""
     decision.progress.stage = Stage.WORK
     for strand in strands:
@@ -83,7 +85,7 @@ def redo(decision: Decision, strands: list[Strand], reason: str = "", finding: s
     decision.start_again()
 
 
-def _fall_back(decision: Decision, short: list[Strand]) -> None:
+def _fall_back(decision: PendingDecision, short: list[LaneState]) -> None:
     at_fault = [strand for strand in short if strand.end not in _FOR_A_PERSON]
     progress = decision.progress
     if progress.commit and not decision.phases[progress.phase].writes and short[0].end is End.FAILED:
@@ -100,7 +102,7 @@ def _fall_back(decision: Decision, short: list[Strand]) -> None:
             decision.ask(topic, f"On {who}, {strand.finding or strand.reason}", choices, subject=strand.id)
 
 
-def _drop_stragglers(decision: Decision) -> None:
+def _drop_stragglers(decision: PendingDecision) -> None:
     """Nothing waits for a lane that isn't required."""
     consumed = {one.id for one in decision.consumed}
     decision.fenced += [one for one in decision.snapshot.tries_of.get(decision.spec.key, []) if one.id not in consumed]
@@ -110,7 +112,7 @@ def _drop_stragglers(decision: Decision) -> None:
             strand.attempt = next((one.id for one in decision.fenced if one.lane == strand.id), strand.attempt)
 
 
-def _gather(decision: Decision, completed: list[Strand]) -> None:
+def _gather(decision: PendingDecision, completed: list[LaneState]) -> None:
     progress, phase = decision.progress, decision.phases[decision.progress.phase]
     progress.summaries += [f"{' '.join(filter(None, (phase.name, s.id)))}: {s.summary}" for s in completed if s.summary]
     progress.strands = [s for s in completed if s.commit and phase.writes and decision.lane(s).writes]

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from django.db.models import Max
 
-from control.captain.progress import Course
-from control.captain.snapshot import Ask, Card, Snapshot, Topic, Try
+from control.captain.progress import MissionState
+from control.captain.snapshot import Card, OpenAttempt, OpenQuestion, QuestionKind, Snapshot
 from control.fleet import branches
 from control.models import Attempt, Mission, Route
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
-from runs.card.packet import Kind
+from runs.card.records.packet import Kind
 
 _CARD = ("id", "key", "title", "state", "needs", "written", "progress", "depth", "taken_up")
 
@@ -22,8 +22,8 @@ def load(mission: Mission, now: datetime) -> Snapshot:
     definition = mission.definition
     tries = [_try(attempt, keys) for attempt in mission.attempts.filter(is_open=True).order_by("number")]
     asks = [
-        Ask(
-            Topic(q.kind),
+        OpenQuestion(
+            QuestionKind(q.kind),
             q.text,
             q.choices,
             keys.get(q.card_id),
@@ -50,7 +50,7 @@ def load(mission: Mission, now: datetime) -> Snapshot:
         epoch=mission.epoch,
         status=mission.status,
         definition=definition,
-        course=Course.model_validate_json(mission.course),
+        course=MissionState.model_validate_json(mission.course),
         tip=branches.tip(mission) if has_landing and mission.is_live else mission.tip,
         cards={card.key: card for card in cards},
         tries=tries,
@@ -61,8 +61,8 @@ def load(mission: Mission, now: datetime) -> Snapshot:
     )
 
 
-def _try(attempt: Attempt, keys: dict[int | None, str]) -> Try:
-    return Try(
+def _try(attempt: Attempt, keys: dict[int | None, str]) -> OpenAttempt:
+    return OpenAttempt(
         id=attempt.pk,
         number=attempt.number,
         card=keys.get(attempt.card_id),

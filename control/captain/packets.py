@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from control.captain.decision import Decision
-from control.captain.progress import Stage, Strand
-from runs.card.definition import Phase
-from runs.card.packet import Budgets, Checks, Kind, Packet
+from control.captain.decision import PendingDecision
+from control.captain.progress import LaneState, Stage
+from runs.card.records.packet import Budgets, Checks, Kind, Packet
+from runs.card.settings.definition import Phase
 
 
-def for_stage(decision: Decision) -> Packet:
+def for_stage(decision: PendingDecision) -> Packet:
     """For a stage that is one attempt."""
     progress = decision.progress
     lanes = {strand.id: strand.commit for strand in progress.strands if strand.state == "completed"}
@@ -24,7 +24,7 @@ def for_stage(decision: Decision) -> Packet:
     return _packet(decision, Kind.REVIEW, "auditor", work=work, finding=progress.finding)
 
 
-def for_strand(decision: Decision, strand: Strand) -> Packet:
+def for_strand(decision: PendingDecision, strand: LaneState) -> Packet:
     spec, progress, lane = decision.spec, decision.progress, decision.lane(strand)
     shared: dict[str, Any] = {
         "lane": strand.id,
@@ -68,16 +68,16 @@ def for_strand(decision: Decision, strand: Strand) -> Packet:
     return packet
 
 
-def is_external(decision: Decision) -> bool:
+def is_external(decision: PendingDecision) -> bool:
     return decision.spec.is_external and not decision.progress.runs_locally
 
 
-def _is_gated(decision: Decision) -> bool:
+def _is_gated(decision: PendingDecision) -> bool:
     """An earlier writing phase may rightly leave the gate red, as one that writes the tests does."""
     return not any(phase.writes for phase in decision.phases[decision.progress.phase + 1 :])
 
 
-def _packet(decision: Decision, kind: Kind, role: str, **particulars: Any) -> Packet:
+def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any) -> Packet:
     snapshot, progress, definition = decision.snapshot, decision.progress, decision.snapshot.definition
     limits, card = definition.limits, decision.card
     caps = limits.each & snapshot.cap.less(snapshot.charged)
@@ -118,7 +118,7 @@ def _packet(decision: Decision, kind: Kind, role: str, **particulars: Any) -> Pa
     )
 
 
-def _briefing(decision: Decision, lane: str) -> dict[str, str]:
+def _briefing(decision: PendingDecision, lane: str) -> dict[str, str]:
     progress, card, cards = decision.progress, decision.card, decision.snapshot.cards
     landed = [cards[need] for need in card.needs[:20]] if card else []
     lists = {
@@ -134,7 +134,7 @@ def _briefing(decision: Decision, lane: str) -> dict[str, str]:
     }
 
 
-def _message(decision: Decision) -> str:
+def _message(decision: PendingDecision) -> str:
     result, spec = decision.progress.result, decision.spec
     body = result.body or result.summary if result else ""
     return "\n\n".join(

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from runs.card.packet import End
-from runs.card.results import WorkerResult
+from runs.card.records.packet import End
+from runs.card.records.results import WorkerResult
 from runs.files.documents import Document, Moment
 
 
@@ -20,7 +20,7 @@ class Stage(StrEnum):
     LAND = "land"
 
 
-class Strand(Document):
+class LaneState(Document):
     """One lane of the phase in hand. A card without lanes has one, with no id."""
 
     id: str = ""
@@ -43,7 +43,7 @@ class Strand(Document):
 class Progress(Document):
     stage: Stage = Stage.WORK
     phase: int = 0
-    strands: list[Strand] = []
+    strands: list[LaneState] = []
     commit: str | None = None  # the card's work so far
     origin: str | None = None  # that work when the latest writing phase began
 
@@ -78,7 +78,7 @@ class Progress(Document):
         self.charged = self.lost = self.unclear = self.subphases = 0
 
 
-class Course(Document):
+class MissionState(Document):
     plan: Literal["wanted", "proposed", "approved"] = "approved"
     planning: Progress = Field(default_factory=lambda: Progress(stage=Stage.PLAN))
     plan_summary: str = ""

@@ -5,18 +5,18 @@ import unicodedata
 from collections.abc import Collection
 from itertools import count
 
-from control.captain.decision import Decision, Proposal
-from control.captain.progress import Strand
-from control.captain.snapshot import Try
+from control.captain.decision import PendingDecision, Proposal
+from control.captain.progress import LaneState
+from control.captain.snapshot import OpenAttempt
 from control.models.cards import Origin
-from runs.card.definition import MAX_CARDS
-from runs.card.packet import End, Report
-from runs.card.spec import CardSpec
+from runs.card.records.packet import End, Report
+from runs.card.settings.definition import MAX_CARDS
+from runs.card.settings.spec import CardSpec
 from runs.errors import ConfigError
-from runs.settings import validate
+from runs.toml_schema import validate
 
 
-def plan(decision: Decision, ended: Try, report: Report) -> str | None:
+def plan(decision: PendingDecision, ended: OpenAttempt, report: Report) -> str | None:
     """What is wrong with it, if anything is."""
     snapshot = decision.snapshot
     try:
@@ -33,7 +33,7 @@ def plan(decision: Decision, ended: Try, report: Report) -> str | None:
     return None
 
 
-def follow_ups(decision: Decision, strand: Strand) -> None:
+def follow_ups(decision: PendingDecision, strand: LaneState) -> None:
     snapshot, course, parent = decision.snapshot, decision.course, decision.card
     if not (parent and strand.attempt and strand.result and strand.result.follow_ups):
         return

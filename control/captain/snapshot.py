@@ -6,13 +6,13 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
-from control.captain.progress import Course, Progress
+from control.captain.progress import MissionState, Progress
 from control.models.cards import CardState
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
-from runs.card.definition import Definition
-from runs.card.packet import Kind, Report
-from runs.card.spec import CardSpec
+from runs.card.records.packet import Kind, Report
+from runs.card.settings.definition import Definition
+from runs.card.settings.spec import CardSpec
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Try:
+class OpenAttempt:
     """An attempt that is in flight or, once it has a report, is yet to be acted on."""
 
     id: int
@@ -60,7 +60,7 @@ class Try:
     report: Report | None = None
 
 
-class Topic(StrEnum):
+class QuestionKind(StrEnum):
     EXHAUSTED = "exhausted"
     BLOCKED = "blocked"
     NOTHING_TO_DO = "nothing_to_do"
@@ -78,8 +78,8 @@ class Topic(StrEnum):
 
 
 @dataclass(frozen=True)
-class Ask:
-    topic: Topic
+class OpenQuestion:
+    topic: QuestionKind
     text: str
     choices: list[str]
     card: str | None = None
@@ -99,17 +99,17 @@ class Snapshot:
     epoch: int
     status: str
     definition: Definition
-    course: Course
+    course: MissionState
     tip: str
     cards: dict[str, Card]  # in the team's order
-    tries: list[Try] = field(default_factory=list)
-    asks: list[Ask] = field(default_factory=list)
+    tries: list[OpenAttempt] = field(default_factory=list)
+    asks: list[OpenQuestion] = field(default_factory=list)
     charged: Charge = field(default_factory=Charge)
     dearest: Charge = field(default_factory=Charge)
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
 
     @cached_property
-    def tries_of(self) -> dict[str | None, list[Try]]:
+    def tries_of(self) -> dict[str | None, list[OpenAttempt]]:
         found = defaultdict(list)
         for one in self.tries:
             found[one.card].append(one)
@@ -130,5 +130,5 @@ class Snapshot:
     def can_call_on(self, role: str) -> bool:
         if tier := self.definition.roles[role].tier:
             return tier in self.tiers
-        is_off = any(ask.topic is Topic.ROUTE and ask.subject == f"role:{role}" for ask in self.asks)
+        is_off = any(ask.topic is QuestionKind.ROUTE and ask.subject == f"role:{role}" for ask in self.asks)
         return not is_off and self.course.rests.get(role, self.now) <= self.now

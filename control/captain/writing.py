@@ -5,16 +5,16 @@ from datetime import datetime
 from django.db.models import Max, QuerySet
 
 from control import models
-from control.captain import record
-from control.captain.decision import Decision
+from control.captain import export
+from control.captain.decision import PendingDecision
 from control.fleet import branches
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
 from control.models.cards import SETTLED, CardState
 from control.models.missions import ENDED
-from runs.card.packet import End, Halt, Packet, Report
+from runs.card.records.packet import End, Halt, Packet, Report
 
 
-def write(mission: Mission, decision: Decision) -> models.Decision:
+def write(mission: Mission, decision: PendingDecision) -> models.Decision:
     now, card = decision.snapshot.now, decision.card
     was, mission.tip = mission.tip, decision.snapshot.tip
     if mission.tip not in (was, decision.landed):
@@ -28,8 +28,8 @@ def write(mission: Mission, decision: Decision) -> models.Decision:
         card_id=card.id if card else None,
         fan_in=_fan_in(mission, decision),
         made_at=now,
-        stop_reason=record.stop_reason(decision),
-        source=record.source(decision),
+        stop_reason=export.stop_reason(decision),
+        source=export.source(decision),
         summary=decision.summary,
     )
     Attempt.objects.filter(pk__in=[one.id for one in decision.consumed]).update(is_open=False, consumed_by=row)
@@ -67,7 +67,7 @@ def _next_number(rows: QuerySet[Attempt] | QuerySet[FanIn] | QuerySet[models.Dec
     return int(rows.aggregate(last=Max("number", default=0))["last"]) + 1
 
 
-def _fan_in(mission: Mission, decision: Decision) -> FanIn | None:
+def _fan_in(mission: Mission, decision: PendingDecision) -> FanIn | None:
     collapse = decision.collapse
     if not (collapse and decision.card):
         return None
@@ -86,7 +86,7 @@ def _fan_in(mission: Mission, decision: Decision) -> FanIn | None:
     return row
 
 
-def _dispatch(mission: Mission, decision: Decision, packet: Packet, row: models.Decision) -> None:
+def _dispatch(mission: Mission, decision: PendingDecision, packet: Packet, row: models.Decision) -> None:
     number = _next_number(mission.attempts.all())
     packet.remote = mission.remote
     packet.pin = f"refs/pawl/missions/{mission.pk}/attempt-{number}-generation-{packet.generation}"
@@ -105,7 +105,7 @@ def _dispatch(mission: Mission, decision: Decision, packet: Packet, row: models.
     )
 
 
-def _cards(mission: Mission, decision: Decision) -> None:
+def _cards(mission: Mission, decision: PendingDecision) -> None:
     if card := decision.card:
         TaskCard.objects.filter(pk=card.id).update(
             progress="" if decision.took_up else decision.progress.model_dump_json(exclude_defaults=True),
@@ -134,7 +134,7 @@ def _cards(mission: Mission, decision: Decision) -> None:
     )
 
 
-def _questions(mission: Mission, decision: Decision) -> None:
+def _questions(mission: Mission, decision: PendingDecision) -> None:
     if answered := decision.answered:
         Question.objects.filter(pk=answered.id).update(is_open=False)
         if answered.subject.startswith("route:") and answered.choice == "retry":

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from runs.experiment.folder import Folder
+from runs.experiment.records.folder import Folder
 from runs.files.text import printable
 from runs.git.repository import Repository
 

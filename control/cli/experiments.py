@@ -9,19 +9,22 @@ from control import spool
 from control.cli.arguments import Name, find, repository_root, warn
 from runs.agents.programs import PROGRAMS
 from runs.agents.settings import installed
+from runs.attempt.evaluator import RejectedError
 from runs.durations import format_duration
 from runs.errors import InterruptError, PawlError
-from runs.experiment import baseline, commands, loop, scaffold
-from runs.experiment.config import Objective
-from runs.experiment.folder import Folder
-from runs.experiment.guidance import add_guidance, read_guidance
-from runs.experiment.preflight import Options, preflight
-from runs.experiment.requests import Inbox
-from runs.experiment.status import Status, standing
-from runs.experiment.words import amount_words, score_words
+from runs.experiment import commands
+from runs.experiment.judging import baseline
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.formatting import amount_words, score_words
+from runs.experiment.records.guidance import add_guidance, read_guidance
+from runs.experiment.records.requests import StopListener
+from runs.experiment.results.status import Status, read_status
+from runs.experiment.running import loop
+from runs.experiment.settings import scaffold
+from runs.experiment.settings.config import Objective
+from runs.experiment.settings.preflight import Options, preflight
 from runs.process import sandbox
 from runs.scoring.noise import Noise
-from runs.scoring.panel import RejectedError
 from runs.scoring.proof import FEWEST_PAIRS, smallest_provable
 
 app = typer.Typer()
@@ -31,12 +34,12 @@ app = typer.Typer()
 def init(name: Name) -> None:
     """Make .pawl/NAME/ with a config.toml and a program.md to edit."""
     folder = Folder(repository_root(), name)
-    presets, obstacle = [preset for preset, path in installed().items() if path], sandbox.obstacle()
-    scaffold.create(folder, *scaffold.starter(name, preset=next(iter(presets), None), sandbox=not obstacle))
+    presets, why_not = [preset for preset, path in installed().items() if path], sandbox.unavailable_reason()
+    scaffold.create(folder, *scaffold.starter(name, preset=next(iter(presets), None), sandbox=not why_not))
     spool.note(folder, "created")
     print(f"Made {folder.path}.")
     print(f"Agent programs installed: {', '.join(presets) or 'none of ' + ', '.join(PROGRAMS)}.")
-    print(f"The sandbox is off: {obstacle}." if obstacle else "The sandbox is on.")
+    print(f"The sandbox is off: {why_not}." if why_not else "The sandbox is on.")
     print("Next:")
     print(f"  1. Name the scorer, the gate and the agent in {folder.relative}/config.toml")
     print(f"  2. Write the agent's instructions in {folder.relative}/program.md")
@@ -56,7 +59,7 @@ def check(name: Name) -> None:
         print(notice)
     what = "baseline" if plan.tip == plan.state.base_commit else "best so far"
     print(f"Scoring the {what} ({plan.tip[:10]})...", flush=True)
-    inbox = Inbox(None)
+    inbox = StopListener(None)
     try:
         noise, seconds = commands.check(plan, inbox, warn)
     except InterruptError:
@@ -115,7 +118,7 @@ def resume(name: Name) -> None:
     if commands.unpause(folder):
         spool.note(folder, "resumed")
         print(f"{name} had not paused yet, and carries on where it is running.")
-    elif standing(folder).status is Status.NEW:
+    elif read_status(folder).status is Status.NEW:
         raise PawlError(f"{folder.state}: {name} has never run. Start it with `pawl run {name}`.")
     else:
         _run(folder, Options(allow_dirty=True), "resumed")
@@ -154,7 +157,7 @@ def stop(
     folder = find(name)
     commands.stop(folder, now=now)
     spool.note(folder, "stopped")
-    waits = not now and standing(folder).status is Status.RUNNING
+    waits = not now and read_status(folder).status is Status.RUNNING
     print(f"{name} stops after the iteration in hand. --now doesn't wait." if waits else f"{name} stops now.")
 
 

@@ -27,9 +27,9 @@ def worker(
             "PAWL_DATABASE_URL: a fleet shares one PostgreSQL. Set this to it, as it is set for `pawl serve`."
         )
     boot()
-    from control.fleet import presence
-    from control.fleet.member import Member
-    from control.services import chores
+    from control.daemon import periodic
+    from control.daemon.worker_process import WorkerProcess
+    from control.fleet import heartbeat
 
     held = lock.acquire(pawl_home() / "worker.lock", patience=2)
     if not held:
@@ -37,8 +37,8 @@ def worker(
             f"{pawl_home()}: it has a worker already. Set another PAWL_HOME, or serve with --no-worker."
         )
     with held:
-        row = presence.join(name, is_built_in=False, width=width, labels=labels)
-        member, signals = Member(row.name), []
+        row = heartbeat.join(name, is_built_in=False, width=width, labels=labels)
+        member, signals = WorkerProcess(row.name), []
 
         def leave(number: int, frame: object) -> None:
             signals.append(number)
@@ -47,7 +47,7 @@ def worker(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, leave)
         print(f"The worker {row.name} has joined, with a width of {row.width}.", flush=True)
-        chores.start_on_worker(row.name, member.stopped)
+        periodic.start_on_worker(row.name, member.stopped)
         member.run()
     print("Stopped. Its runners go on, to be adopted at the next start." if signals else "Drained.")
     raise typer.Exit(128 + signals[0] if signals else 0)

@@ -10,13 +10,13 @@ import typer
 from control.cli.arguments import repository_root
 from control.cli.boot import boot
 from runs.errors import PawlError
-from runs.experiment.requests import Inbox
+from runs.experiment.records.requests import StopListener
 from runs.files import lock
 from runs.files.text import printable, read_text
 from runs.home import pawl_home
 
 if TYPE_CHECKING:
-    from control.captain.engine import Engine
+    from control.daemon.engine import Engine
     from control.models import Mission
 
 app = typer.Typer()
@@ -54,9 +54,9 @@ def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
 
 
 def _follow(mission: "Mission", seen: int) -> None:
-    from control.captain.engine import Engine
+    from control.daemon.engine import Engine
 
-    engine, inbox = Engine(), Inbox(None)
+    engine, inbox = Engine(), StopListener(None)
     try:
         _watch(mission, seen, engine, inbox)
     finally:
@@ -70,7 +70,7 @@ def _follow(mission: "Mission", seen: int) -> None:
     raise typer.Exit(128 + inbox.signal if inbox.signal else int(mission.status == "failed"))
 
 
-def _watch(mission: "Mission", seen: int, engine: "Engine", inbox: Inbox) -> None:
+def _watch(mission: "Mission", seen: int, engine: "Engine", inbox: StopListener) -> None:
     said = ""
     while not inbox.signal:
         is_served = lock.is_held(pawl_home() / "serve.lock")

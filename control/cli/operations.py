@@ -9,7 +9,7 @@ import typer
 from control.cli.arguments import repository_root, warn
 from control.cli.boot import boot
 from runs.errors import PawlError
-from runs.experiment.folder import Folder
+from runs.experiment.records.folder import Folder
 from runs.home import pawl_home
 
 app = typer.Typer()

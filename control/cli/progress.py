@@ -14,15 +14,15 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from control.cli.reports import OUTCOME_STYLES, best_line
-from runs.agents.run import AgentNote
 from runs.agents.transcript import read_transcript
+from runs.attempt.agent import AgentNote
+from runs.attempt.events import STEP_WORDS, LoggedEvent, Step
 from runs.durations import format_duration
-from runs.experiment.folder import Folder
-from runs.experiment.ledger import Listener
-from runs.experiment.state import Event, Step
-from runs.experiment.status import standing
-from runs.experiment.stops import FAILURES, FINISHES, Reason, Stop
-from runs.experiment.words import LANE_WAITS, STEP_WORDS
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.formatting import LANE_WAITS
+from runs.experiment.records.stops import FAILURES, FINISHES, Reason, Stop
+from runs.experiment.records.writer import Listener
+from runs.experiment.results.status import read_status
 from runs.files.text import printable
 
 
@@ -42,7 +42,7 @@ def farewell(folder: Folder, stop: Stop) -> None:
         _say(f"error: {message}", sys.stderr)
         return
     _say(f"{message[0].upper()}{message[1:]}.", sys.stdout)
-    if state := standing(folder).state:
+    if state := read_status(folder).state:
         _say(f"Best: {best_line(state)}", sys.stdout)
         if state.spent.usage.tokens is not None:
             _say(f"Spent: {state.spent.words}", sys.stdout)
@@ -55,7 +55,7 @@ def farewell(folder: Folder, stop: Stop) -> None:
     _say(f"Carry on: {again}", sys.stdout)
 
 
-def _line(event: Event) -> str | None:
+def _line(event: LoggedEvent) -> str | None:
     if event.kind == "record":
         return f"iter {event.iter}: " + event.message.replace("\n", "\n    ")
     if event.kind == "warning":
@@ -63,7 +63,7 @@ def _line(event: Event) -> str | None:
     return event.message if event.kind in ("note", "round") else None
 
 
-def _print_plainly(event: Event) -> None:
+def _print_plainly(event: LoggedEvent) -> None:
     if event.step == Step.INVOKE_AGENT:
         _say(f"iter {event.iter}: the agent is working", sys.stdout)
     elif line := _line(event):
@@ -81,9 +81,9 @@ class _Ticker:
     def __init__(self, folder: Folder) -> None:
         self.console = Console(highlight=False)
         self._folder = folder
-        self._steps: dict[int | None, tuple[Event, float]] = {}
+        self._steps: dict[int | None, tuple[LoggedEvent, float]] = {}
 
-    def hear(self, event: Event) -> None:
+    def hear(self, event: LoggedEvent) -> None:
         if event.kind == "step":
             others = {number: step for number, step in self._steps.items() if number}  # a round's other lanes
             self._steps = others | {event.iter: (event, time.monotonic())}
@@ -102,7 +102,7 @@ class _Ticker:
         lines = [self._show(*step) for step in self._steps.values()]
         return Group(*lines) if lines else Text("Getting ready", style="dim")
 
-    def _show(self, event: Event, since: float) -> RenderableType:
+    def _show(self, event: LoggedEvent, since: float) -> RenderableType:
         where = f"iter {event.iter}" if event.iter else self._folder.name
         elapsed = format_duration(int(time.monotonic() - since)) if time.monotonic() - since >= 1 else ""
         doing = LANE_WAITS if event.iter and event.step == Step.IDLE else STEP_WORDS[Step(str(event.step))]

@@ -8,11 +8,12 @@ import typer
 from control import spool
 from control.cli.arguments import Name, find, warn
 from runs.errors import InterruptError, PawlError
-from runs.experiment import exports, verification
-from runs.experiment.folder import Folder
-from runs.experiment.receipt import make_receipt
-from runs.experiment.receipt_text import as_text, measured
-from runs.experiment.requests import Inbox
+from runs.experiment import verification
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.requests import StopListener
+from runs.experiment.results import exports
+from runs.experiment.results.receipt import make_receipt
+from runs.experiment.results.receipt_text import as_text, measured
 from runs.experiment.verification import Measurement
 from runs.files.text import printable, table
 
@@ -54,7 +55,7 @@ def verify(name: Name) -> None:
 
 
 def _measure(folder: Folder) -> Measurement:
-    inbox = Inbox(None)
+    inbox = StopListener(None)
     verification.require_change(folder)
     print("Measuring the baseline against the best...", file=sys.stderr, flush=True)
     try:

@@ -9,13 +9,13 @@ import typer
 from control.assets import assets
 from control.cli.arguments import Name, find, repository_root
 from runs.durations import format_duration
-from runs.experiment.folder import Folder
-from runs.experiment.state import Outcome, Record, State
-from runs.experiment.status import Standing, Status, standing
-from runs.experiment.words import gain_words
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.formatting import gain_words
+from runs.experiment.records.state import Outcome, Record, State
+from runs.experiment.results.status import RunStatus, Status, read_status
 from runs.files import documents, journal
 from runs.files.text import printable, table
-from runs.scoring.acceptance import format_score, gain
+from runs.scoring.scores import format_score, gain
 
 app = typer.Typer()
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
@@ -39,7 +39,7 @@ class When(StrEnum):
 def status(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None, as_json: AsJson = False) -> None:
     """Say whether an experiment is running, how far it has come, and why it stopped. With no NAME, all of them."""
     folders = [find(name)] if name else Folder.all_in(repository_root())
-    found = [(folder, standing(folder)) for folder in folders]
+    found = [(folder, read_status(folder)) for folder in folders]
     if as_json:
         summaries = [_as_json(*pair) for pair in found]
         print(json.dumps(summaries[0] if name else summaries, indent=2))
@@ -49,14 +49,14 @@ def status(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
         )
 
 
-def _as_json(folder: Folder, found: Standing) -> dict[str, Any]:
+def _as_json(folder: Folder, found: RunStatus) -> dict[str, Any]:
     counters = dict.fromkeys(("iterations_completed", "run_iterations_completed", "consecutive_noops"), 0)
     never_run = {**dict.fromkeys(State.model_fields), **counters, "experiment": folder.name, "branch": folder.branch}
     state = found.state.model_dump(mode="json") if found.state else never_run
     return {**state, "status": found.status, "status_message": found.message}
 
 
-def _as_text(folder: Folder, found: Standing) -> str:
+def _as_text(folder: Folder, found: RunStatus) -> str:
     state = found.state
     detail = f"{found.request.replace('_', ' ')} requested" if found.request else found.message
     rows = {"experiment": folder.name, "status": f"{found.status}: {detail}" if detail else str(found.status)}

@@ -11,8 +11,8 @@ import tomli_w
 
 from control.assets import assets
 from runs.agents.programs import PROGRAMS
-from runs.experiment import scaffold
-from runs.experiment.folder import Folder
+from runs.experiment.records.folder import Folder
+from runs.experiment.settings import scaffold
 from runs.git.command import Git
 from runs.process import sandbox
 
@@ -47,7 +47,7 @@ def make_repository(parent: Path, preset: str | None = None) -> Path:
     }
     if preset:
         config["experiment"] = {"description": f"Demo with {PROGRAMS[preset].title}, for 3 attempts on your account."}
-        config["agent"] = {"preset": preset, "sandbox": not sandbox.obstacle()}
+        config["agent"] = {"preset": preset, "sandbox": not sandbox.unavailable_reason()}
         config["iteration"] = {"budget": "5m", "max_iterations": 3}
         config["budget"] = {"tokens": 2_000_000}
     scaffold.create(Folder(root, "speed"), tomli_w.dumps(config), _PROGRAM)

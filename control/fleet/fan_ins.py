@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from control.models import Experiment
-from runs.experiment.rounds import Round
+from runs.experiment.records.rounds import Round
 from runs.files import documents
 from runs.files.text import printable
 

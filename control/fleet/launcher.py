@@ -7,11 +7,11 @@ from threading import Thread
 from typing import BinaryIO
 
 from control.installation import CALLER_ENVIRONMENT
-from runs.card.folder import AttemptFolder
+from runs.card.records.folder import AttemptFolder
 from runs.experiment import verification
 from runs.experiment.commands import take_lock
-from runs.experiment.folder import Folder
-from runs.experiment.preflight import Options
+from runs.experiment.records.folder import Folder
+from runs.experiment.settings.preflight import Options
 from runs.files import lock
 
 

@@ -14,12 +14,13 @@ from control.fleet.fan_ins import sync_rounds
 from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Experiment, Project
 from runs.agents.usage import Spend
+from runs.attempt.events import LoggedEvent
 from runs.errors import PawlError, explain
-from runs.experiment import state as files
-from runs.experiment.config import load_config
-from runs.experiment.folder import Folder
-from runs.experiment.guidance import read_guidance
-from runs.experiment.status import Status, standing
+from runs.experiment.records import state as files
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.guidance import read_guidance
+from runs.experiment.results.status import Status, read_status
+from runs.experiment.settings.config import load_config
 from runs.files.text import printable
 
 _FROM_STATE = (
@@ -81,7 +82,7 @@ def sync(experiment: Experiment) -> bool:
 
     # Read after the state, so that a row that says "finished" has all its attempts.
     records = read_on(folder.journal, files.Record, experiment.cursors.get("journal", {}))
-    events = read_on(folder.events, files.Event, experiment.cursors.get("events", {}), skip_corrupt=True)
+    events = read_on(folder.events, LoggedEvent, experiment.cursors.get("events", {}), skip_corrupt=True)
     _save_events(experiment, events.entries)
     _save_records(experiment, records.entries)
     fields["cursors"] = {"journal": records.cursor, "events": events.cursor}
@@ -129,7 +130,7 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
 
 
 def _standing(folder: Folder, problems: list[str]) -> dict[str, Any]:
-    found = standing(folder)
+    found = read_status(folder)
     state = found.state or Experiment()
     return {
         **{name: getattr(state, name) for name in _FROM_STATE},
@@ -149,7 +150,7 @@ def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
     return {"guidance": [{**e.model_dump(mode="json", include=shown), "text": printable(e.text)} for e in entries]}
 
 
-def _save_events(experiment: Experiment, events: list[files.Event]) -> None:
+def _save_events(experiment: Experiment, events: list[LoggedEvent]) -> None:
     rows = [
         {
             "experiment_id": experiment.pk,

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from control.models import Attempt, Mission, Route
 from runs.agents.failures import REMEDIES, back_off
-from runs.card.packet import End, Report
+from runs.card.records.packet import End, Report
 
 
 @transaction.atomic

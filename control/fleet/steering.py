@@ -5,11 +5,11 @@ from typing import Any
 from control.fleet import launcher
 from runs.errors import ConflictError
 from runs.experiment import commands, verification
-from runs.experiment.config import load_config
-from runs.experiment.folder import Folder
-from runs.experiment.guidance import add_guidance
-from runs.experiment.preflight import Options, preflight
-from runs.experiment.status import Status, limit, standing
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.guidance import add_guidance
+from runs.experiment.results.status import Status, limit, read_status
+from runs.experiment.settings.config import load_config
+from runs.experiment.settings.preflight import Options, preflight
 from runs.files.atomic import write_atomic
 
 
@@ -39,7 +39,7 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
 
 def require_startable(folder: Folder, options: Options) -> None:
     """The runner checks again; this way the person who asked hears why not."""
-    found = standing(folder)
+    found = read_status(folder)
     if found.status is Status.RUNNING:
         raise ConflictError(f"{folder.name} is running already.")
     if found.state and found.status is Status.FINISHED and not options.fresh and (stop := limit(folder, found.state)):

@@ -14,11 +14,11 @@ from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
 from control.models.spending import Spender
-from runs.agents.run import AgentNote
 from runs.agents.usage import Charge, Spend, Usage
-from runs.card.folder import AttemptFolder
-from runs.card.packet import End, Report
-from runs.experiment.state import Outcome, Record
+from runs.attempt.agent import AgentNote
+from runs.card.records.folder import AttemptFolder
+from runs.card.records.packet import End, Report
+from runs.experiment.records.state import Outcome, Record
 
 BULKY = ("packet", "report", "context", "steps")
 

@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from control.models.missions import ENDED, Mission
-from runs.card.spec import CardSpec
+from runs.card.settings.spec import CardSpec
 
 
 class CardState(models.TextChoices):

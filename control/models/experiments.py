@@ -9,10 +9,10 @@ from control.models.deliverable import Deliverable
 from control.models.projects import Project
 from control.models.spending import Spender
 from control.models.workers import Worker
-from runs.experiment.folder import Folder
-from runs.experiment.status import Status
+from runs.experiment.records.folder import Folder
+from runs.experiment.results.status import Status
 from runs.git.remote import clone_path
-from runs.scoring.acceptance import gain
+from runs.scoring.scores import gain
 
 
 class Experiment(Spender, Deliverable):

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from control.models.deliverable import Deliverable
 from control.models.projects import Project
-from runs.card.definition import Definition
+from runs.card.settings.definition import Definition
 
 
 class MissionStatus(models.TextChoices):

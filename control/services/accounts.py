@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from control.models import Role, Token, User
 from control.models.accounts import digest
-from control.services import audit, fields
+from control.services import audit, fields, permissions
 from runs.errors import ConfigError, PawlError
 from runs.files.text import printable
 
@@ -65,7 +65,7 @@ def redeem(secret: str) -> User | None:
 
 def change_password(user: User, password: str, current: str, *, came_by_link: bool = False) -> None:
     """One's own. It ends every session, and the caller renews its own. A fresh link stands in for a forgotten one."""
-    audit.require(user, Role.VIEWER)
+    permissions.require(user, Role.VIEWER)
     if user.has_usable_password() and not came_by_link and not user.check_password(printable(current)):
         raise ConfigError("That is not your password. If you forgot it, ask an admin for a sign-in link.", "current")
     user.set_password(valid_password(password, user))
@@ -97,7 +97,7 @@ def add_token(name: str, purpose: str = "") -> str:
 @transaction.atomic
 def add_own_token(user: User, name: str) -> tuple[Token, str]:
     """The row, and the secret that is never to be had again."""
-    audit.require(user, Role.VIEWER)
+    permissions.require(user, Role.VIEWER)
     token, secret = _issue(user, Token.Kind.API, None, fields.label(name, "name"))
     audit.record(user, "token.added", user, token.name)
     return token, secret
@@ -110,7 +110,7 @@ def api_tokens() -> QuerySet[Token]:
 @transaction.atomic
 def revoke_token(token: Token, user: User) -> None:
     """One's own or, for an admin, anyone's."""
-    audit.require(user, Role.VIEWER if token.user_id == user.pk else Role.ADMIN)
+    permissions.require(user, Role.VIEWER if token.user_id == user.pk else Role.ADMIN)
     if Token.objects.filter(pk=token.pk).delete()[0]:
         audit.record(user, "token.revoked", token.user, token.name)
 

@@ -2,12 +2,11 @@
 
 import logging
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from control import spool
-from control.fleet.bell import bell
-from control.models import AuditEntry, Role, User
+from control.fleet.wakeup import wakeup
+from control.models import AuditEntry, User
 from runs.errors import PawlError
 from runs.files import documents
 from runs.files.text import printable
@@ -20,22 +19,8 @@ PAWL = "(pawl)"
 VISITOR = "(visitor)"
 
 
-def require(user: User, role: Role) -> None:
-    if not user.holds(role):
-        standing = f"has the {user.role} role" if user.is_active else "is deactivated"
-        raise PermissionDenied(f"{user} {standing}, and this needs the {role} role. Ask an admin for it.")
-
-
-def require_operator(user: User) -> None:
-    require(user, Role.OPERATOR)
-
-
-def require_admin(user: User) -> None:
-    require(user, Role.ADMIN)
-
-
 def record(by: User | str, action: str, target: object, detail: str = "") -> None:
-    transaction.on_commit(bell.set)
+    transaction.on_commit(wakeup.set)
     entry = AuditEntry.objects.create(
         actor=str(by), action=action, target=printable(str(target)), detail=printable(Secrets().redact(detail))
     )
@@ -46,9 +31,9 @@ def take_in_spool() -> None:
     """Safe to repeat: an entry is known by its time."""
     for path in spool.waiting():
         try:
-            if entry := documents.load(path, spool.Entry):
+            if entry := documents.load(path, spool.SpoolEntry):
                 AuditEntry.objects.get_or_create(
-                    actor=COMMAND_LINE, **entry.model_dump(include=set(spool.Entry.model_fields))
+                    actor=COMMAND_LINE, **entry.model_dump(include=set(spool.SpoolEntry.model_fields))
                 )
             path.unlink(missing_ok=True)
         except PawlError as error:

@@ -8,18 +8,18 @@ from django.db.models import Max
 from django.utils import timezone
 
 from control.captain import writing
-from control.captain.progress import Course, Progress
+from control.captain.progress import MissionState, Progress
 from control.captain.proposals import new_key
 from control.models import Mission, TaskCard, User
 from control.models.cards import ABANDONED, CardState
 from control.services import audit
 from control.services.missions import acting_on, halt
-from runs.card.definition import MAX_CARDS
-from runs.card.packet import Halt
-from runs.card.spec import CardSpec, check_graph
+from runs.card.records.packet import Halt
+from runs.card.settings.definition import MAX_CARDS
+from runs.card.settings.spec import CardSpec, check_graph
 from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
-from runs.settings import validate_strictly
+from runs.toml_schema import validate_strictly
 
 # A change to any of these leaves nothing of the earlier attempts' lanes and phases to build on.
 _SHAPE = {"pipeline", "lanes", "best_of", "objective", "script", "executor"}
@@ -48,7 +48,7 @@ def add(mission: Mission, fields: dict[str, Any], *, by: User) -> TaskCard:
         spec = _checked(mission, {"key": new_key(str(fields.get("title")), keys), **fields})
         if spec.key in keys or len(keys) >= MAX_CARDS:
             raise ConfigError(f"A card's key must be new, and a mission has at most {MAX_CARDS:,} cards.", "key")
-        is_planning = Course.model_validate_json(mission.course).plan != "approved"
+        is_planning = MissionState.model_validate_json(mission.course).plan != "approved"
         card = mission.cards.create(
             **TaskCard.columns(spec),
             position=mission.cards.aggregate(last=Max("position", default=0))["last"] + 1,
@@ -78,7 +78,7 @@ def move(card: TaskCard, position: int, *, by: User) -> None:
 def approve(card: TaskCard, changes: dict[str, Any] | None = None, *, by: User) -> None:
     with holding(card, by, "approved") as card:
         _decide(card, CardState.WAITING, by)
-        if Course.model_validate_json(card.mission.course).plan != "approved":
+        if MissionState.model_validate_json(card.mission.course).plan != "approved":
             raise ConflictError(f"{card.key} is part of a plan. Approve the plan as a whole.")
         _edit(card, changes or {})
 
@@ -103,7 +103,7 @@ def retry(card: TaskCard, *, by: User) -> None:
     with holding(card, by, "retried", reopens=True) as card:
         if card.state not in ABANDONED and not card.questions.filter(is_open=True).exists():
             raise ConflictError(f"{card.key} is {card.state}, so there is nothing to retry.")
-        is_planning = Course.model_validate_json(card.mission.course).plan != "approved"
+        is_planning = MissionState.model_validate_json(card.mission.course).plan != "approved"
         card.state, card.reason = CardState.PROPOSED if is_planning else CardState.WAITING, ""
         card.decided_by, card.decided_at = str(by), timezone.now()
         card.questions.update(is_open=False)

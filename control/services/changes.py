@@ -3,7 +3,7 @@
 from typing import BinaryIO
 
 from control.captain.progress import Progress
-from control.captain.snapshot import Topic
+from control.captain.snapshot import QuestionKind
 from control.fleet import branches
 from control.models import Question, TaskCard
 from runs.errors import ConflictError
@@ -15,7 +15,7 @@ from runs.process.secrets import Secrets
 
 
 def awaited_approval(card: TaskCard) -> Question | None:
-    return Question.objects.unanswered().filter(card=card, kind=Topic.LANDING).first()
+    return Question.objects.unanswered().filter(card=card, kind=QuestionKind.LANDING).first()
 
 
 def current(card: TaskCard) -> str:

@@ -22,7 +22,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Usage:
+class DiskUsage:
     free: int
     total: int
     places: list[Place]
@@ -32,7 +32,7 @@ class Usage:
         return sum(place.size for place in self.places)
 
 
-def usage() -> Usage:
+def usage() -> DiskUsage:
     home = pawl_home()
     groups: list[tuple[str, Path, list[Path]]] = []
     for project in Project.objects.all():
@@ -44,7 +44,7 @@ def usage() -> Usage:
     sizes = _sizes([path for _, _, paths in groups for path in paths])
     places = [Place(name, printable(str(at)), sum(sizes.get(p, 0) for p in paths)) for name, at, paths in groups]
     disk = shutil.disk_usage(home)
-    return Usage(disk.free, disk.total, [place for place in places if place.size])
+    return DiskUsage(disk.free, disk.total, [place for place in places if place.size])
 
 
 def _sizes(paths: list[Path]) -> dict[Path, int]:

@@ -7,11 +7,11 @@ from django.db import transaction
 
 from control.fleet import projector
 from control.models import Experiment, User
-from control.services import audit
+from control.services import audit, permissions
 from control.services.experiments import steer
 from runs.errors import ConfigError, ConflictError
-from runs.experiment import guidance
-from runs.experiment.config import parse_config
+from runs.experiment.records import guidance
+from runs.experiment.settings.config import parse_config
 from runs.files.atomic import write_atomic
 from runs.files.text import printable, read_text
 
@@ -30,7 +30,7 @@ class Texts:
 
 def read(experiment: Experiment, *, by: User) -> Texts:
     """Not for viewers, since `[agent.env]` may hold a key."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     folder = experiment.source
     return Texts(*(read_text(path) if path.exists() else "" for path in (folder.config, folder.program)))
 
@@ -38,7 +38,7 @@ def read(experiment: Experiment, *, by: User) -> Texts:
 @transaction.atomic
 def write(experiment: Experiment, config: str | None, program: str | None, version: str = "", *, by: User) -> None:
     """Both files or neither. With `version`, only if they are still as they were read."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     Experiment.objects.select_for_update().filter(pk=experiment.pk).only("pk").get()  # two people take turns
     folder, old = experiment.source, read(experiment, by=by)
     new = Texts(_cleaned(config, old.config, "config"), _cleaned(program, old.program, "program"))
@@ -59,7 +59,7 @@ def write(experiment: Experiment, config: str | None, program: str | None, versi
 
 def withdraw(experiment: Experiment, key: str, *, by: User) -> None:
     """Take one piece of guidance out of every later prompt."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     folder = experiment.folder
     with transaction.atomic():
         experiment = Experiment.objects.select_for_update().get(pk=experiment.pk)

@@ -7,23 +7,24 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from control.fleet import dealer, jobs, launcher, projector, steering
+from control.fleet import jobs, launcher, projector, scheduler, steering
 from control.models import Experiment, Project, User, Worker
-from control.services import audit
+from control.services import audit, permissions
 from runs.errors import ConfigError, ConflictError
-from runs.experiment import commands, scaffold
-from runs.experiment.config import load_config, parse_config
-from runs.experiment.folder import Folder
-from runs.experiment.preflight import Options, read_program, require_committed
-from runs.experiment.requests import Request
-from runs.experiment.status import Status, standing
+from runs.experiment import commands
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.requests import StopRequest
+from runs.experiment.results.status import Status, read_status
+from runs.experiment.settings import scaffold
+from runs.experiment.settings.config import load_config, parse_config
+from runs.experiment.settings.preflight import Options, read_program, require_committed
 from runs.files.text import printable, read_text
 from runs.git import remote
 from runs.git.repository import Repository
 
 
 def create(project: Project, name: str, config: str, program: str, *, by: User) -> Experiment:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     folder = Folder(Repository.containing(Path(project.path)).root, name)
     parse_config(config, folder)
     scaffold.create(folder, config, printable(program).rstrip() + "\n")
@@ -32,31 +33,31 @@ def create(project: Project, name: str, config: str, program: str, *, by: User) 
 
 
 def start(experiment: Experiment, *, by: User, fresh: bool = False, allow_dirty: bool = False) -> Experiment:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     _launch(experiment, Options(fresh, allow_dirty))
     return _done(experiment, by, "started", "fresh" if fresh else "")
 
 
 def resume(experiment: Experiment, *, by: User) -> Experiment:
-    audit.require_operator(by)
-    if experiment.remote and experiment.request == Request.PAUSE:
+    permissions.require_operator(by)
+    if experiment.remote and experiment.request == StopRequest.PAUSE:
         steer(experiment, "unpause")
     elif experiment.remote or not commands.unpause(experiment.folder):
-        if not experiment.remote and standing(experiment.folder).status is Status.NEW:
+        if not experiment.remote and read_status(experiment.folder).status is Status.NEW:
             raise ConflictError(f"{experiment.name} has never run. Start it instead.")
         _launch(experiment, Options(allow_dirty=True))
     return _done(experiment, by, "resumed")
 
 
 def pause(experiment: Experiment, *, by: User) -> Experiment:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     _require_remotely(experiment, "pause", Status.RUNNING)
     steer(experiment, "pause")
     return _done(experiment, by, "paused")
 
 
 def stop(experiment: Experiment, *, by: User, now: bool = True) -> Experiment:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     if not _leave_the_queue(experiment):
         _require_remotely(experiment, "stop", Status.RUNNING, Status.QUEUED, Status.PAUSED, Status.CRASHED)
         steer(experiment, "stop", now=now)
@@ -64,7 +65,7 @@ def stop(experiment: Experiment, *, by: User, now: bool = True) -> Experiment:
 
 
 def tell(experiment: Experiment, text: str, *, by: User) -> Experiment:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     if not text.strip():
         raise ConfigError("The guidance is empty. Say what the agent should do.", "text")
     steer(experiment, "tell", text=printable(text), author=by.username)
@@ -73,7 +74,7 @@ def tell(experiment: Experiment, text: str, *, by: User) -> Experiment:
 
 def verify(experiment: Experiment, *, by: User) -> Experiment:
     """Start measuring the baseline against the best."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     steer(experiment, "verify")
     return _done(experiment, by, "verified")
 
@@ -95,7 +96,7 @@ def _launch(experiment: Experiment, options: Options) -> None:
     if "remote" not in arguments:
         steering.require_startable(experiment.source, options)
         workers, labels = list(Worker.objects.all()), load_config(experiment.source).experiment.labels
-        worker = dealer.Table(workers, timezone.now()).seat(labels, built_in_only=True)
+        worker = scheduler.WorkerPool(workers, timezone.now()).seat(labels, built_in_only=True)
         if (worker or not (workers or labels or jobs.is_fleet())) and not experiment.commands.exists():
             launcher.launch(experiment.source, options)
             Experiment.objects.filter(pk=experiment.pk).update(worker=worker.name if worker else "")

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from control.models import Attempt, Mission, Question, Route, User, Worker
 from control.models.missions import LIVE
-from control.services import audit
+from control.services import audit, permissions
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
-from runs.card.spec import Name
+from runs.card.settings.spec import Name
 from runs.errors import ConflictError
-from runs.settings import Table, validate_strictly
+from runs.toml_schema import Table, validate_strictly
 
 _Limit = Annotated[int, Field(ge=1, le=10**6)] | None
 
@@ -37,14 +37,14 @@ class RouteSettings(Table):
 
 def set_worker(worker: Worker, given: dict[str, Any], *, by: User) -> None:
     """It holds from the next start on. What is running is left to finish."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     changes = validate_strictly(WorkerSettings, given, worker.name).model_dump(mode="json", exclude_none=True)
     Worker.objects.filter(pk=worker.pk).update(**changes)
     audit.record(by, "worker.changed", worker, ", ".join(f"{name} = {value}" for name, value in changes.items()))
 
 
 def forget_worker(worker: Worker, *, by: User) -> None:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     if worker.status != "down" or Attempt.objects.in_flight().filter(worker=worker.name).exists():
         raise ConflictError(f"{worker} is up, or its attempts are yet to be dealt again. Drain it first.")
     audit.record(by, "worker.forgotten", worker)
@@ -53,7 +53,7 @@ def forget_worker(worker: Worker, *, by: User) -> None:
 
 def save_route(given: dict[str, Any], *, by: User) -> Route:
     """A route of the same name is replaced, and switched on."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     wanted = validate_strictly(RouteSettings, given, "The route")
     wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
     columns = {
@@ -70,7 +70,7 @@ def save_route(given: dict[str, Any], *, by: User) -> Route:
 
 def switch_route(route: Route, *, on: bool, by: User) -> None:
     """Switching it on also ends a rest."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     reason = "" if on else f"switched off by {by}"
     Route.objects.filter(pk=route.pk).update(enabled=on, resting_until=None, failures=0, reason=reason)
     if on:
@@ -81,7 +81,7 @@ def switch_route(route: Route, *, on: bool, by: User) -> None:
 
 
 def remove_route(route: Route, *, by: User) -> None:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     audit.record(by, "route.removed", route)
     route.delete()
     _wake_missions()

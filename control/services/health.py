@@ -61,8 +61,8 @@ def _programs() -> Iterator[Check]:
     for preset, path in installed().items():
         where = f"installed at {path}" if path else "not installed"
         yield Check(preset, Level.OK if path else Level.NOTE, f"{PROGRAMS[preset].title}: {where}")
-    obstacle = sandbox.obstacle()
-    yield Check("sandbox", Level.WARNING if obstacle else Level.OK, obstacle or "bubblewrap works")
+    why_not = sandbox.unavailable_reason()
+    yield Check("sandbox", Level.WARNING if why_not else Level.OK, why_not or "bubblewrap works")
 
 
 def _home() -> Iterator[Check]:

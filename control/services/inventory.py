@@ -7,13 +7,13 @@ from pathlib import Path
 from django.db.models import QuerySet
 
 from control.models import Attempt, Experiment, Mission, Project
-from runs.card.folder import mission_folder
-from runs.experiment.status import Status
+from runs.card.records.folder import mission_folder
+from runs.experiment.results.status import Status
 from runs.files import lock
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFiles:
     folder: Path
     attempts: QuerySet[Attempt]
     is_live: bool  # at work, or expected to carry on
@@ -22,16 +22,16 @@ class Run:
     remote: str = ""  # where those refs are too
 
 
-def of(project: Project) -> list[Run]:
+def of(project: Project) -> list[RunFiles]:
     return [*map(_experiment, project.experiments.all()), *map(_mission, project.missions.defer("source", "settings"))]
 
 
-def _experiment(experiment: Experiment) -> Run:
+def _experiment(experiment: Experiment) -> RunFiles:
     unfinished = experiment.status in (Status.QUEUED, Status.RUNNING, Status.PAUSED, Status.CRASHED)
-    return Run(experiment.home.path, experiment.attempts.all(), unfinished or lock.is_held(experiment.home.lock))
+    return RunFiles(experiment.home.path, experiment.attempts.all(), unfinished or lock.is_held(experiment.home.lock))
 
 
-def _mission(mission: Mission) -> Run:
+def _mission(mission: Mission) -> RunFiles:
     is_live = not mission.has_ended or mission.attempts.filter(is_tended=True).exists()
     pins = f"refs/pawl/missions/{mission.pk}/"
-    return Run(mission_folder(mission.pk), mission.attempts.all(), is_live, pins, mission.ended_at, mission.remote)
+    return RunFiles(mission_folder(mission.pk), mission.attempts.all(), is_live, pins, mission.ended_at, mission.remote)

@@ -9,19 +9,19 @@ import tomli_w
 from django.db import transaction
 from django.utils import timezone
 
-from control.captain import turns
-from control.captain.decision import Decision
+from control.captain import applying
+from control.captain.decision import PendingDecision
 from control.captain.loading import load
-from control.captain.progress import Course
+from control.captain.progress import MissionState
 from control.fleet import branches, jobs, reports
 from control.models import Attempt, Mission, Project, Question, Route, TaskCard, User, Worker
 from control.models.attempts import AttemptQuerySet
 from control.models.cards import CardState
 from control.models.missions import MissionStatus
-from control.services import audit
-from runs.card.definition import Definition, parse_definition
-from runs.card.folder import mission_folder
-from runs.card.packet import End, Halt, Report
+from control.services import audit, permissions
+from runs.card.records.folder import mission_folder
+from runs.card.records.packet import End, Halt, Report
+from runs.card.settings.definition import Definition, parse_definition
 from runs.errors import ConfigError, ConflictError, PawlError
 from runs.files.text import printable
 from runs.git import remote
@@ -31,7 +31,7 @@ from runs.home import pawl_home
 
 
 def submit(project: Project, text: str, *, by: User, source: object = "definition") -> Mission:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     definition, repository = parse_definition(text, source), Repository.containing(Path(project.path))
     base = repository.head() if definition.base == "HEAD" else repository.resolve(definition.base)
     if base is None:
@@ -46,7 +46,7 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
         mission.title = definition.title or definition.goal.partition("\n")[0][:300]
         mission.source, mission.settings = printable(text), definition.model_dump_json(exclude={"cards"})
         mission.created_by, mission.wake_at, mission.remote = str(by), timezone.now(), url
-        mission.course = Course(plan="approved" if definition.cards else "wanted").model_dump_json()
+        mission.course = MissionState(plan="approved" if definition.cards else "wanted").model_dump_json()
         mission.base_commit = mission.tip = base
         mission.save()
         TaskCard.objects.bulk_create(
@@ -55,7 +55,7 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
         )
         audit.record(by, "mission.submitted", mission)
         branches.move(mission, base)
-    turns.run(mission.pk)
+    applying.run(mission.pk)
     mission.refresh_from_db()
     return mission
 
@@ -73,14 +73,14 @@ def source_for(mission: Mission, user: User) -> str:
 
 @contextmanager
 def acting_on(pk: int, by: User, *, reopens: bool = False) -> Iterator[Mission]:
-    audit.require_operator(by)
-    with turns.locked(pk) as mission:
+    permissions.require_operator(by)
+    with applying.locked(pk) as mission:
         if mission.was_cancelled or (mission.has_ended and not reopens):
             raise ConflictError(f"{mission} has ended ({mission.status}), so that no longer applies.")
         if mission.has_ended:
             mission.status, mission.ended_at = MissionStatus.ACTIVE, None
         yield mission
-    turns.run(pk)
+    applying.run(pk)
 
 
 def approve_plan(mission: Mission, *, by: User) -> None:
@@ -133,15 +133,17 @@ def resume(mission: Mission, *, by: User) -> None:
 
 def cancel(mission: Mission, *, by: User) -> None:
     with acting_on(mission.pk, by) as mission:
-        decision = Decision.about(load(mission, timezone.now()), None, "cancel").say(f"{by} cancels the mission.")
+        decision = PendingDecision.about(load(mission, timezone.now()), None, "cancel").say(
+            f"{by} cancels the mission."
+        )
         decision.status = MissionStatus.CANCELLED
-        turns.apply(mission, decision)
+        applying.apply(mission, decision)
         audit.record(by, "mission.cancelled", mission)
 
 
 def answer(question: Question, choice: str, text: str, *, by: User) -> None:
     """Words alone mean the first choice, where that is to try again."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     given = choice.strip().casefold() or ("retry" if text.strip() else "")
     chosen = next((each for each in question.choices if each.casefold() == given), None)
     with acting_on(question.mission_id, by):
@@ -158,7 +160,7 @@ def answer(question: Question, choice: str, text: str, *, by: User) -> None:
 
 def stop_attempt(attempt: Attempt, *, by: User) -> None:
     """Its work is saved, and a question asks what comes next."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     if attempt.mission_id is None:
         raise ConflictError("This attempt is an experiment's. Stop the experiment instead.")
     with acting_on(attempt.mission_id, by):
@@ -174,8 +176,8 @@ def halt(attempts: AttemptQuerySet, why: Halt) -> int:
     return count
 
 
-def _proposed(mission: Mission) -> Course:
-    course = Course.model_validate_json(mission.course)
+def _proposed(mission: Mission) -> MissionState:
+    course = MissionState.model_validate_json(mission.course)
     if course.plan != "proposed":
         raise ConflictError(f"{mission} has no plan that waits for approval.")
     return course

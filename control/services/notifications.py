@@ -7,33 +7,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from control.models import Delivery, Destination, Notice, User
-from control.services import audit, courier, fields
+from control.notifications import sender
+from control.services import audit, fields, permissions
 from runs.errors import ConfigError, ConflictError
-from runs.files.text import printable
-from runs.process.secrets import Secrets
-
-
-@transaction.atomic
-def announce(key: str, kind: str, title: str, body: str, path: str) -> None:
-    """Tell the team, once for each `key`. It only writes rows, so it commits or rolls back with its caller."""
-    secrets = Secrets()
-    content = {
-        "kind": Notice.Kind(kind),
-        "title": _cut(" ".join(printable(secrets.redact(title)).split()), 200),
-        "body": _cut(printable(secrets.redact(body)).strip(), 1200),
-        "path": path,
-    }
-    notice, is_new = Notice.objects.get_or_create(key=key, defaults=content)
-    if is_new:
-        Delivery.objects.bulk_create(
-            Delivery(notice=notice, destination=destination, due_at=notice.created_at)
-            for destination in Destination.objects.all()
-            if kind in destination.kinds
-        )
 
 
 def add_destination(name: str, url: str, kinds: Sequence[str], *, by: User) -> Destination:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     return _save(Destination(), name, url, kinds, by, "destination.added")
 
 
@@ -45,7 +25,7 @@ def change(
     url: str | None = None,
     kinds: Sequence[str] | None = None,
 ) -> Destination:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     return _save(
         Destination.objects.get(pk=destination.pk),
         destination.name if name is None else name,
@@ -58,23 +38,23 @@ def change(
 
 @transaction.atomic
 def remove(destination: Destination, *, by: User) -> None:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     if Destination.objects.filter(pk=destination.pk).delete()[0]:
         audit.record(by, "destination.removed", destination)
 
 
 def send_test(destination: Destination, *, by: User) -> str:
     """Why it wasn't taken, or nothing."""
-    audit.require_admin(by)
+    permissions.require_admin(by)
     notice = Notice(title="A test from Pawl", body=f"{by} sent it to {destination}.", path=reverse("notifications"))
-    error = courier.send(destination, notice)
+    error = sender.send(destination, notice)
     audit.record(by, "destination.tested", destination, "failed" if error else "sent")
     return error
 
 
 @transaction.atomic
 def retry(delivery: Delivery, *, by: User) -> Delivery:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     given_up = Delivery.objects.filter(pk=delivery.pk, state=Delivery.State.FAILED)
     if not given_up.update(state=Delivery.State.PENDING, tries=0, due_at=timezone.now()):
         raise ConflictError("That message has been sent, or is still being tried.")
@@ -86,7 +66,7 @@ def retry(delivery: Delivery, *, by: User) -> Delivery:
 def _save(destination: Destination, name: str, url: str, kinds: Sequence[str], by: User, action: str) -> Destination:
     destination.name, destination.url = fields.label(name, "name", required=True), url.strip()
     destination.kinds = [kind for kind in Notice.Kind.values if kind in kinds]
-    if not courier.understands(destination.url):
+    if not sender.understands(destination.url):
         examples = "slack://TOKEN/CHANNEL, mailtos://USER:PASSWORD@DOMAIN or, for a webhook, jsons://HOST/PATH"
         raise ConfigError(f"Apprise doesn't know this URL. Write one such as {examples}.", "url")
     if not destination.kinds:
@@ -100,7 +80,3 @@ def _save(destination: Destination, name: str, url: str, kinds: Sequence[str], b
             f"There is a destination called {destination} already. Choose another name.", "name"
         ) from None
     return destination
-
-
-def _cut(text: str, room: int) -> str:
-    return text if len(text) <= room else f"{text[: room - 1]}…"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from control.fleet import projector
 from control.models import Project, User
-from control.services import audit
+from control.services import audit, permissions
 from runs.errors import ConfigError, PawlError, explain
 from runs.files.text import printable
 from runs.git.remote import url_of
@@ -14,7 +14,7 @@ from runs.git.repository import Repository
 
 def register(path: str, *, by: User, remote: str | None = None) -> Project:
     """Any folder of a repository gives the same project."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     folder = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     if printable(path) != path or not folder.is_absolute():
         raise ConfigError(f"{path!r} is not a full path. Give one such as /home/you/project.", "path")

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import F
 
-from control.fleet import projector, tending
+from control.fleet import card_supervisor, projector
 from control.models import Attempt, Experiment, Mission, Project
 from control.services import audit
 
@@ -14,7 +14,7 @@ def rebuild() -> tuple[int, int]:
         projector.discover(project)
     for experiment in Experiment.objects.select_related("project"):
         _mirror(experiment)
-    tending.rebuild()
+    card_supervisor.rebuild()
     Mission.objects.all().touch()
     runs, attempts = Experiment.objects.count() + Mission.objects.count(), Attempt.objects.count()
     audit.record(audit.COMMAND_LINE, "rows.rebuilt", f"{runs} runs, {attempts} attempts")

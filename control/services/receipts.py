@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from runs.experiment.folder import Folder
-from runs.experiment.receipt import Receipt, make_receipt
+from runs.experiment.records.folder import Folder
+from runs.experiment.results.receipt import Receipt, make_receipt
 from runs.git.repository import Repository
 
 

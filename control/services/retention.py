@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from control.models import Artifact, Attempt, Invite, Project, Retention, Token, User
 from control.models.attempts import BULKY
-from control.services import audit, inventory
+from control.services import audit, inventory, permissions
 from runs.errors import ConfigError, PawlError, explain
 from runs.files import lock
 from runs.files.remove import remove
@@ -45,7 +45,7 @@ class Swept:
 
 @transaction.atomic
 def set_policy(artifact_days: int | None, ref_days: int | None, checkout_days: int | None, *, by: User) -> Retention:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     days = {"artifact_days": artifact_days, "ref_days": ref_days, "checkout_days": checkout_days}
     for name, value in days.items():
         if value is not None and not 1 <= value <= _MOST_DAYS:
@@ -56,7 +56,7 @@ def set_policy(artifact_days: int | None, ref_days: int | None, checkout_days: i
 
 
 def sweep_now(*, by: User) -> Swept:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     swept = _sweep(timezone.now())
     audit.record(by, "retention.swept", "retention", f"deleted {swept}")
     return swept
@@ -133,7 +133,7 @@ def _sweep_project(project: Project, policy: Retention, now: datetime, swept: Sw
         swept.checkouts += _free(Pool(root), now - timedelta(policy.checkout_days))
 
 
-def _is_unpinned(run: inventory.Run, policy: Retention, now: datetime) -> bool:
+def _is_unpinned(run: inventory.RunFiles, policy: Retention, now: datetime) -> bool:
     return bool(
         not run.is_live
         and run.pins

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from control.models import Attempt, Review, TaskCard, User
 from control.models.cards import ABANDONED, CardState
-from control.services import audit, cards, changes, experiments, missions
-from runs.card.packet import Halt
+from control.services import cards, changes, experiments, missions, permissions
+from runs.card.records.packet import Halt
 from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
 
@@ -45,7 +45,7 @@ class Remarks(BaseModel):
 
 def comment(attempt: Attempt, remarks: Remarks, *, by: User) -> Review:
     """On an experiment this becomes guidance."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     if attempt.card:
         return _send_back(attempt.card, attempt.commit, remarks, by, attempt)
     if not attempt.experiment:
@@ -56,7 +56,7 @@ def comment(attempt: Attempt, remarks: Remarks, *, by: User) -> Review:
 
 
 def request_changes(card: TaskCard, commit: str, remarks: Remarks, *, by: User) -> Review:
-    audit.require_operator(by)
+    permissions.require_operator(by)
     if commit != changes.current(card) and not card.attempts.filter(commit=printable(commit)).exists():
         raise ConfigError(f"{card.key} has had no such commit. Give the one that you read.", "commit")
     return _send_back(card, commit, remarks, by, None)
@@ -64,7 +64,7 @@ def request_changes(card: TaskCard, commit: str, remarks: Remarks, *, by: User) 
 
 def approve(card: TaskCard, commit: str, remarks: Remarks, *, by: User) -> Review:
     """Only of the commit that waits, which must be the one that was shown."""
-    audit.require_operator(by)
+    permissions.require_operator(by)
     question = changes.awaited_approval(card)
     if question is None or question.subject != commit:
         raise ConflictError(f"That change to {card.key} doesn't wait for approval now. Load the card's change again.")

@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field
 
 from control.models import Attempt, Experiment, Mission, TaskCard
 from control.models.cards import CardState
-from control.services.finding import Id
-from runs.card.packet import Kind
-from runs.experiment.state import Outcome
-from runs.scoring.acceptance import gain
+from control.services.search import Id
+from runs.card.records.packet import Kind
+from runs.experiment.records.state import Outcome
+from runs.scoring.scores import gain
 
 _OWN_AGENTS = "Missions' own agents"
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from control.models import Invite, Role, User
 from control.models.accounts import digest
-from control.services import accounts, audit, fields
+from control.services import accounts, audit, fields, permissions
 from runs.errors import ConfigError, ConflictError
 
 INVITE_LIFE = timedelta(days=7)
@@ -17,7 +17,7 @@ INVITE_LIFE = timedelta(days=7)
 @transaction.atomic
 def invite(role: str, note: str, *, by: User) -> tuple[Invite, str]:
     """The row, and the path of its link, which is never to be had again."""
-    audit.require_admin(by)
+    permissions.require_admin(by)
     secret = accounts.new_secret()
     made = by.invites.create(
         role=_role(role),
@@ -31,7 +31,7 @@ def invite(role: str, note: str, *, by: User) -> tuple[Invite, str]:
 
 @transaction.atomic
 def revoke_invite(invite: Invite, *, by: User) -> None:
-    audit.require_admin(by)
+    permissions.require_admin(by)
     if not Invite.objects.filter(pk=invite.pk).delete()[0]:
         raise ConflictError("That invite has been used or revoked already.")
     audit.record(by, "invite.revoked", invite, invite.note)
@@ -63,10 +63,10 @@ def join(invite: Invite, name: str, password: str) -> User:
 @transaction.atomic
 def change(user: User, *, by: User, role: str | None = None, is_active: bool | None = None) -> User:
     """Deactivating someone also ends their password, sessions, links and tokens: none comes back with them."""
-    audit.require_admin(by)
+    permissions.require_admin(by)
     # Read again under a lock, or two admins could demote each other at once and leave none.
     fresh = {u.pk: u for u in User.objects.select_for_update().filter(pk__in=[user.pk, by.pk]).order_by("pk")}
-    audit.require_admin(fresh[by.pk])
+    permissions.require_admin(fresh[by.pk])
     user = fresh[user.pk]
     role = user.role if role is None else _role(role)
     is_active = user.is_active if is_active is None else is_active
@@ -89,7 +89,7 @@ def change(user: User, *, by: User, role: str | None = None, is_active: bool | N
 @transaction.atomic
 def sign_in_link(user: User, *, by: User) -> str:
     """For someone who has lost their password. It lands on the page that sets one."""
-    audit.require_admin(by)
+    permissions.require_admin(by)
     if not user.is_active:
         raise ConflictError(f"{user} is deactivated. Reactivate them first.")
     audit.record(by, "user.link_issued", user)

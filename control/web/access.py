@@ -14,7 +14,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from control.models import Role, User
-from control.services import accounts, audit
+from control.services import accounts, permissions
 
 _FOR_ADMINS = (
     "/admin/",
@@ -30,7 +30,7 @@ _FOR_ADMINS = (
 _ONES_OWN = ("/sign-in/", "/sign-out/", "/join/", "/settings/account/", "/api/v1/me/")
 
 
-class Request(HttpRequest):
+class SignedInRequest(HttpRequest):
     """A request that has got past AccessMiddleware."""
 
     user: User
@@ -52,7 +52,7 @@ class AccessMiddleware(LoginRequiredMiddleware):
         if not isinstance(request.user, User):
             return self._turn_away(request)
         try:
-            audit.require(request.user, role_needed(request.method or "", request.path))
+            permissions.require(request.user, role_needed(request.method or "", request.path))
         except PermissionDenied as error:
             if request.path.startswith("/api/"):
                 return JsonResponse({"detail": str(error)}, status=403)

@@ -15,7 +15,7 @@ from django.views.generic import RedirectView
 
 from control.models import User
 from control.services import accounts, audit, team
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.posting import posted, refusing, show_form
 from control.web.settings.forms import JoinForm, SignInForm
 
@@ -84,7 +84,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 
 
 @require_POST
-def sign_out(request: Request) -> HttpResponse:
+def sign_out(request: SignedInRequest) -> HttpResponse:
     audit.record(request.user, "user.signed_out", request.user)
     auth.logout(request)
     return redirect("sign-in")

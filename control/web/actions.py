@@ -6,15 +6,15 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
-from control.services import audit
-from control.web.access import Request
+from control.services import permissions
+from control.web.access import SignedInRequest
 from runs.errors import PawlError, explain
-from runs.experiment.preflight import UncommittedError
+from runs.experiment.settings.preflight import UncommittedError
 from runs.files.text import printable
 
 
-def perform(request: Request, action: Callable[[], object] | None, **context: object) -> HttpResponse:
-    audit.require_operator(request.user)
+def perform(request: SignedInRequest, action: Callable[[], object] | None, **context: object) -> HttpResponse:
+    permissions.require_operator(request.user)
     if action is None:
         raise Http404
     try:

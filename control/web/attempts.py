@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST
 from control.models import Attempt
 from control.services import missions
 from control.web import reviews
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.output import CHECKS, streams, tails
 from control.web.steps import steps_of
-from runs.agents.run import AgentNote
 from runs.agents.transcript import read_transcript
+from runs.attempt.agent import AgentNote
 from runs.files.text import excerpt
 
 _TABS = {"diff": "Diff", "output": "Transcript", "checks": "Gate and scorer", "prompt": "Prompt", "files": "Files"}
@@ -39,7 +39,7 @@ def attempt_context(attempt: Attempt) -> dict[str, Any]:
     }
 
 
-def attempt(request: Request, pk: int) -> HttpResponse:
+def attempt(request: SignedInRequest, pk: int) -> HttpResponse:
     attempt = find(pk)
     tab = request.GET.get("tab", "")
     if tab not in _TABS:
@@ -74,5 +74,5 @@ def attempt(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def stop(request: Request, pk: int) -> HttpResponse:
+def stop(request: SignedInRequest, pk: int) -> HttpResponse:
     return perform(request, lambda: missions.stop_attempt(find(pk), by=request.user))

@@ -5,9 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from control.services import audit, editing
+from control.services import editing, permissions
 from control.web import experiments
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from runs.errors import ConfigError, ConflictError, PawlError, explain
 
 
@@ -22,8 +22,8 @@ class FilesForm(forms.Form):
     version = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
-def edit(request: Request, pk: int) -> HttpResponse:
-    audit.require_operator(request.user)
+def edit(request: SignedInRequest, pk: int) -> HttpResponse:
+    permissions.require_operator(request.user)
     experiment = experiments.find(pk)
     try:
         now = editing.read(experiment, by=request.user)

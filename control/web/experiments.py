@@ -11,8 +11,8 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from control.models import Experiment, Project
-from control.services import audit, editing, experiments
-from control.web.access import Request
+from control.services import editing, experiments, permissions
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
@@ -21,11 +21,11 @@ from control.web.posting import posted, refusing, show_form
 from control.web.receipts import receipt
 from control.web.steps import steps_of
 from runs.errors import PawlError
-from runs.experiment.guidance import Guidance
-from runs.experiment.state import Outcome
+from runs.experiment.records.guidance import Guidance
+from runs.experiment.records.state import Outcome
 from runs.experiment.verification import Measurement
 from runs.files import documents
-from runs.scoring.acceptance import is_placeholder
+from runs.scoring.scores import is_placeholder
 
 _LATEST = 20
 _ROWS = 50
@@ -71,11 +71,11 @@ def _measurement(experiment: Experiment) -> Measurement | None:
     return None
 
 
-def experiment(request: Request, pk: int) -> HttpResponse:
+def experiment(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "experiments/page.html", experiment_context(find(pk)))
 
 
-def attempts(request: Request, pk: int) -> HttpResponse:
+def attempts(request: SignedInRequest, pk: int) -> HttpResponse:
     experiment, outcome = find(pk), request.GET.get("outcome", "")
     rows = experiment.attempts.order_by("-number")
     page = Paginator(rows.filter(outcome=outcome) if outcome else rows, _ROWS).get_page(request.GET.get("page"))
@@ -83,7 +83,7 @@ def attempts(request: Request, pk: int) -> HttpResponse:
     return render(request, "experiments/attempts.html", context)
 
 
-def chart(request: Request, pk: int) -> HttpResponse:
+def chart(request: SignedInRequest, pk: int) -> HttpResponse:
     """The finished attempts past `after`, a batch at a time, so that an open page fetches each one once."""
     after = request.GET.get("after", "")
     rows = find(pk).attempts.filter(number__gt=int(after[:18]) if after.isdecimal() else 0)
@@ -101,7 +101,7 @@ def _point(evidence: dict[str, Any], **row: Any) -> dict[str, Any]:
 
 
 @require_POST
-def act(request: Request, pk: int, action: str) -> HttpResponse:
+def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     experiment, by, sent = find(pk), request.user, request.POST
     actions = {
         "start": lambda: experiments.start(experiment, by=by, fresh="fresh" in sent, allow_dirty="dirty" in sent),
@@ -115,8 +115,8 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
     return perform(request, actions.get(action), experiment=experiment)
 
 
-def create(request: Request) -> HttpResponse:
-    audit.require_operator(request.user)
+def create(request: SignedInRequest) -> HttpResponse:
+    permissions.require_operator(request.user)
     if not Project.objects.exists():
         return redirect("add-project")
     form = ExperimentForm(posted(request), initial={"project": request.GET.get("project")})

@@ -7,7 +7,7 @@ from django import forms
 
 from control.models import Project
 from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
-from runs.process.sandbox import obstacle
+from runs.process.sandbox import unavailable_reason
 
 
 class ProjectForm(forms.Form):
@@ -90,7 +90,7 @@ class ExperimentForm(SectionedForm):
     model = code("Model", "Empty means the program's own default.", required=False)
     sandbox = forms.BooleanField(
         help_text="Lets every command write only its checkout and the agent's own folders.",
-        initial=lambda: not obstacle(),
+        initial=lambda: not unavailable_reason(),
         required=False,
     )
     agent = code(

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from control.models import Attempt, Experiment, FanIn
 from control.web.output import latest_words
-from runs.experiment.state import Step
-from runs.experiment.words import LANE_WAITS, STEP_WORDS
+from runs.attempt.events import STEP_WORDS, Step
+from runs.experiment.records.formatting import LANE_WAITS
 
 
 @dataclass(frozen=True)

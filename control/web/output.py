@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from control.models import Attempt, Experiment
-from runs.agents.run import AgentNote
-from runs.agents.transcript import Entry, read_transcript
+from runs.agents.transcript import TranscriptEntry, read_transcript
+from runs.attempt.agent import AgentNote
 from runs.files.text import excerpt
 
 _COMMANDS = {
@@ -36,7 +36,7 @@ class Stream:
     name: str
     size: int
     text: str
-    entries: list[Entry] | None = None  # in place of the text, for an agent whose output is events
+    entries: list[TranscriptEntry] | None = None  # in place of the text, for an agent whose output is events
 
 
 def streams(folder: Path, commands: Iterable[str], size: int) -> list[Stream]:

@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 
 from control.models import Attempt, Experiment, Mission, Project, Question, TaskCard
 from control.models.missions import ENDED, MissionStatus
-from control.services import audit, projects
-from control.web.access import Request
+from control.services import permissions, projects
+from control.web.access import SignedInRequest
 from control.web.forms import ProjectForm
 from control.web.posting import posted, refusing, show_form
-from runs.experiment.status import Status
+from runs.experiment.results.status import Status
 
 _ENDED_MISSIONS = 5
 _OF_A_PROJECT = 10
@@ -45,12 +45,12 @@ def overview_context() -> dict[str, Any]:
     }
 
 
-def overview(request: Request) -> HttpResponse:
+def overview(request: SignedInRequest) -> HttpResponse:
     return render(request, "overview/page.html", overview_context())
 
 
-def add_project(request: Request) -> HttpResponse:
-    audit.require_operator(request.user)
+def add_project(request: SignedInRequest) -> HttpResponse:
+    permissions.require_operator(request.user)
     form = ProjectForm(posted(request))
     if form.is_valid():
         with refusing(form, otherwise="path"):

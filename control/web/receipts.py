@@ -5,13 +5,13 @@ from django.shortcuts import get_object_or_404, render
 
 from control.models import Experiment
 from control.services import receipts
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from runs.errors import PawlError, explain
 from runs.files import lock
 from runs.files.text import printable
 
 
-def receipt(request: Request, pk: int) -> HttpResponse:
+def receipt(request: SignedInRequest, pk: int) -> HttpResponse:
     experiment = get_object_or_404(Experiment.objects.select_related("project"), pk=pk)
     context: dict[str, object] = {"experiment": experiment}
     try:

@@ -14,11 +14,11 @@ from control.models import Attempt, Review, TaskCard
 from control.models.attempts import BULKY
 from control.models.cards import CardState
 from control.services import changes, reviews
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.diffs import read_diff
 from control.web.missions import card as card_page
-from runs.card.packet import Kind
+from runs.card.records.packet import Kind
 from runs.errors import ConfigError, PawlError, explain
 from runs.files.documents import first_problem
 
@@ -53,16 +53,16 @@ def _of_card(card: TaskCard, commit: str, only: int | None = None) -> dict[str, 
     return context | {"diff": diff.annotate(review for review in said if review.commit == commit)}
 
 
-def attempt_file(request: Request, pk: int) -> HttpResponse:
+def attempt_file(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "attempts/_unfolded.html", of_attempt(get_object_or_404(Attempt, pk=pk), _file(request)))
 
 
-def card_file(request: Request, pk: int) -> HttpResponse:
+def card_file(request: SignedInRequest, pk: int) -> HttpResponse:
     context = _of_card(card_page.find(pk), request.GET.get("commit", ""), _file(request))
     return render(request, "attempts/_unfolded.html", context)
 
 
-def card_change(request: Request, pk: int) -> HttpResponse:
+def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
     card = card_page.find(pk)
     attempts = card.attempts.defer(*BULKY).order_by("-number")
     if card.state == CardState.DONE and card.commit and (landing := attempts.filter(commit=card.commit).first()):
@@ -79,13 +79,13 @@ def card_change(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def comment(request: Request, pk: int) -> HttpResponse:
+def comment(request: SignedInRequest, pk: int) -> HttpResponse:
     attempt = get_object_or_404(Attempt, pk=pk)
     return perform(request, lambda: reviews.comment(attempt, _remarks(request.POST), by=request.user))
 
 
 @require_POST
-def decide(request: Request, pk: int) -> HttpResponse:
+def decide(request: SignedInRequest, pk: int) -> HttpResponse:
     card, by, posted, commit = card_page.find(pk), request.user, request.POST, request.POST.get("commit", "")
     actions = {
         "approve": lambda: reviews.approve(card, commit, _remarks(posted), by=by),
@@ -94,7 +94,7 @@ def decide(request: Request, pk: int) -> HttpResponse:
     return perform(request, actions.get(posted.get("verdict", "")))
 
 
-def _file(request: Request) -> int:
+def _file(request: SignedInRequest) -> int:
     number = request.GET.get("file", "")
     if not number.isdecimal():
         raise Http404

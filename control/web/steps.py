@@ -6,9 +6,9 @@ from itertools import groupby, zip_longest
 from typing import Literal
 
 from control.models import Attempt
-from runs.card.packet import End
-from runs.experiment.state import Event, Outcome, Step
-from runs.experiment.words import STEP_WORDS
+from runs.attempt.events import STEP_WORDS, LoggedEvent, Step
+from runs.card.records.packet import End
+from runs.experiment.records.state import Outcome
 
 _OF_AN_ATTEMPT: list[Step] = [step for step in Step if step not in (Step.IDLE, Step.CHECK_DEADLINE, Step.DONE)]
 
@@ -59,7 +59,7 @@ def steps_of(attempt: Attempt) -> list[StepRow]:
 
 
 def _of_a_card(attempt: Attempt) -> list[StepRow]:
-    events = [Event.model_validate(event) for event in attempt.steps if event.get("step")]
+    events = [LoggedEvent.model_validate(event) for event in attempt.steps if event.get("step")]
     rows = []
     for event, following in zip_longest(events, events[1:]):
         row = StepRow(step := Step(str(event.step)), "done", event.ts, words=CARD_WORDS[step])

@@ -10,11 +10,11 @@ from django.utils.safestring import SafeString
 from control.web.missions.inbox import waiting_count
 from control.web.steps import CARD_WORDS
 from runs.agents.usage import format_usd
+from runs.attempt.events import STEP_WORDS, Step
 from runs.durations import format_duration
-from runs.experiment.state import Step
-from runs.experiment.words import STEP_WORDS, gain_words
+from runs.experiment.records.formatting import gain_words
 from runs.files.text import printable
-from runs.scoring.acceptance import is_placeholder
+from runs.scoring.scores import is_placeholder
 
 register = template.Library()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from runs.agents.usage import Charge, Spend, format_usd
-from runs.settings import Table
+from runs.toml_schema import Table
 
 Dollars = Annotated[float, Field(gt=0, strict=True)]
 TokenCount = Annotated[int, Field(gt=0, strict=True)]

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from runs.agents.events import Message
 from runs.agents.programs.base import Reader
-from runs.settings import Table
+from runs.toml_schema import Table
 
 _TEXT_KEYS = ("output", "stdout", "text", "content", "message", "data")
 _OPENING = 60

@@ -38,7 +38,7 @@ class Meter:
                     self.reader.read(line)
         return b"".join(lines)
 
-    def objection(self) -> str | None:
+    def stop_reason(self) -> str | None:
         """Why the agent must end now, if it must."""
         with self._lock:
             reader = self.reader

@@ -15,7 +15,7 @@ from runs.agents.programs.shell import PlainCommand
 from runs.agents.usage import Prices
 from runs.errors import ConfigError
 from runs.process import environment, sandbox
-from runs.settings import AnyCase, Duration, ShellText, Table, Text, VariableName
+from runs.toml_schema import AnyCase, Duration, ShellText, Table, Text, VariableName
 
 Stdin = Annotated[Literal["none", "prompt"], AnyCase]
 
@@ -104,8 +104,8 @@ class AgentSettings(Table):
         if self.preset and not shutil.which(self.preset, path=self.environment().get("PATH")):
             message = f"{source}: {key}.preset: `{self.preset}` is not on the PATH. Install {self.program.title} first."
             raise ConfigError(message, f"{key}.preset")
-        if self.sandbox and (obstacle := sandbox.obstacle()):
-            raise ConfigError(f"{source}: {key}.sandbox: {obstacle}, or set sandbox = false.", f"{key}.sandbox")
+        if self.sandbox and (why_not := sandbox.unavailable_reason()):
+            raise ConfigError(f"{source}: {key}.sandbox: {why_not}, or set sandbox = false.", f"{key}.sandbox")
         for path in self.writable(root) if self.sandbox else ():
             if not path.exists():
                 message = f"{source}: {key}.sandbox_paths: {path} doesn't exist. Make it, or remove it from the list."

@@ -14,7 +14,7 @@ _GIST_KEYS = ("command", "file_path", "filePath", "path", "pattern", "query", "u
 
 
 @dataclass
-class Entry:
+class TranscriptEntry:
     id: str  # the same however much of the file is read
     kind: str  # message, tool, retry, error or raw
     text: str
@@ -28,9 +28,9 @@ class Entry:
         return "pending" if self.result is None else "failed" if self.failed else "done"
 
 
-def read_transcript(path: Path, reader: Reader, *, last_bytes: int | None = None) -> list[Entry]:
-    entries: list[Entry] = []
-    calls: dict[str, Entry] = {}
+def read_transcript(path: Path, reader: Reader, *, last_bytes: int | None = None) -> list[TranscriptEntry]:
+    entries: list[TranscriptEntry] = []
+    calls: dict[str, TranscriptEntry] = {}
     with path.open("rb") as file:
         if last_bytes and (skipped := os.fstat(file.fileno()).st_size - last_bytes) > 0:
             file.seek(skipped)
@@ -51,15 +51,15 @@ def _plain_block(file: BinaryIO, first: bytes) -> bytes:
     return first + ahead
 
 
-def _fold(event: AgentEvent, place: str, entries: list[Entry], calls: dict[str, Entry]) -> None:
+def _fold(event: AgentEvent, place: str, entries: list[TranscriptEntry], calls: dict[str, TranscriptEntry]) -> None:
     last = entries[-1] if entries else None
     if isinstance(event, ToolCall):
         text = json.dumps(event.arguments, indent=2, ensure_ascii=False)
-        calls[event.id] = Entry(place, "tool", text, event.name, _gist(event.arguments))
+        calls[event.id] = TranscriptEntry(place, "tool", text, event.name, _gist(event.arguments))
         entries.append(calls[event.id])
     elif isinstance(event, ToolResult):
         if event.id not in calls:
-            entries.append(calls.setdefault(event.id, Entry(place, "tool", "", "result")))
+            entries.append(calls.setdefault(event.id, TranscriptEntry(place, "tool", "", "result")))
         calls[event.id].result, calls[event.id].failed = event.text, event.failed
     elif isinstance(event, Message) and event.continues and last and last.kind == "message":
         last.text += event.text
@@ -67,7 +67,7 @@ def _fold(event: AgentEvent, place: str, entries: list[Entry], calls: dict[str, 
         last.text += f"\n{event.text}"
     elif event.text.strip():
         kinds: dict[type, str] = {Message: "message", Retry: "retry", Raw: "raw"}
-        entries.append(Entry(place, kinds.get(type(event), "error"), event.text))
+        entries.append(TranscriptEntry(place, kinds.get(type(event), "error"), event.text))
 
 
 def _gist(arguments: object) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from runs.files.documents import Document
-from runs.settings import Table
+from runs.toml_schema import Table
 
 Price = Annotated[float, Field(ge=0, strict=True)]
 CostBasis = Literal["billed", "estimated", "unknown"]

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from runs.card import attempt
-from runs.card.folder import AttemptFolder
+from runs.card.records.folder import AttemptFolder
+from runs.card.running import attempt
 from runs.files import lock
 
 

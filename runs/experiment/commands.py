@@ -4,16 +4,18 @@ from collections.abc import Callable
 from typing import BinaryIO
 from uuid import uuid4
 
+from runs.attempt.evaluator import CommitToCheck
 from runs.errors import ConflictError
-from runs.experiment import recovery, requests
-from runs.experiment.bench import open_bench
-from runs.experiment.config import load_config
-from runs.experiment.folder import Folder
-from runs.experiment.ledger import Ledger
-from runs.experiment.preflight import Plan
-from runs.experiment.requests import Inbox, Request
-from runs.experiment.status import Status, standing
-from runs.experiment.stops import Reason, Stop
+from runs.experiment.judging.samplers import open_samplers
+from runs.experiment.records import requests
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.requests import StopListener, StopRequest
+from runs.experiment.records.stops import Reason, Stop
+from runs.experiment.records.writer import RunWriter
+from runs.experiment.results.status import Status, read_status
+from runs.experiment.running import recovery
+from runs.experiment.settings.config import load_config
+from runs.experiment.settings.preflight import RunContext
 from runs.files import lock
 from runs.files.remove import remove
 from runs.files.scratch import scratch_folder
@@ -23,7 +25,6 @@ from runs.git.slots import Pool
 from runs.process import descendants
 from runs.process.shell import Shell
 from runs.scoring.noise import Noise
-from runs.scoring.panel import Entry
 
 
 def take_lock(folder: Folder) -> BinaryIO:
@@ -40,39 +41,39 @@ def take_lock(folder: Folder) -> BinaryIO:
 
 
 def pause(folder: Folder) -> None:
-    status = standing(folder).status
+    status = read_status(folder).status
     if status is not Status.RUNNING:
         raise ConflictError(f"{folder.name} is not running (it is {status}), so there is nothing to pause.")
-    requests.send(folder, Request.PAUSE)
+    requests.send(folder, StopRequest.PAUSE)
 
 
 def unpause(folder: Folder) -> bool:
     """Withdraw a pause that the runner hasn't reached yet. False if there is none."""
-    return standing(folder).request is Request.PAUSE and requests.take(folder)
+    return read_status(folder).request is StopRequest.PAUSE and requests.take(folder)
 
 
 def stop(folder: Folder, *, now: bool) -> None:
-    found = standing(folder)
+    found = read_status(folder)
     if found.status is Status.RUNNING:
-        requests.send(folder, Request.STOP_NOW if now else Request.STOP)
+        requests.send(folder, StopRequest.STOP_NOW if now else StopRequest.STOP)
     elif found.state and found.status in (Status.PAUSED, Status.CRASHED):
         with take_lock(folder):
             descendants.end(lambda: recovery.leftovers(folder))
-            state = standing(folder).state or found.state
-            Ledger(folder, state, lambda event: None).stop(Stop(Reason.STOPPED, "stopped on request"))
+            state = read_status(folder).state or found.state
+            RunWriter(folder, state, lambda event: None).stop(Stop(Reason.STOPPED, "stopped on request"))
     else:
         raise ConflictError(f"{folder.name} is not running (it is {found.status}), so there is nothing to stop.")
 
 
-def check(plan: Plan, inbox: Inbox, warn: Callable[[str], None]) -> tuple[Noise, float]:
+def check(plan: RunContext, inbox: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
     """Measure the code that a run would start from, and say how long a run takes. Leaves the experiment's files."""
     shell = Shell(f"PAWL_RUN_{uuid4().hex}", inbox.is_urgent)
     with (
-        open_bench(plan.folder, plan.repository, plan.config, shell, warn) as bench,
+        open_samplers(plan.folder, plan.repository, plan.config, shell, warn) as bench,
         scratch_folder() as logs,
     ):
         try:
-            found = bench.calibrate(Entry(plan.tip, logs)), bench.seconds_a_run
+            found = bench.calibrate(CommitToCheck(plan.tip, logs)), bench.seconds_a_run
             bench.try_holdout(plan.tip)
             return found
         finally:

@@ -7,22 +7,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 
-from runs.agents.run import spend_in
+from runs.attempt.agent import spend_in
+from runs.attempt.events import Step
+from runs.attempt.workspace import Workspace
 from runs.errors import PawlError, explain
-from runs.experiment.ledger import Ledger
-from runs.experiment.prompt import Assignment
-from runs.experiment.requests import Inbox
-from runs.experiment.state import Outcome, Step
-from runs.experiment.stops import Reason, Stop, Trouble
-from runs.experiment.verdict import Verdict
-from runs.experiment.work import Work, do_work
+from runs.experiment.judging.verdict import Verdict
+from runs.experiment.records.requests import StopListener
+from runs.experiment.records.state import Outcome
+from runs.experiment.records.stops import Reason, RepeatedFailure, Stop
+from runs.experiment.records.writer import RunWriter
+from runs.experiment.running.prompt import Assignment
+from runs.experiment.running.work import Work, do_work
 from runs.git.slots import Slot
 from runs.process import descendants
 from runs.process.shell import Shell
-from runs.workspace import Workspace
 
 
-def work_side_by_side(tasks: Sequence[Assignment], slots: Sequence[Slot], ledger: Ledger, shell: Shell) -> list[Work]:
+def work_side_by_side(
+    tasks: Sequence[Assignment], slots: Sequence[Slot], ledger: RunWriter, shell: Shell
+) -> list[Work]:
     """A lane that died leaves its claim on its slot, for the caller to salvage."""
     lanes: list[_Lane] = []
     try:
@@ -65,12 +68,14 @@ class _Lane:
         with suppress(OSError):  # it has died, as the next read will show
             self.pipe.send(message)
 
-    def hear(self, ledger: Ledger) -> None:
+    def hear(self, ledger: RunWriter) -> None:
         try:
             message = self.pipe.recv()
         except (EOFError, OSError):
             descendants.end(lambda: descendants.tagged(self._tag))  # its agent must not spend on unwatched
-            message = _lost(self._task, Verdict(Outcome.KILLED, "its lane's process died", trouble=Trouble.AGENT))
+            message = _lost(
+                self._task, Verdict(Outcome.KILLED, "its lane's process died", trouble=RepeatedFailure.AGENT)
+            )
         if isinstance(message, Step):
             ledger.lane_step(self._task.number, message)
         elif isinstance(message, Work):
@@ -91,7 +96,7 @@ def _serve(pipe: Connection) -> None:
         with suppress(OSError):
             pipe.send(message)
 
-    signals = Inbox(None)
+    signals = StopListener(None)
     task, slot = pipe.recv()
     plan = task.plan
     shell = Shell(plan.folder.tag, lambda: signals.is_urgent() or pipe.poll())

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+from runs.attempt.evaluator import CommitToCheck, RejectedError
 from runs.errors import ConflictError, PawlError, explain
-from runs.experiment.bench import hurry, open_bench
-from runs.experiment.config import load_config
-from runs.experiment.folder import Folder
-from runs.experiment.requests import Inbox
-from runs.experiment.state import State
-from runs.experiment.words import gain_words, interval_words
+from runs.experiment.judging.samplers import hurry, open_samplers
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.formatting import gain_words, interval_words
+from runs.experiment.records.requests import StopListener
+from runs.experiment.records.state import State
+from runs.experiment.settings.config import load_config
 from runs.files import documents, lock
 from runs.files.documents import Document, Moment
 from runs.files.text import printable
@@ -20,7 +21,6 @@ from runs.process import descendants
 from runs.process.shell import Shell
 from runs.scoring.comparison import compare, pairs_to_see
 from runs.scoring.estimates import Interval, middle
-from runs.scoring.panel import Entry, RejectedError
 
 
 class Measurement(Document):
@@ -108,10 +108,14 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
     fewest = pairs_to_see(claimed, state.noise or 0, objective.max_samples)
     shell, logs = Shell(tag, must_stop), folder.path / "measurement"
     try:
-        with open_bench(folder, Repository(folder.root), config, shell, warn) as bench, bench.sitting(), bench.alone():
+        with (
+            open_samplers(folder, Repository(folder.root), config, shell, warn) as bench,
+            bench.sitting(),
+            bench.alone(),
+        ):
             new, old = (
-                bench.sampler(Entry(best, logs / "best")),
-                bench.sampler(Entry(base, logs / "baseline", has_passed=True)),
+                bench.sampler(CommitToCheck(best, logs / "best")),
+                bench.sampler(CommitToCheck(base, logs / "baseline", has_passed=True)),
             )
             result = compare(new, old, objective.direction, exact=not state.noise, fewest=fewest, hurried=hurry())
     except RejectedError as error:
@@ -129,4 +133,4 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
 
 
 if __name__ == "__main__":  # started by the server, which hands the lock over
-    measure(Folder(Path(sys.argv[1]), *sys.argv[2:4]), Inbox(None).is_urgent, lambda message: None)
+    measure(Folder(Path(sys.argv[1]), *sys.argv[2:4]), StopListener(None).is_urgent, lambda message: None)

@@ -43,7 +43,7 @@ def count_lines(path: Path) -> int:
     return 0
 
 
-def some(names: list[str], most: int = 5) -> str:
+def join_truncated(names: list[str], most: int = 5) -> str:
     """A list that stays short enough for a sentence."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return printable(", ".join(names[:most])) + rest

@@ -4,7 +4,7 @@ import shutil
 
 from runs.errors import PawlError
 from runs.files.scratch import scratch_folder
-from runs.files.text import some
+from runs.files.text import join_truncated
 from runs.git.private import private_git
 from runs.git.repository import Repository
 
@@ -18,13 +18,14 @@ def whole_files(repository: Repository, commit: str) -> set[str]:
         in_lfs = git.entries("ls-files", "-z", ":(attr:filter=lfs)")
     if submodules := [path for about, path in entries if about.startswith("160000")]:
         raise PawlError(
-            f"{repository.root}: Pawl can't check out submodules ({some(submodules)}), and would score missing files. "
+            f"{repository.root}: Pawl can't check out submodules ({join_truncated(submodules)}), "
+            "and would score missing files. "
             "Start from a branch on which their files are committed directly, or on which setup fetches them."
         )
     has_filter = {"filter.lfs.smudge", "filter.lfs.process"} & repository.content_settings.keys()
     if in_lfs and not (has_filter and shutil.which("git-lfs")):
         raise PawlError(
-            f"{repository.root}: {some(in_lfs)} would be checked out as Git LFS pointers. "
+            f"{repository.root}: {join_truncated(in_lfs)} would be checked out as Git LFS pointers. "
             "Install git-lfs, then run `git lfs install` and `git lfs pull`."
         )
     return {path for _, path in entries}

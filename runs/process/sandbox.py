@@ -61,7 +61,7 @@ class Sandbox:
         ]
 
 
-def obstacle() -> str | None:
+def unavailable_reason() -> str | None:
     """Why there can be no sandbox on this machine, and the remedy."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed. Install it (apt install bubblewrap)"

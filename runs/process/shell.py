@@ -28,12 +28,12 @@ class Watcher(Protocol):
     def sift(self, chunk: bytes) -> bytes:
         """Given stdout as it comes, and an empty chunk at its end, returns what to store."""
 
-    def objection(self) -> str | None:
+    def stop_reason(self) -> str | None:
         """Why the command must end now, if it must."""
 
 
 @dataclass(frozen=True)
-class Conduct:
+class StopPolicy:
     """How a command may be ended before its time."""
 
     watcher: Watcher | None = None
@@ -42,7 +42,7 @@ class Conduct:
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     text: str
     cwd: Path
     env: Mapping[str, str]
@@ -51,14 +51,14 @@ class Command:
     secrets: Secrets
     stdin: Path | None = None
     wrapper: Sequence[str] = ()
-    conduct: Conduct = field(default_factory=Conduct)
+    stop_policy: StopPolicy = field(default_factory=StopPolicy)
 
 
 @dataclass(frozen=True)
-class Result:
-    command: Command
+class CommandResult:
+    command: ShellCommand
     code: int | None  # negative for a signal, None if Pawl ended it
-    objection: str | None = None  # why, unless its time ran out
+    stop_reason: str | None = None  # why, unless its time ran out
 
     @property
     def ok(self) -> bool:
@@ -75,10 +75,10 @@ class Result:
     @property
     def ending(self) -> str:
         if self.code is None:
-            return self.objection or f"ran out of time after {format_duration(self.command.timeout)}"
+            return self.stop_reason or f"ran out of time after {format_duration(self.command.timeout)}"
         return f"exited {self.code}" if self.code >= 0 else f"was killed by signal {-self.code}"
 
-    def complaint(self, who: str) -> str:
+    def failure_message(self, who: str) -> str:
         """How it ended, and its last words."""
         tails = (excerpt(path, 800, from_end=True).strip() for path in (self.stdout, self.stderr))
         words = "\n".join(tail for tail in tails if tail)
@@ -96,7 +96,7 @@ class Shell:
         self._strangers = set(descendants.children())  # such as the tee in `pawl run > >(tee log)`
         self._lingering: set[psutil.Process] = set()
 
-    def run(self, command: Command, *, linger: bool = False, stoppable: bool = True) -> Result:
+    def run(self, command: ShellCommand, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
         """When it ends, so does all that it started; with `linger`, that lives on until `end_lingering`."""
         if stoppable and self.must_stop():
             raise InterruptError
@@ -113,7 +113,7 @@ class Shell:
             )
         assert process.stdout
         assert process.stderr
-        watcher = command.conduct.watcher
+        watcher = command.stop_policy.watcher
         pumps = [
             Pump(process.stdout, logs[0], command.secrets, watcher.sift if watcher else None),
             Pump(process.stderr, logs[1], command.secrets),
@@ -123,7 +123,7 @@ class Shell:
             result = self._wait(process.pid, command, pumps, stoppable)
             code = result.code
         finally:
-            if code is None and command.conduct.sigint_first:
+            if code is None and command.stop_policy.sigint_first:
                 _interrupt(process.pid)
             process.returncode = code or 0  # reaped here, not by Popen
             if linger and code == 0:
@@ -144,22 +144,22 @@ class Shell:
     def end_lingering(self) -> None:
         self._end(lambda child: True)
 
-    def _wait(self, pid: int, command: Command, pumps: list[Pump], stoppable: bool) -> Result:
-        started, watcher, idle = time.monotonic(), command.conduct.watcher, command.conduct.idle_timeout
+    def _wait(self, pid: int, command: ShellCommand, pumps: list[Pump], stoppable: bool) -> CommandResult:
+        started, watcher, idle = time.monotonic(), command.stop_policy.watcher, command.stop_policy.idle_timeout
         while (code := descendants.reap().get(pid)) is None:
             elapsed = time.monotonic() - started
             if stoppable and self.must_stop():
                 raise InterruptError
             if elapsed >= command.timeout:
-                return Result(command, None)
+                return CommandResult(command, None)
             if idle and time.monotonic() - max(pump.heard_at for pump in pumps) >= idle:
-                return Result(command, None, f"printed nothing for {format_duration(idle)} (idle_timeout)")
-            if watcher and (objection := watcher.objection()):
-                return Result(command, None, objection)
+                return CommandResult(command, None, f"printed nothing for {format_duration(idle)} (idle_timeout)")
+            if watcher and (stop_reason := watcher.stop_reason()):
+                return CommandResult(command, None, stop_reason)
             for pump in pumps:
                 pump.check()
             time.sleep(min(_TICK, 0.0002 + elapsed / 20))
-        return Result(command, code)
+        return CommandResult(command, code)
 
     def _lingers(self, child: psutil.Process) -> bool:
         return child in self._lingering or descendants.variable(child, self.tag) == _LINGERING

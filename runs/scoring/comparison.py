@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from runs.scoring.acceptance import Direction
 from runs.scoring.estimates import Interval, clip, trimmed_mean
 from runs.scoring.noise import Sampler
 from runs.scoring.proof import FEWEST_PAIRS, Pairs
+from runs.scoring.scores import Direction
 
 _RECEIPT_PAIRS = 24
 _HOLDOUT_PAIRS = 10

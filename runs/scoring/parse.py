@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from runs.files.text import printable
-from runs.settings import AnyCase, Table
+from runs.toml_schema import AnyCase, Table
 
 _REST_OF_A_NUMBER = re.compile(r"(?<=[0-9])(?:[eE][-+][0-9]+|(?:,[0-9]{3})+(?![0-9]))")
 

@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from runs.scoring.acceptance import Direction
 from runs.scoring.estimates import Interval, clip, middle, student, trimmed_mean
 from runs.scoring.noise import Noise, Sampler, Spread, gaps_in
+from runs.scoring.scores import Direction
 
 MAX_SAMPLES = 24
 FEWEST_PAIRS = 3

@@ -15,10 +15,11 @@ from threading import Thread
 import psutil
 from websockets.asyncio.client import connect
 
+from runs.attempt.events import Step
 from runs.experiment.commands import take_lock
-from runs.experiment.folder import Folder
-from runs.experiment.ledger import Ledger
-from runs.experiment.state import State, Step
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.state import State
+from runs.experiment.records.writer import RunWriter
 from runs.files import documents
 from tests.benchmarks.overhead import laboratory
 from tests.support.lab import PAWL, wait_for
@@ -30,7 +31,7 @@ STEPS = [Step.RUN_SETUP, Step.INVOKE_AGENT, Step.CAPTURE_DIFF, Step.SCORE]
 
 def write_events(folder, written):
     """Through the runner's own ledger: steps and numbered notes in turn, which the page shows."""
-    ledger = Ledger(folder, documents.load(folder.state, State), lambda event: None)
+    ledger = RunWriter(folder, documents.load(folder.state, State), lambda event: None)
     ledger.allocate()
     started = time.monotonic()
     for number in range(RATE * SECONDS):

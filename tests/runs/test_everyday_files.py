@@ -2,12 +2,12 @@
 
 import pytest
 
-from runs import settings
-from runs.card.definition import parse_definition
-from runs.card.results import Finder, RefusedError, WorkerResult, take_result_md
-from runs.card.spec import CardSpec
+from runs import toml_schema
+from runs.card.records.results import Finder, RefusedError, WorkerResult, take_result_md
+from runs.card.settings.definition import parse_definition
+from runs.card.settings.spec import CardSpec
 from runs.errors import ConfigError, PawlError
-from runs.experiment.guidance import Guidance
+from runs.experiment.records.guidance import Guidance
 from runs.files import journal
 from runs.globs import Globs
 
@@ -71,7 +71,7 @@ def test_a_list_may_name_hundreds_of_paths():
 @pytest.mark.parametrize(("script", "cause"), [("a\0", "a NUL"), ("a\ud800", "half a")], ids=["nul", "surrogate"])
 def test_a_command_that_no_database_can_hold_is_refused(script, cause):
     with pytest.raises(ConfigError, match=f"script: it holds {cause} character"):
-        settings.validate(CardSpec, {"key": "a", "title": "A", "script": script}, "The card")
+        toml_schema.validate(CardSpec, {"key": "a", "title": "A", "script": script}, "The card")
 
 
 def test_a_result_md_that_was_printed_in_colour_is_read(tmp_path):

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from runs.card.spec import CardSpec
+from runs.card.settings.spec import CardSpec
 from runs.durations import format_duration, parse_duration
-from runs.experiment.schedule import parse_deadline
+from runs.experiment.settings.schedule import parse_deadline
 from runs.globs import Globs
 from runs.process.placeholders import fill, plain_path
 

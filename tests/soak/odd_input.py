@@ -6,7 +6,7 @@ import re
 from django.db import transaction
 
 from control.api.root import api
-from control.fleet import presence
+from control.fleet import heartbeat
 from control.models import Question
 from control.services import accounts, missions, projects
 from tests.support.missions import card, definition
@@ -52,7 +52,7 @@ def test_no_odd_value_in_any_field_or_query_is_a_server_error(lab, db, client, m
     mission = missions.submit(experiment.project, text, by=owner)
     question = Question.objects.create(mission=mission, kind="machine", text="?", choices=["retry"])
     rows = {"experiments": experiment, "missions": mission, "cards": mission.cards.first(), "questions": question}
-    rows |= {"attempts": mission.attempts.first(), "workers": presence.join("w", is_built_in=False), "users": owner}
+    rows |= {"attempts": mission.attempts.first(), "workers": heartbeat.join("w", is_built_in=False), "users": owner}
     project = {"project_id": experiment.project_id}
     known = {
         "projects": {"path": str(lab.repo)},

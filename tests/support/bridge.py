@@ -4,11 +4,12 @@ import json
 
 from django.utils import timezone
 
-from control.captain.engine import Engine
-from control.fleet import presence
+from control.daemon.engine import Engine
+from control.fleet import heartbeat
 from control.models import Notice, Question
-from control.services import calls, missions, projects
-from runs.card.folder import AttemptFolder
+from control.notifications import missions as calls
+from control.services import missions, projects
+from runs.card.records.folder import AttemptFolder
 from tests.support.lab import wait_for
 from tests.support.missions import definition
 
@@ -28,7 +29,7 @@ class Bridge:
     def until(self, condition):
         def turned():
             self.engine.tick()
-            presence.beat(self.engine.tender.worker)
+            heartbeat.beat(self.engine.tender.worker)
             self.mission.refresh_from_db()
             return condition()
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from control.models import Attempt, Decision, Event, Experiment, FanIn, Mission, Question, Review, TaskCard
 from control.models.cards import CardState
-from runs.card.definition import parse_definition
-from runs.card.spec import CardSpec
+from runs.card.settings.definition import parse_definition
+from runs.card.settings.spec import CardSpec
 from tests.support.missions import card, definition
 
 WORDS = "cache loop parser index buffer hash branch inline vector sort copy lookup table thread batch string".split()  # noqa: SIM905

@@ -27,7 +27,7 @@ def need(program):
 
 def need_sandbox():
     need("bwrap")
-    if obstacle := sandbox.obstacle():
+    if obstacle := sandbox.unavailable_reason():
         lacking(f"a working bwrap: {obstacle}")
 
 

@@ -7,8 +7,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from control.models import Route
-from control.services import audit, fleet
-from control.web.access import Request
+from control.services import fleet, permissions
+from control.web.access import SignedInRequest
 from control.web.fields import SectionedForm, agent_choices, code, command_keys
 from control.web.posting import posted, refusing, show_form
 from runs.agents.programs import PROGRAMS
@@ -55,8 +55,8 @@ class RouteForm(SectionedForm):
         return {**self.given(_OWN), "agent": agent, "budget": self.given(_BUDGET)}
 
 
-def write_route(request: Request, pk: int | None = None) -> HttpResponse:
-    audit.require_operator(request.user)
+def write_route(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    permissions.require_operator(request.user)
     route = get_object_or_404(Route, pk=pk) if pk is not None else Route()
     initial = {**vars(route), **route.settings, **route.settings.get("prices", {}), **route.limits}
     form = RouteForm(posted(request), initial=initial)

@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpResponse
 
-from control.fleet import dealer
+from control.fleet import scheduler
 from control.models import Attempt, Experiment, Mission, Route, TaskCard, Worker
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.missions.inbox import waiting_count
 
 
-def metrics(request: Request) -> HttpResponse:
+def metrics(request: SignedInRequest) -> HttpResponse:
     from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
     return HttpResponse(generate_latest(_Rows()), content_type=CONTENT_TYPE_LATEST)
@@ -20,7 +20,7 @@ def metrics(request: Request) -> HttpResponse:
 
 class _Rows:
     def collect(self) -> Iterator[Any]:
-        workers, busy, ended = list(Worker.objects.all()), dealer.busy_seats(), Attempt.objects.exclude(outcome="")
+        workers, busy, ended = list(Worker.objects.all()), scheduler.busy_seats(), Attempt.objects.exclude(outcome="")
         yield _gauge("experiments", "Experiments by status.", ["status"], _counted(Experiment.objects.all(), "status"))
         yield _gauge("missions", "Missions by status.", ["status"], _counted(Mission.objects.all(), "status"))
         yield _gauge("cards", "Cards by state.", ["state"], _counted(TaskCard.objects.all(), "state"))

@@ -8,15 +8,15 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from control.fleet import dealer, jobs
+from control.fleet import jobs, scheduler
 from control.models import Attempt, Experiment, Mission, Route, Worker
-from control.services import delivery, fleet
-from control.web.access import Request
+from control.services import fleet, pull_requests
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 
 
 def fleet_context() -> dict[str, Any]:
-    busy, today = dealer.busy_seats(), Attempt.objects.filter(dealt_at__gt=timezone.now() - timedelta(days=1))
+    busy, today = scheduler.busy_seats(), Attempt.objects.filter(dealt_at__gt=timezone.now() - timedelta(days=1))
     routes = [(route, today.filter(route=route.name).exclude(route="")) for route in Route.objects.all()]
     return {
         "workers": [(worker, busy[worker.name]) for worker in Worker.objects.all()],
@@ -26,12 +26,12 @@ def fleet_context() -> dict[str, Any]:
     }
 
 
-def page(request: Request) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     return render(request, "fleet/page.html", fleet_context())
 
 
 @require_POST
-def act_on_worker(request: Request, pk: int, action: str) -> HttpResponse:
+def act_on_worker(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     worker, by = get_object_or_404(Worker, pk=pk), request.user
     given: dict[str, Any] = {
         key: request.POST[key] for key in ("width", "mode", "floor_gb", "gap") if key in request.POST
@@ -46,7 +46,7 @@ def act_on_worker(request: Request, pk: int, action: str) -> HttpResponse:
 
 
 @require_POST
-def act_on_route(request: Request, pk: int, action: str) -> HttpResponse:
+def act_on_route(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     route, by = get_object_or_404(Route, pk=pk), request.user
     actions = {
         "on": lambda: fleet.switch_route(route, on=True, by=by),
@@ -57,6 +57,6 @@ def act_on_route(request: Request, pk: int, action: str) -> HttpResponse:
 
 
 @require_POST
-def deliver(request: Request, pk: int, kind: type[Experiment] | type[Mission]) -> HttpResponse:
+def deliver(request: SignedInRequest, pk: int, kind: type[Experiment] | type[Mission]) -> HttpResponse:
     target: Any = get_object_or_404(kind, pk=pk)
-    return perform(request, lambda: delivery.deliver(target, by=request.user))
+    return perform(request, lambda: pull_requests.deliver(target, by=request.user))

@@ -11,9 +11,9 @@ from typing import Any
 from channels.layers import get_channel_layer
 from django.db import Error, connection
 
-from control.captain.engine import Engine
-from control.fleet.supervisor import Supervisor
-from control.services import chores
+from control.daemon import periodic
+from control.daemon.engine import Engine
+from control.fleet.experiment_supervisor import ExperimentSupervisor
 from control.web.live.broadcaster import Broadcaster, viewers
 from control.web.live.topics import Topic
 
@@ -24,7 +24,7 @@ _BUSY_TICK, _WATCHED_TICK, _IDLE_TICK = 0.03, 0.1, 1.0
 async def run(scope: object, receive: Callable[[], Awaitable[Any]], send: Callable[[Any], Awaitable[None]]) -> None:
     await receive()
     task = asyncio.create_task(_keep_up())
-    stop_chores = chores.start()
+    stop_chores = periodic.start()
     stop_engine = Engine(has_worker=not os.environ.get("PAWL_NO_WORKER")).start()
     await send({"type": "lifespan.startup.complete"})
     await receive()
@@ -35,7 +35,7 @@ async def run(scope: object, receive: Callable[[], Awaitable[Any]], send: Callab
 
 
 async def _keep_up() -> None:
-    supervisor, broadcaster, layer = Supervisor(), Broadcaster(), get_channel_layer()
+    supervisor, broadcaster, layer = ExperimentSupervisor(), Broadcaster(), get_channel_layer()
     assert layer
 
     def tick(topics: list[Topic]) -> tuple[bool, dict[Topic, dict[str, str]]]:

@@ -7,7 +7,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
 
 from control.web.live.broadcaster import viewers
-from control.web.live.passes import Pass
+from control.web.live.socket_auth import SocketAuth
 from control.web.live.topics import Topic
 
 SIGNED_OUT = 4401  # a close code, on which the page loads itself again
@@ -18,7 +18,7 @@ class PageSocket(AsyncWebsocketConsumer):
 
     async def connect(self) -> None:
         topic = Topic(**self.scope["url_route"]["kwargs"])
-        self._pass = Pass.of(self.scope)
+        self._pass = SocketAuth.of(self.scope)
         fragments = await database_sync_to_async(self._first_look)(topic) if await self._pass.check() else None
         if fragments is None:
             await self.close()

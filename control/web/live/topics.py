@@ -17,14 +17,14 @@ from control.web.output import output_stamp
 
 
 @dataclass(frozen=True)
-class Look:
+class Fragments:
     stamp: object  # cheap to get, and different whenever the fragments would be
     templates: tuple[str, ...]
     context: Callable[[], dict[str, Any]]
-    busier: "Look | None" = None  # a part that changes far more often, and is rendered apart
+    busier: "Fragments | None" = None  # a part that changes far more often, and is rendered apart
 
     @property
-    def parts(self) -> list["Look"]:
+    def parts(self) -> list["Fragments"]:
         return [self, self.busier] if self.busier else [self]
 
     def render(self) -> dict[str, str]:
@@ -44,66 +44,66 @@ class Topic:
     def group(self) -> str:
         return f"{self.kind}.{self.pk}"
 
-    def look(self) -> Look:
+    def look(self) -> Fragments:
         """Raises Http404 if there is no such thing."""
         return _KINDS[self.kind](self.pk)
 
 
-def navigation() -> Look:
-    return Look(_all_missions(), ("_needs_you.html",), dict)
+def navigation() -> Fragments:
+    return Fragments(_all_missions(), ("_needs_you.html",), dict)
 
 
-def _overview(pk: int) -> Look:
+def _overview(pk: int) -> Fragments:
     stamp = (Project.objects.aggregate(Count("pk"), Sum("experiments__revision")), _all_missions())
-    return Look(stamp, ("overview/_lists.html",), overview.overview_context)
+    return Fragments(stamp, ("overview/_lists.html",), overview.overview_context)
 
 
-def _experiment(pk: int) -> Look:
+def _experiment(pk: int) -> Fragments:
     experiment = experiments.find(pk)
     context = cache(lambda: experiments.experiment_context(experiment))
     parts = {f"experiments/_{part}.html": part in ("attempts", "guidance") for part in experiments.LIVE_PARTS}
     slow, fast = ([name for name, is_slow in parts.items() if is_slow is wanted] for wanted in (True, False))
     journals = [experiment.cursors.get(name) for name in ("journal", "rounds")]
     stamp = (experiment.revision, experiment.worker_is_down, output_stamp(experiment))
-    busier = Look(stamp, (*fast, "_output.html"), context)
-    return Look(
+    busier = Fragments(stamp, (*fast, "_output.html"), context)
+    return Fragments(
         (journals, experiment.iter_in_progress, experiment.status, experiment.guidance), tuple(slow), context, busier
     )
 
 
-def _attempt(pk: int) -> Look:
+def _attempt(pk: int) -> Fragments:
     attempt = attempts.find(pk)
     owner = attempt.experiment or attempt.mission
     stamp = attempt.ended_at or (owner and owner.revision, _printed(attempt))
     templates = ("attempts/_header.html", "attempts/_steps.html", "_output.html")
-    return Look(stamp, templates, lambda: attempts.attempt_context(attempt))
+    return Fragments(stamp, templates, lambda: attempts.attempt_context(attempt))
 
 
-def _mission(pk: int) -> Look:
+def _mission(pk: int) -> Fragments:
     found = mission.find(pk)
     parts = tuple(f"missions/_{part}.html" for part in mission.LIVE_PARTS)
-    return Look(found.revision, parts, lambda: mission.mission_context(found), _at_work(found.attempts.all()))
+    return Fragments(found.revision, parts, lambda: mission.mission_context(found), _at_work(found.attempts.all()))
 
 
-def _card(pk: int) -> Look:
+def _card(pk: int) -> Fragments:
     found = card.find(pk)
     parts = tuple(f"cards/_{part}.html" for part in card.LIVE_PARTS)
-    return Look(found.mission.revision, parts, lambda: card.card_context(found), _at_work(found.attempts.all()))
+    return Fragments(found.mission.revision, parts, lambda: card.card_context(found), _at_work(found.attempts.all()))
 
 
-def _inbox(pk: int) -> Look:
-    return Look(_all_missions(), ("inbox/_items.html",), inbox.inbox_context)
+def _inbox(pk: int) -> Fragments:
+    return Fragments(_all_missions(), ("inbox/_items.html",), inbox.inbox_context)
 
 
-def _fleet(pk: int) -> Look:
+def _fleet(pk: int) -> Fragments:
     """A worker goes down, and a rest ends, with no row changing, so this goes by the clock."""
-    return Look(int(time.time()), ("fleet/_lists.html",), fleet_context)
+    return Fragments(int(time.time()), ("fleet/_lists.html",), fleet_context)
 
 
-def _at_work(of: QuerySet[Attempt]) -> Look:
+def _at_work(of: QuerySet[Attempt]) -> Fragments:
     running = mission.in_flight(of)
     stamp = [(each.pk, each.step, each.worker, each.halt, each.charged_tokens, _printed(each)) for each in running]
-    return Look(stamp, ("missions/_at_work.html",), lambda: mission.at_work_context(running))
+    return Fragments(stamp, ("missions/_at_work.html",), lambda: mission.at_work_context(running))
 
 
 def _printed(attempt: Attempt) -> object:

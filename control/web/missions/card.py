@@ -9,13 +9,13 @@ from django.views.decorators.http import require_POST
 from control.captain.progress import Progress
 from control.models import TaskCard
 from control.models.attempts import BULKY
-from control.services import cards, outsiders
-from control.web.access import Request
+from control.services import cards, external_cards
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.diffs import read_diff
 from control.web.missions.mission import at_work_context, in_flight
-from runs.card.packet import Kind
-from runs.card.results import WorkerResult
+from runs.card.records.packet import Kind
+from runs.card.records.results import WorkerResult
 
 _TIMELINE = 100
 _LANE_LINES = 80
@@ -48,13 +48,13 @@ def card_context(card: TaskCard) -> dict[str, Any]:
     }
 
 
-def card(request: Request, pk: int) -> HttpResponse:
+def card(request: SignedInRequest, pk: int) -> HttpResponse:
     card = find(pk)
     return render(request, "cards/page.html", card_context(card) | at_work_context(in_flight(card.attempts.all())))
 
 
 @require_POST
-def act(request: Request, pk: int, action: str) -> HttpResponse:
+def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     card, by, posted = find(pk), request.user, request.POST
     actions = {
         "approve": lambda: cards.approve(
@@ -65,10 +65,12 @@ def act(request: Request, pk: int, action: str) -> HttpResponse:
         "cancel": lambda: cards.cancel(card, by=by),
         "earlier": lambda: cards.move(card, _place(card) - 1, by=by),
         "later": lambda: cards.move(card, _place(card) + 1, by=by),
-        "claim": lambda: outsiders.claim(card, by=by),
-        "release": lambda: outsiders.release(card, by=by),
-        "report": lambda: outsiders.report(card, posted.get("commit", ""), _result(posted.get("summary", "")), by=by),
-        "run-locally": lambda: outsiders.run_locally(card, posted.get("reason", ""), by=by),
+        "claim": lambda: external_cards.claim(card, by=by),
+        "release": lambda: external_cards.release(card, by=by),
+        "report": lambda: external_cards.report(
+            card, posted.get("commit", ""), _result(posted.get("summary", "")), by=by
+        ),
+        "run-locally": lambda: external_cards.run_locally(card, posted.get("reason", ""), by=by),
     }
     return perform(request, actions.get(action))
 

@@ -8,13 +8,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from control.models import Project
-from control.services import audit, cards, missions
-from control.web.access import Request
+from control.services import cards, missions, permissions
+from control.web.access import SignedInRequest
 from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
 from control.web.missions import card as card_page
 from control.web.missions import mission as mission_page
 from control.web.posting import posted, refusing, show_form
-from runs.process.sandbox import obstacle
+from runs.process.sandbox import unavailable_reason
 
 
 def _prose(help_text: str, rows: int = 3, *, required: bool = False) -> forms.CharField:
@@ -42,7 +42,7 @@ class MissionForm(SectionedForm):
         choices=lambda: [("", "None, or a command of my own"), *agent_choices()[1:]], required=False
     )
     auditor_command = code("Or the auditor's command", required=False)
-    sandbox = forms.BooleanField(initial=lambda: not obstacle(), required=False)
+    sandbox = forms.BooleanField(initial=lambda: not unavailable_reason(), required=False)
     usd = forms.FloatField(label="Dollars at most", required=False)
     tokens = forms.IntegerField(label="Tokens at most", required=False)
     progression = forms.ChoiceField(
@@ -87,8 +87,8 @@ class CardForm(forms.Form):
         return self.cleaned_data | {"needs": self.cleaned_data["needs"].replace(",", " ").split()}
 
 
-def create(request: Request) -> HttpResponse:
-    audit.require_operator(request.user)
+def create(request: SignedInRequest) -> HttpResponse:
+    permissions.require_operator(request.user)
     if not Project.objects.exists():
         return redirect("add-project")
     kind = PastedForm if "toml" in request.GET else MissionForm
@@ -101,8 +101,8 @@ def create(request: Request) -> HttpResponse:
     return show_form(request, "missions/new.html", form)
 
 
-def write_card(request: Request, pk: int, *, is_new: bool) -> HttpResponse:
-    audit.require_operator(request.user)
+def write_card(request: SignedInRequest, pk: int, *, is_new: bool) -> HttpResponse:
+    permissions.require_operator(request.user)
     card = None if is_new else card_page.find(pk)
     mission = card.mission if card else mission_page.find(pk)
     initial = card and card.spec.model_dump() | {"needs": card.needs, "paths": "\n".join(card.spec.paths)}

@@ -6,12 +6,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.captain.progress import Course
-from control.captain.snapshot import Topic
+from control.captain.progress import MissionState
+from control.captain.snapshot import QuestionKind
 from control.models import Mission, Question, TaskCard, User
 from control.models.cards import CardState
 from control.services import cards, missions
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 from runs.errors import ConflictError, PawlError
 
@@ -30,7 +30,11 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
     bulky = ("mission__source", "mission__settings", "mission__course")
     return {
         "plans": [
-            (each, Course.model_validate_json(each.course).plan_summary, each.cards.filter(state=CardState.PROPOSED))
+            (
+                each,
+                MissionState.model_validate_json(each.course).plan_summary,
+                each.cards.filter(state=CardState.PROPOSED),
+            )
             for each in plans.defer("source")[:_PLANS]
         ],
         "follow_ups": TaskCard.objects.undecided_follow_ups()
@@ -44,12 +48,12 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
     }
 
 
-def inbox(request: Request) -> HttpResponse:
+def inbox(request: SignedInRequest) -> HttpResponse:
     return render(request, "inbox/page.html", inbox_context())
 
 
 @require_POST
-def answer(request: Request, pk: int) -> HttpResponse:
+def answer(request: SignedInRequest, pk: int) -> HttpResponse:
     question, posted = get_object_or_404(Question, pk=pk), request.POST
     return perform(
         request, lambda: missions.answer(question, posted.get("choice", ""), posted.get("text", ""), by=request.user)
@@ -57,7 +61,7 @@ def answer(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def several(request: Request, action: str) -> HttpResponse:
+def several(request: SignedInRequest, action: str) -> HttpResponse:
     def each() -> None:
         items, refusals = request.POST.getlist("item"), []
         for item in items:
@@ -84,7 +88,7 @@ def _decide(item: str, action: str, reason: str, by: User) -> None:
         missions.approve_plan(mission, by=by) if approves else missions.replan(mission, reason, by=by)
     else:
         question = get_object_or_404(Question, pk=pk)
-        if approves and question.kind == Topic.LANDING:
+        if approves and question.kind == QuestionKind.LANDING:
             raise ConflictError(
                 f"The change to {question.card} is approved on the page that shows it. Review it there."
             )

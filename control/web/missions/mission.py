@@ -8,12 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.captain.progress import Course
+from control.captain.progress import MissionState
 from control.models import Attempt, Mission
 from control.models.attempts import BULKY
 from control.models.cards import ABANDONED, CardState
 from control.services import missions
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.missions import graph
 from control.web.missions.inbox import inbox_context
@@ -52,7 +52,7 @@ def mission_context(mission: Mission) -> dict[str, Any]:
     return {
         **inbox_context(mission),
         "mission": mission,
-        "course": Course.model_validate_json(mission.course),
+        "course": MissionState.model_validate_json(mission.course),
         "spend": mission.attempts.all().spend(),
         "counts": counts,
         "total": total,
@@ -72,14 +72,14 @@ def at_work_context(attempts: list[Attempt]) -> dict[str, Any]:
     return {"at_work": [(attempt, tails(attempt.folder)[-2:]) for attempt in attempts]}
 
 
-def mission(request: Request, pk: int) -> HttpResponse:
+def mission(request: SignedInRequest, pk: int) -> HttpResponse:
     mission = find(pk)
     return render(
         request, "missions/page.html", mission_context(mission) | at_work_context(in_flight(mission.attempts.all()))
     )
 
 
-def lists(request: Request, pk: int, tab: str) -> HttpResponse:
+def lists(request: SignedInRequest, pk: int, tab: str) -> HttpResponse:
     mission, state = find(pk), request.GET.get("state", "")
     rows: dict[str, QuerySet[Any]] = {
         "cards": mission.cards.filter(**{"state": state} if state in CardState.values else {}).defer(
@@ -105,7 +105,7 @@ def lists(request: Request, pk: int, tab: str) -> HttpResponse:
 
 
 @require_POST
-def act(request: Request, pk: int, action: str) -> HttpResponse:
+def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     mission, by = find(pk), request.user
     actions = {
         "approve-plan": lambda: missions.approve_plan(mission, by=by),

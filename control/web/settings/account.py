@@ -7,18 +7,18 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from control.services import accounts
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.accounts import came_by_link, forget_link
 from control.web.posting import refusing
 from control.web.settings.forms import PasswordForm, TokenForm
 
 
-def page(request: Request) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     return _show(request)
 
 
 @require_POST
-def set_password(request: Request) -> HttpResponse:
+def set_password(request: SignedInRequest) -> HttpResponse:
     form = _password_form(request, request.POST)
     if form.is_valid():
         with refusing(form):
@@ -33,7 +33,7 @@ def set_password(request: Request) -> HttpResponse:
 
 @require_POST
 @never_cache
-def add_token(request: Request) -> HttpResponse:
+def add_token(request: SignedInRequest) -> HttpResponse:
     form = TokenForm(request.POST)
     if form.is_valid():
         with refusing(form):
@@ -42,17 +42,17 @@ def add_token(request: Request) -> HttpResponse:
 
 
 @require_POST
-def revoke_token(request: Request, pk: int) -> HttpResponse:
+def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
     accounts.revoke_token(get_object_or_404(accounts.api_tokens(), pk=pk, user=request.user), request.user)
     messages.success(request, "The token is revoked.")
     return redirect("account")
 
 
-def _password_form(request: Request, data: QueryDict | None = None) -> PasswordForm:
+def _password_form(request: SignedInRequest, data: QueryDict | None = None) -> PasswordForm:
     return PasswordForm(data, asks_current=request.user.has_usable_password() and not came_by_link(request))
 
 
-def _show(request: Request, status: int = 200, **news: object) -> HttpResponse:
+def _show(request: SignedInRequest, status: int = 200, **news: object) -> HttpResponse:
     tokens = accounts.api_tokens().filter(user=request.user)
     context = {"password_form": _password_form(request), "token_form": TokenForm(), "tokens": tokens}
     return render(request, "settings/account.html", context | news, status=status)

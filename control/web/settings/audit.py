@@ -5,10 +5,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from control.models import AuditEntry
-from control.web.access import Request
+from control.web.access import SignedInRequest
 
 
-def page(request: Request) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, "") for name in ("q", "actor", "action")}
     everything = AuditEntry.objects.all()
     context = {

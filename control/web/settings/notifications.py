@@ -9,13 +9,13 @@ from django.views.decorators.http import require_POST
 from control import installation
 from control.models import Delivery, Destination, Notice
 from control.services import notifications
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.posting import posted, refusing, show_form
 from control.web.settings.forms import DestinationForm
 from control.web.settings.outcome import reporting
 
 
-def page(request: Request) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     form = DestinationForm(posted(request))
     if form.is_valid():
         with refusing(form):
@@ -32,7 +32,7 @@ def page(request: Request) -> HttpResponse:
     return show_form(request, "settings/notifications.html", form, **context)
 
 
-def edit(request: Request, pk: int) -> HttpResponse:
+def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
     form = DestinationForm(posted(request), initial={"name": destination.name, "kinds": destination.kinds})
     if form.is_valid():
@@ -44,7 +44,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def test(request: Request, pk: int) -> HttpResponse:
+def test(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
     if error := notifications.send_test(destination, by=request.user):
         messages.error(request, f"{destination} didn't take the test: {error}")
@@ -54,7 +54,7 @@ def test(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def remove(request: Request, pk: int) -> HttpResponse:
+def remove(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
     with reporting(request, f"{destination} is removed."):
         notifications.remove(destination, by=request.user)
@@ -62,7 +62,7 @@ def remove(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def retry(request: Request, pk: int) -> HttpResponse:
+def retry(request: SignedInRequest, pk: int) -> HttpResponse:
     with reporting(request, "It will be tried again."):
         notifications.retry(get_object_or_404(Delivery, pk=pk), by=request.user)
     return redirect("notifications")

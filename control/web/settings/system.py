@@ -8,12 +8,12 @@ from django.views.decorators.http import require_POST
 
 from control.models import Retention
 from control.services import disk, health, retention
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.posting import posted, refusing, show_form
 from control.web.settings.forms import RetentionForm
 
 
-def page(request: Request) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     policy = Retention.current()
     form = RetentionForm(posted(request), initial=model_to_dict(policy))
     if form.is_valid():
@@ -27,7 +27,7 @@ def page(request: Request) -> HttpResponse:
 
 
 @require_POST
-def sweep(request: Request) -> HttpResponse:
+def sweep(request: SignedInRequest) -> HttpResponse:
     swept = retention.sweep_now(by=request.user)
     messages.success(request, f"Deleted {swept}.")
     for problem in swept.problems:

@@ -10,19 +10,19 @@ from django.views.decorators.http import require_POST
 from control import installation
 from control.models import Invite, Role, User
 from control.services import accounts, team
-from control.web.access import Request
+from control.web.access import SignedInRequest
 from control.web.posting import refusing
 from control.web.settings.forms import InviteForm
 from control.web.settings.outcome import reporting
 
 
-def page(request: Request) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     return _show(request)
 
 
 @require_POST
 @never_cache
-def invite(request: Request) -> HttpResponse:
+def invite(request: SignedInRequest) -> HttpResponse:
     form = InviteForm(request.POST)
     if form.is_valid():
         with refusing(form):
@@ -33,14 +33,14 @@ def invite(request: Request) -> HttpResponse:
 
 
 @require_POST
-def revoke_invite(request: Request, pk: int) -> HttpResponse:
+def revoke_invite(request: SignedInRequest, pk: int) -> HttpResponse:
     with reporting(request, "The invite is revoked."):
         team.revoke_invite(get_object_or_404(Invite, pk=pk), by=request.user)
     return redirect("team")
 
 
 @require_POST
-def change(request: Request, pk: int) -> HttpResponse:
+def change(request: SignedInRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
     is_active = {"yes": True, "no": False}.get(request.POST.get("active", ""))
     with reporting(request):
@@ -51,7 +51,7 @@ def change(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 @never_cache
-def sign_in_link(request: Request, pk: int) -> HttpResponse:
+def sign_in_link(request: SignedInRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
     with reporting(request):
         link = installation.link(team.sign_in_link(user, by=request.user))
@@ -61,13 +61,13 @@ def sign_in_link(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-def revoke_token(request: Request, pk: int) -> HttpResponse:
+def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
     accounts.revoke_token(get_object_or_404(accounts.api_tokens(), pk=pk), request.user)
     messages.success(request, "The token is revoked.")
     return redirect("team")
 
 
-def _show(request: Request, status: int = 200, **news: object) -> HttpResponse:
+def _show(request: SignedInRequest, status: int = 200, **news: object) -> HttpResponse:
     context = {
         "people": User.objects.order_by("-is_active", "username"),
         "roles": Role.choices,

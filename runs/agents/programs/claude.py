@@ -34,10 +34,10 @@ class Claude:
         return [home(env, "CLAUDE_CONFIG_DIR", ".claude"), home(env, "", ".claude.json"), cache]
 
     def reader(self, env: Mapping[str, str]) -> Reader:
-        return _Reader(env)
+        return _ClaudeReader(env)
 
 
-class _Reader(Reader):
+class _ClaudeReader(Reader):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
         self._replies: dict[str, Tokens] = {}  # each block of a reply repeats the reply's usage

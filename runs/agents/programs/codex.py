@@ -29,10 +29,10 @@ class Codex:
         return [home(env, "CODEX_HOME", ".codex")]
 
     def reader(self, env: Mapping[str, str]) -> Reader:
-        return _Reader(env)
+        return _CodexReader(env)
 
 
-class _Reader(Reader):
+class _CodexReader(Reader):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
         self._begun: set[str] = set()

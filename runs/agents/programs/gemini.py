@@ -34,10 +34,10 @@ class Gemini:
         return [home(env, "GEMINI_CLI_HOME", "") / ".gemini"]
 
     def reader(self, env: Mapping[str, str]) -> Reader:
-        return _Reader(env)
+        return _GeminiReader(env)
 
 
-class _Reader(Reader):
+class _GeminiReader(Reader):
     _is_speaking = False
 
     def events(self, data: Any) -> Iterator[AgentEvent]:

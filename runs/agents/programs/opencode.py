@@ -29,10 +29,10 @@ class Opencode:
         return [home(env, f"XDG_{kind}_HOME", default) / "opencode" for kind, default in _FOLDERS.items()]
 
     def reader(self, env: Mapping[str, str]) -> Reader:
-        return _Reader(env)
+        return _OpencodeReader(env)
 
 
-class _Reader(Reader):
+class _OpencodeReader(Reader):
     def events(self, data: Any) -> Iterator[AgentEvent]:
         part = data.get("part")
         match data["type"]:

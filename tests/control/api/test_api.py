@@ -1,6 +1,6 @@
 import pytest
 
-from runs.experiment import scaffold
+from runs.experiment.settings import scaffold
 from tests.support.lab import wait_for
 
 

@@ -2,12 +2,12 @@
 
 from django.contrib.auth import authenticate
 
-from control.fleet import presence
+from control.fleet import heartbeat
 from control.models import Worker
 
 
 def test_a_worker_is_changed_and_forgotten_only_once_it_is_down(api):
-    worker = f"workers/{presence.join('far', is_built_in=False).pk}"
+    worker = f"workers/{heartbeat.join('far', is_built_in=False).pk}"
     changed = api(f"PATCH {worker}", {"width": 3, "labels": ["gpu"], "mode": "hold"})
     assert (changed["width"], changed["labels"], changed["status"]) == (3, ["gpu"], "held")
     api(f"DELETE {worker}", code=409)

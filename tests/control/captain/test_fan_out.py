@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from control.services import missions, outsiders
-from runs.card.results import WorkerResult
+from control.services import external_cards, missions
+from runs.card.records.results import WorkerResult
 from runs.errors import ConfigError, ConflictError
 from tests.support.missions import DONE, PASS, WRITE, card, first, says
 
@@ -117,17 +117,17 @@ def test_an_outside_agents_commit_meets_the_same_checks(bridge):
     lab, owner = bridge.lab, bridge.owner
     outside = [card("a", executor="external", paths=["a.txt"]), card("b", executor="external")]
     assert (bridge.run(cards=outside, gate="! grep -q bad a.txt"), bridge.ends()) == ("waiting", [])
-    outsiders.claim(bridge.card(), by=owner)
+    external_cards.claim(bridge.card(), by=owner)
     with pytest.raises(ConflictError, match="claimed by owner"):
-        outsiders.claim(bridge.card(), by=type(owner).objects.create(username="eve", role="operator"))
+        external_cards.claim(bridge.card(), by=type(owner).objects.create(username="eve", role="operator"))
     with pytest.raises(ConfigError, match="has no commit"):
-        outsiders.report(bridge.card(), "--all", COMPLETE, by=owner)
+        external_cards.report(bridge.card(), "--all", COMPLETE, by=owner)
     with pytest.raises(ConfigError, match="why"):
-        outsiders.run_locally(bridge.card("b"), " ", by=owner)
-    outsiders.run_locally(bridge.card("b"), "Nobody took it.", by=owner)
+        external_cards.run_locally(bridge.card("b"), " ", by=owner)
+    external_cards.run_locally(bridge.card("b"), "Nobody took it.", by=owner)
     lab.git("switch", "-qc", "theirs")
-    outsiders.report(bridge.card(), lab.commit({"a.txt": "bad"}), COMPLETE, by=owner)
+    external_cards.report(bridge.card(), lab.commit({"a.txt": "bad"}), COMPLETE, by=owner)
     bridge.until(lambda: json.loads(bridge.card().progress).get("attempt") == 2 and "offered" in bridge.card().progress)
-    outsiders.report(bridge.card(), lab.commit({"a.txt": "good"}), COMPLETE, by=owner)
+    external_cards.report(bridge.card(), lab.commit({"a.txt": "good"}), COMPLETE, by=owner)
     assert (bridge.settle(), bridge.landed()) == ("completed", {"a.txt": "good", "b.txt": "1"})
     assert bridge.card("b").reason == "Nobody took it."

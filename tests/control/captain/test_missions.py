@@ -2,8 +2,8 @@
 
 import pytest
 
-from control.captain import record
-from control.captain.engine import Engine
+from control.captain import export
+from control.daemon.engine import Engine
 from control.services import cards, missions
 from runs.errors import ConfigError, ConflictError
 from tests.support.lab import is_alive, need_sandbox, replay
@@ -180,8 +180,8 @@ def test_a_decisions_lost_file_is_written_again_and_old_missions_are_looked_at_o
     first, *_, last = sorted(bridge.lab.home.glob("missions/*/orchestration/attempts/*"))
     first.unlink()
     last.write_text("")
-    record.export_missing(checked)
+    export.export_missing(checked)
     assert bridge.decided() == decided
     last.unlink()
-    record.export_missing(checked)
+    export.export_missing(checked)
     assert not last.exists()

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from runs.experiment.state import Step
+from runs.attempt.events import Step
 from tests.support.lab import LOWER, is_alive
 
 WAIT = f"echo $$ > $OUT/agent-{{iter}}; until test -e $OUT/go; do sleep .02; done; {LOWER}"

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from control.fleet import dealer, presence, reports
+from control.fleet import heartbeat, reports, scheduler
 from control.models import Route, Worker
-from control.services import delivery, experiments, fleet
-from runs.card.packet import Report
+from control.services import experiments, fleet, pull_requests
+from runs.card.records.packet import Report
 from runs.errors import ConfigError, PawlError
 from tests.support.lab import is_alive, replay
 from tests.support.missions import DONE, PASS, WRITE, card, first
@@ -23,12 +23,12 @@ def dealt(bridge, after=0):
     """How many attempts have a worker, once the dealer has had its turn. No runner is started."""
     now = timezone.now() + timedelta(seconds=after)
     Worker.objects.update(beat_at=now)
-    dealer.deal(now)
+    scheduler.deal(now)
     return bridge.mission.attempts.exclude(dealt_at=None).count()
 
 
 def test_a_worker_starts_only_what_its_width_labels_gap_hold_and_disk_allow(bridge, caplog):
-    worker = presence.join(None, is_built_in=True, width=1)
+    worker = heartbeat.join(None, is_built_in=True, width=1)
     bridge.submit(cards=[card("g", labels=["gpu"]), *"abcd"], limits={"max_parallel": 9})
     counts = [dealt(bridge)]
     for change, after in (
@@ -41,7 +41,7 @@ def test_a_worker_starts_only_what_its_width_labels_gap_hold_and_disk_allow(brid
     ):
         fleet.set_worker(worker, change, by=bridge.owner)
         for _ in range(2):
-            presence.beat(worker.name)
+            heartbeat.beat(worker.name)
         counts.append(dealt(bridge, after))
     assert counts == [1, 1, 1, 1, 2, 4, 5]
     assert ["starts nothing" in line for line in caplog.messages] == [True, False]
@@ -65,7 +65,7 @@ def test_an_experiment_waits_while_the_worker_is_held(bridge):
 def test_a_silent_workers_attempt_is_dealt_again_and_its_late_result_changes_nothing(bridge):
     bridge.submit(first(f"echo stale > a.txt; {DONE}; echo $$ > $OUT/pid; sleep 300", WRITE))
     agent = int(bridge.started("pid"))
-    dealer.reclaim(timezone.now() + timedelta(hours=1))
+    scheduler.reclaim(timezone.now() + timedelta(hours=1))
     assert (bridge.settle(), bridge.landed(), is_alive(agent)) == ("completed", {"a.txt": "1"}, False)
     assert [(a.outcome, a.generation) for a in bridge.mission.attempts.all()][:2] == [("lost", 1), ("complete", 2)]
     assert [reports.deliver(bridge.attempt(number), Report(end="failed")) for number in (1, 2)] == [False, False]
@@ -85,7 +85,7 @@ def test_work_moves_off_a_failing_route_and_an_auditor_prefers_another_than_the_
 
 
 def test_a_routes_caps_hold_across_missions(bridge):
-    presence.join(None, is_built_in=True)
+    heartbeat.join(None, is_built_in=True)
     route(bridge, "r", "true", max_at_once=3, starts_per_minute=2, agent={"format": "claude"}, budget={"tokens": 100})
     bridge.submit({"tier": "t"})
     earlier = bridge.mission.attempts.all()
@@ -102,15 +102,15 @@ def test_delivery_pushes_without_force_and_loses_nothing_when_gh_fails(bridge, m
     (lab.base / "bin").mkdir()
     (gh := lab.base / "bin/gh").write_text("#!/bin/sh\necho 'not signed in' >&2; exit 4\n")
     gh.chmod(0o755)
-    monkeypatch.setattr(delivery, "CALLER_ENVIRONMENT", lab.env | {"PATH": f"{gh.parent}:/usr/bin:/bin"})
+    monkeypatch.setattr(pull_requests, "CALLER_ENVIRONMENT", lab.env | {"PATH": f"{gh.parent}:/usr/bin:/bin"})
     bridge.run(pull_request=True, base="main", title="--web")
-    delivery.deliver_due(timezone.now())
+    pull_requests.deliver_due(timezone.now())
     bridge.mission.refresh_from_db()
     assert "is pushed to origin, but `gh` opened no pull request: not signed in" in bridge.mission.delivery
     assert lab.git("--git-dir=../remote.git", "rev-parse", bridge.mission.branch) == bridge.mission.tip
 
     gh.write_text('#!/bin/sh\n{ echo "$@"; cat; echo; } >> $OUT/gh; echo https://forge.example/pull/1\n')
-    delivery.deliver_due(timezone.now())
+    pull_requests.deliver_due(timezone.now())
     assert not (lab.out / "gh").exists()
     client.force_login(bridge.owner)
     assert client.post(f"/api/v1/missions/{bridge.mission.pk}/deliver").json()["pull_request"].endswith("/pull/1")
@@ -118,19 +118,19 @@ def test_delivery_pushes_without_force_and_loses_nothing_when_gh_fails(bridge, m
 
     lab.git("push", "-qf", "origin", f"{lab.commit({'theirs': ''})}:refs/heads/{bridge.mission.branch}")
     with pytest.raises(PawlError, match=r"\[rejected\].*non-fast-forward"):
-        delivery.deliver(bridge.mission, by=bridge.owner)
+        pull_requests.deliver(bridge.mission, by=bridge.owner)
 
     lab.experiment(experiment={"pull_request": True})
     lab.run()
     client.post("/api/v1/projects", {"path": str(lab.repo)}, "application/json")
-    delivery.deliver_due(timezone.now())
+    pull_requests.deliver_due(timezone.now())
     assert ["--title=x: score from 100 to 99" in lab.noted("gh"), "pawl verify x" in lab.noted("gh")] == [True, True]
     again = client.post(f"/api/v1/experiments/{bridge.project.experiments.get().pk}/deliver").json()
     assert (again["delivery"], lab.noted("gh").count("--title=x")) == ("pawl/x is pushed to origin.", 1)
 
 
 def test_the_fleet_page_changes_a_width_and_a_route_and_the_metrics_need_a_token(bridge, client):
-    worker = presence.join("here", is_built_in=True)
+    worker = heartbeat.join("here", is_built_in=True)
     assert client.get("/metrics").status_code == 401
     client.force_login(bridge.owner)
     assert client.post(f"/fleet/workers/{worker.pk}/set/", {"width": "-1"}).status_code == 409

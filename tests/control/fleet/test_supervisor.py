@@ -2,14 +2,14 @@
 
 import pytest
 
-from control.fleet.supervisor import Supervisor
+from control.fleet.experiment_supervisor import ExperimentSupervisor
 from tests.support.lab import is_alive, wait_for
 
 
 @pytest.mark.parametrize("looks", [1, 2])
 def test_a_runners_death_shows_and_ends_its_agent_however_soon_after_it_was_first_seen(lab, register, looks):
     lab.experiment("echo $$ > $OUT/agent; sleep 300")
-    experiment, supervisor = register(), Supervisor()
+    experiment, supervisor = register(), ExperimentSupervisor()
     supervisor.tick(0)
     runner = lab.spawn("run", "x")
     agent = int(lab.noted("agent"))

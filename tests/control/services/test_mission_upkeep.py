@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from control.captain.engine import Engine
+from control.daemon.engine import Engine
 from control.models import Artifact, Attempt, Notice, Question, Worker
-from control.services import calls, cards, missions, projects, retention
+from control.notifications import missions as calls
+from control.services import cards, missions, projects, retention
 from control.services.rebuild import rebuild
-from runs.card.folder import mission_folder
+from runs.card.records.folder import mission_folder
 from tests.support.lab import wait_for
 
 DEFINITION = """

@@ -7,9 +7,10 @@ from django.utils import timezone
 
 from control.fleet import projector
 from control.models import AuditEntry, Delivery, Destination, Notice
-from control.services import courier, notifications
-from control.services.endings import Endings
-from control.services.notifications import announce
+from control.notifications import sender
+from control.notifications.experiments import Endings
+from control.notifications.outbox import announce
+from control.services import notifications
 from control.services.rebuild import rebuild
 from tests.support.lab import replay
 from tests.support.webhook import Webhook
@@ -27,7 +28,7 @@ def chat(hook, owner):
 
 
 def deliver(**later):
-    courier.deliver(timezone.now() + timedelta(**later))
+    sender.deliver(timezone.now() + timedelta(**later))
 
 
 def test_a_happening_is_told_once_in_order_with_a_link_and_only_if_it_commits(hook, chat, owner, monkeypatch):
@@ -75,7 +76,7 @@ def test_a_refused_message_is_tried_again_later_then_given_up_until_someone_asks
 
 def test_a_message_in_one_process_s_hands_is_left_alone_until_its_lease_ends(hook, chat):
     announce("a", "ended", "a", "", "/")
-    assert courier._claim(chat, timezone.now())
+    assert sender._claim(chat, timezone.now())
     deliver(minutes=4)
     assert hook.titles == []
     deliver(minutes=6)

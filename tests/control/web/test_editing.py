@@ -3,7 +3,7 @@
 import json
 import re
 
-from control.fleet.mirror import Mirror
+from control.fleet.artifact_upload import FolderUploader
 from control.models import AuditEntry, Experiment
 
 JSON = "application/json"
@@ -56,7 +56,7 @@ def test_edits_and_withdrawals_go_to_the_worker_that_has_the_run(lab, client, re
     (lab.folder / "guidance.jsonl").write_text('{"text": "First"}\n{"text": "Second"}\n')
     experiment = register()
     Experiment.objects.update(remote="elsewhere", worker="far")
-    Mirror(lab.folder, experiment.mirror).send()
+    FolderUploader(lab.folder, experiment.mirror).send()
     api = f"/api/v1/experiments/{experiment.pk}"
     keys = [entry["key"] for entry in client.get(f"{api}/guidance").json()["items"]]
     assert [client.delete(f"{api}/guidance/{key}").status_code for key in keys] == [204, 409]

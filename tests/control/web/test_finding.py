@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from control.models import Attempt, Experiment, Mission, Project, TaskCard
-from runs.card.spec import CardSpec
+from runs.card.settings.spec import CardSpec
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from control.models import Token
+from control.notifications import outbox
 from control.services import accounts, notifications, retention, team
 from control.web.steps import steps_of
 
@@ -85,7 +86,7 @@ def test_every_admin_page_opens_and_mirrored_rows_are_read_only(lab, client, own
     accounts.add_token(owner.username)
     team.invite("viewer", "", by=owner)
     notifications.add_destination("chat", "json://127.0.0.1", ["ended"], by=owner)
-    notifications.announce("a", "ended", "a", "", "/")
+    outbox.announce("a", "ended", "a", "", "/")
     retention.set_policy(1, 1, 1, by=owner)
     for model in admin.site._registry:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"

@@ -1,6 +1,6 @@
 import pytest
 
-from runs.card.definition import Definition, parse_definition
+from runs.card.settings.definition import Definition, parse_definition
 from runs.errors import ConfigError
 from tests.support.missions import card, definition
 

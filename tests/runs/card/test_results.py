@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs.agents.extraction import Weights, best_text, closing_object, logged_texts
-from runs.card.results import AuditorResult, Finder, RefusedError, WorkerResult, take_result_md
+from runs.card.records.results import AuditorResult, Finder, RefusedError, WorkerResult, take_result_md
 
 PROMPT = 'You are the "auditor" of café.\nAnswer {"status": "DONE", "result": "x", "verdict": "DONE"}'
 

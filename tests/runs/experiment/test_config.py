@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from runs.errors import ConfigError, PawlError
-from runs.experiment import scaffold
-from runs.experiment.boundaries import Boundaries
-from runs.experiment.config import load_config, parse_config
-from runs.experiment.folder import Folder
-from runs.experiment.schedule import parse_deadline
+from runs.experiment.records.folder import Folder
+from runs.experiment.settings import scaffold
+from runs.experiment.settings.boundaries import Boundaries
+from runs.experiment.settings.config import load_config, parse_config
+from runs.experiment.settings.schedule import parse_deadline
 
 FOLDER = Folder(Path("/repo"), "x")
 VALID = """\

@@ -3,8 +3,8 @@
 import pytest
 
 from runs.errors import ConfigError
-from runs.experiment.folder import Folder
-from runs.experiment.preflight import Options, preflight
+from runs.experiment.records.folder import Folder
+from runs.experiment.settings.preflight import Options, preflight
 from tests.support.lab import need_sandbox
 from tests.support.noisy import in_turn
 

@@ -5,8 +5,8 @@ import io
 import json
 import subprocess
 
-from runs.experiment.exports import attempts_csv
-from runs.experiment.folder import Folder
+from runs.experiment.records.folder import Folder
+from runs.experiment.results.exports import attempts_csv
 from tests.support.noisy import in_turn, noisy
 
 

@@ -61,14 +61,14 @@ def test_stopping_a_crashed_run_ends_its_agent(lab):
 @pytest.mark.parametrize(
     ("when", "call", "outcomes"),
     [
-        ("before", "runs.experiment.baseline.establish", ["merged", "merged"]),
+        ("before", "runs.experiment.judging.baseline.establish", ["merged", "merged"]),
         ("after", "runs.git.repository.Repository.move", ["merged", "merged"]),
-        ("after", "runs.experiment.ledger.Ledger.allocate", ["killed", "merged", "merged"]),
-        ("before", "runs.experiment.iteration.Iteration._merge", ["killed", "merged", "merged"]),
-        ("after", "runs.experiment.iteration.Iteration._merge", ["merged", "merged"]),
-        ("before", "runs.experiment.ledger.Ledger.record", ["merged", "merged"]),
-        ("before", "runs.experiment.ledger.Ledger.replay", ["merged", "merged"]),
-        ("after", "runs.experiment.ledger.Ledger.replay", ["merged", "merged"]),
+        ("after", "runs.experiment.records.writer.RunWriter.allocate", ["killed", "merged", "merged"]),
+        ("before", "runs.experiment.running.iteration.Iteration._merge", ["killed", "merged", "merged"]),
+        ("after", "runs.experiment.running.iteration.Iteration._merge", ["merged", "merged"]),
+        ("before", "runs.experiment.records.writer.RunWriter.record", ["merged", "merged"]),
+        ("before", "runs.experiment.records.writer.RunWriter.replay", ["merged", "merged"]),
+        ("after", "runs.experiment.records.writer.RunWriter.replay", ["merged", "merged"]),
     ],
 )
 def test_branch_journal_and_state_agree_after_a_crash_around_the_merge(lab, when, call, outcomes):

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from runs.agents.usage import Charge, Spend
-from runs.experiment.config import parse_config
-from runs.experiment.folder import Folder
-from runs.experiment.limits import width
-from runs.experiment.state import State
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.state import State
+from runs.experiment.settings.config import parse_config
+from runs.experiment.settings.limits import width
 from runs.files.documents import now
 from tests.support.lab import is_alive, replay
 
@@ -85,7 +85,7 @@ def test_a_round_that_is_cut_short_ends_every_agent_and_saves_every_diff(lab, en
 def test_a_crash_between_two_lanes_merge_and_record_is_recovered(lab):
     lab.commit(SUM)
     lab.experiment(OWN_PART, n=2, iteration={"parallel": 2})
-    crash = [sys.executable, CRASH, "before", "runs.experiment.ledger.Ledger.record", "run", "x"]
+    crash = [sys.executable, CRASH, "before", "runs.experiment.records.writer.RunWriter.record", "run", "x"]
     assert subprocess.run(crash, cwd=lab.repo, env=lab.env, capture_output=True).returncode == -signal.SIGKILL
     lab.experiment(OWN_PART, n=1, iteration={"parallel": 2})
     assert [(record["iter"], record["outcome"]) for record in lab.run()] == [(2, "merged"), (1, "killed")]

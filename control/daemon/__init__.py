@@ -1,0 +1,1 @@
+"""Every background loop, and the runner that keeps one item's trouble from the others."""

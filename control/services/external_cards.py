@@ -1,0 +1,83 @@
+"""Cards that a person, or an agent of their own, does outside Pawl."""
+
+import re
+
+from control.captain.progress import Progress
+from control.fleet import branches
+from control.models import TaskCard, User
+from control.services.cards import holding, progress_of
+from runs.card.records.results import WorkerResult
+from runs.errors import ConfigError, ConflictError
+from runs.files.text import printable
+from runs.git import remote
+from runs.git.command import GitError
+
+
+def claim(card: TaskCard, *, by: User) -> None:
+    with holding(card, by, "claimed") as card, progress_of(card) as progress:
+        _require_open_to(card, progress, by)
+        progress.claimed_by = str(by)
+
+
+def release(card: TaskCard, *, by: User) -> None:
+    """Anyone may, since its claimant may be gone."""
+    with holding(card, by, "released") as card, progress_of(card) as progress:
+        if not progress.claimed_by or card.is_settled:
+            raise ConflictError(f"{card.key} is not claimed.")
+        progress.claimed_by = ""
+
+
+def report(card: TaskCard, commit: str, result: WorkerResult, *, by: User) -> None:
+    """It then meets the same bounds, gate and auditors as any other work."""
+    with holding(card, by, "reported", f"{result.result} {commit}") as card, progress_of(card) as progress:
+        _require_open_to(card, progress, by)
+        if result.result == "subphase_complete":
+            raise ConfigError(
+                "Pawl keeps no parts of outside work. Report the commit when the card is whole.", "result"
+            )
+        progress.claimed_by, progress.reported = str(by), result
+        needs_commit = commit or result.result == "phase_complete"
+        progress.reported_commit = _pinned(card, commit.strip()) if needs_commit else None
+
+
+def run_locally(card: TaskCard, reason: str, *, by: User) -> None:
+    with holding(card, by, "run_locally", reason) as card, progress_of(card) as progress:
+        if not card.spec.is_external or progress.runs_locally or progress.reported or card.is_settled:
+            raise ConflictError(f"{card.key} is not waiting for an outside agent.")
+        if not reason.strip():
+            raise ConfigError("Say why this card should run locally. The reason is recorded.", "reason")
+        if "worker" not in card.mission.definition.roles:
+            raise ConflictError("This mission has no [roles.worker] to run it.")
+        progress.runs_locally = card.reason = printable(reason.strip())
+        progress.offered, progress.claimed_by = False, ""
+
+
+def _require_open_to(card: TaskCard, progress: Progress, by: User) -> None:
+    is_over = progress.reported or progress.stage != "work" or card.is_settled
+    if not progress.offered or is_over or card.questions.filter(is_open=True).exists():
+        raise ConflictError(f"{card.key} is not waiting for an outside agent (it is {card.state}).")
+    if progress.claimed_by not in ("", str(by)):
+        raise ConflictError(f"{card.key} is claimed by {progress.claimed_by}.")
+
+
+def _pinned(card: TaskCard, commit: str) -> str:
+    mission = card.mission
+    repository = branches.repository_of(mission)
+    url = mission.remote or remote.url_of(repository, mission.project.remote)
+    try:
+        if url and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+            remote.fetch(repository, url, [commit])
+        found = repository.resolve(commit) if commit and printable(commit) == commit else None
+        is_related = found and repository.git("merge-base", mission.tip, found, may_be_absent=True)
+    except GitError:
+        found = is_related = None
+    if not (found and is_related):
+        where = "Make it there, or push it to the project's remote and give its whole id"
+        raise ConfigError(
+            f"{repository.root} has no commit {commit!r} that builds on {mission.branch}. {where}.", "commit"
+        )
+    pin = f"refs/pawl/missions/{mission.pk}/reported-{found}"
+    repository.git("update-ref", pin, found)
+    if mission.remote:
+        remote.push(repository, mission.remote, found, pin)
+    return found

@@ -1,0 +1,134 @@
+"""One run of an agent in its workspace."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runs.agents.budget import Caps
+from runs.agents.failures import Fault, limit_in
+from runs.agents.meter import Meter
+from runs.agents.programs import PROGRAMS
+from runs.agents.programs.base import Invocation, Reader
+from runs.agents.settings import AgentSettings
+from runs.agents.usage import Charge, Prices, Spend
+from runs.attempt.workspace import PromptedCommand, Script, Workspace
+from runs.errors import InterruptError, PawlError
+from runs.files import documents
+from runs.files.text import excerpt, printable
+from runs.process.shell import CommandResult, StopPolicy
+
+_SUMMARY_CHARS = 1000
+
+
+class AgentNote(documents.Document):
+    """agent.json: how to read the output beside it, whatever the config says by then."""
+
+    format: str | None = None
+    model: str | None = None
+    sandboxed: bool = False
+    prices: Prices | None = None
+    so_far: Charge = Charge()
+    spend: Spend | None = None  # once the agent has ended
+
+    @classmethod
+    def beside(cls, logs: Path) -> "AgentNote | None":
+        with suppress(PawlError):
+            return documents.load(logs / "agent.json", cls)
+        return None
+
+    def reader(self) -> Reader:
+        return PROGRAMS[self.format].reader({}) if self.format in PROGRAMS else Reader()
+
+
+@dataclass(frozen=True)
+class Allowance:
+    seconds: float
+    caps: Caps = field(default_factory=Caps)
+    stand_in: Charge = field(default_factory=Charge)
+
+
+@dataclass(frozen=True)
+class AgentRun:
+    result: CommandResult
+    last_message: str
+    spend: Spend
+    fault: Fault | None
+    problem: str | None  # the last error among its events; None for a plain command
+
+    def failure_message(self, who: str) -> str:
+        """How it ended, and its last words, but not as raw events."""
+        if self.problem is None:
+            return self.result.failure_message(who)
+        words = self.problem or excerpt(self.result.stderr, 800, from_end=True).strip() or self.summary
+        return f"{who} {self.result.ending}" + (f":\n{words}" if words else "")
+
+    @property
+    def summary(self) -> str:
+        return (
+            self.last_message if len(self.last_message) <= _SUMMARY_CHARS else f"…{self.last_message[-_SUMMARY_CHARS:]}"
+        )
+
+
+def run_agent(
+    workspace: Workspace,
+    agent: AgentSettings,
+    prompt: str,
+    allowance: Allowance,
+    *,
+    number: int,
+    read_only: bool = False,
+    variables: Mapping[str, str] = {},
+) -> AgentRun:
+    """What it spent is in agent.json too, also when an interruption is raised."""
+    program, env = agent.program, agent.environment()
+    usd = allowance.caps.usd
+    call = program.invocation(agent.model, usd, read_only=read_only) if agent.preset else Invocation([])
+    note = AgentNote(format=agent.speaks, model=agent.model, sandboxed=workspace.is_sandboxed, prices=agent.prices)
+
+    def note_down(so_far: Charge) -> None:
+        note.so_far = so_far
+        documents.save(workspace.logs / "agent.json", note, durable=False)
+
+    note_down(Charge())
+    meter = Meter(program.reader(env), agent.prices, allowance.caps, note_down)
+    errand = PromptedCommand(
+        Script(agent.command or shlex.join(call.words), allowance.seconds),
+        prompt,
+        on_stdin=bool(agent.preset) or agent.stdin == "prompt",
+        number=number,
+        env={**env, **call.env, **({"PAWL_MODEL": agent.model} if agent.model else {}), **variables},
+        files=call.files,
+        homes=program.homes(env),
+        stop_policy=StopPolicy(meter if agent.speaks else None, agent.idle_timeout, program.reports_on_sigint),
+    )
+    try:
+        result = workspace.ask("agent", errand)
+    except InterruptError:
+        _settle(workspace.logs, note, meter.spend(was_cut=True, has_failed=True, stand_in=allowance.stand_in))
+        raise
+    stdout, stderr = (excerpt(path, _SUMMARY_CHARS, from_end=True).strip() for path in (result.stdout, result.stderr))
+    reader = meter.reader
+    reader.exited(result.code, stderr)
+    spend = meter.spend(was_cut=result.code is None, has_failed=not result.ok, stand_in=allowance.stand_in)
+    _settle(workspace.logs, note, spend)
+    said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
+    fault = reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
+    return AgentRun(result, said.strip(), spend, fault, printable(reader.last_problem[:800]) if agent.speaks else None)
+
+
+def spend_in(logs: Path, stand_in: Charge) -> Spend:
+    """What the agent of an attempt spent, from its files alone: its runner may have died."""
+    note = AgentNote.beside(logs)
+    if note is None or note.spend:
+        return note.spend if note and note.spend else Spend()
+    meter = Meter(note.reader(), note.prices, Caps())
+    with suppress(FileNotFoundError):
+        meter.sift((logs / "agent.stdout").read_bytes() + b"\n")
+    return meter.spend(was_cut=True, has_failed=True, stand_in=stand_in)
+
+
+def _settle(logs: Path, note: AgentNote, spend: Spend) -> None:
+    note.spend = spend
+    documents.save(logs / "agent.json", note, durable=False)

@@ -1,0 +1,147 @@
+"""packet.json, which is all that an attempt is told, and result.json, which is all that it tells."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from runs.agents.extraction import Weights
+from runs.agents.failures import Failure
+from runs.agents.settings import AgentSettings
+from runs.agents.usage import Charge, Spend
+from runs.card.records.results import WorkerResult
+from runs.card.settings.definition import Phase
+from runs.card.settings.spec import CardObjective
+from runs.files.documents import Document, Moment
+from runs.git.remote import clone_path
+
+
+class Kind(StrEnum):
+    PLAN = "plan"
+    WORK = "work"
+    REVIEW = "review"
+    RECOVER = "recover"
+    LAND = "land"
+
+
+class End(StrEnum):
+    COMPLETE = "complete"  # of any kind: a phase, a plan, a verdict of DONE, a merge with a green gate
+    PARTIAL = "partial"  # a subphase; or half-done work, by a recovery read
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    NOTHING_TO_DO = "nothing_to_do"
+    GATE_RED = "gate_red"
+    BASE_RED = "base_red"
+    CONFLICT = "conflict"
+    RETRY = "retry"
+    IMPOSSIBLE = "impossible"
+    UNCLEAR = "unclear"
+    CRASHED = "crashed"
+    PROVIDER = "provider"
+    LOST = "lost"
+    STOPPED = "stopped"
+
+
+class Halt(StrEnum):
+    """Why an attempt is asked to stop. Only a person's stop needs a person to say what comes next."""
+
+    PERSON = "person"
+    BUDGET = "budget"
+    HOLD = "hold"
+
+
+class Budgets(Document):
+    seconds: float
+    usd: float | None = None
+    tokens: int | None = None
+    stand_in: Charge = Charge()
+
+
+class Checks(Document):
+    """The mission's commands."""
+
+    setup: str = ""
+    setup_timeout: float = 60
+    gate: str = ""
+    gate_timeout: float = 60
+    keep_paths: list[str] = []
+    sandbox_paths: list[str] | None = None  # None for no sandbox
+
+
+class Packet(Document):
+    version: int = 1
+    mission: int
+    card: str
+    kind: Kind
+    attempt: int = 1
+    max_attempts: int = 3
+    generation: int = 1
+    epoch: int = 1
+    lane: str = ""
+    phase: Phase = Field(default_factory=Phase)
+
+    repository: str = ""  # empty on a machine that must clone it
+    remote: str = ""  # what carries commits between machines
+    branch: str
+    base: str  # the mission's tip
+    former_tips: list[str] = []  # from before a person moved the branch
+    work: dict[str, str] = {}  # the commits to go on from, read or merge, by lane
+    origin: str | None = None  # the card's work when this phase began
+    pin: str = ""  # the ref that holds what this attempt makes
+
+    goal: str = ""
+    rules: str = ""
+    variables: dict[str, Any] = {}
+    title: str = ""
+    brief: str = ""
+    acceptance: str = ""
+    paths: list[str] = []  # that all the card's work must keep to
+    lane_paths: list[str] = []  # and this attempt's own
+    briefing: dict[str, str] = {}  # further sections of the prompt, by heading
+    reason: str = ""
+    finding: str = ""
+    message: str = ""  # of the commit to land; empty when lanes are only being combined
+
+    route: str | None = None
+    role: str = ""
+    agent: AgentSettings | None = None
+    script: str = ""
+    reported: WorkerResult | None = None  # by an outside agent, of the commit in `work`
+    budgets: Budgets
+    checks: Checks = Checks()
+    gated: bool = True
+    was_red: bool = False
+    objective: CardObjective | None = None
+    extraction: Weights = Field(default_factory=Weights)
+    context: dict[str, Any] = {}
+
+    @property
+    def root(self) -> Path:
+        """Of the repository on this machine: the project's own, or a worker's clone."""
+        return Path(self.repository) if self.repository else clone_path(self.remote)
+
+    @property
+    def phase_name(self) -> str:
+        names = {Kind.PLAN: "plan", Kind.REVIEW: "audit", Kind.RECOVER: "recover"}
+        return names.get(self.kind, self.phase.name)
+
+
+class Report(Document):
+    end: End
+    notes: str = ""  # why, in words
+    summary: str = ""
+    commit: str | None = None
+    result: WorkerResult | None = None
+    cards: list[dict[str, Any]] = []
+    winner: str = ""
+    score: float | None = None
+    inferred: bool = False
+    flaky: bool = False
+    reclaimed: bool = False  # its runner died, or its agent fell silent
+    failure: Failure | None = None
+    resets_at: Moment | None = None
+    agent_exit: int | None = None
+    diff_lines: int = 0
+    spend: Spend = Spend()
+    context: dict[str, Any] = {}

@@ -1,0 +1,1 @@
+"""What people and planners write: a mission's definition and its cards."""

@@ -1,0 +1,134 @@
+"""A card as people and planners write it."""
+
+import re
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations, product
+from typing import Annotated, Literal, Self
+
+import bracex
+from pydantic import AfterValidator, Field, model_validator
+
+from runs.files.text import printable
+from runs.globs import Globs, from_root, names_folder
+from runs.scoring.parse import Parser
+from runs.scoring.scores import Direction
+from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table
+
+MAX_LANES = 4
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", text):
+        raise ValueError(f"{text!r} can't be a name. Use up to 80 of A-Z a-z 0-9 _ . -")
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Prose = Annotated[str, Field(max_length=100_000), AfterValidator(lambda text: printable(text).strip())]
+Title = Annotated[str, Field(max_length=300), AfterValidator(lambda text: " ".join(printable(text).split()))]
+
+
+class Lane(Table):
+    id: Name
+    brief: Prose = ""
+    paths: Patterns = []
+    writes: bool = True
+    required: bool = True
+    role: Name | None = None
+
+
+class CardObjective(Table):
+    """What picks the best of several tries."""
+
+    command: Annotated[ShellText, Field(min_length=1)]
+    direction: Annotated[Direction, AnyCase]
+    parse: Parser = Field(default_factory=Parser)
+    timeout: Duration = 60
+
+
+class CardSpec(Table):
+    key: Name
+    title: Title
+    brief: Prose = ""
+    acceptance: Prose = ""
+    needs: list[Name] = []
+    paths: Patterns = []
+    reviews: Annotated[Count, Field(le=10)] | None = None
+    pipeline: Name | None = None
+    roles: list[Name] = []  # in place of the worker; the tries of a best_of take them in turn
+    labels: list[Name] = []
+    lanes: list[Lane] = []
+    best_of: Annotated[Count, Field(ge=1, le=8)] = 1
+    objective: CardObjective | None = None
+    script: ShellText = ""
+    executor: Annotated[Literal["local", "external"], AnyCase] = "local"
+
+    @model_validator(mode="after")
+    def _hangs_together(self) -> Self:
+        ways = {"lanes": self.lanes, "best_of": self.best_of > 1, "script": self.script, "executor": self.is_external}
+        if len(chosen := [way for way, given in ways.items() if given]) > 1:
+            raise ValueError(f"the card {self.key} has both {chosen[0]} and {chosen[1]}. Keep one")
+        if not self.title:
+            raise ValueError(f"the card {self.key} has an empty title. Give it one")
+        if self.pipeline and (self.script or self.is_external):
+            raise ValueError(f"the card {self.key} has no agent to take through a pipeline. Remove pipeline")
+        if self.objective and self.best_of < 2:
+            raise ValueError(f"the card {self.key} has an objective and nothing to choose between. Add best_of")
+        if len(self.lanes) > MAX_LANES or len({lane.id for lane in self.lanes}) < len(self.lanes):
+            raise ValueError(f"the card {self.key} may have up to {MAX_LANES} lanes, each with an id of its own")
+        if self.lanes and not any(lane.required for lane in self.lanes):
+            raise ValueError(f"the card {self.key} has no required lane. Make one so")
+        for one, other in combinations([lane for lane in self.lanes if lane.writes], 2):
+            for mine, theirs in product(one.paths or ["**"], other.paths or ["**"]):
+                if _overlap(mine, theirs):
+                    raise ValueError(
+                        f"the lanes {one.id} and {other.id} of the card {self.key} overlap ({mine} and {theirs}). "
+                        "Give each its own paths, or set writes = false"
+                    )
+        return self
+
+    @property
+    def is_external(self) -> bool:
+        return self.executor == "external"
+
+
+def check_graph(needs: dict[str, Sequence[str]]) -> None:
+    """Raises ValueError, with the names."""
+    for key, wanted in needs.items():
+        if unknown := [need for need in wanted if need not in needs]:
+            raise ValueError(
+                f"the card {key} needs {unknown[0]}, and no card has that key. Correct it, or add that card"
+            )
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        raise ValueError(f"the cards' needs make a cycle: {' -> '.join(error.args[1])}. Remove one of them") from None
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Whether some path could match both. It errs toward yes."""
+    for first, second in product(_alternatives(one), _alternatives(other)):
+        (head_a, *rest_a), (head_b, *rest_b) = (re.split(r"\*\*/|[*?]|\[.+?\]", glob) for glob in (first, second))
+        if not rest_a or not rest_b:  # a plain name stands for itself and for all below it
+            plain, glob, head = (first, second, head_b) if not rest_a else (second, first, head_a)
+            reaches_in = glob != head and _may_be_a_folder(plain) and f"{plain}/".startswith(head)
+            if Globs([glob]).match(plain) or head.startswith(f"{plain}/") or reaches_in or plain in ("", "."):
+                return True
+        elif (head_a.startswith(head_b) or head_b.startswith(head_a)) and _ends_alike(rest_a[-1], rest_b[-1]):
+            return True
+    return False
+
+
+def _ends_alike(one: str, other: str) -> bool:
+    return one.endswith(other) or other.endswith(one) or "/" in one + other
+
+
+def _alternatives(pattern: str) -> list[str]:
+    forms = [from_root(form) for form in bracex.expand(pattern)]
+    folders = [form for form in forms if names_folder(pattern) and re.search(r"[*?[]", form) and _may_be_a_folder(form)]
+    return forms + [f"{folder}/*" for folder in folders]
+
+
+def _may_be_a_folder(path: str) -> bool:
+    return "." not in path.rpartition("/")[2][1:]

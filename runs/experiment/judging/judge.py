@@ -1,0 +1,153 @@
+"""Deciding whether a candidate beats the best, and remembering the noise that was seen on the way."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from runs.attempt.evaluator import CommitToCheck, RejectedError
+from runs.attempt.events import Step
+from runs.errors import InterruptError, PawlError
+from runs.experiment.judging.samplers import Samplers
+from runs.experiment.judging.verdict import STOPPED, Verdict
+from runs.experiment.records.formatting import duel_words
+from runs.experiment.records.state import Evidence, Outcome
+from runs.experiment.records.stops import Reason, Stop
+from runs.experiment.records.writer import RunWriter
+from runs.experiment.settings.limits import holdout_spent
+from runs.experiment.settings.preflight import RunContext
+from runs.files import documents
+from runs.scoring.comparison import is_no_worse
+from runs.scoring.noise import Noise
+from runs.scoring.proof import Duel, Finding, duel, single_run
+from runs.scoring.scores import worst_score
+
+_STALE_AFTER = 30.0
+
+
+class NoiseFile(documents.Document):
+    """noise.json. Apart from the state, since autorize drops the fields that it doesn't know."""
+
+    scorer: str
+    commit: str
+    gaps: list[float]
+    scores: list[float]
+    measured_at: float  # seconds since 1970
+
+
+class Judge:
+    def __init__(self, plan: RunContext, ledger: RunWriter, bench: Samplers) -> None:
+        self.bench = bench
+        self._folder, self._config, self._ledger = plan.folder, plan.config, ledger
+        self._objective = plan.config.objective
+        self._noise, self._measured_at = Noise(), 0.0
+
+    def recall(self, tip: str) -> bool:
+        """False if the noise is needed and has to be learnt."""
+        if not self._objective.is_proven:
+            self._ledger.state.noise = None
+            return True
+        with suppress(PawlError):  # torn by a power cut
+            known = documents.load(self._folder.noise, NoiseFile)
+            if known and known.scores and (known.scorer, known.commit) == (self._objective.fingerprint, tip):
+                self._noise, self._measured_at = Noise(tuple(known.gaps), tuple(known.scores)), known.measured_at
+                return True
+        return False
+
+    def remember(self, tip: str, noise: Noise | None) -> None:
+        if noise and self._objective.is_proven:
+            self._noise, self._measured_at, self._ledger.state.noise = noise, time.time(), noise.deviation
+            learnt = NoiseFile(
+                scorer=self._objective.fingerprint,
+                commit=tip,
+                gaps=list(noise.gaps),
+                scores=list(noise.scores),
+                measured_at=self._measured_at,
+            )
+            documents.save(self._folder.noise, learnt, durable=False)
+
+    def judge(self, commit: str, tip: str, logs: Path) -> Verdict:
+        try:
+            if (best := self._ledger.state.best_score) is None:
+                noise = self.bench.calibrate(CommitToCheck(commit, logs))
+                samples = list(noise.scores)
+                return Verdict(Outcome.MERGED, "the first score", noise.score, samples=samples, noise=noise)
+            return self._against(best, CommitToCheck(commit, logs), _incumbent(tip, logs))
+        except InterruptError:
+            return STOPPED
+        except RejectedError as error:
+            return self._rejected(error, is_incumbent=error.commit == tip)
+
+    def hold_out(self, verdict: Verdict, commit: str, tip: str, logs: Path) -> Verdict:
+        """The last word on a winner. Its notes reach later prompts, so they say pass or fail and no more."""
+        state, holdout = self._ledger.state, self._config.holdout
+        if not holdout.command:
+            return verdict
+        if holdout_spent(state, self._config):
+            notes = f"{verdict.notes}, but the held-out check has no queries left"
+            return replace(verdict, outcome=Outcome.DISCARDED, notes=notes)
+        state.holdout_queries += 1
+        self._ledger.step(Step.DECIDE)  # counted before it is asked, so that a crash can't give one away
+        new = self.bench.held_out_sampler(CommitToCheck(commit, logs, has_passed=True), f"{logs.name}-candidate")
+        old = self.bench.held_out_sampler(_incumbent(tip, logs), f"{logs.name}-incumbent")
+        try:
+            with self.bench.sitting(), self.bench.alone():
+                passed = is_no_worse(new, old, self._objective.direction)
+        except InterruptError:
+            return STOPPED
+        except RejectedError as error:
+            if error.commit == tip:
+                where = self.bench.held_out_log(f"{logs.name}-incumbent")
+                stop = Stop(Reason.ERROR, f"the holdout can't score the best so far: see {where}.stderr, then resume")
+                return Verdict(Outcome.KILLED, "the held-out check couldn't be made", stop=stop)
+            passed = False
+        word = "passed" if passed else "failed"
+        return replace(
+            verdict,
+            outcome=Outcome.MERGED if passed else Outcome.DISCARDED,
+            notes=f"{verdict.notes}, {'and' if passed else 'but'} {word} the held-out check",
+            evidence=(verdict.evidence or Evidence()).model_copy(update={"holdout": word}),
+        )
+
+    def _against(self, best: float, candidate: CommitToCheck, incumbent: CommitToCheck) -> Verdict:
+        bench, rules = self.bench, self._objective.rules(best)
+        with bench.sitting():
+            if self._objective.is_proven:
+                new, old = bench.sampler(candidate), bench.sampler(incumbent)
+                is_stale = time.time() - self._measured_at > _STALE_AFTER
+                result = duel(new, old, self._noise, rules, bench.alone, is_stale=is_stale)
+            else:
+                result = single_run(bench.sampler(candidate)(), best, rules)
+        if result.rival_samples:
+            self.remember(incumbent.commit, result.noise)
+        evidence = Evidence(
+            finding=result.finding,
+            gain=result.gain,
+            incumbent_samples=result.rival_samples,
+            noise=_deviation(result) if self._objective.is_proven else None,
+        )
+        return Verdict(
+            Outcome.MERGED if result.finding is Finding.GAIN else Outcome.DISCARDED,
+            duel_words(result, best, rules),
+            result.score,
+            samples=result.samples,
+            evidence=evidence,
+            noise=result.noise_if_kept,
+        )
+
+    def _rejected(self, error: RejectedError, *, is_incumbent: bool) -> Verdict:
+        mode = self._objective.fail_mode if error.by == "scorer" else "invalid"
+        reason = f"the best so far can't be measured again: {error.reason}" if is_incumbent else error.reason
+        if mode == "worst" and not is_incumbent:
+            return Verdict(Outcome.DISCARDED, reason, worst_score(self._objective.direction))
+        stop = Stop(Reason.SCORER_FAILED, f'fail_mode is "abort", and {reason}') if mode == "abort" else None
+        return Verdict(Outcome.INVALID, reason, stop=stop)
+
+
+def _deviation(result: Duel) -> float:
+    """Around the score that is the best afterwards."""
+    return (result.noise_if_kept if result.finding is Finding.GAIN else result.noise).deviation
+
+
+def _incumbent(tip: str, logs: Path) -> CommitToCheck:
+    return CommitToCheck(tip, logs / "incumbent", has_passed=True)

@@ -1,0 +1,96 @@
+"""An experiment's scorers, ready to be run on its commits. It writes none of the run's files."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+
+from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer
+from runs.attempt.workspace import Script, Workspace
+from runs.errors import PawlError
+from runs.experiment.records.folder import Folder
+from runs.experiment.settings.config import Config
+from runs.git.repository import Repository
+from runs.git.slots import Pool
+from runs.process.shell import Shell
+from runs.scoring import machine_lock
+from runs.scoring.noise import Noise, Sampler, learn
+
+_HURRY_AFTER = 120.0
+
+
+class Samplers:
+    def __init__(
+        self, folder: Folder, config: Config, panel: Evaluator, alone: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        self._folder, self._config, self._panel = folder, config, panel
+        self.sitting, self.alone = panel.sitting, alone
+        self.seconds_a_run = 0.0  # of the last
+
+    def sampler(self, entry: CommitToCheck) -> Sampler:
+        objective = self._config.objective
+        return self._sampler(entry, Scorer(Script(objective.command, objective.timeout), objective.parse))
+
+    def held_out_log(self, name: str) -> Path:
+        return self._folder.held_out_logs / name
+
+    def held_out_sampler(self, entry: CommitToCheck, name: str) -> Sampler:
+        holdout, log = self._config.holdout, self.held_out_log(name)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        return self._sampler(entry, Scorer(Script(holdout.command, holdout.timeout), holdout.parse, log))
+
+    def calibrate(self, entry: CommitToCheck) -> Noise:
+        """The commit's scores: one under `accept = "better"`, else enough to know the noise."""
+        with self.sitting():
+            if not self._config.objective.is_proven:
+                return Noise().with_best([self.sampler(entry)()])
+            with self.alone():
+                return learn(self.sampler(entry), hurry())
+
+    def try_holdout(self, commit: str) -> None:
+        """Find out before any agent is paid that it can't be scored."""
+        if not self._config.holdout.command:
+            return
+        try:
+            with self.sitting():
+                self.held_out_sampler(CommitToCheck(commit, self._folder.held_out_logs, has_passed=True), "trial")()
+        except RejectedError as error:
+            # Not its words: they would end up in the state, where an agent with no sandbox may look.
+            raise PawlError(
+                f"{self._folder.config}: holdout.command gives no score for the code to beat: see "
+                f"{self.held_out_log('trial')}.stdout and .stderr. It runs in a clean checkout of committed files, "
+                f"and finds your untracked ones under $PAWL_REPOSITORY. Correct the {error.by}."
+            ) from None
+
+    def _sampler(self, entry: CommitToCheck, scorer: Scorer) -> Sampler:
+        def sample() -> float:
+            started = time.monotonic()
+            try:
+                score = self._panel.score(entry, scorer)
+            except RejectedError:
+                if not entry.has_passed:
+                    raise
+                score = self._panel.score(entry, scorer)  # a flake on known code shouldn't cost a candidate its chance
+            self.seconds_a_run = time.monotonic() - started
+            return score
+
+        return sample
+
+
+def hurry() -> Callable[[], bool]:
+    """Says when a measurement that starts now has taken long enough to settle for fewer runs."""
+    at = time.monotonic() + _HURRY_AFTER
+    return lambda: time.monotonic() > at
+
+
+@contextmanager
+def open_samplers(
+    folder: Folder, repository: Repository, config: Config, shell: Shell, warn: Callable[[str], None]
+) -> Iterator[Samplers]:
+    pool, recipe = Pool(folder.root), config.recipe(folder)
+    with ExitStack() as slots:
+        panel = Evaluator(
+            lambda: Workspace(repository, slots.enter_context(pool.take("judge")), shell, recipe, warn),
+            config.gate.script,
+        )
+        yield Samplers(folder, config, panel, lambda: machine_lock.alone(shell.must_stop, warn))

@@ -1,0 +1,60 @@
+"""The files' names for things, said plainly for people."""
+
+import math
+
+from runs.agents.failures import Failure
+from runs.experiment.records.state import State
+from runs.scoring.estimates import Interval, middle
+from runs.scoring.noise import Noise
+from runs.scoring.proof import Duel, Finding, Rules
+from runs.scoring.scores import format_score
+
+LANE_WAITS = "Waiting for the other lanes"
+
+
+def gain_words(gain: float) -> str:
+    return f"{abs(gain):.1%} {'better' if gain >= 0 else 'worse'}"
+
+
+def score_words(noise: Noise) -> str:
+    if noise.is_exact:
+        return format_score(noise.score)
+    spread = amount_words(noise.deviation, noise)
+    return f"{noise.score:.6g} (the median of {len(noise.scores)} runs, with a noise of {spread})"
+
+
+def amount_words(amount: float, noise: Noise) -> str:
+    return f"{amount:.3g}" + (f", or {amount / abs(noise.score):.1%}" if noise.score else "")
+
+
+def duel_words(duel: Duel, best: float, rules: Rules) -> str:
+    """A noisy candidate is told against the incumbent's runs beside it, since the recorded best may have drifted."""
+    if not duel.rival_samples:
+        new, old, runs = format_score(duel.score), format_score(best), ""
+    else:
+        new, old = f"{duel.score:.6g}", f"{middle(duel.rival_samples):.6g}"
+        runs = f" (a gain of {interval_words(duel.gain)}, from {len(duel.samples)} pairs of runs)"
+    return {
+        Finding.GAIN: f"improved from {old} to {new}",
+        Finding.NO_GAIN: f"no gain: {new} against the best's {old}"
+        if runs
+        else f"{new} is no better than the best, {old}",
+        Finding.TOO_SMALL: f"{new} beats the best, {old}, by less than min_gain, {rules.min_gain:.6g}",
+        Finding.INCONCLUSIVE: f"inconclusive: {new} against the best's {old} could be noise",
+    }[duel.finding] + runs
+
+
+def interval_words(found: Interval) -> str:
+    """Such as `12.5 ± 3.1`, with the digits that the interval bears out."""
+    reach = found.high - found.value
+    if not reach:
+        return format_score(found.value)
+    digits = 1 - math.floor(math.log10(reach))
+    return f"{format_score(round(found.value, digits) + 0.0)} ± {format_score(round(reach, digits))}"
+
+
+def waiting_words(state: State) -> str:
+    if not state.waiting_until:
+        return ""
+    what = "quota" if state.waiting_for is Failure.RATE_LIMITED else "the provider"
+    return f"waiting for {what} until {state.waiting_until.astimezone():%Y-%m-%d %H:%M:%S %Z}"

@@ -1,0 +1,53 @@
+"""An experiment's results, as files to take away."""
+
+import csv
+import io
+import re
+from typing import BinaryIO
+
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.state import Evidence, Record
+from runs.experiment.verification import commits_to_compare, require_state
+from runs.files import journal
+from runs.files.scratch import scratch_folder
+from runs.files.text import printable
+from runs.git.private import private_git
+from runs.git.repository import Repository
+
+_OF_RECORD = ("iter", "round", "started_at", "ended_at", "outcome", "score", "best_so_far", "diff_lines", "commit")
+_OF_USAGE = ("input_tokens", "output_tokens", "usd")
+_COLUMNS = (*_OF_RECORD, "samples", "gain", "gain_low", "gain_high", "holdout", *_OF_USAGE, "notes", "summary")
+_FORMULA = re.compile(r"(^|[;\t\n])([ \"]*[-=+@])")
+
+
+def write_patch(folder: Folder, file: BinaryIO) -> None:
+    """All that was kept, as one diff that `git apply` takes at the base commit. `file` is a real one."""
+    base, best = commits_to_compare(folder, require_state(folder))
+    with scratch_folder() as scratch:
+        git = private_git(Repository(folder.root), scratch / "git", scratch)
+        git("diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", base, best, into=file)
+
+
+def attempts_csv(folder: Folder) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    for record in sorted((record for record, _ in journal.read(folder.journal, Record)), key=lambda each: each.iter):
+        plain, evidence = record.model_dump(mode="json"), record.evidence or Evidence()
+        gain = evidence.gain
+        cells = [
+            *(plain.get(name) for name in _OF_RECORD),
+            len(record.samples),
+            *((gain.value, gain.low, gain.high) if gain else (None, None, None)),
+            evidence.holdout,
+            *(getattr(record.usage, name) for name in _OF_USAGE),
+            record.notes,
+            record.summary,
+        ]
+        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and some start a new cell at any `;` or tab."""
+    return _FORMULA.sub("\\1'\\2", printable(text))

@@ -1,0 +1,1 @@
+"""The loop that sends agents to work, and carries each iteration to its record."""

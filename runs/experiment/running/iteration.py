@@ -1,0 +1,124 @@
+"""One iteration: an agent's try, its judgement and its record."""
+
+import re
+from dataclasses import replace
+
+from runs.attempt.events import Step
+from runs.attempt.workspace import Workspace
+from runs.errors import PawlError
+from runs.experiment.judging.judge import Judge
+from runs.experiment.judging.verdict import Verdict
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.state import Outcome, Record
+from runs.experiment.records.stops import Reason, Stop
+from runs.experiment.records.writer import RunWriter
+from runs.experiment.running.prompt import Assignment
+from runs.experiment.running.summary import summarize
+from runs.experiment.running.work import Work
+from runs.experiment.settings.limits import cannot_spend_on
+from runs.files.documents import now
+from runs.files.text import count_lines, join_truncated, printable
+from runs.git.merge import carry
+from runs.scoring.scores import exact
+
+
+def subject(folder: Folder, number: int, score: float) -> str:
+    return f"{folder.flavor} iter {number}: score {exact(score)}"
+
+
+def score_in_subject(folder: Folder, number: int, text: str) -> float | None:
+    found = re.fullmatch(rf"{folder.flavor} iter {number}: score (-?[0-9.]+(?:e[-+]?[0-9]+)?)", text)
+    return float(found[1]) if found else None
+
+
+class Iteration:
+    """From the end of the agent's work on. The ledger has it in hand during each call."""
+
+    def __init__(self, task: Assignment, work: Work, workspace: Workspace, ledger: RunWriter, referee: Judge) -> None:
+        self.task, self.work = task, work
+        self._workspace, self._ledger, self._referee = workspace, ledger, referee
+        self._plan, self._git = task.plan, workspace.checkout.git
+        self._candidate = work.candidate
+        self._judged = ""  # the commit that was measured
+
+    def judge(self) -> Verdict:
+        if self.work.verdict:
+            return self.work.verdict
+        assert self._candidate
+        self._ledger.step(Step.SCORE)
+        self._judged = self._candidate.commit(self._git.without_fsync(), f"Candidate {self.task.number}")
+        verdict = self._referee.judge(self._judged, self._candidate.parent, self.task.logs)
+        self._ledger.step(Step.DECIDE)
+        return verdict
+
+    def carry(self, won: Verdict, tip: str) -> Verdict:
+        """A winner whose round has moved the branch must win again, on top of what has landed."""
+        rival = f"iteration {self._ledger.state.best_iter}"
+        carried, conflicts = carry(self._git, self._judged, tip)
+        if conflicts or not carried.paths:
+            why = f"conflicts in {join_truncated(conflicts)} with {rival}" if conflicts else f"adds nothing to {rival}"
+            return replace(won, outcome=Outcome.DISCARDED, notes=f"won alone, but {why}, which was kept first")
+        if denial := self._plan.boundaries.check(carried.paths):  # git follows the other lane's renames
+            return Verdict(Outcome.DENIED, f"on top of {rival}: {denial.reason}")
+        self._candidate = carried
+        verdict = self.judge()
+        preface = f"on top of {rival}" if verdict.wins else f"won alone, but not on top of {rival}"
+        return replace(verdict, notes=f"{preface}: {verdict.notes}")
+
+    def finish(self, verdict: Verdict) -> Verdict:
+        step = self._ledger.step
+        if verdict.wins:
+            assert self._candidate
+            verdict = self._referee.hold_out(verdict, self._judged, self._candidate.parent, self.task.logs)
+        if verdict.wins:
+            step(Step.MERGE)
+            verdict = self._merge(verdict)
+        else:
+            step(Step.DISCARD)
+        step(Step.CLEANUP)
+        record = self._wrap_up(verdict)
+        step(Step.RECORD)
+        self._ledger.record(record)
+        return replace(verdict, stop=verdict.stop or cannot_spend_on(self._plan.config, record, verdict.fault))
+
+    def _merge(self, verdict: Verdict) -> Verdict:
+        assert self._candidate
+        assert verdict.score is not None
+        folder = self._plan.folder
+        commit = self._candidate.commit(self._git, subject(folder, self.task.number, verdict.score) + "\n")
+        try:
+            self._plan.repository.move(folder.branch, commit, expected=self._candidate.parent)
+        except PawlError as error:
+            notes = f"{verdict.notes}, but couldn't land: {error} The change is in {self.task.logs / 'changes.diff'}."
+            return replace(verdict, outcome=Outcome.KILLED, notes=notes, stop=Stop(Reason.ERROR, notes))
+        self._referee.remember(commit, verdict.noise)
+        return replace(verdict, commit=commit)
+
+    def _wrap_up(self, verdict: Verdict) -> Record:
+        work, logs, config = self.work, self.task.logs, self._plan.config
+        cut = f"\nThe agent {work.stop_reason}." if work.stop_reason and work.stop_reason not in verdict.notes else ""
+        record = Record(
+            **dict(work.spend),
+            failure=verdict.fault.failure if verdict.fault else None,
+            iter=self.task.number,
+            round=self.task.round,
+            started_at=self.task.started_at,
+            ended_at=now(),
+            outcome=verdict.outcome,
+            score=verdict.score,
+            best_so_far=verdict.score if verdict.commit else self._ledger.state.best_score,
+            agent_exit=work.agent_exit,
+            agent_killed_by_budget=work.was_cut,
+            diff_lines=count_lines(logs / "changes.diff"),
+            notes=printable(verdict.notes + cut),
+            commit=verdict.commit,
+            samples=verdict.samples,
+            evidence=verdict.evidence,
+        )
+        if work.candidate and config.iteration.keep_worktrees and not work.candidate.leaks:
+            self._workspace.checkout.export(work.candidate.tree, logs / "wt")
+        record.summary = summarize(config, self._workspace, logs, record, work.last_message, self._ledger.warn)
+        if record.summary:
+            (logs / "summary.md").write_text(record.summary + "\n", encoding="utf-8")
+        record.ended_at = now()
+        return record

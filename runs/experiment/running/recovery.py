@@ -1,0 +1,105 @@
+"""Picking up after a runner that died. The caller holds the run's lock."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from runs.attempt.agent import spend_in
+from runs.attempt.events import Step
+from runs.attempt.workspace import Workspace, WorkspaceConfig
+from runs.experiment.records.folder import Folder
+from runs.experiment.records.rounds import Round
+from runs.experiment.records.state import Outcome, Record, State
+from runs.experiment.records.writer import RunWriter
+from runs.experiment.running.iteration import score_in_subject
+from runs.files import documents, journal
+from runs.files.scratch import scratch_folder
+from runs.files.text import count_lines
+from runs.git.candidate import capture
+from runs.git.checkout import Checkout
+from runs.git.command import GitError
+from runs.git.repository import Repository
+from runs.git.slots import Pool
+from runs.process import descendants
+from runs.process.shell import Shell
+
+
+def leftovers(folder: Folder) -> list[psutil.Process]:
+    """What the experiment's runners, or autorize, started and is still running."""
+    found = descendants.tagged(folder.tag)
+    state = None if folder.is_native else documents.load(folder.state, State)
+    if state and state.iter_in_progress:
+        found += descendants.tagged("AUTORIZE_WORKDIR", str(folder.iteration(state.iter_in_progress) / "wt"))
+    return found
+
+
+def salvage(folder: Folder, recipe: WorkspaceConfig, shell: Shell, warn: Callable[[str], None]) -> None:
+    """Save the unsaved change in each checkout that the dead runner was using, and tear the checkout down."""
+    repository = Repository(folder.root)
+    for slot, claim in Pool(folder.root).claimed_by(folder.tag):
+        Workspace(repository, slot, shell, recipe, warn).salvage(claim)
+    state = None if folder.is_native else documents.load(folder.state, State)
+    if state and state.iter_in_progress:
+        _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress))
+
+
+def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Path) -> None:
+    tip = repository.tip(folder.branch)
+    if tip and (logs / "wt/.git").exists() and not (logs / "changes.diff").exists():
+        with scratch_folder() as scratch, suppress(GitError):  # its files stay in wt/ in any case
+            checkout = Checkout(repository, logs / "wt", scratch)
+            checkout.git("read-tree", tip)
+            capture(checkout, tip, tip).save_diff(checkout.git, logs / "changes.diff")
+
+
+def settle(repository: Repository, ledger: RunWriter, tip: str) -> None:
+    """Give each iteration that was in progress its one record: the one in hand first, then a round's other lanes."""
+    folder, round_ = ledger.folder, Round.latest(ledger.folder)
+    if round_ is None or round_.collapsed_at:
+        _settle_one(repository, ledger, tip, None)
+        return
+    _settle_one(repository, ledger, tip, round_.round)
+    written = {record.iter: record for record, _ in journal.read(folder.journal, Record)}
+    for lane in round_.lanes:
+        if lane.iter not in written:
+            ledger.take_up(lane.iter)
+            ledger.step(Step.RECORD)
+            _settle_one(repository, ledger, tip, round_.round)
+        round_.take(written.get(lane.iter) or ledger.recent[-1])
+    round_.save(folder)
+    ledger.end_round(round_.summary)
+
+
+def _settle_one(repository: Repository, ledger: RunWriter, tip: str, round_number: int | None) -> None:
+    state, folder = ledger.state, ledger.folder
+    number = state.iter_in_progress
+    if number is None:
+        return
+    if written := next((record for record in ledger.recent if record.iter == number), None):
+        ledger.replay(written)
+        return
+    logs = folder.iteration(number)
+    logs.mkdir(exist_ok=True)
+    times = [
+        datetime.fromtimestamp(path.lstat().st_mtime, UTC) for path in logs.iterdir() if path.name != "changes.diff"
+    ]
+    record = Record(
+        **dict(spend_in(logs, state.dearest)),
+        iter=number,
+        round=round_number,
+        started_at=min(times, default=documents.now()),
+        ended_at=max(times, default=documents.now()),
+        outcome=Outcome.KILLED,
+        best_so_far=state.best_score,
+        diff_lines=count_lines(logs / "changes.diff"),
+        notes="the runner died before this attempt was decided",
+    )
+    score = score_in_subject(folder, number, repository.subject(tip)) if tip != state.base_commit else None
+    if score is not None:
+        record.outcome, record.commit, record.samples = Outcome.MERGED, tip, [score]
+        record.score = record.best_so_far = score
+        record.notes = "landed just before the runner died; recovered from the branch"
+    ledger.record(record)

@@ -1,0 +1,171 @@
+"""config.toml."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from runs import toml_schema
+from runs.agents.budget import Budget
+from runs.agents.settings import AgentSettings, Stdin, require_prompt
+from runs.attempt.workspace import Script, WorkspaceConfig
+from runs.errors import ConfigError
+from runs.experiment.records.folder import Folder, own_places
+from runs.experiment.settings.schedule import Schedule
+from runs.files.text import read_text
+from runs.process.environment import places
+from runs.process.sandbox import Sandbox
+from runs.scoring.parse import Parser
+from runs.scoring.proof import MAX_SAMPLES, Rules
+from runs.scoring.scores import Direction
+from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
+
+
+def _min_gain(value: object) -> str:
+    text = str(value).strip()
+    with suppress(ValueError):
+        if 0 <= float(text.removesuffix("%")) < math.inf:
+            return text
+    raise ValueError(
+        f'{value!r} is not a gain. Write a number in the score\'s unit, such as 0.5, or a share, such as "2%"'
+    )
+
+
+class About(Table):
+    name: Text = ""
+    description: Text = ""
+    labels: list[Text] = []  # that its worker must have
+    pull_request: bool = False
+
+
+class Objective(Table):
+    command: Annotated[ShellText, Field(min_length=1)]
+    direction: Annotated[Direction, AnyCase]
+    parse: Parser = Field(default_factory=Parser)
+    timeout: Duration = 60
+    fail_mode: Annotated[Literal["invalid", "worst", "abort"], AnyCase] = "invalid"
+    baseline: bool = True
+    accept: Annotated[Literal["better", "proven"], AnyCase] = "proven"
+    min_gain: Annotated[str, BeforeValidator(_min_gain)] = "0"
+    max_samples: Annotated[int, Field(ge=2, le=1000, strict=True)] = MAX_SAMPLES
+    target: Annotated[float, Field(strict=True)] | None = None
+
+    @property
+    def is_proven(self) -> bool:
+        return self.accept == "proven"
+
+    def rules(self, best: float) -> Rules:
+        amount = float(self.min_gain.removesuffix("%"))
+        min_gain = amount / 100 * abs(best) if self.min_gain.endswith("%") else amount
+        return Rules(self.direction, min_gain, self.max_samples)
+
+    @property
+    def fingerprint(self) -> str:
+        """Scores compare only while this stays the same."""
+        what = (self.command, self.direction, self.parse.kind, self.parse.pattern, self.parse.path)
+        return hashlib.sha256("\0".join(what).encode()).hexdigest()
+
+
+class Holdout(Table):
+    command: ShellText = ""
+    parse: Parser = Field(default_factory=Parser)
+    timeout: Duration = 60
+    hidden_paths: list[Annotated[Text, Field(min_length=1)]] = []
+    max_queries: Annotated[int, Field(ge=1, strict=True)] = 50
+
+    def hidden(self, root: Path) -> list[Path]:
+        return [path.resolve() for path in places(root, self.hidden_paths)]
+
+
+class Hook(Table):
+    command: ShellText = ""
+    timeout: Duration = 5 * 60
+
+    @property
+    def script(self) -> Script | None:
+        return Script(self.command, self.timeout) if self.command else None
+
+
+class Teardown(Hook):
+    timeout: Duration = 60
+
+
+class Paths(Table):
+    allow_paths: Patterns = []
+    deny_paths: Patterns = []
+
+
+class IterationLimits(Table):
+    budget: Duration = 5 * 60
+    max_iterations: Count = 0
+    max_consecutive_noops: Count = 5
+    parallel: Annotated[int, Field(ge=1, le=64, strict=True)] = 1
+    patience: Count = 0
+    keep_worktrees: bool = False
+    keep_paths: Patterns = []
+
+
+class Summarize(Table):
+    enabled: bool = True
+    command: ShellText = ""
+    timeout: Duration = 60
+    stdin: Stdin = "prompt"
+
+    @model_validator(mode="after")
+    def _sees_the_prompt(self) -> Self:
+        if self.enabled and self.command:
+            require_prompt(self.command, self.stdin)
+        return self
+
+
+class Config(Table):
+    experiment: About = Field(default_factory=About)
+    objective: Objective
+    gate: Hook = Field(default_factory=Hook)
+    holdout: Holdout = Field(default_factory=Holdout)
+    boundaries: Paths = Field(default_factory=Paths)
+    setup: Hook = Field(default_factory=Hook)
+    teardown: Teardown = Field(default_factory=Teardown)
+    iteration: IterationLimits = Field(default_factory=IterationLimits)
+    schedule: Schedule
+    agent: AgentSettings
+    budget: Budget = Field(default_factory=Budget)
+    summarize: Summarize = Field(default_factory=Summarize)
+
+    def recipe(self, folder: Folder) -> WorkspaceConfig:
+        workdir_var = self.agent.workdir_var or f"{folder.flavor.upper()}_WORKDIR"
+        return WorkspaceConfig(
+            folder.branch,
+            workdir_var,
+            self.setup.script,
+            self.teardown.script,
+            self.iteration.keep_paths,
+            Sandbox(own_places(folder.root), self.agent.writable(folder.root)) if self.agent.sandbox else None,
+            self.agent.environment(),
+            self.holdout.hidden(folder.root),
+        )
+
+
+def load_config(folder: Folder, warn: Callable[[str], None] = lambda message: None) -> Config:
+    return parse_config(read_text(folder.config), folder, warn)
+
+
+def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda message: None) -> Config:
+    data = toml_schema.parse_toml(text, folder.config)
+    for key, complaint in toml_schema.unknown_keys(Config, data):
+        if folder.is_native:
+            raise ConfigError(f"{folder.config}: {complaint}", key)
+        warn(f"{folder.config}: {complaint}")
+    if not folder.is_native and isinstance(data.get("objective"), dict):
+        data["objective"].setdefault("accept", "better")
+    config = toml_schema.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **data}, folder.config)
+    if config.holdout.model_fields_set and "command" not in config.holdout.model_fields_set:
+        raise ConfigError(f"{folder.config}: holdout.command: missing. Add it, or remove [holdout].", "holdout.command")
+    config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")
+    if config.experiment.name not in ("", folder.name):
+        warn(f"{folder.config}: experiment.name is {config.experiment.name!r}, but the folder's name is what counts.")
+    return config

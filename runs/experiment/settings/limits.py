@@ -1,0 +1,67 @@
+"""What a run's config lets it do next. Decisions only: no clock, file or process."""
+
+from datetime import datetime
+
+from runs.agents.failures import REMEDIES, Fault
+from runs.agents.usage import Spend
+from runs.experiment.records.state import State
+from runs.experiment.records.stops import Reason, Stop
+from runs.experiment.settings.config import Config
+from runs.scoring.scores import format_score, is_better
+
+
+def limit_reached(state: State, config: Config, now: datetime) -> Stop | None:
+    limits, target = config.iteration, config.objective.target
+    if target is not None and not is_better(target, state.best_score, config.objective.direction):
+        return Stop(Reason.TARGET, f"reached the target ({format_score(target)})")
+    if reached := config.budget.whole.reached(state.spent.charged):
+        return Stop(Reason.BUDGET, f"reached the budget ({reached})")
+    if 0 < limits.max_iterations <= state.run_iterations_completed:
+        return Stop(Reason.MAX_ITERATIONS, f"reached max_iterations ({limits.max_iterations})")
+    if 0 < limits.max_consecutive_noops <= state.consecutive_noops:
+        return Stop(Reason.MAX_NOOPS, f"no change {state.consecutive_noops} times in a row (max_consecutive_noops)")
+    if 0 < limits.patience <= state.attempts_without_gain:
+        return Stop(Reason.PATIENCE, f"no gain in {state.attempts_without_gain} attempts in a row (patience)")
+    if holdout_spent(state, config):
+        queries = f"holdout.max_queries ({config.holdout.max_queries})"
+        return Stop(Reason.MAX_QUERIES, f"reached {queries}, so nothing more can be kept until that is raised")
+    if now >= state.deadline:
+        return Stop(Reason.DEADLINE, "reached the deadline")
+    return None
+
+
+def holdout_spent(state: State, config: Config) -> bool:
+    return bool(config.holdout.command) and state.holdout_queries >= config.holdout.max_queries
+
+
+def width(state: State, config: Config) -> int:
+    """How many lanes the next round can have without passing a limit."""
+    limits, whole = config.iteration, config.budget.whole
+    left, dearest = whole.less(state.spent.charged), state.dearest
+    bounds: list[float] = [limits.parallel]
+    if limits.max_iterations:
+        bounds.append(limits.max_iterations - state.run_iterations_completed)
+    for room, cost in ((left.usd, dearest.usd), (left.tokens, dearest.tokens)):
+        if room is not None and cost:
+            bounds.append(round(room / cost, 6))
+        elif room is not None and not config.agent.stops_mid_run(whole):
+            bounds.append(1)  # it can't be held to a share, so one attempt shows first what one costs
+    return max(int(min(bounds)), 1)
+
+
+def cannot_spend_on(config: Config, spend: Spend, fault: Fault | None) -> Stop | None:
+    """Why the agent's last run forbids another."""
+    if fault and fault.failure in REMEDIES:
+        return Stop(Reason(fault.failure), f"{fault}\n{REMEDIES[fault.failure]}, then resume.")
+    budget = config.budget
+    if (budget.whole & budget.each).are_blind_to(spend):
+        return Stop(
+            Reason.UNMETERED,
+            "the agent didn't report what it spent, so [budget] can't be kept. State agent.prices, or set "
+            "budget.attempt_usd or attempt_tokens (which such an attempt is then charged), and resume",
+        )
+    over = spend.usage.tokens is not None and budget.each.reached(spend.charged)
+    if over and not config.agent.stops_mid_run(budget.each):
+        cause = f"an attempt passed its cap ({over}), which {config.agent.program.title} shows only when it ends"
+        return Stop(Reason.ATTEMPT_BUDGET, f"{cause}. Raise the cap, or shorten iteration.budget")
+    return None

@@ -1,0 +1,141 @@
+"""Everything that can be refused before a run writes or spends anything."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs.errors import ConfigError, ConflictError, PawlError
+from runs.experiment.records.folder import FLAVORS, Folder
+from runs.experiment.records.state import State
+from runs.experiment.settings.boundaries import Boundaries
+from runs.experiment.settings.config import Config, load_config
+from runs.files import documents
+from runs.files.text import join_truncated, read_text
+from runs.git.contents import whole_files
+from runs.git.repository import Repository
+from runs.home import pawl_home
+
+MAX_PROGRAM_BYTES = 4_000_000
+
+
+class UncommittedError(ConflictError):
+    pass
+
+
+@dataclass(frozen=True)
+class Options:
+    fresh: bool = False
+    allow_dirty: bool = False
+
+
+@dataclass(frozen=True)
+class RunContext:
+    folder: Folder
+    repository: Repository
+    config: Config
+    boundaries: Boundaries
+    state: State  # a new one, not yet saved, for a first run
+    tip: str
+    warnings: list[str]
+
+
+def preflight(folder: Folder, options: Options) -> RunContext:
+    warnings: list[str] = []
+    config = load_config(folder, warnings.append)
+    read_program(folder)
+    config.agent.require_runnable(folder.root, folder.config, "agent")
+    repository = Repository(folder.root)
+    if pawl_home().is_relative_to(folder.root):
+        raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
+    _require_hideable(folder, repository, config, warnings)
+    tip = repository.tip(folder.branch)
+    repository.require_not_checked_out(folder.branch)
+    state = documents.load(folder.state, State)
+    # A run that never got past its baseline has made no branch, so it starts over from the corrected code.
+    if state is None or not (tip or state.iterations_completed or state.iter_in_progress):
+        if tip:
+            warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from HEAD.")
+        state = _first_state(folder, config, tip or repository.head())
+        require_committed(repository, config.holdout.hidden(folder.root), options, warnings)
+        _require_time_left(folder, config)
+    elif not repository.resolve(state.base_commit):
+        raise PawlError(
+            f"{folder.state}: the base commit {state.base_commit} is not in this repository. "
+            "Fetch it, or copy config.toml and program.md to a new experiment."
+        )
+    elif options.fresh:
+        _require_time_left(folder, config)
+    if tip is None and state.best_iter:
+        gone = f"{folder.state}: the branch {folder.branch}, which held the kept changes, is gone."
+        if state.best_commit and repository.resolve(state.best_commit):
+            raise PawlError(f"{gone} Bring it back with `git branch {folder.branch} {state.best_commit}`.")
+        warnings.append(f"{gone} The run starts again from the base commit.")
+        state.best_score = state.best_iter = state.best_commit = None
+    tip = tip or state.base_commit
+    boundaries = Boundaries(folder, config, whole_files(repository, tip))
+    warnings += boundaries.doubts()
+    if state.iterations_completed and (behind := repository.commits_missing_from(tip)):
+        warnings.append(
+            f"{folder.branch} lacks {behind} of HEAD's commits, so agents won't see them. If they should, run "
+            f"`git switch {folder.branch} && git merge - && git switch -` while the run is stopped."
+        )
+    return RunContext(folder, repository, config, boundaries, state, tip, warnings)
+
+
+def read_program(folder: Folder) -> str:
+    try:
+        if (size := folder.program.stat().st_size) > MAX_PROGRAM_BYTES:
+            raise PawlError(
+                f"{folder.program}: it has {size:,} bytes, and the limit is {MAX_PROGRAM_BYTES:,}, since it opens "
+                "every prompt. Move the rest to a file in the repository, and name that."
+            )
+        return read_text(folder.program)
+    except FileNotFoundError:
+        raise PawlError(f"{folder.program}: missing. Write the agent's instructions there.") from None
+
+
+def _first_state(folder: Folder, config: Config, base: str) -> State:
+    now = documents.now()
+    return State(
+        experiment=folder.name,
+        branch=folder.branch,
+        base_commit=base,
+        started_at=now,
+        deadline=config.schedule.end(now),
+    )
+
+
+def require_committed(repository: Repository, held_out: list[Path], options: Options, warnings: list[str]) -> None:
+    hidden = [str(path.relative_to(repository.root)) for path in held_out if path.is_relative_to(repository.root)]
+    if paths := repository.uncommitted(outside=[*(f".{flavor}" for flavor in FLAVORS), "logs", *hidden]):
+        cause = f"{repository.root}: agents won't see the uncommitted changes to {join_truncated(paths)}."
+        if not options.allow_dirty:
+            raise UncommittedError(f"{cause} Commit or stash them, or go without them (--allow-dirty).")
+        warnings.append(cause)
+
+
+def _require_hideable(folder: Folder, repository: Repository, config: Config, warnings: list[str]) -> None:
+    for path in config.holdout.hidden(folder.root):
+        if not path.exists():
+            cause = "doesn't exist, so nothing would be hidden. Correct the path (a pattern won't do)"
+        elif folder.root.is_relative_to(path) or pawl_home().is_relative_to(path):
+            cause = "holds the repository or Pawl's checkouts. Name the held-out data alone"
+        elif path.is_relative_to(folder.root) and _is_in_git(repository, path):
+            cause = "is in git, now or in its history, where an agent can read it. Use data that was never committed"
+        else:
+            continue
+        raise ConfigError(f"{folder.config}: holdout.hidden_paths: {path} {cause}.", "holdout.hidden_paths")
+    if (config.holdout.command or config.holdout.hidden_paths) and not config.agent.sandbox:
+        warnings.append("Without the sandbox the held-out data is not hidden from the agent. Set agent.sandbox = true.")
+
+
+def _is_in_git(repository: Repository, path: Path) -> bool:
+    spec = f":(literal){path.relative_to(repository.root)}"
+    history = ("rev-list", "--max-count=1", "--all", "--full-history")
+    return bool(repository.git("ls-files", "--", spec) or repository.git(*history, "--", spec))
+
+
+def _require_time_left(folder: Folder, config: Config) -> None:
+    now = documents.now()
+    if config.schedule.end(now) <= now:
+        message = f"{folder.config}: schedule.deadline {config.schedule.deadline!r} is in the past. Set a later one."
+        raise ConfigError(message, "schedule.deadline")

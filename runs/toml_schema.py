@@ -1,0 +1,130 @@
+"""The pieces that TOML settings are made of, and errors in them put into words."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
+
+from runs.durations import parse_duration
+from runs.errors import ConfigError
+from runs.globs import Globs
+
+MAX_CHARACTERS = 2_000_000
+MAX_DEPTH = 20
+
+
+def _seconds(value: object) -> float:
+    return parse_duration(str(value))
+
+
+def _storable(text: str) -> str:
+    if found := re.search("[\0\ud800-\udfff]", text):
+        raise ValueError(f"it holds {'a NUL' if found[0] == chr(0) else 'half a'} character. Remove it")
+    return text
+
+
+def _pattern(pattern: str) -> str:
+    if not pattern.strip() or ".." in pattern.split("/"):
+        raise ValueError(f'{pattern!r} matches nothing. Give a path from the root of the repository, such as "src/**"')
+    if "\\" in pattern:
+        raise ValueError(f"{pattern!r} has a backslash. Separate folders with /, and write [*] for a literal *")
+    Globs([pattern])
+    return pattern
+
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Text = Annotated[str, AfterValidator(_storable)]
+ShellText = Annotated[Text, AfterValidator(lambda text: text.replace("\r\n", "\n").strip())]
+Duration = Annotated[float, BeforeValidator(_seconds), PlainSerializer(lambda seconds: f"{seconds:.9f}s")]
+Count = Annotated[int, Field(ge=0, strict=True)]
+Patterns = list[Annotated[Text, AfterValidator(_pattern)]]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False, serialize_by_alias=True)
+
+
+T = TypeVar("T", bound=Table)
+
+
+def parse_toml(text: str, source: object) -> dict[str, Any]:
+    if len(text) > MAX_CHARACTERS:
+        raise ConfigError(f"{source}: over {MAX_CHARACTERS:,} characters. Shorten it, or split it into several.")
+    try:
+        return _shallow(tomllib.loads(text.removeprefix("\ufeff")))
+    except RecursionError:
+        raise ConfigError(f"{source}: it nests too deeply. Use up to {MAX_DEPTH} levels.") from None
+    except ValueError as error:
+        hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
+        if "\u00a0" in text or text.lstrip("\ufeff \r\n").startswith("```"):
+            hint = "It looks pasted: remove any ``` lines, and replace no-break spaces with plain ones."
+        raise ConfigError(f"{source}: not valid TOML: {error}. {hint}") from None
+
+
+def _shallow(table: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [table]
+    for _ in range(MAX_DEPTH):
+        inner = (value for one in level for value in (one.values() if isinstance(one, dict) else one))
+        level = [value for value in inner if isinstance(value, dict | list)]
+    if level:
+        raise RecursionError
+    return table
+
+
+def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
+    """Each key that `kind` lacks, dotted, with a sentence that names the nearest known one."""
+    known = {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
+    for key, value in data.items():
+        dotted = f"{within}.{key}".lstrip(".")
+        if key in known:
+            yield from _unknown_within(known[key], value, dotted)
+        else:
+            nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
+            where = f" in [{within}]" if within else ""
+            yield dotted, f"unknown key {key!r}{where}. Did you mean {nearest!r}?"
+
+
+def _unknown_within(kind: Any, value: object, within: str) -> Iterator[tuple[str, str]]:
+    if get_origin(kind) is dict and isinstance(value, dict):
+        for name, entry in value.items():
+            yield from _unknown_within(get_args(kind)[1], entry, f"{within}.{name}")
+    elif get_origin(kind) is list and isinstance(value, list):
+        for entry in value:
+            yield from _unknown_within(get_args(kind)[0], entry, within)
+    elif get_origin(kind):
+        yield from _unknown_within(get_args(kind)[0], value, within)
+    elif isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Table):
+        yield from unknown_keys(kind, value, within)
+
+
+def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
+    for key, message in unknown_keys(kind, data):
+        if (last := key.rpartition(".")[2]) != key and last in kind.model_fields:
+            message = f"{last} stands under [{key.rpartition('.')[0]}]. Move it to the top, above the first table."
+        raise ConfigError(f"{source}: {message}", key)
+    return validate(kind, data, source)
+
+
+def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        if problem["type"] == "missing":
+            cause = "missing. Add it"
+        elif problem["type"] == "value_error":
+            cause = problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] in ("int_type", "float_type") and isinstance(problem["input"], str):
+            cause = f"should be a number, not the text {problem['input']!r}. Write one with no quotes"
+        elif problem["type"] == "model_type":
+            cause = f"should be a table, not {problem['input']!r}"
+        else:
+            cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}"
+        place = "".join(f" {part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
+        where = place if isinstance(problem["loc"][-1:] and problem["loc"][-1], str) else key
+        raise ConfigError(f"{source}: {where}: {cause}." if where else f"{source}: {cause}.", key) from None
