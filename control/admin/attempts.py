@@ -18,7 +18,6 @@ from control.models import Attempt, Review
 from control.models.attempts import BULKY
 from control.web.tags import gist, score, usd
 from runs.agents.failures import Failure
-from runs.attempt.events import LoggedEvent
 from runs.card.records.packet import Kind
 from runs.files.text import excerpt
 
@@ -78,7 +77,7 @@ class AttemptAdmin(ReadOnlyAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         rows = [row for _, options in self.fieldsets for row in options["fields"]]
-        shown = {name for row in rows for name in (row if isinstance(row, tuple) else [row])} | {"id", "steps"}
+        shown = {name for row in rows for name in (row if isinstance(row, tuple) else [row])} | {"id"}
         rest = [field.name for field in Attempt._meta.fields if field.name not in shown]
         return [*self.fieldsets, ("Every other column", {"fields": rest, "classes": ["collapse"]})]
 
@@ -107,11 +106,7 @@ class AttemptAdmin(ReadOnlyAdmin):
         return format_html_join(" / ", '<a href="{}">{}</a>', links)
 
     def steps_taken(self, attempt: Attempt) -> str:
-        events: list[Any] = (
-            list(attempt.experiment.events.filter(iter=attempt.number))
-            if attempt.experiment
-            else [LoggedEvent.model_validate(event) for event in attempt.steps]
-        )
+        events = list(attempt.events)
         took = [(after.ts - event.ts).total_seconds() for event, after in pairwise(events)]
         return render_to_string("admin/attempt_steps.html", {"events": list(zip_longest(events, took))})
 

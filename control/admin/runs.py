@@ -23,8 +23,8 @@ class ExperimentAdmin(ReadOnlyAdmin):
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
-    list_display = ["experiment", "seq", "ts", "kind", "iter", "step", "message"]
+    list_display = ["experiment", "mission", "seq", "ts", "kind", "iter", "step", "message"]
     list_filter = [one_of("kind", lambda: ("step", "record", "note", "warning", "stop"))]
-    list_select_related = ["experiment__project"]
+    list_select_related = ["experiment__project", "mission"]
     ordering = ["-id"]
     search_fields = ["message", "step"]

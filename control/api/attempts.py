@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from ninja.pagination import paginate
 
-from control.api.common import ApiRequest, Paged, SpendOut, download
-from control.models import Attempt
+from control.api.common import ApiRequest, EventOut, Paged, SpendOut, download
+from control.models import Attempt, Event
 from control.services import missions, permissions
 from control.services.search import AttemptQuery
 from runs.card.records.packet import End
@@ -76,6 +76,13 @@ def list_attempts(request: ApiRequest, query: Query[AttemptQuery]) -> QuerySet[A
 @router.get("attempts/{int:pk}", response=AttemptDetail)
 def get_attempt(request: ApiRequest, pk: int) -> Attempt:
     return get_object_or_404(Attempt, pk=pk)
+
+
+@router.get("attempts/{int:pk}/events", response=list[EventOut])
+@paginate(Paged)
+def list_attempt_events(request: ApiRequest, pk: int, after: int = 0) -> QuerySet[Event]:
+    """Its steps, notes and warnings, be it an experiment's attempt or a card's."""
+    return get_object_or_404(Attempt, pk=pk).events.filter(seq__gt=after)
 
 
 @router.post("attempts/{int:pk}/stop", response=AttemptDetail)

@@ -1,5 +1,6 @@
 """What the API's routes share."""
 
+from datetime import datetime
 from typing import IO, Any
 
 from django.db.models import QuerySet
@@ -56,3 +57,12 @@ def project_named(pk: int) -> Project:
     if project := Project.objects.filter(pk=pk).first():
         return project
     raise ConfigError(f"There is no project {pk}. Add the repository first.", "project_id")
+
+
+class EventOut(Schema):
+    seq: int
+    ts: datetime
+    kind: str
+    iter: int | None
+    step: str
+    message: str

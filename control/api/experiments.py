@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import ApiRequest, Paged, SpendOut, download, given, project_named
+from control.api.common import ApiRequest, EventOut, Paged, SpendOut, download, given, project_named
 from control.models import Event, Experiment
 from control.services import experiments, receipts
 from control.services.search import Id
@@ -87,15 +87,6 @@ class GuidanceOut(Schema):
     added_at_iter: int | None
     text: str
     author: str | None
-
-
-class EventOut(Schema):
-    seq: int
-    ts: datetime
-    kind: str
-    iter: int | None
-    step: str
-    message: str
 
 
 def _get(pk: int) -> Experiment:

@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import ApiRequest, Paged, SpendOut, given, project_named
+from control.api.common import ApiRequest, EventOut, Paged, SpendOut, given, project_named
 from control.captain.progress import MissionState
-from control.models import Decision, Mission, Question
+from control.models import Decision, Event, Mission, Question
 from control.models.missions import MissionStatus
 from control.services import missions
 from control.services.search import Id
@@ -119,6 +119,13 @@ def submit_mission(request: ApiRequest, body: MissionIn) -> Mission:
 @router.get("missions/{int:pk}", response=MissionDetail)
 def get_mission(request: ApiRequest, pk: int) -> Mission:
     return _get(pk)
+
+
+@router.get("missions/{int:pk}/events", response=list[EventOut])
+@paginate(Paged)
+def list_mission_events(request: ApiRequest, pk: int, after: int = 0) -> QuerySet[Event]:
+    """The steps, notes and warnings of all its attempts. `iter` is an attempt's number."""
+    return _get(pk).events.filter(seq__gt=after)
 
 
 @router.post("missions/{int:pk}/approve-plan", response=MissionDetail)

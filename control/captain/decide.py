@@ -1,5 +1,7 @@
 """The captain's rules, in order. No clock, database or process."""
 
+from collections.abc import Iterator
+
 from control.captain import fan_in, outcomes, packets
 from control.captain.answers import take_answer
 from control.captain.decision import PendingDecision
@@ -7,6 +9,7 @@ from control.captain.progress import Stage
 from control.captain.snapshot import Card, QuestionKind, Snapshot
 from control.models.cards import SETTLED, CardState
 from control.models.missions import LIVE, MissionStatus
+from runs.agents.budget import Caps
 from runs.card.records.packet import Kind, Packet
 
 _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
@@ -88,19 +91,38 @@ def _take_up(snapshot: Snapshot) -> PendingDecision | None:
 
 
 def _dispatch(snapshot: Snapshot) -> PendingDecision | None:
+    free = _free_seats(snapshot)
+    for decision in _might_start(snapshot, free):
+        if launched := _launch(decision, free):
+            return launched
+    return None
+
+
+def _free_seats(snapshot: Snapshot) -> int:
+    """How many attempts may start now, by `max_parallel` and by what is free of the budget."""
     free = snapshot.definition.limits.max_parallel - sum(one.kind is not Kind.LAND for one in snapshot.tries)
+    if free <= 0 or snapshot.cap == Caps() or snapshot.cap.reached(snapshot.charged):
+        return free
+    agents = 0  # that could start now, and so must share the budget
+    for decision in _might_start(snapshot, free):
+        agents += sum(1 for packet in _wanted(decision) if packet.role and snapshot.can_call_on(packet.role))
+        if agents >= free:
+            break
+    return snapshot.funds.room_for(min(agents, free), stops_mid_run=snapshot.stops_mid_run) if agents else free
+
+
+def _might_start(snapshot: Snapshot, free: int) -> Iterator[PendingDecision]:
+    """A blank decision for the plan, or for each card that nothing holds up. Finishing comes before starting."""
     if snapshot.course.plan != "approved":
-        is_due = snapshot.course.plan == "wanted" and None not in snapshot.asked
-        return _launch(PendingDecision.about(snapshot, None, "dispatch"), free) if is_due else None
+        if snapshot.course.plan == "wanted" and None not in snapshot.asked:
+            yield PendingDecision.about(snapshot, None, "dispatch")
+        return
     waiting = [
         card for card in snapshot.cards.values() if card.state not in SETTLED and card.state != CardState.PROPOSED
     ]
-    for card in sorted(waiting, key=lambda card: card.state not in _UNDER_WAY):  # finishing comes before starting
-        if _may_start(snapshot, card, free) and (
-            decision := _launch(PendingDecision.about(snapshot, card.key, "dispatch"), free)
-        ):
-            return decision
-    return None
+    for card in sorted(waiting, key=lambda card: card.state not in _UNDER_WAY):
+        if _may_start(snapshot, card, free):
+            yield PendingDecision.about(snapshot, card.key, "dispatch")
 
 
 def _may_start(snapshot: Snapshot, card: Card, free: int) -> bool:
@@ -123,6 +145,9 @@ def _launch(decision: PendingDecision, free: int) -> PendingDecision | None:
     decision.orders = [packet for number, packet in enumerate(possible) if packet.kind is Kind.LAND or number < free]
     if not decision.orders:
         return None
+    for packet in decision.orders:
+        if packet.role:
+            packet.budgets.allow(snapshot.funds.share(free), each=snapshot.definition.limits.each)
     first, lanes = decision.orders[0], ", ".join(packet.lane for packet in decision.orders if packet.lane)
     doing = {
         Kind.PLAN: "The planner starts",

@@ -3,11 +3,9 @@
 import json
 from datetime import datetime
 
-from django.db.models import Max
-
 from control.captain.progress import MissionState
 from control.captain.snapshot import Card, OpenAttempt, OpenQuestion, QuestionKind, Snapshot
-from control.fleet import branches
+from control.fleet import branches, routes
 from control.models import Attempt, Mission, Route
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
@@ -36,12 +34,17 @@ def load(mission: Mission, now: datetime) -> Snapshot:
         )
         for q in mission.questions.filter(is_open=True)
     ]
-    charged = dearest = Charge()
+    charged = max_charge = Charge()
+    held: list[Charge] = []
+    stops_mid_run = False
     if definition.limits.whole & definition.limits.each != Caps():
-        charged = mission.attempts.all().spend().charged
-        most = mission.attempts.aggregate(dollars=Max("charged_usd", default=0), count=Max("charged_tokens", default=0))
-        dearest = Charge(usd=most["dollars"], tokens=most["count"])
-    draws_routes = any(role.tier for role in definition.roles.values())
+        attempts = mission.attempts.all()
+        charged = attempts.spend().charged
+        max_charge = attempts.max_charge()
+        held = attempts.held()
+        agents = routes.possible_agents(definition)
+        stops_mid_run = all(agent.stops_mid_run(definition.limits.whole) for agent in agents)
+    draws_routes = definition.draws_routes
     has_landing = any(one.report and one.kind is Kind.LAND for one in tries)
     return Snapshot(
         now=now,
@@ -56,7 +59,9 @@ def load(mission: Mission, now: datetime) -> Snapshot:
         tries=tries,
         asks=asks,
         charged=charged,
-        dearest=dearest,
+        dearest=max_charge,
+        held=held,
+        stops_mid_run=stops_mid_run,
         tiers=frozenset(Route.objects.filter(enabled=True).values_list("tier", flat=True) if draws_routes else ()),
     )
 

@@ -4,7 +4,8 @@ from control.captain import fan_in, proposals
 from control.captain.decision import PendingDecision
 from control.captain.progress import LaneState, Stage
 from control.captain.snapshot import OpenAttempt, QuestionKind
-from runs.agents.failures import REMEDIES, Failure, back_off
+from runs.agents.failures import REMEDIES, Failure
+from runs.attempt.back_off import retry_at
 from runs.card.records.packet import End, Halt, Kind, Report
 
 _DEALS_AGAIN = 3
@@ -44,9 +45,10 @@ def _who(decision: PendingDecision, lane: str) -> str:
 
 def _stopped(decision: PendingDecision, ended: OpenAttempt, strand: LaneState | None) -> None:
     decision.say(f"Attempt {ended.number} on {_who(decision, ended.lane)} was stopped, and its work is saved.")
-    if decision.progress.edited or ended.halt in (Halt.BUDGET, Halt.HOLD):
+    halt = ended.halt or (ended.report and ended.report.halt)
+    if decision.progress.edited or halt in (Halt.BUDGET, Halt.HOLD):
         return
-    if not ended.halt:  # by a signal, as when its machine shuts down
+    if not halt:  # by a signal, as when its machine shuts down
         _lost(decision, Report(end=End.LOST, notes="its runner was ended by a signal"))
     elif strand:
         strand.state, strand.end, strand.reason = "cancelled", End.STOPPED, "a person stopped it"
@@ -70,7 +72,10 @@ def _lost(decision: PendingDecision, report: Report) -> None:
 def _provider(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
     """A route of a tier is rested or switched off by the fleet; a role's own agent is rested here."""
     course, who = decision.course, f"The route {ended.route}" if ended.route else f"The {ended.role}'s agent"
-    if report.failure in REMEDIES:
+    assert report.failure
+    failures = course.faults.get(ended.role, 0) + 1
+    until = retry_at(report.failure, report.resets_at, failures, decision.snapshot.now)
+    if until is None:
         decision.say(f"{who} is switched off: {report.notes}")
         subject = f"route:{ended.route}" if ended.route else f"role:{ended.role}"
         text = f"{who} is switched off: {report.notes}\n{REMEDIES[report.failure]}, then retry."
@@ -80,8 +85,8 @@ def _provider(decision: PendingDecision, ended: OpenAttempt, report: Report) -> 
     if not ended.route:
         course.limited = [role for role in course.limited if role != ended.role]
         course.limited += [ended.role] * (report.failure is Failure.RATE_LIMITED)
-        course.faults[ended.role] = course.faults.get(ended.role, 0) + 1
-        course.rests[ended.role] = report.resets_at or decision.snapshot.now + back_off(course.faults[ended.role])
+        course.faults[ended.role] = failures
+        course.rests[ended.role] = until
 
 
 def _worked(decision: PendingDecision, strand: LaneState, ended: OpenAttempt, report: Report) -> None:

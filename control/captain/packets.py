@@ -4,8 +4,9 @@ from typing import Any
 
 from control.captain.decision import PendingDecision
 from control.captain.progress import LaneState, Stage
-from runs.card.records.packet import Budgets, Checks, Kind, Packet
+from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
 from runs.card.settings.definition import Phase
+from runs.card.settings.spec import CardSpec
 
 
 def for_stage(decision: PendingDecision) -> Packet:
@@ -35,7 +36,6 @@ def for_strand(decision: PendingDecision, strand: LaneState) -> Packet:
     if strand.state == "recover":
         return _packet(decision, Kind.RECOVER, "auditor", **shared)
     phase = decision.phases[progress.phase]
-    together = [path for each in spec.lanes if each.writes for path in each.paths or ["**"]]
     roles = spec.roles or ["worker"]
     role = lane.role or roles[progress.strands.index(strand) % len(roles)]
     if is_external(decision):
@@ -51,7 +51,7 @@ def for_strand(decision: PendingDecision, strand: LaneState) -> Packet:
         phase=phase.model_copy(update={"writes": phase.writes and lane.writes}),
         origin=progress.origin,
         paths=spec.paths,
-        lane_paths=lane.paths if strand.id else together,
+        lane_paths=lane.paths if strand.id else _paths_of_lanes(spec),
         script=spec.script,
         gated=_is_gated(decision) or bool(spec.objective),
         objective=spec.objective if strand.id else None,
@@ -80,8 +80,6 @@ def _is_gated(decision: PendingDecision) -> bool:
 def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any) -> Packet:
     snapshot, progress, definition = decision.snapshot, decision.progress, decision.snapshot.definition
     limits, card = definition.limits, decision.card
-    caps = limits.each & snapshot.cap.less(snapshot.charged)
-    confined = [each for each in definition.roles.values() if each.sandbox]
     return Packet(
         mission=snapshot.mission,
         card=card.key if card else "plan",
@@ -100,22 +98,37 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         briefing=_briefing(decision, particulars.get("lane", "")),
         role=role,
         agent=definition.roles[role] if role and not definition.roles[role].tier else None,
-        budgets=Budgets(
-            seconds=limits.attempt_timeout, usd=caps.usd, tokens=caps.tokens, stand_in=limits.stand_in(snapshot.dearest)
-        ),
+        budgets=Budgets(seconds=limits.attempt_timeout, stand_in=limits.stand_in(snapshot.dearest)),
         checks=Checks(
             setup=definition.setup,
             setup_timeout=definition.setup_timeout,
+            teardown=definition.teardown,
+            teardown_timeout=definition.teardown_timeout,
             gate=definition.gate,
             gate_timeout=definition.gate_timeout,
             keep_paths=definition.keep_paths,
-            sandbox_paths=[path for each in confined for path in each.sandbox_paths] if confined else None,
         ),
+        protection=_protection(decision),
         was_red=progress.was_red,
         extraction=definition.extraction,
         context=progress.context,
         **particulars,
     )
+
+
+def _paths_of_lanes(spec: CardSpec) -> list[str]:
+    """What the card's lanes may change between them. Empty for any path: a lane with none is the only one to write."""
+    return [path for lane in spec.lanes if lane.writes for path in lane.paths]
+
+
+def _protection(decision: PendingDecision) -> Protection:
+    if decision.card is None:
+        return Protection()
+    spec = decision.spec
+    commands = [decision.snapshot.definition.gate]
+    if spec.objective:
+        commands.append(spec.objective.command)
+    return Protection(commands=commands, exempt_paths=[*spec.paths, *_paths_of_lanes(spec)])
 
 
 def _briefing(decision: PendingDecision, lane: str) -> dict[str, str]:

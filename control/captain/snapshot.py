@@ -10,6 +10,7 @@ from control.captain.progress import MissionState, Progress
 from control.models.cards import CardState
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
+from runs.attempt.budget_share import Funds
 from runs.card.records.packet import Kind, Report
 from runs.card.settings.definition import Definition
 from runs.card.settings.spec import CardSpec
@@ -107,6 +108,8 @@ class Snapshot:
     charged: Charge = field(default_factory=Charge)
     dearest: Charge = field(default_factory=Charge)
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
+    held: list[Charge] = field(default_factory=list)  # what each agent in flight may still spend
+    stops_mid_run: bool = False  # every one of its agents can be held to a share of the budget
 
     @cached_property
     def tries_of(self) -> dict[str | None, list[OpenAttempt]]:
@@ -123,6 +126,10 @@ class Snapshot:
     def cap(self) -> Caps:
         whole, grants = self.definition.limits.whole, self.course.grants
         return Caps(whole.usd and whole.usd * grants, whole.tokens and whole.tokens * grants)
+
+    @property
+    def funds(self) -> Funds:
+        return Funds(self.cap, self.charged, self.dearest, self.held)
 
     def needs_met(self, card: Card) -> bool:
         return all(self.cards[need].state == CardState.DONE for need in card.needs)

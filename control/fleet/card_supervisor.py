@@ -9,7 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from control.fleet import launcher, reports
+from control.fleet import card_events, launcher, reports
 from control.fleet.artifact_upload import FolderUploader
 from control.models import Attempt, Mission
 from control.models.workers import lease
@@ -80,7 +80,7 @@ class CardSupervisor:
         if report := documents.load(folder.result, Report):
             if attempt.is_mirrored:
                 tended.mirror.send(is_last=True)
-            reports.deliver(attempt, report, **_progress(folder) | Attempt.columns(report.spend))
+            reports.deliver(attempt, report, **_take_in_progress(attempt, folder) | Attempt.columns(report.spend))
             _release(attempt)
         elif is_alive:
             _watch(attempt, tended, now, elapsed)
@@ -102,7 +102,7 @@ def rebuild() -> int:
         report, known = documents.load(folder.result, Report), attempt.reported
         if report and known and (report.end, report.notes) == (known.end, known.notes):  # not one that came too late
             columns = (
-                _progress(folder)
+                _take_in_progress(attempt, folder)
                 | Attempt.columns(report.spend)
                 | Attempt.ending(report, attempt.ended_at or timezone.now())
             )
@@ -147,18 +147,19 @@ def _watch(attempt: Attempt, tended: _Tended, now: float, elapsed: float) -> Non
         path.stat().st_mtime_ns for path in (folder.events, folder.context, folder.path / "agent.json") if path.exists()
     ]
     if seen != tended.seen:
-        progress = _progress(folder)
+        progress = _take_in_progress(attempt, folder)
         if Attempt.objects.in_flight().filter(pk=attempt.pk).update(**progress):
             mission.touch(wake_at=timezone.now() if progress["charged_tokens"] else None)
         tended.seen = seen
 
 
-def _progress(folder: AttemptFolder) -> dict[str, Any]:
+def _take_in_progress(attempt: Attempt, folder: AttemptFolder) -> dict[str, Any]:
+    """Save the attempt's new events, and return the columns that tell how far it has got."""
     events = [event for event, _ in journal.read(folder.events, LoggedEvent, skip_corrupt=True)]
+    card_events.save_new(attempt, events)
     context, note = documents.load(folder.context, Context), AgentNote.beside(folder.path) or AgentNote()
     charged = note.spend.charged if note.spend else note.so_far
     return {
-        "steps": [event.model_dump(mode="json") for event in events],
         "step": next((event.step for event in reversed(events) if event.step), ""),
         "context": context.model_dump(mode="json") if context else {},
         "charged_usd": charged.usd,

@@ -151,16 +151,7 @@ def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
 
 
 def _save_events(experiment: Experiment, events: list[LoggedEvent]) -> None:
-    rows = [
-        {
-            "experiment_id": experiment.pk,
-            **{name: getattr(event, name) for name in ("seq", "ts", "iter")},
-            "kind": printable(event.kind),
-            "step": printable(event.step or ""),
-            "message": printable(event.message),
-        }
-        for event in events
-    ]
+    rows = [Event.columns(event) | {"experiment_id": experiment.pk} for event in events]
     upsert(Event, rows, unique=["experiment_id", "seq"])
 
 

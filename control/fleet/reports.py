@@ -3,9 +3,9 @@
 from django.db import transaction
 from django.utils import timezone
 
-from control.models import Attempt, Mission, Route
-from runs.agents.failures import REMEDIES, back_off
-from runs.card.records.packet import End, Report
+from control.fleet import routes
+from control.models import Attempt, Mission
+from runs.card.records.packet import Report
 
 
 @transaction.atomic
@@ -19,13 +19,6 @@ def deliver(attempt: Attempt, report: Report, **columns: object) -> bool:
     if not current.update(**Attempt.ending(report, now), **columns):
         return False
     mission.touch(wake_at=now)
-    if route := attempt.route and Route.objects.select_for_update().filter(name=attempt.route).first():
-        if report.failure in REMEDIES:
-            route.enabled, route.reason = False, report.notes
-        elif report.failure:
-            route.failures += 1
-            route.resting_until, route.reason = report.resets_at or now + back_off(route.failures), report.notes
-        elif report.end not in (End.LOST, End.STOPPED):
-            route.failures = 0
-        route.save()
+    if attempt.route:
+        routes.take_report(attempt.route, report, now)
     return True

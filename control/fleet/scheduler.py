@@ -1,15 +1,14 @@
 """Giving queued attempts a worker and a route, and taking them back from a worker that has gone silent."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import uuid4
 
 from django.db import transaction
 
-from control.fleet import jobs, reports
-from control.models import Attempt, Experiment, Mission, Route, Worker
+from control.fleet import jobs, reports, routes
+from control.models import Attempt, Experiment, Mission, Worker
 from control.models.missions import LIVE
-from runs.agents.budget import Caps
 from runs.card.records.packet import End, Kind, Packet, Report
 from runs.experiment.results.status import Status
 
@@ -22,15 +21,15 @@ def deal(now: datetime) -> bool:
         return False
     dealt, labelled = set(), set()
     with transaction.atomic():
-        # One dealer at a time, however many web processes there are.
-        table = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now)
+        # One scheduler at a time, however many web processes there are.
+        pool = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now)
         for attempt in queued.select_related("mission__project").defer("mission__source").order_by("pk"):
-            if _deal(attempt, table):
+            if _deal(attempt, pool):
                 dealt.add(attempt.mission_id)
                 if attempt.labels:  # its mission says that it waits for such a worker
                     labelled.add(attempt.mission_id)
         for experiment in experiments.select_related("project"):
-            _place(experiment, table)
+            _place(experiment, pool)
     for mission in dealt:
         Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in labelled else None)
     return True
@@ -80,80 +79,63 @@ def busy_seats() -> Counter[str]:
     return Counter([*attempts.values_list("worker", flat=True), *experiments.values_list("worker", flat=True)])
 
 
-def _place(experiment: Experiment, table: WorkerPool) -> None:
+def _place(experiment: Experiment, pool: WorkerPool) -> None:
     """One that has run stays where its files are, since scores from two machines don't compare."""
     start = experiment.commands.filter(action="start").first()
     url = start.arguments.get("remote", "") if start else ""
     labels = experiment.settings.get("labels", [])
     named = experiment.worker if experiment.remote else ""
-    worker = table.seat(labels, built_in_only=not (url or named), named=named)
+    worker = pool.seat(labels, built_in_only=not (url or named), named=named)
     if worker is None:
         return
     moves: dict[str, object] = (
         {} if worker.is_built_in or named else {"remote": url, "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
     )
     if Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, worker=worker.name, **moves):
-        table.take(worker)
+        pool.take(worker)
         if not worker.is_built_in:
             jobs.send(worker.name, "experiment", pk=experiment.pk)
 
 
-def _deal(attempt: Attempt, table: WorkerPool) -> bool:
+def _deal(attempt: Attempt, pool: WorkerPool) -> bool:
     mission = attempt.mission
     assert mission
     is_landing = attempt.kind == Kind.LAND
-    worker = table.seat(attempt.labels, built_in_only=not mission.remote, is_landing=is_landing)
+    worker = pool.seat(attempt.labels, built_in_only=not mission.remote, is_landing=is_landing)
     if worker is None:
         return False
     packet = Packet.model_validate_json(attempt.packet)
-    if attempt.tier and not _draw_route(attempt, packet, mission, table.now):
+    if attempt.tier and not routes.draw(attempt, packet, mission, pool.now):
         return False
+    packet.checks.sandbox_paths = _sandbox_paths(attempt, mission)
     packet.repository = mission.project.path if worker.is_built_in else ""
     claimed = Attempt.objects.queued().filter(pk=attempt.pk)
     if not claimed.update(
         worker=worker.name,
         route=packet.route or "",
         packet=packet.model_dump_json(),
-        dealt_at=table.now,
+        dealt_at=pool.now,
         is_tended=worker.is_built_in,
         is_mirrored=jobs.is_fleet(),
     ):
         return False
     if not is_landing:
-        table.take(worker)
+        pool.take(worker)
     if not worker.is_built_in:
         jobs.send(worker.name, "attempt", pk=attempt.pk, generation=attempt.generation)
     return True
 
 
-def _draw_route(attempt: Attempt, packet: Packet, mission: Mission, now: datetime) -> bool:
-    routes = Route.objects.filter(tier=attempt.tier, enabled=True).exclude(resting_until__gt=now)
-    # An auditor would rather not be the one who did the work, nor one who has passed it already.
-    earlier = mission.attempts.filter(card=attempt.card_id) if attempt.kind == Kind.REVIEW else Attempt.objects.none()
-    workers = set(earlier.filter(kind=Kind.WORK).values_list("route", flat=True))
-    others = set(earlier.filter(outcome=End.COMPLETE).values_list("route", flat=True))
-    for route in sorted(routes, key=lambda route: (route.name in workers, route.name in others)):
-        if (caps := _room_on(route, now)) is not None:
-            role = mission.definition.roles[attempt.role].model_dump(
-                mode="json", exclude_defaults=True, exclude={"tier"}
-            )
-            caps &= Caps(packet.budgets.usd, packet.budgets.tokens)
-            packet.route, packet.agent = route.name, route.serving(role)
-            packet.budgets.usd, packet.budgets.tokens = caps.usd, caps.tokens
-            packet.budgets.stand_in = route.budget.stand_in(packet.budgets.stand_in)
-            return True
-    return False
+def _sandbox_paths(attempt: Attempt, mission: Mission) -> list[str] | None:
+    """What setup and the gate may write, or None if they run unconfined.
 
-
-def _room_on(route: Route, now: datetime) -> Caps | None:
-    """What one more attempt may spend, or None if there can't be one now."""
-    attempts, budget = Attempt.objects.filter(route=route.name), route.budget
-    if route.max_at_once is not None and attempts.in_flight().count() >= route.max_at_once:
+    They run what agents wrote, so they are confined if any of the mission's agents is. A card that was worked on in
+    the sandbox stays in it, even if that route has since been changed or removed.
+    """
+    confined = [agent.sandbox_paths for agent in routes.possible_agents(mission.definition) if agent.sandbox]
+    if confined:
+        return list(dict.fromkeys(path for paths in confined for path in paths))
+    if not mission.definition.draws_routes:
         return None
-    started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1))
-    if route.starts_per_minute is not None and started.count() >= route.starts_per_minute:
-        return None
-    if budget.whole == Caps():
-        return budget.each
-    spent = attempts.filter(dealt_at__gt=now - timedelta(days=1)).spend().charged
-    return None if budget.whole.reached(spent) else budget.each & budget.whole.less(spent)
+    worked = mission.attempts.filter(card=attempt.card_id, kind=Kind.WORK).exclude(route="").last()
+    return Packet.model_validate_json(worked.packet).checks.sandbox_paths if worked else None

@@ -4,23 +4,25 @@ from pathlib import Path
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Max, Q, Sum
 from django.urls import reverse
 
 from control.models.artifacts import Artifact
 from control.models.cards import TaskCard
 from control.models.decisions import Decision
+from control.models.events import Event
 from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
 from control.models.spending import Spender
 from runs.agents.usage import Charge, Spend, Usage
 from runs.attempt.agent import AgentNote
+from runs.attempt.budget_share import unspent
 from runs.card.records.folder import AttemptFolder
-from runs.card.records.packet import End, Report
+from runs.card.records.packet import End, Packet, Report
 from runs.experiment.records.state import Outcome, Record
 
-BULKY = ("packet", "report", "context", "steps")
+BULKY = ("packet", "report", "context")
 
 
 class DayOfStart(models.DateField[date, date]):
@@ -37,6 +39,19 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
 
     def queued(self) -> Self:
         return self.in_flight().filter(dealt_at=None)
+
+    def max_charge(self) -> Charge:
+        """The most that any one of them has cost."""
+        most = self.aggregate(dollars=Max("charged_usd", default=0), count=Max("charged_tokens", default=0))
+        return Charge(usd=most["dollars"], tokens=most["count"])
+
+    def held(self) -> list[Charge]:
+        """For each agent in flight, what is left of its allowance."""
+        at_work = self.in_flight().exclude(role="").order_by()
+        return [
+            unspent(Packet.model_validate_json(packet).budgets.caps, Charge(usd=usd, tokens=tokens))
+            for packet, usd, tokens in at_work.values_list("packet", "charged_usd", "charged_tokens")
+        ]
 
     def spend(self) -> Spend:
         sums = ("input_tokens", "output_tokens", "usd", "charged_usd", "charged_tokens")
@@ -95,7 +110,6 @@ class Attempt(Spender):
     packet = models.TextField(blank=True)
     report = models.TextField(blank=True)
     context = models.JSONField(default=dict, help_text="Mirrors context.json.")
-    steps = models.JSONField(default=list, help_text="Mirrors events.jsonl.")
     step = models.CharField(max_length=32, blank=True)
     dealt_at = models.DateTimeField(null=True)
     halt = models.CharField(max_length=16, blank=True, help_text="Why it has been asked to stop.")
@@ -174,6 +188,12 @@ class Attempt(Spender):
             return self.outcome or ("running" if self.dealt_at else "queued")
         in_hand = self.fan_in_id is not None or self.experiment.iter_in_progress == self.number
         return self.outcome or ("running" if in_hand and self.experiment.is_running else "unfinished")
+
+    @property
+    def events(self) -> models.QuerySet[Event]:
+        """What its runner has logged, in order."""
+        run = {"mission": self.mission_id} if self.mission_id else {"experiment": self.experiment_id}
+        return Event.objects.filter(**run, iter=self.number)
 
     @property
     def seconds(self) -> float | None:

@@ -35,6 +35,7 @@ def attempt_context(attempt: Attempt) -> dict[str, Any]:
         "attempt": attempt,
         "experiment": attempt.experiment,
         "steps": steps_of(attempt),
+        "remarks": attempt.events.filter(kind__in=["note", "warning"]),
         "output": tails(attempt.folder),
     }
 

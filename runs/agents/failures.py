@@ -50,7 +50,6 @@ _LIMIT = re.compile(
     r"\W*(?:error:\s*)?(?:Claude AI usage limit reached|You.ve hit your (?:\w+ )?limit|Usage limit reached for )", re.I
 )
 _JUST_PASSED = timedelta(minutes=10)
-_LONGEST_BACK_OFF = 600
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,6 @@ def limit_in(last_words: str) -> Fault | None:
     while lines and not _LIMIT.match(lines[0]):
         del lines[0]
     return Fault(Failure.RATE_LIMITED, " ".join(lines)) if lines else None
-
-
-def back_off(failures_in_a_row: int) -> timedelta:
-    return timedelta(seconds=min(5 << min(failures_in_a_row - 1, 10), _LONGEST_BACK_OFF))
 
 
 def _reset_in_words(words: str, now: datetime) -> datetime | None:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from runs.agents.failures import back_off
+from runs.attempt.back_off import back_off
 from tests.agents.programs import APIS, tokens_of
 from tests.support.models import Say, Shell
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from runs.agents.budget import Caps
 from runs.agents.extraction import Weights
 from runs.agents.failures import Failure
 from runs.agents.settings import AgentSettings
@@ -52,10 +53,28 @@ class Halt(StrEnum):
 
 
 class Budgets(Document):
+    """How long an attempt may take, and what its agent may spend."""
+
     seconds: float
     usd: float | None = None
     tokens: int | None = None
     stand_in: Charge = Charge()
+    share: Caps = Caps()  # of the mission's budget. An agent that is cut off there is not at fault
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(self.usd, self.tokens)
+
+    def allow(self, share: Caps, *, each: Caps) -> None:
+        """Give the agent its share of the mission's budget, within the cap on each attempt."""
+        self.share = share
+        self.tighten(share & each)
+
+    def tighten(self, caps: Caps) -> None:
+        """Lower the agent's caps to these, where they are lower."""
+        caps &= self.caps
+        self.usd = caps.usd
+        self.tokens = caps.tokens
 
 
 class Checks(Document):
@@ -63,10 +82,19 @@ class Checks(Document):
 
     setup: str = ""
     setup_timeout: float = 60
+    teardown: str = ""
+    teardown_timeout: float = 60
     gate: str = ""
     gate_timeout: float = 60
     keep_paths: list[str] = []
     sandbox_paths: list[str] | None = None  # None for no sandbox
+
+
+class Protection(Document):
+    """Which files a card may not change: those that its checks name, unless its own paths do too."""
+
+    commands: list[str] = []
+    exempt_paths: list[str] = []
 
 
 class Packet(Document):
@@ -98,6 +126,7 @@ class Packet(Document):
     acceptance: str = ""
     paths: list[str] = []  # that all the card's work must keep to
     lane_paths: list[str] = []  # and this attempt's own
+    protection: Protection = Protection()
     briefing: dict[str, str] = {}  # further sections of the prompt, by heading
     reason: str = ""
     finding: str = ""
@@ -139,6 +168,7 @@ class Report(Document):
     inferred: bool = False
     flaky: bool = False
     reclaimed: bool = False  # its runner died, or its agent fell silent
+    halt: Halt | None = None  # why it stopped, where nobody had asked it to
     failure: Failure | None = None
     resets_at: Moment | None = None
     agent_exit: int | None = None

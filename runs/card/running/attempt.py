@@ -6,7 +6,7 @@ from runs.attempt.agent import spend_in
 from runs.attempt.events import Step
 from runs.card.records.context import ContextState, state_after
 from runs.card.records.folder import AttemptFolder
-from runs.card.records.packet import End, Kind, Packet, Report
+from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.running import gate, landing, read_only_roles, work
 from runs.card.running.session import AttemptSession
 from runs.errors import InterruptError, PawlError, explain
@@ -90,6 +90,11 @@ def _finish(site: AttemptSession, report: Report) -> None:
             report = Report(end=End.LOST, notes=explain(error))
     report.notes = site.secrets.redact(printable(report.notes))
     report.spend = spend_in(folder.path, packet.budgets.stand_in)
+    if report.end in (End.CRASHED, End.UNCLEAR) and (reached := packet.budgets.share.reached(report.spend.charged)):
+        report.end = End.STOPPED
+        report.halt = Halt.BUDGET
+        report.reclaimed = False
+        report.notes = f"it was stopped at its share of the budget ({reached})"
     report.agent_exit = site.agent_exit
     report.diff_lines = count_lines(folder.diff)
     if report.result:

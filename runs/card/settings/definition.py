@@ -66,6 +66,8 @@ class Definition(Table):
     gate_timeout: Duration = 15 * 60
     setup: ShellText = ""
     setup_timeout: Duration = 15 * 60
+    teardown: ShellText = ""
+    teardown_timeout: Duration = 60
     keep_paths: Patterns = []
     progression: Annotated[Literal["auto", "single_step", "two_step"], AnyCase] = "auto"
     pull_request: bool = False
@@ -86,6 +88,11 @@ class Definition(Table):
     @property
     def planner(self) -> str:
         return "planner" if "planner" in self.roles else "worker"
+
+    @property
+    def draws_routes(self) -> bool:
+        """Whether any role takes its agent from the routes of a tier."""
+        return any(role.tier for role in self.roles.values())
 
     def phases(self, card: CardSpec) -> list[Phase]:
         return self.pipelines[card.pipeline].phases if card.pipeline else [Phase()]

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from runs.agents.failures import Fault, back_off
+from runs.agents.failures import Fault
 from runs.agents.usage import Charge
+from runs.attempt.back_off import back_off
 from runs.attempt.events import Step
 from runs.errors import InterruptError, PawlError, explain
 from runs.experiment.judging import baseline

@@ -81,7 +81,10 @@ def test_a_mission_calls_once_for_each_need_and_is_swept_only_after_its_end(lab,
     assert "another-installations" in lab.git("for-each-ref", "refs/pawl/")
     assert lab.git("rev-parse", mission.branch) == tip
 
-    before = list(mission.attempts.values_list("outcome", "steps"))
-    mission.attempts.update(outcome="", steps=[])
+    outcomes = list(mission.attempts.values_list("outcome"))
+    events = sorted(mission.events.values_list("iter", "ts", "step"))
+    mission.attempts.update(outcome="")
+    mission.events.all().delete()
     rebuild()
-    assert list(mission.attempts.values_list("outcome", "steps")) == before
+    assert list(mission.attempts.values_list("outcome")) == outcomes
+    assert sorted(mission.events.values_list("iter", "ts", "step")) == events
