@@ -6,12 +6,13 @@ import sys
 from pathlib import Path
 
 from runs.errors import PawlError, explain
-from runs.experiment.records.folder import FLAVORS, Folder
+from runs.experiment.records.folder import Folder
 from runs.experiment.running import loop
 from runs.experiment.settings.preflight import Options
 from runs.files import lock
 from runs.files.atomic import write_atomic
 from runs.files.text import printable
+from runs.home import FLAVORS
 
 
 def main() -> int:

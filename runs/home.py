@@ -6,6 +6,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+FLAVORS = ("pawl", "autorize")  # the tools whose folders, such as .pawl/, hold experiments
+
 
 def pawl_home() -> Path:
     return Path(os.environ.get("PAWL_HOME") or user_data_path("pawl")).expanduser().resolve()

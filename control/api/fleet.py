@@ -51,7 +51,7 @@ class SwitchIn(Schema):
 
 class PullRequestOut(Schema):
     pull_request: str
-    pull_requests: str
+    delivery: str
 
 
 @router.get("workers", response=list[WorkerOut])

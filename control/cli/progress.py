@@ -16,12 +16,11 @@ from rich.text import Text
 from control.cli.reports import OUTCOME_STYLES, best_line
 from runs.agents.transcript import read_transcript
 from runs.attempt.agent import AgentNote
-from runs.attempt.events import STEP_WORDS, LoggedEvent, Step
+from runs.attempt.events import STEP_WORDS, Listener, LoggedEvent, Step
 from runs.durations import format_duration
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import LANE_WAITS
 from runs.experiment.records.stops import FAILURES, FINISHES, Reason, Stop
-from runs.experiment.records.writer import Listener
 from runs.experiment.results.status import read_status
 from runs.files.text import printable
 

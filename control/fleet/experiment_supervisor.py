@@ -13,10 +13,11 @@ from django.db import Error, transaction
 
 from control.fleet import jobs, projector, remote_experiments
 from control.models import Experiment, Project
-from runs.experiment.records.folder import FLAVORS, Folder
+from runs.experiment.records.folder import Folder
 from runs.experiment.results.status import Status
 from runs.experiment.running import recovery
 from runs.files import lock
+from runs.home import FLAVORS
 from runs.process import descendants
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from runs.git.repository import Repository
 
 
 def of(folder: Folder) -> Receipt:
-    paths = (folder.config, folder.state, folder.journal, folder.measurement, folder.yardstick)
+    paths = (folder.config, folder.state, folder.journal, folder.measurement, folder.baseline_file)
     stats = [path.stat() for path in paths if path.exists()]
     stamp = tuple((stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats)
     return _made(folder, stamp, folder.state.exists() and Repository(folder.root).tip(folder.branch))

@@ -19,6 +19,7 @@ _COMMANDS = {
     "gate": "Gate",
     "gate-rerun": "Gate again",
     "gate-base": "Gate without the change",
+    "gate-base-rerun": "Gate without the change, again",
     "score": "Scorer",
     "judge-teardown": "Judge's teardown",
     "summarize": "Summarizer",

@@ -93,7 +93,7 @@ def run_agent(
 
     note_down(Charge())
     meter = Meter(program.reader(env), agent.prices, allowance.caps, note_down)
-    errand = PromptedCommand(
+    prompted = PromptedCommand(
         Script(agent.command or shlex.join(call.words), allowance.seconds),
         prompt,
         on_stdin=bool(agent.preset) or agent.stdin == "prompt",
@@ -104,7 +104,7 @@ def run_agent(
         stop_policy=StopPolicy(meter if agent.speaks else None, agent.idle_timeout, program.reports_on_sigint),
     )
     try:
-        result = workspace.ask("agent", errand)
+        result = workspace.run_prompted("agent", prompted)
     except InterruptError:
         _settle(workspace.logs, note, meter.spend(was_cut=True, has_failed=True, stand_in=allowance.stand_in))
         raise

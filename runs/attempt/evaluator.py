@@ -1,35 +1,45 @@
-"""Judging several commits, many times each, in checkouts that no agent has touched."""
+"""The second half of an attempt: gate and score commits, in checkouts that no agent has touched."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from runs.attempt.workspace import Script, Workspace
+from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
 from runs.files import stamps
-from runs.git.repository import TOOL_CACHES
+from runs.git.repository import TOOL_CACHES, Repository
+from runs.git.slots import Pool
+from runs.process.shell import Shell
 from runs.scoring.parse import NoScoreError, Parser
 
 _FILES_ALWAYS_WATCHED = 2000
 
 
 class RejectedError(Exception):
+    """A commit has failed its setup, its gate or its scorer."""
+
     def __init__(self, commit: str, by: Literal["setup", "gate", "scorer"], reason: str) -> None:
         super().__init__(reason)
-        self.commit, self.by, self.reason = commit, by, reason
+        self.commit = commit
+        self.by = by
+        self.reason = reason
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """A command that prints a score, and the way to read it."""
+
     script: Script
     parser: Parser
     private_log: Path | None = None  # for a held-out scorer, which alone sees the hidden paths
 
     def run(self, workspace: Workspace) -> float:
-        """Raises NoScoreError, with the scorer's last words."""
-        log = self.private_log
-        result = workspace.run_held_out(self.script, log) if log else workspace.run("score", self.script)
+        """The score of the workspace's files. Raises NoScoreError, with the scorer's last words."""
+        if self.private_log:
+            result = workspace.run_held_out(self.script, self.private_log)
+        else:
+            result = workspace.run("score", self.script)
         if not result.ok:
             raise NoScoreError(result.failure_message("the scorer"))
         try:
@@ -40,88 +50,142 @@ class Scorer:
 
 @dataclass(frozen=True)
 class CommitToCheck:
+    """A commit, and where the output of its checks goes."""
+
     commit: str
     logs: Path
     has_passed: bool = False  # its gate then runs only for what it may build
+    gate_log: str = "gate"
 
 
 @dataclass
-class _Seat:
+class _Gated:
+    """A checkout of a commit that has been set up and has passed the gate."""
+
     workspace: Workspace
     files: stamps.Stamps | None = None  # as the scorer first found them, if they are watched
-    score: float | None = None
+    has_run_scorer: bool = False
+    score: float | None = None  # the latest
 
 
 class Evaluator:
-    """A commit is set up and gated once a sitting, and each run of a scorer finds its files as the first did."""
+    """A commit is set up and gated once a batch, and each run of a scorer finds its files as the first did."""
 
-    def __init__(self, another_workspace: Callable[[], Workspace], gate: Script | None) -> None:
-        self._another_workspace, self._gate = another_workspace, gate
+    def __init__(
+        self,
+        another_workspace: Callable[[], Workspace],
+        gate: Script | None,
+        warn: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.flaky: set[str] = set()  # the commits whose gate failed, and then passed
+        self._another_workspace = another_workspace
+        self._gate = gate
+        self._warn = warn
         self._idle: list[Workspace] = []
-        self._seats: dict[str, _Seat] = {}
-        self._clean_repeats = self._files = 0
+        self._gated: dict[str, _Gated] = {}
+        self._clean_repeats = 0
+        self._file_count = 0
 
     @contextmanager
-    def sitting(self) -> Iterator[None]:
+    def batch(self) -> Iterator[None]:
+        """Keep each commit's checkout for the length of the block, and tear them all down at its end."""
         try:
             yield
         finally:
-            self._clear()
+            self._close_all()
+
+    def gate(self, entry: CommitToCheck) -> None:
+        """Set the commit up and run the gate, within a batch. Raises RejectedError.
+
+        A red gate gets one more run in a clean checkout, which tells a flaky gate from a broken change.
+        """
+        try:
+            self._set_up_and_gate(entry, entry.gate_log)
+        except RejectedError:
+            if self._gate is None or entry.has_passed:
+                raise
+            self._set_up_and_gate(entry, f"{entry.gate_log}-rerun")
+            self.flaky.add(entry.commit)
+            self._warn("The gate failed, and then passed on the same files: it is flaky.")
 
     def score(self, entry: CommitToCheck, scorer: Scorer) -> float:
-        """One run, within a sitting. Raises RejectedError."""
-        seat = self._seats.get(entry.commit)
-        if seat and not self._restore(seat):
-            self._vacate(entry.commit)
-            seat = None
-        seat = seat or self._seat(entry)
+        """One run of the scorer, within a batch, after the gate. Raises RejectedError."""
+        gated = self._ready_to_score(entry)
         try:
-            score = scorer.run(seat.workspace)
+            score = scorer.run(gated.workspace)
         except NoScoreError as error:
             raise RejectedError(entry.commit, "scorer", str(error)) from None
-        if seat.score is not None:
-            self._clean_repeats = self._clean_repeats + 1 if score == seat.score else 0
-        seat.score = score
+        if gated.score is not None:
+            self._clean_repeats = self._clean_repeats + 1 if score == gated.score else 0
+        gated.score = score
         return score
 
-    def _seat(self, entry: CommitToCheck) -> _Seat:
+    def _set_up_and_gate(self, entry: CommitToCheck, log: str) -> None:
         # Two copies of what setup starts could share a port, and the wrong one would be measured.
-        if any(seat.workspace.has_services for seat in self._seats.values()):
-            self._clear()
+        if any(gated.workspace.has_services for gated in self._gated.values()):
+            self._close_all()
         workspace = self._idle.pop() if self._idle else self._another_workspace()
-        seat = self._seats[entry.commit] = _Seat(workspace)
+        self._gated[entry.commit] = _Gated(workspace)
         entry.logs.mkdir(parents=True, exist_ok=True)
         workspace.open(entry.commit, entry.logs)
-        if complaint := workspace.set_up():
-            self._vacate(entry.commit)
-            raise RejectedError(entry.commit, "setup", complaint)
-        if self._gate and not (gate := workspace.run("gate", self._gate)).ok and not entry.has_passed:
-            raise RejectedError(entry.commit, "gate", gate.failure_message("the gate"))
-        if not self._trusts():
-            seat.files = _stamp(workspace)
-            self._files = len(seat.files or ())
-        return seat
+        if failure := workspace.set_up():
+            self._close(entry.commit)
+            raise RejectedError(entry.commit, "setup", failure)
+        result = workspace.run(log, self._gate) if self._gate else None
+        if result and not result.ok and not entry.has_passed:
+            self._close(entry.commit)
+            raise RejectedError(entry.commit, "gate", result.failure_message("the gate"))
 
-    def _trusts(self) -> bool:
+    def _ready_to_score(self, entry: CommitToCheck) -> _Gated:
+        """The commit's checkout, with its files as the gate left them."""
+        gated = self._gated.get(entry.commit)
+        if gated and gated.has_run_scorer and not self._restore(gated):
+            self._close(entry.commit)
+        if entry.commit not in self._gated:
+            self.gate(entry)
+        gated = self._gated[entry.commit]
+        if not gated.has_run_scorer and not self._trusts_scorer():
+            gated.files = _stamp(gated.workspace)
+            self._file_count = len(gated.files or ())
+        gated.has_run_scorer = True
+        return gated
+
+    def _trusts_scorer(self) -> bool:
         """Watching walks every file. A large tree is spared that while the scorer repeats itself and leaves nothing."""
-        return self._files > _FILES_ALWAYS_WATCHED and self._clean_repeats > 0
+        return self._file_count > _FILES_ALWAYS_WATCHED and self._clean_repeats > 0
 
-    def _restore(self, seat: _Seat) -> bool:
-        """What one run leaves, such as a cache of its results, must not help the next."""
-        if seat.files is None:
-            return self._trusts()
-        if (found := _stamp(seat.workspace)) == seat.files:
+    def _restore(self, gated: _Gated) -> bool:
+        """Undo what the last run left, such as a cache of its results. False if that takes a new checkout."""
+        if gated.files is None:
+            return self._trusts_scorer()
+        found = _stamp(gated.workspace)
+        if found == gated.files:
             return True
         self._clean_repeats = -1
-        return found is not None and stamps.undo(seat.workspace.checkout.path, seat.files, found)
+        return found is not None and stamps.undo(gated.workspace.checkout.path, gated.files, found)
 
-    def _vacate(self, commit: str) -> None:
-        self._idle.append(self._seats.pop(commit).workspace)
-        self._idle[-1].close()
+    def _close(self, commit: str) -> None:
+        workspace = self._gated.pop(commit).workspace
+        self._idle.append(workspace)
+        workspace.close()
 
-    def _clear(self) -> None:
-        for commit in reversed(list(self._seats)):
-            self._vacate(commit)
+    def _close_all(self) -> None:
+        for commit in reversed(list(self._gated)):
+            self._close(commit)
+
+
+@contextmanager
+def open_evaluator(
+    repository: Repository, shell: Shell, config: WorkspaceConfig, gate: Script | None, warn: Callable[[str], None]
+) -> Iterator[Evaluator]:
+    """An evaluator that takes checkouts from the repository's pool as it needs them, and holds them to the end."""
+    pool = Pool(repository.root)
+    with ExitStack() as slots:
+
+        def another_workspace() -> Workspace:
+            return Workspace(repository, slots.enter_context(pool.take("judge")), shell, config, warn)
+
+        yield Evaluator(another_workspace, gate, warn)
 
 
 def _stamp(workspace: Workspace) -> stamps.Stamps | None:

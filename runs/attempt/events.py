@@ -1,11 +1,17 @@
 """The steps of an attempt, and events.jsonl, in which a runner tells of them."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 
+from runs.files import documents, journal
 from runs.files.documents import Document, Moment
+from runs.files.text import printable
 
 
 class Step(StrEnum):
+    """autorize reads these from state.json, so no value may be added."""
+
     IDLE = "Idle"
     ALLOCATE_ITER = "AllocateIter"
     CREATE_WORKTREE = "CreateWorktree"
@@ -22,15 +28,6 @@ class Step(StrEnum):
     RECORD = "Record"
     CHECK_DEADLINE = "CheckDeadline"
     DONE = "Done"
-
-
-class LoggedEvent(Document):
-    seq: int
-    ts: Moment
-    kind: str = "step"  # or record, note, warning, stop
-    iter: int | None = None
-    step: str | None = None
-    message: str = ""
 
 
 STEP_WORDS = {
@@ -51,3 +48,42 @@ STEP_WORDS = {
     Step.CHECK_DEADLINE: "Check the limits",
     Step.DONE: "Done",
 }
+
+
+class LoggedEvent(Document):
+    """One line of events.jsonl."""
+
+    seq: int
+    ts: Moment
+    kind: str = "step"  # or record, note, warning, stop
+    iter: int | None = None
+    step: str | None = None
+    message: str = ""
+
+
+Listener = Callable[[LoggedEvent], None]
+
+
+class EventLog:
+    """Appends to an events.jsonl, numbering on from its last line."""
+
+    def __init__(self, path: Path, listener: Listener = lambda event: None) -> None:
+        self._path = path
+        self._listener = listener
+        self._seq = int(journal.last(path).get("seq", 0))
+        self._has_written = False  # only a runner before this one can have left a torn line
+        self._warned: set[str] = set()
+
+    def emit(self, kind: str, message: str = "", **fields: object) -> None:
+        self._seq += 1
+        head = {"seq": self._seq, "ts": documents.now(), "kind": kind, "message": printable(message)}
+        event = LoggedEvent.model_validate({**head, **fields})
+        journal.append(self._path, event, durable=False, cut_torn=not self._has_written)
+        self._has_written = True
+        self._listener(event)
+
+    def warn(self, message: str, **fields: object) -> None:
+        """Log a warning, once: the same bad line of guidance is met at every prompt."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self.emit("warning", message, **fields)

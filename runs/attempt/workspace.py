@@ -19,8 +19,14 @@ from runs.process.shell import CommandResult, Shell, ShellCommand, StopPolicy
 
 @dataclass(frozen=True)
 class Script:
+    """A shell command, with its time limit in seconds."""
+
     command: str
     timeout: float
+
+    @classmethod
+    def if_given(cls, command: str, timeout: float) -> "Script | None":
+        return cls(command, timeout) if command else None
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class WorkspaceConfig:
     sandbox: Sandbox | None = None
     agent_env: Mapping[str, str] = field(default_factory=dict)  # its secrets are redacted from every command's output
     held_out: Sequence[Path] = ()  # the sandbox hides these from all but a held-out scorer
+    confines_agent: bool = True  # False where the sandbox is for setup, the checks and teardown alone
 
 
 @dataclass(frozen=True)
@@ -52,16 +59,21 @@ class PromptedCommand:
 
 
 class Workspace:
+    """A slot's checkout, and the commands that run in it."""
+
     def __init__(
-        self, repository: Repository, slot: Slot, shell: Shell, recipe: WorkspaceConfig, warn: Callable[[str], None]
+        self, repository: Repository, slot: Slot, shell: Shell, config: WorkspaceConfig, warn: Callable[[str], None]
     ) -> None:
-        self.checkout = Checkout(repository, slot.path / "tree", slot.path / "git", recipe.keep_paths)
+        self.checkout = Checkout(repository, slot.path / "tree", slot.path / "git", config.keep_paths)
         self.exchange = slot.path / "exchange"
-        self.secrets = Secrets(recipe.agent_env)
-        self.is_sandboxed = recipe.sandbox is not None
+        self.secrets = Secrets(config.agent_env)
+        self.is_sandboxed = config.sandbox is not None and config.confines_agent  # its agent
         self._repository = repository
-        self._slot, self._shell, self._recipe, self._warn = slot, shell, recipe, warn
-        self._prefix = "judge-" if slot.path.name.startswith("judge") else ""
+        self._slot = slot
+        self._shell = shell
+        self._config = config
+        self._warn = warn
+        self._prefix = "judge-" if slot.is_judges else ""
         self._claim: Claim
         self._owes_teardown = False
 
@@ -72,12 +84,13 @@ class Workspace:
     @property
     def has_services(self) -> bool:
         """Whether setup may have started something that runs until `close`."""
-        return bool(self._recipe.teardown) or self._shell.has_lingering
+        return bool(self._config.teardown) or self._shell.has_lingering
 
     def open(self, commit: str, logs: Path) -> None:
-        self._stake(Claim(tag=self._shell.tag, logs=logs, tip=commit))
+        """Claim the slot, and make its files those of `commit`. Output goes to the folder `logs`."""
+        self._set_claim(Claim(tag=self._shell.tag, logs=logs, tip=commit))
         remove(self._slot.path / "tmp")
-        self.checkout.reset(commit, self._recipe.branch)
+        self.checkout.reset(commit, self._config.branch)
 
     def reopen(self, claim: Claim) -> None:
         """Take up the use that a crash cut short, with the files as it left them."""
@@ -95,17 +108,17 @@ class Workspace:
         self.close()
 
     def set_up(self) -> str | None:
-        """What went wrong, if anything did."""
+        """Run setup, and return what went wrong, if anything did."""
         self._owes_teardown = True
-        if not self._recipe.setup:
+        if not self._config.setup:
             return None
-        result = self.run(f"{self._prefix}setup", self._recipe.setup, linger=True)
+        result = self.run(f"{self._prefix}setup", self._config.setup, linger=True)
         return None if result.ok else result.failure_message("setup")
 
     def mark_start(self) -> None:
-        """Whatever changes from here on is the agent's doing."""
-        before = self.checkout.snapshot() if self._recipe.setup else self._claim.tip
-        self._stake(self._claim.model_copy(update={"before": before}))
+        """Note the files as they are. Whatever changes from here on is the agent's doing."""
+        before = self.checkout.snapshot() if self._config.setup else self._claim.tip
+        self._set_claim(self._claim.model_copy(update={"before": before}))
 
     def capture(self) -> Candidate | None:
         """The agent's change, saved as `changes.diff`. None if no agent was started."""
@@ -116,77 +129,86 @@ class Workspace:
         return candidate.redact_diff(self.checkout.git, self.logs / "changes.diff", self.secrets)
 
     def run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
+        """Run a script in the checkout, with its output in NAME.stdout and NAME.stderr."""
         with plain_path(self._slot.path) as slot:
-            command = self._command(name, script, slot, environment.inherited(), linger=linger)
+            command = self._confined(self._command(name, script, slot, environment.inherited()), linger=linger)
             return self._shell.run(command, linger=linger, stoppable=stoppable)
 
     def run_held_out(self, script: Script, log: Path) -> CommandResult:
         """The one command that sees the held-out paths. Its output stays out of the attempt's folder."""
         env = {**environment.inherited(), "PAWL_REPOSITORY": str(self._repository.root)}
         with plain_path(self._slot.path) as slot:
-            return self._shell.run(replace(self._command("holdout", script, slot, env, sees_held_out=True), log=log))
+            command = self._confined(self._command("holdout", script, slot, env), sees_held_out=True)
+            return self._shell.run(replace(command, log=log))
 
-    def ask(self, name: str, errand: PromptedCommand) -> CommandResult:
+    def run_prompted(self, name: str, prompted: PromptedCommand) -> CommandResult:
         """Run a command that takes a prompt, with its placeholders filled in."""
         with plain_path(self._slot.path) as slot:
             if self.exchange.is_symlink() or not self.exchange.is_dir():
                 remove(self.exchange)
                 self.exchange.mkdir()
-            for file, content in {"prompt.md": errand.prompt, **errand.files}.items():
+            for file, content in {"prompt.md": prompted.prompt, **prompted.files}.items():
                 remove(self.exchange / file)
                 (self.exchange / file).write_text(content, encoding="utf-8")
             prompt_file = slot / "exchange/prompt.md"
             places = {"prompt_file": prompt_file, "workdir": slot / "tree", "exchange": slot / "exchange"}
-            script = replace(errand.script, command=fill(errand.script.command, {**places, "iter": errand.number}))
-            command = self._command(name, script, slot, errand.env, homes=errand.homes)
+            script = replace(
+                prompted.script, command=fill(prompted.script.command, {**places, "iter": prompted.number})
+            )
+            command = self._command(name, script, slot, prompted.env)
+            if self._config.confines_agent:
+                command = self._confined(command, homes=prompted.homes)
             return self._shell.run(
-                replace(command, stdin=prompt_file if errand.on_stdin else None, stop_policy=errand.stop_policy)
+                replace(command, stdin=prompt_file if prompted.on_stdin else None, stop_policy=prompted.stop_policy)
             )
 
     def close(self) -> None:
-        """Teardown runs after an interruption too: what setup started may not be a process of ours."""
-        if self._owes_teardown and self._recipe.teardown:
-            result = self.run(f"{self._prefix}teardown", self._recipe.teardown, stoppable=False)
+        """Tear down, and give up the claim. Also after an interruption: setup may have started more than processes."""
+        if self._owes_teardown and self._config.teardown:
+            result = self.run(f"{self._prefix}teardown", self._config.teardown, stoppable=False)
             if not result.ok:
                 self._warn(result.failure_message("teardown"))
         self._owes_teardown = False
         self._shell.end_lingering()
         self._slot.release()
 
-    def _stake(self, claim: Claim) -> None:
+    def _set_claim(self, claim: Claim) -> None:
         self._claim = claim
         self._slot.stake(claim)
 
-    def _command(
-        self,
-        name: str,
-        script: Script,
-        slot: Path,
-        env: Mapping[str, str],
-        *,
-        homes: Sequence[Path] = (),
-        linger: bool = False,
-        sees_held_out: bool = False,
-    ) -> ShellCommand:
+    def _command(self, name: str, script: Script, slot: Path, env: Mapping[str, str]) -> ShellCommand:
         self.checkout.be_a_folder()
         env = {
             **env,
-            self._recipe.workdir_var: str(slot / "tree"),
+            self._config.workdir_var: str(slot / "tree"),
             "PWD": str(slot / "tree"),
             # With the throw-away .git deleted, git must not find a repository further up.
             "GIT_CEILING_DIRECTORIES": str(self._slot.path),
         }
-        command = ShellCommand(script.command, slot / "tree", env, script.timeout, self.logs / name, self.secrets)
-        if not (sandbox := self._recipe.sandbox):
+        return ShellCommand(script.command, slot / "tree", env, script.timeout, self.logs / name, self.secrets)
+
+    def _confined(
+        self, command: ShellCommand, *, homes: Sequence[Path] = (), linger: bool = False, sees_held_out: bool = False
+    ) -> ShellCommand:
+        """The command inside the sandbox, if there is one. `homes` is what an agent's program must write."""
+        sandbox = self._config.sandbox
+        if sandbox is None:
             return command
-        for folder in (self.exchange, self._slot.path / "tmp", *(home for home in homes if home.suffix != ".json")):
+        tmp = self._slot.path / "tmp"
+        for folder in (self.exchange, tmp, *(home for home in homes if home.suffix != ".json")):
             folder.mkdir(parents=True, exist_ok=True)
-        shown, hidden = (self._recipe.held_out, ()) if sees_held_out else ((), self._recipe.held_out)
-        wrapper = replace(sandbox, hidden=[*sandbox.hidden, *hidden], writable=[*sandbox.writable, *homes]).wrapper(
+        shown = [self._repository.git_dir / "objects"]
+        hidden = list(sandbox.hidden)
+        if sees_held_out:
+            shown += self._config.held_out
+        else:
+            hidden += self._config.held_out
+        program_folders = [command.env.get("HOME", "/"), *command.env.get("PATH", "").split(":")]
+        wrapper = Sandbox(hidden, [*sandbox.writable, *homes]).wrapper(
             own=[self.checkout.path, self.exchange],
-            tmp=self._slot.path / "tmp",
-            shown=[self._repository.git_dir / "objects", *shown],
-            near=[slot, self._repository.root, *map(Path, [env.get("HOME", "/"), *env.get("PATH", "").split(":")])],
+            tmp=tmp,
+            shown=shown,
+            near=[command.cwd.parent, self._repository.root, *map(Path, program_folders)],
             linger=linger,
         )
-        return replace(command, wrapper=wrapper, env={**env, "TMPDIR": "/tmp"})
+        return replace(command, wrapper=wrapper, env={**command.env, "TMPDIR": "/tmp"})

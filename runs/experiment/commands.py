@@ -65,16 +65,16 @@ def stop(folder: Folder, *, now: bool) -> None:
         raise ConflictError(f"{folder.name} is not running (it is {found.status}), so there is nothing to stop.")
 
 
-def check(plan: RunContext, inbox: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
+def check(context: RunContext, stop_listener: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
     """Measure the code that a run would start from, and say how long a run takes. Leaves the experiment's files."""
-    shell = Shell(f"PAWL_RUN_{uuid4().hex}", inbox.is_urgent)
+    shell = Shell(f"PAWL_RUN_{uuid4().hex}", stop_listener.is_urgent)
     with (
-        open_samplers(plan.folder, plan.repository, plan.config, shell, warn) as bench,
+        open_samplers(context.folder, context.repository, context.config, shell, warn) as samplers,
         scratch_folder() as logs,
     ):
         try:
-            found = bench.calibrate(CommitToCheck(plan.tip, logs)), bench.seconds_a_run
-            bench.try_holdout(plan.tip)
+            found = samplers.calibrate(CommitToCheck(context.tip, logs)), samplers.seconds_a_run
+            samplers.try_holdout(context.tip)
             return found
         finally:
             shell.end_lingering()
@@ -84,7 +84,7 @@ def clean(folder: Folder, *, remove_worktrees: bool, warn: Callable[[str], None]
     """Delete the repository's idle checkouts, and perhaps the kept copies. Returns how many of each."""
     with take_lock(folder):
         descendants.end(lambda: recovery.leftovers(folder))
-        recovery.salvage(folder, load_config(folder).recipe(folder), Shell(folder.tag, lambda: False), warn)
+        recovery.salvage(folder, load_config(folder).workspace_config(folder), Shell(folder.tag, lambda: False), warn)
         copies = list(folder.path.glob("iter-*/wt")) if remove_worktrees else []
         repository = Repository(folder.root)
         linked = repository.git.entries("worktree", "list", "--porcelain", "-z")

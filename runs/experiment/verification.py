@@ -109,13 +109,13 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
     shell, logs = Shell(tag, must_stop), folder.path / "measurement"
     try:
         with (
-            open_samplers(folder, Repository(folder.root), config, shell, warn) as bench,
-            bench.sitting(),
-            bench.alone(),
+            open_samplers(folder, Repository(folder.root), config, shell, warn) as samplers,
+            samplers.batch(),
+            samplers.alone(),
         ):
             new, old = (
-                bench.sampler(CommitToCheck(best, logs / "best")),
-                bench.sampler(CommitToCheck(base, logs / "baseline", has_passed=True)),
+                samplers.sampler(CommitToCheck(best, logs / "best")),
+                samplers.sampler(CommitToCheck(base, logs / "baseline", has_passed=True)),
             )
             result = compare(new, old, objective.direction, exact=not state.noise, fewest=fewest, hurried=hurry())
     except RejectedError as error:

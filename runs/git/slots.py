@@ -31,6 +31,10 @@ class Slot:
     path: Path
 
     @property
+    def is_judges(self) -> bool:
+        return self.path.name.startswith("judge")
+
+    @property
     def claim(self) -> Claim | None:
         with suppress(PawlError):  # torn by a power cut, which also ended whatever it stood for
             return documents.load(self.path / "claim.json", Claim)

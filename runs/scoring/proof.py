@@ -58,7 +58,7 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class Duel:
+class Proof:
     finding: Finding
     samples: list[float]  # the candidate's
     rival_samples: list[float]  # the incumbent's, taken in turn with them. Empty for an exact scorer
@@ -83,7 +83,7 @@ def lead(new: float, old: float, direction: Direction) -> float:
     return clip(old - new if direction == "min" else new - old)
 
 
-def duel(
+def prove_gain(
     candidate: Sampler,
     incumbent: Sampler,
     noise: Noise,
@@ -91,14 +91,14 @@ def duel(
     alone: Callable[[], AbstractContextManager[object]] = nullcontext,
     *,
     is_stale: bool = False,
-) -> Duel:
+) -> Proof:
     """`noise` holds at least one score of the incumbent. Noisy runs are made inside `alone`.
 
     `is_stale` says that the incumbent last ran so long ago that the machine may have changed since.
     """
     if noise.is_exact:
         settled = _by_repeating(candidate, incumbent if is_stale else None, noise, rules)
-        if isinstance(settled, Duel):
+        if isinstance(settled, Proof):
             return settled
         noise = settled
     pairs, finding = Pairs(rules.direction), None
@@ -109,15 +109,15 @@ def duel(
     noise = noise.with_best(pairs.old)
     if not _is_far(pairs.new, pairs.old, noise):
         noise = noise.with_gaps(pairs.new)
-    return Duel(finding, pairs.new, pairs.old, _estimate(pairs, noise), noise)
+    return Proof(finding, pairs.new, pairs.old, _estimate(pairs, noise), noise)
 
 
-def single_run(score: float, best: float, rules: Rules) -> Duel:
+def single_run(score: float, best: float, rules: Rules) -> Proof:
     """What one run says, if it is taken at its word."""
     gain = lead(score, best, rules.direction)
     is_enough = gain >= rules.min_gain or math.isclose(gain, rules.min_gain)
     finding = Finding.NO_GAIN if gain <= 0 else Finding.GAIN if is_enough else Finding.TOO_SMALL
-    return Duel(finding, [score], [], Interval.around(gain), Noise())
+    return Proof(finding, [score], [], Interval.around(gain), Noise())
 
 
 def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
@@ -149,7 +149,7 @@ def smallest_provable(noise: Noise, rules: Rules) -> float:
     return rules.min_gain + errors * math.sqrt(2 / rules.max_samples) * noise.deviation
 
 
-def _by_repeating(candidate: Sampler, incumbent: Sampler | None, noise: Noise, rules: Rules) -> Duel | Noise:
+def _by_repeating(candidate: Sampler, incumbent: Sampler | None, noise: Noise, rules: Rules) -> Proof | Noise:
     """For a scorer that has always repeated itself. If it stops doing so, what is now known of its noise."""
     best, samples = noise.scores[-1], [candidate()]
     first = single_run(samples[0], best, rules)

@@ -1,4 +1,4 @@
-"""Whether a score is a gain."""
+"""Comparing two scores, and printing one."""
 
 import sys
 from typing import Literal

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from runs.scoring.comparison import compare
 from runs.scoring.noise import learn
-from runs.scoring.proof import Finding, Rules, duel
+from runs.scoring.proof import Finding, Rules, prove_gain
 
 # Each gives the error of one run, from a random source and the number of runs before it.
 SCORERS = {
@@ -41,7 +41,7 @@ class Experiment:
     def attempt(self, gain=0):
         """Whether it was kept, and the scorer runs that it took."""
         before = self.runs
-        result = duel(self.sampler(self.best - gain), self.sampler(self.best), self.noise, self._rules)
+        result = prove_gain(self.sampler(self.best - gain), self.sampler(self.best), self.noise, self._rules)
         kept = result.finding is Finding.GAIN
         self.noise, self.best = (result.noise_if_kept, self.best - gain) if kept else (result.noise, self.best)
         return kept, self.runs - before

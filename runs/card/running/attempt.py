@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from runs.attempt.agent import spend_in
 from runs.attempt.events import Step
+from runs.attempt.produce import Product
+from runs.attempt.workspace import Workspace
 from runs.card.records.context import ContextState, state_after
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.running import gate, landing, read_only_roles, work
-from runs.card.running.session import AttemptSession
+from runs.card.running.session import AttemptSession, stopped
 from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
 from runs.files.remove import remove
@@ -19,91 +21,120 @@ from runs.process import descendants
 
 
 def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
-    """The caller holds the attempt's lock."""
+    """Carry out the folder's packet, and write its result. The caller holds the attempt's lock."""
     packet = documents.load(folder.packet, Packet)
     assert packet
     has_died = folder.context.exists()
-    site = AttemptSession(folder, packet, is_signalled)
-    report = None
+    session = AttemptSession(folder, packet, is_signalled)
+    commit = None
     try:
-        report = _salvage(site) if has_died else _begin(site)
-        report = gate.check(site, report) if packet.kind in (Kind.WORK, Kind.LAND) else report
+        report = _salvage(session) if has_died else _begin(session)
+        commit = report.commit
+        if packet.kind in (Kind.WORK, Kind.LAND):
+            report = gate.check(session, report)
     except InterruptError:
-        report = Report(end=End.STOPPED, notes="it was stopped", commit=report and report.commit)
+        report = stopped()
+        report.commit = commit
     except TooLargeError as error:
         report = Report(end=End.FAILED, notes=f"the change is dropped: {error}")
     except (PawlError, OSError) as error:
-        report = Report(end=End.LOST, notes=explain(error), commit=report and report.commit)
+        report = Report(end=End.LOST, notes=explain(error), commit=commit)
     finally:
-        site.shell.end_lingering()
-    _finish(site, report)
+        session.shell.end_lingering()
+    _write_result(session, _pin(session, report))
 
 
-def _begin(site: AttemptSession) -> Report:
-    packet, context = site.packet, site.context
-    context.iteration_count, context.max_iterations = packet.attempt, packet.max_attempts
-    context.variables = packet.variables
-    context.metadata |= packet.model_dump(
-        mode="json", include={"mission", "card", "kind", "lane", "generation", "epoch"}
-    )
-    if not context.history:
-        context.enter(ContextState.CREATED, "the card's first attempt")
-    at_work = (
-        ContextState.AUDITOR_EXECUTING if packet.kind in (Kind.REVIEW, Kind.RECOVER) else ContextState.WORKER_EXECUTING
-    )
-    site.enter(context.state if packet.kind is Kind.LAND else at_work, packet.reason or f"{packet.kind} begins")
+def _begin(session: AttemptSession) -> Report:
+    packet = session.packet
+    _enter_context(session)
     if packet.remote:
-        repository = site.repository if packet.repository else remote.clone(packet.remote)
+        repository = session.repository if packet.repository else remote.clone(packet.remote)
         remote.fetch(repository, packet.remote, filter(None, (packet.base, packet.origin, *packet.work.values())))
     if packet.agent:
-        packet.agent.require_runnable(site.repository.root, "The mission", f"roles.{packet.role}")
-    return {Kind.WORK: work.work, Kind.LAND: landing.merge}.get(packet.kind, read_only_roles.read)(site)
+        packet.agent.require_runnable(session.repository.root, "The mission", f"roles.{packet.role}")
+    if packet.kind is Kind.WORK:
+        return work.work(session)
+    if packet.kind is Kind.LAND:
+        return landing.merge(session)
+    return read_only_roles.read(session)
 
 
-def _salvage(site: AttemptSession) -> Report:
-    folder, packet = site.folder, site.packet
+def _enter_context(session: AttemptSession) -> None:
+    """Write context.json, by which a later runner knows that this one began."""
+    packet = session.packet
+    context = session.context
+    context.iteration_count = packet.attempt
+    context.max_iterations = packet.max_attempts
+    context.variables = packet.variables
+    about = {"mission", "card", "kind", "lane", "generation", "epoch"}
+    context.metadata |= packet.model_dump(mode="json", include=about)
+    if not context.history:
+        context.enter(ContextState.CREATED, "the card's first attempt")
+    if packet.kind is Kind.LAND:
+        state = context.state
+    elif packet.kind in (Kind.REVIEW, Kind.RECOVER):
+        state = ContextState.AUDITOR_EXECUTING
+    else:
+        state = ContextState.WORKER_EXECUTING
+    session.enter(state, packet.reason or f"{packet.kind} begins")
+
+
+def _salvage(session: AttemptSession) -> Report:
+    folder = session.folder
     descendants.end(lambda: descendants.tagged(folder.tag))
-    site.warn("The runner died. Another is saving what it left.")
+    session.warn("The runner died. Another is saving what it left.")
     report = documents.load(folder.unchecked, Report)
-    for slot, claim in site.pool.claimed_by(folder.tag):
-        workspace = site.workspace(slot, "agent")
+    for slot, claim in session.pool.claimed_by(folder.tag):
+        workspace = session.workspace(slot, "judge" if slot.is_judges else "agent")
         workspace.reopen(claim)
         try:
             if report is None and (folder.path / "agent.json").exists():
-                if packet.kind is Kind.WORK:
-                    report = work.keep(site, workspace, work.answer(site, workspace, None))
-                else:
-                    report = read_only_roles.answer(site, workspace, None)
+                report = _salvage_agents_work(session, workspace)
         finally:
-            site.put_away(workspace)
+            session.put_away(workspace)
     return report or Report(end=End.LOST, notes="the runner died, and left no agent's work", reclaimed=True)
 
 
-def _finish(site: AttemptSession, report: Report) -> None:
-    folder, packet = site.folder, site.packet
+def _salvage_agents_work(session: AttemptSession, workspace: Workspace) -> Report:
+    if session.packet.kind is not Kind.WORK:
+        return read_only_roles.answer(session, workspace, None)
+    product = Product(work.answer(session, workspace, None))
+    session.producer(workspace).capture(product)
+    return work.save(session, product)
+
+
+def _pin(session: AttemptSession, report: Report) -> Report:
+    """Give the report's commit a ref, here and on the remote, so that git keeps it."""
+    packet = session.packet
     if report.commit:
         try:
-            site.repository.git("update-ref", "--no-deref", packet.pin, report.commit)
+            session.repository.git("update-ref", "--no-deref", packet.pin, report.commit)
             if packet.remote:
-                remote.push(site.repository, packet.remote, report.commit, packet.pin)
+                remote.push(session.repository, packet.remote, report.commit, packet.pin)
         except (PawlError, OSError) as error:
-            report = Report(end=End.LOST, notes=explain(error))
-    report.notes = site.secrets.redact(printable(report.notes))
-    report.spend = spend_in(folder.path, packet.budgets.stand_in)
-    if report.end in (End.CRASHED, End.UNCLEAR) and (reached := packet.budgets.share.reached(report.spend.charged)):
+            return Report(end=End.LOST, notes=explain(error))
+    return report
+
+
+def _write_result(session: AttemptSession, report: Report) -> None:
+    folder = session.folder
+    budgets = session.packet.budgets
+    report.notes = session.secrets.redact(printable(report.notes))
+    report.spend = spend_in(folder.path, budgets.stand_in)
+    report.agent_exit = session.agent_exit
+    report.diff_lines = count_lines(folder.diff)
+    if report.end in (End.CRASHED, End.UNCLEAR) and (reached := budgets.share.reached(report.spend.charged)):
         report.end = End.STOPPED
         report.halt = Halt.BUDGET
         report.reclaimed = False
         report.notes = f"it was stopped at its share of the budget ({reached})"
-    report.agent_exit = site.agent_exit
-    report.diff_lines = count_lines(folder.diff)
     if report.result:
-        site.context.worker_result = report.result.model_dump(mode="json", exclude={"follow_ups"})
+        session.context.worker_result = report.result.model_dump(mode="json", exclude={"follow_ups"})
     if report.summary:
         (folder.path / "summary.md").write_text(report.summary + "\n", encoding="utf-8")
-    site.enter(state_after(packet, report), report.notes)
-    site.step(Step.DONE)
-    report.context = site.context.model_dump(mode="json")
+    session.enter(state_after(session.packet, report), report.notes)
+    session.step(Step.DONE)
+    report.context = session.context.model_dump(mode="json")
     remove(folder.scratch)
     documents.save(folder.result, report)
     folder.unchecked.unlink(missing_ok=True)

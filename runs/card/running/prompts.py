@@ -64,7 +64,12 @@ def build_prompt(packet: Packet, result_file: Path, *, diffs: Mapping[str, str] 
 
 
 def conflict_note(paths: list[str]) -> str:
-    return f"The earlier work conflicts with what has landed since. Resolve the conflict markers in {join_truncated(paths, 50)}."
+    listed = join_truncated(paths, 50)
+    return f"The earlier work conflicts with what has landed since. Resolve the conflict markers in {listed}."
+
+
+def protected_note(paths: list[str]) -> str:
+    return f"Don't change {join_truncated(paths, 50)}, which the checks name. A change there is dropped."
 
 
 def _finding(packet: Packet) -> str:

@@ -1,11 +1,11 @@
 """The read-only roles: the auditor, the reader of a crashed attempt's work, and the planner."""
 
 from runs.attempt.agent import AgentRun
-from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.card.records.packet import End, Kind, Report
 from runs.card.records.results import Answer, AuditorResult, PlannerResult, RecoveryResult, RefusedError
-from runs.card.running.session import AttemptSession, providers_fault
+from runs.card.running.session import AttemptSession, providers_fault, stopped
+from runs.files import documents
 from runs.files.text import excerpt
 
 _DIFF_BYTES = 200_000
@@ -14,50 +14,86 @@ _ANSWERS: dict[Kind, tuple[type[Answer], str]] = {
     Kind.RECOVER: (RecoveryResult, "finding"),
     Kind.PLAN: (PlannerResult, "plan"),
 }
+_VERDICTS = {"DONE": End.COMPLETE, "RETRY": End.RETRY, "IMPOSSIBLE": End.IMPOSSIBLE}
+_FINDINGS = {"success": End.COMPLETE, "partial": End.PARTIAL, "failed": End.FAILED}
 
 
-def read(site: AttemptSession) -> Report:
-    packet, diffs, notes = site.packet, {}, []
-    is_a_choice = len(packet.work) > 1
-    for lane, commit in packet.work.items():
-        path = site.folder.path / f"changes-{lane}.diff" if is_a_choice else site.folder.diff
-        change, room = site.save_change(commit, path), _DIFF_BYTES // len(packet.work)
+def read(session: AttemptSession) -> Report:
+    """Show the agent the work that the packet names, and report its answer."""
+    packet = session.packet
+    diffs, diff_notes = _diffs(session)
+    commits = list(packet.work.values())
+    start = commits[0] if len(commits) == 1 else packet.base
+
+    def run_reader(workspace: Workspace, notes: list[str]) -> Report:
+        return answer(session, workspace, session.run_agent(workspace, notes=diff_notes + notes, diffs=diffs))
+
+    with session.produce(start, run_reader) as product:
+        report = product.result or stopped()
+        documents.save(session.folder.unchecked, report, durable=False)  # a crash in teardown must not cost the answer
+    return report
+
+
+def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) -> Report:
+    """What the agent has answered. `run` is None if its runner died."""
+    kind, what = _ANSWERS[session.packet.kind]
+    finder = session.finder(kind)
+    result_file = session.result_file(workspace)
+    why = run.failure_message("the agent") if run else "the runner died"
+    try:
+        stated = finder.stated(result_file)
+        found = stated or finder.logged()
+    except RefusedError as error:
+        stated = found = None
+        why = str(error)
+    inferred = stated is None
+    is_unwritten_pass = isinstance(found, AuditorResult) and found.verdict == "DONE" and not result_file.exists()
+    if is_unwritten_pass and not _ended_on_its_verdict(session, run, inferred=inferred):
+        found = None
+    if fault := providers_fault(run, has_answer=found is not None):
+        return fault
+    if found is None:
+        return Report(end=End.UNCLEAR, notes=f"no clear {what}: {why}", reclaimed=not run)
+    if isinstance(found, AuditorResult):
+        session.context.auditor_result = found.model_dump(mode="json")
+    return _reported(found, inferred=inferred)
+
+
+def _diffs(session: AttemptSession) -> tuple[dict[str, str], list[str]]:
+    """The diffs for the prompt, by lane where there is a choice, and a note on each that is cut short."""
+    work = session.packet.work
+    diffs = {}
+    notes = []
+    for lane, commit in work.items():
+        is_a_choice = len(work) > 1
+        path = session.folder.path / f"changes-{lane}.diff" if is_a_choice else session.folder.diff
+        change = session.save_change(commit, path)
+        room = _DIFF_BYTES // len(work)
         diffs[lane if is_a_choice else ""] = excerpt(path, room)
         if path.stat().st_size > room:
             notes.append(f"The change {lane} is cut short below. All of it: git diff {change.parent} {commit}")
-    start = packet.base if is_a_choice else next(iter(packet.work.values()), packet.base)
-    site.step(Step.CREATE_WORKTREE)
-    with site.checkout("agent", start) as workspace:
-        notes += site.set_up(workspace, start)
-        return answer(site, workspace, site.ask(workspace, notes=notes, diffs=diffs))
+    return diffs, notes
 
 
-def answer(site: AttemptSession, workspace: Workspace, run: AgentRun | None) -> Report:
-    """`run` is None if its runner died."""
-    kind, what = _ANSWERS[site.packet.kind]
-    finder, inferred = site.finder(kind), False
-    why = run.failure_message("the agent") if run else "the runner died"
-    try:
-        if not (found := finder.stated(site.result_file(workspace))):
-            found, inferred = finder.logged(), True
-    except RefusedError as error:
-        found, why = None, str(error)
-    if isinstance(found, AuditorResult) and found.verdict == "DONE" and not site.result_file(workspace).exists():
-        # A pass that wasn't written down counts only from an auditor that ended well, and didn't go on to say more.
-        went_on = inferred and site.packet.agent and site.packet.agent.speaks
-        found = found if run and run.result.ok and not went_on else None
-    if fault := providers_fault(run, has_answer=found is not None):
-        return fault
+def _ended_on_its_verdict(session: AttemptSession, run: AgentRun | None, *, inferred: bool) -> bool:
+    """A pass that wasn't written down counts only from an auditor that ended well, and didn't go on to say more."""
+    agent = session.packet.agent
+    went_on = inferred and agent is not None and agent.speaks is not None
+    return run is not None and run.result.ok and not went_on
+
+
+def _reported(found: Answer, *, inferred: bool) -> Report:
     if isinstance(found, AuditorResult):
-        site.context.auditor_result = found.model_dump(mode="json")
-        end = {"DONE": End.COMPLETE, "RETRY": End.RETRY, "IMPOSSIBLE": End.IMPOSSIBLE}[found.verdict]
-        feedback = found.feedback or found.reason
-        notes = f"the auditor says {found.verdict}" + ", by its log" * inferred
-        return Report(end=end, notes=notes, summary=feedback, winner=found.winner, inferred=inferred)
+        notes = f"the auditor says {found.verdict}"
+        if inferred:
+            notes += ", by its log"
+        summary = found.feedback or found.reason
+        return Report(
+            end=_VERDICTS[found.verdict], notes=notes, summary=summary, winner=found.winner, inferred=inferred
+        )
     if isinstance(found, RecoveryResult):
-        end = {"success": End.COMPLETE, "partial": End.PARTIAL, "failed": End.FAILED}[found.result]
-        return Report(end=end, notes=f"the recovery read says {found.result}", summary=found.summary, inferred=inferred)
-    if isinstance(found, PlannerResult):
-        notes = f"the planner proposes {len(found.cards)} cards"
-        return Report(end=End.COMPLETE, notes=notes, summary=found.summary, cards=found.cards, inferred=inferred)
-    return Report(end=End.UNCLEAR, notes=f"no clear {what}: {why}", reclaimed=not run)
+        notes = f"the recovery read says {found.result}"
+        return Report(end=_FINDINGS[found.result], notes=notes, summary=found.summary, inferred=inferred)
+    assert isinstance(found, PlannerResult)
+    notes = f"the planner proposes {len(found.cards)} cards"
+    return Report(end=End.COMPLETE, notes=notes, summary=found.summary, cards=found.cards, inferred=inferred)

@@ -1,4 +1,4 @@
-"""What every kind of attempt works with: its files, the repository, checkouts and the agent."""
+"""What every kind of attempt at a card works with: its files, the repository, checkouts and the agent."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from runs.agents.budget import Caps
 from runs.agents.failures import REMEDIES
-from runs.attempt.agent import AgentRun, Allowance, run_agent
-from runs.attempt.events import LoggedEvent, Step
+from runs.attempt.agent import AgentRun, Allowance
+from runs.attempt.events import EventLog, Step
+from runs.attempt.path_rules import protected_files
+from runs.attempt.produce import Producer, Product, T
+from runs.attempt.sandboxing import sandbox_for
 from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
 from runs.card.records.context import Context, ContextState
 from runs.card.records.folder import AttemptFolder
@@ -17,36 +19,38 @@ from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.records.results import A, Finder
 from runs.card.running.prompts import build_prompt
 from runs.errors import PawlError
-from runs.experiment.records.folder import own_places
-from runs.files import documents, journal
+from runs.files import documents
 from runs.files.sweep import sweep
-from runs.files.text import excerpt, printable
+from runs.files.text import excerpt
 from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.git.merge import between
 from runs.git.private import private_git
 from runs.git.repository import Repository
 from runs.git.slots import Pool, Role, Slot
-from runs.process import environment, sandbox
+from runs.process import sandbox
 from runs.process.secrets import Secrets
 from runs.process.shell import Shell
+
+_CONFLICT_MARKER = re.compile(rb"\+<{7} [0-9a-f]{40}")
 
 
 class AttemptSession:
     def __init__(self, folder: AttemptFolder, packet: Packet, is_signalled: Callable[[], bool]) -> None:
-        self.folder, self.packet = folder, packet
+        self.folder = folder
+        self.packet = packet
         self.repository = Repository(packet.root)
         self.shell = Shell(folder.tag, lambda: is_signalled() or self._is_asked_to_stop())
         self.pool = Pool(self.repository.root)
         self.secrets = Secrets(packet.agent.environment() if packet.agent else {})
         self.context = documents.load(folder.context, Context) or Context.model_validate(packet.context)
         self.agent_exit: int | None = None
+        self._events = EventLog(folder.events)
         self._step = Step.IDLE
-        self._seq = int(journal.last(folder.events).get("seq", 0))
 
     @cached_property
     def git(self) -> Git:
-        """Over the user's objects, without their merge drivers, diff settings or index."""
+        """Git over the user's objects, without their merge drivers, diff settings or index."""
         return private_git(self.repository, self.folder.scratch / "git", self.folder.scratch)
 
     @cached_property
@@ -55,10 +59,19 @@ class AttemptSession:
         former = [commit for commit in self.packet.former_tips if self.repository.resolve(commit)]
         return self.commit(f"{self.packet.base}^{{tree}}", self.packet.base, *former) if former else self.packet.base
 
+    @cached_property
+    def protected(self) -> list[str]:
+        """The files on the tip that this card may not change."""
+        protection = self.packet.protection
+        if not any(protection.commands):
+            return []
+        tracked = set(self.git.entries("ls-tree", "-r", "-z", "--name-only", self.packet.base))
+        return protected_files(protection.commands, tracked, protection.exempt_paths)
+
     def has_conflict_markers(self) -> bool:
-        """In the saved diff. Only those of Pawl's own merges count, which name a commit."""
+        """Whether the saved diff adds any. Only those of Pawl's own merges count, which name a commit."""
         with self.folder.diff.open("rb") as diff:
-            return any(map(re.compile(rb"\+<{7} [0-9a-f]{40}").match, diff))
+            return any(map(_CONFLICT_MARKER.match, diff))
 
     def enter(self, state: ContextState, reason: str) -> None:
         self.context.enter(state, reason)
@@ -66,37 +79,46 @@ class AttemptSession:
 
     def step(self, step: Step) -> None:
         self._step = step
-        self._emit("step", step=step)
+        self._events.emit("step", step=step)
 
     def note(self, message: str) -> None:
-        self._emit("note", message=message)
+        self._events.emit("note", message)
 
     def warn(self, message: str) -> None:
-        self._emit("warning", message=message)
+        self._events.warn(message)
+
+    def workspace_config(self, role: Role) -> WorkspaceConfig:
+        """Setup and teardown run what other agents wrote, so they may be confined where this agent is not."""
+        checks = self.packet.checks
+        agent = self.packet.agent
+        confines_agent = role == "agent" and agent is not None and agent.sandbox
+        writable = agent.sandbox_paths if agent and confines_agent else checks.sandbox_paths
+        if writable is not None and (why_not := sandbox.unavailable_reason()):
+            raise PawlError(f"The mission asks for a sandbox, and {why_not}.")
+        return WorkspaceConfig(
+            self.packet.branch,
+            (agent and agent.workdir_var) or "PAWL_WORKDIR",
+            setup=Script.if_given(checks.setup, checks.setup_timeout),
+            teardown=Script.if_given(checks.teardown, checks.teardown_timeout),
+            keep_paths=checks.keep_paths,
+            sandbox=None if writable is None else sandbox_for(self.repository.root, writable),
+            agent_env=agent.environment() if agent else {},
+            confines_agent=confines_agent,
+        )
 
     def workspace(self, slot: Slot, role: Role) -> Workspace:
-        packet, root = self.packet, self.repository.root
-        checks, agent = packet.checks, packet.agent if role == "agent" else None
-        paths = checks.sandbox_paths if agent is None else agent.sandbox_paths if agent.sandbox else None
-        if paths is not None and (why_not := sandbox.unavailable_reason()):
-            raise PawlError(f"The mission asks for a sandbox, and {why_not}.")
-        recipe = WorkspaceConfig(
-            packet.branch,
-            (packet.agent and packet.agent.workdir_var) or "PAWL_WORKDIR",
-            setup=Script(checks.setup, checks.setup_timeout) if checks.setup else None,
-            keep_paths=checks.keep_paths,
-            sandbox=None if paths is None else sandbox.Sandbox(own_places(root), environment.places(root, paths)),
-            agent_env=packet.agent.environment() if packet.agent else {},
-        )
-        return Workspace(self.repository, slot, self.shell, recipe, self.warn)
+        return Workspace(self.repository, slot, self.shell, self.workspace_config(role), self.warn)
+
+    def producer(self, workspace: Workspace) -> Producer:
+        return Producer(workspace, self.step, writes=self.packet.kind is Kind.WORK and self.packet.phase.writes)
 
     @contextmanager
-    def checkout(self, role: Role, commit: str) -> Iterator[Workspace]:
+    def take_workspace(self, role: Role) -> Iterator[Workspace]:
+        """A checkout from the pool. It is given back whatever happens: no later runner would salvage it."""
         with self.pool.take(role) as slot:
             workspace = self.workspace(slot, role)
             sweep(workspace.exchange, self.note, self.warn)
             try:
-                workspace.open(commit, self.folder.path)
                 yield workspace
             finally:
                 self.put_away(workspace)
@@ -105,35 +127,44 @@ class AttemptSession:
         workspace.close()
         sweep(workspace.exchange, lambda message: None, self.warn)
 
-    def set_up(self, workspace: Workspace, commit: str) -> list[str]:
-        """Notes for the prompt. Only on untouched code is a failure the machine's."""
-        self.step(Step.RUN_SETUP)
-        complaint = workspace.set_up()
-        if complaint and commit == self.packet.base:
-            raise PawlError(f"On untouched code, {complaint}")
-        return [f"In this checkout, {complaint}"] if complaint else []
+    @contextmanager
+    def produce(self, start: str, work: Callable[[Workspace, list[str]], T]) -> Iterator[Product[T]]:
+        """Run `work` in a checkout of `start`, with notes for its prompt.
+
+        Only on untouched code is a failure of setup the machine's. On earlier work, the agent is told of it.
+        """
+        with self.take_workspace("agent") as workspace:
+
+            def with_notes(setup_failure: str | None) -> T:
+                return work(workspace, [f"In this checkout, {setup_failure}"] if setup_failure else [])
+
+            producer = self.producer(workspace)
+            with producer.produce(
+                start, self.folder.path, with_notes, needs_setup=start == self.packet.base
+            ) as product:
+                if product.setup_failure:
+                    raise PawlError(f"On untouched code, {product.setup_failure}")
+                yield product
 
     def result_file(self, workspace: Workspace) -> Path:
         return workspace.exchange / f"phase_result_{self.packet.card}_{self.packet.phase_name}.json"
 
-    def ask(self, workspace: Workspace, *, notes: Sequence[str], diffs: Mapping[str, str] = {}) -> AgentRun:
-        packet, budgets = self.packet, self.packet.budgets
+    def run_agent(self, workspace: Workspace, *, notes: Sequence[str], diffs: Mapping[str, str] = {}) -> AgentRun:
+        """Run the packet's agent on the prompt of its role."""
+        packet = self.packet
         assert packet.agent
-        prompt = self.secrets.redact(build_prompt(packet, self.result_file(workspace), diffs=diffs, notes=notes))
-        (self.folder.path / "prompt.md").write_text(prompt, encoding="utf-8")
+        result_file = self.result_file(workspace)
+        prompt = build_prompt(packet, result_file, diffs=diffs, notes=notes)
+        allowance = Allowance(packet.budgets.seconds, packet.budgets.caps, packet.budgets.stand_in)
         variables = {
             "PAWL_CARD": packet.card,
             "PAWL_PHASE": packet.phase_name,
             "PAWL_LANE": packet.lane,
             "PAWL_ATTEMPT": str(packet.attempt),
-            "PAWL_RESULT_FILE": str(self.result_file(workspace)),
+            "PAWL_RESULT_FILE": str(result_file),
         }
-        allowance = Allowance(budgets.seconds, Caps(budgets.usd, budgets.tokens), budgets.stand_in)
-        read_only = packet.kind is not Kind.WORK or not packet.phase.writes
-        self.step(Step.INVOKE_AGENT)
-        run = run_agent(
-            workspace, packet.agent, prompt, allowance, number=packet.attempt, read_only=read_only, variables=variables
-        )
+        producer = self.producer(workspace)
+        run = producer.run_agent(packet.agent, prompt, allowance, number=packet.attempt, variables=variables)
         self.agent_exit = run.result.code
         return run
 
@@ -146,7 +177,7 @@ class AttemptSession:
         return self.git("commit-tree", "--no-gpg-sign", *links, tree, stdin=words + "\n")
 
     def save_change(self, commit: str, path: Path | None = None) -> Candidate:
-        """All that `commit` adds to the mission's branch."""
+        """Save the diff of all that `commit` adds to the mission's branch."""
         change = between(self.git, self.git("merge-base", self.onto, commit), commit)
         change.save_diff(self.git, path or self.folder.diff)
         return change.redact_diff(self.git, path or self.folder.diff, self.secrets)
@@ -156,13 +187,14 @@ class AttemptSession:
         reason = excerpt(self.folder.stop, 100)
         return bool(reason) and (reason != Halt.BUDGET or self._step is Step.INVOKE_AGENT)
 
-    def _emit(self, kind: str, *, step: str | None = None, message: str = "") -> None:
-        self._seq += 1
-        event = LoggedEvent(seq=self._seq, ts=documents.now(), kind=kind, step=step, message=printable(message))
-        journal.append(self.folder.events, event, durable=False)
+
+def stopped() -> Report:
+    """The report of an attempt that a signal or a request cut short."""
+    return Report(end=End.STOPPED, notes="it was stopped")
 
 
 def providers_fault(run: AgentRun | None, *, has_answer: bool) -> Report | None:
+    """The report of a provider's failure, unless the agent gave its answer before a failure that will pass."""
     fault = run and run.fault
     if not fault or (has_answer and fault.failure not in REMEDIES):
         return None

@@ -7,6 +7,7 @@ from runs.attempt.events import Step
 from runs.errors import PawlError
 from runs.experiment.judging.judge import Judge
 from runs.experiment.records.formatting import score_words
+from runs.experiment.records.state import State
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.settings.preflight import RunContext
 from runs.files import documents
@@ -14,69 +15,94 @@ from runs.scoring.noise import Noise
 
 
 class BaselineFile(documents.Document):
-    """What must last even if autorize, which drops the fields it doesn't know, rewrites the state."""
+    """yardstick.json: what must last even if autorize, which drops the fields it doesn't know, rewrites the state."""
 
     scorer: str
     base_commit: str
     baseline_score: float | None = None
 
 
-def establish(plan: RunContext, ledger: RunWriter, referee: Judge) -> None:
-    state, objective, tip = ledger.state, plan.config.objective, plan.tip
-    known = documents.load(plan.folder.yardstick, BaselineFile)
+def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
+    """Measure the baseline and the best, unless the recorded scores still hold."""
+    state = writer.state
+    objective = context.config.objective
+    known = documents.load(context.folder.baseline_file, BaselineFile)
     if known and known.base_commit != state.base_commit:
         known = None
-    rescored = known is not None and known.scorer != objective.fingerprint
-    moved = state.best_commit not in (None, tip)
-    unproven = not referee.recall(tip)
-    stale = state.best_score is not None and (rescored or moved or unproven)
-    if stale:
-        what = f"The branch {plan.folder.branch} has moved" if moved else "The scorer's noise is not known"
-        what = "The scorer or its direction has changed" if rescored else what
-        ledger.note(f"{what}, so the best is measured again.")
+    has_new_scorer = known is not None and known.scorer != objective.fingerprint
+    knows_noise = judge.recall(context.tip)
 
-    baseline = known.baseline_score if known and not rescored and state.best_score is not None else None
-    at_base = tip == state.base_commit
-    wants_best = stale or (state.best_score is None and objective.baseline)
-    if objective.baseline and baseline is None and not (at_base and wants_best):
-        noise = _measure(plan, ledger, referee, state.base_commit, plan.folder.baseline, vital=False)
+    if state.best_score is None:
+        baseline = None
+        wants_best = objective.baseline
+    else:
+        baseline = known.baseline_score if known and not has_new_scorer else None
+        why = _why_stale(context, state, has_new_scorer=has_new_scorer, knows_noise=knows_noise)
+        wants_best = why is not None
+        if why:
+            writer.note(f"{why}, so the best is measured again.")
+
+    best_is_baseline = wants_best and context.tip == state.base_commit
+    if objective.baseline and baseline is None and not best_is_baseline:
+        noise = _measure(context, writer, judge, state.base_commit, context.folder.baseline, vital=False)
         baseline = noise.score if noise else None
     if wants_best:
-        logs = plan.folder.baseline if at_base else plan.folder.path / "best"
-        noise = _measure(plan, ledger, referee, tip, logs, vital=plan.folder.is_native)
-        state.best_score, state.best_commit = noise.score if noise else None, tip
-        state.best_iter = None if noise is None else 0 if at_base else state.best_iter or 0
-        baseline = state.best_score if at_base else baseline
-        ledger.step(Step.SCORE)  # before the noise, which would vouch for the old score after a crash
-        referee.remember(tip, noise)
+        _measure_best(context, writer, judge)
     if state.best_score is not None:
-        referee.bench.try_holdout(tip)
-    state.baseline_score, state.direction = baseline, objective.direction
+        judge.samplers.try_holdout(context.tip)
+    state.baseline_score = state.best_score if best_is_baseline else baseline
+    state.direction = objective.direction
     # The state goes first: a crash between the two then repeats the measurement, and can't skip it.
-    ledger.step(Step.CHECK_DEADLINE)
-    yardstick = BaselineFile(scorer=objective.fingerprint, base_commit=state.base_commit, baseline_score=baseline)
-    documents.save(plan.folder.yardstick, yardstick)
+    writer.step(Step.CHECK_DEADLINE)
+    file = BaselineFile(
+        scorer=objective.fingerprint, base_commit=state.base_commit, baseline_score=state.baseline_score
+    )
+    documents.save(context.folder.baseline_file, file)
+
+
+def _why_stale(context: RunContext, state: State, *, has_new_scorer: bool, knows_noise: bool) -> str | None:
+    """Why the recorded best score can't be compared with, if it can't."""
+    if has_new_scorer:
+        return "The scorer or its direction has changed"
+    if state.best_commit not in (None, context.tip):
+        return f"The branch {context.folder.branch} has moved"
+    return None if knows_noise else "The scorer's noise is not known"
+
+
+def _measure_best(context: RunContext, writer: RunWriter, judge: Judge) -> None:
+    state = writer.state
+    at_base = context.tip == state.base_commit
+    logs = context.folder.baseline if at_base else context.folder.path / "best"
+    noise = _measure(context, writer, judge, context.tip, logs, vital=context.folder.is_native)
+    state.best_commit = context.tip
+    if noise is None:
+        state.best_score = state.best_iter = None
+    else:
+        state.best_score = noise.score
+        state.best_iter = 0 if at_base else state.best_iter or 0
+    writer.step(Step.SCORE)  # before the noise, which would vouch for the old score after a crash
+    judge.remember(context.tip, noise)
 
 
 def _measure(
-    plan: RunContext, ledger: RunWriter, referee: Judge, commit: str, logs: Path, *, vital: bool
+    context: RunContext, writer: RunWriter, judge: Judge, commit: str, logs: Path, *, vital: bool
 ) -> Noise | None:
-    what = "baseline" if commit == ledger.state.base_commit else "best so far"
-    ledger.step(Step.SCORE)
+    what = "baseline" if commit == writer.state.base_commit else "best so far"
+    writer.step(Step.SCORE)
     try:
-        noise = referee.bench.calibrate(CommitToCheck(commit, logs))
+        noise = judge.samplers.calibrate(CommitToCheck(commit, logs))
     except RejectedError as error:
         if vital:
-            raise unscorable(plan, what, error) from None
-        ledger.warn(f"The {what} can't be scored: {error.reason}")
+            raise unscorable(context, what, error) from None
+        writer.warn(f"The {what} can't be scored: {error.reason}")
         return None
-    ledger.note(f"The {what} scores {score_words(noise)}.")
+    writer.note(f"The {what} scores {score_words(noise)}.")
     return noise
 
 
-def unscorable(plan: RunContext, what: str, rejection: RejectedError) -> PawlError:
+def unscorable(context: RunContext, what: str, rejection: RejectedError) -> PawlError:
     return PawlError(
-        f"{plan.folder.config}: the {what} can't be scored: {rejection.reason}\n"
+        f"{context.folder.config}: the {what} can't be scored: {rejection.reason}\n"
         f"The {rejection.by} runs in a clean checkout of committed files. Correct its command, commit what it needs, "
         "or have [setup] build it."
     )

@@ -10,7 +10,7 @@ from runs.attempt.events import Step
 from runs.errors import InterruptError, PawlError
 from runs.experiment.judging.samplers import Samplers
 from runs.experiment.judging.verdict import STOPPED, Verdict
-from runs.experiment.records.formatting import duel_words
+from runs.experiment.records.formatting import proof_words
 from runs.experiment.records.state import Evidence, Outcome
 from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.records.writer import RunWriter
@@ -19,7 +19,7 @@ from runs.experiment.settings.preflight import RunContext
 from runs.files import documents
 from runs.scoring.comparison import is_no_worse
 from runs.scoring.noise import Noise
-from runs.scoring.proof import Duel, Finding, duel, single_run
+from runs.scoring.proof import Finding, Proof, prove_gain, single_run
 from runs.scoring.scores import worst_score
 
 _STALE_AFTER = 30.0
@@ -36,40 +36,50 @@ class NoiseFile(documents.Document):
 
 
 class Judge:
-    def __init__(self, plan: RunContext, ledger: RunWriter, bench: Samplers) -> None:
-        self.bench = bench
-        self._folder, self._config, self._ledger = plan.folder, plan.config, ledger
-        self._objective = plan.config.objective
-        self._noise, self._measured_at = Noise(), 0.0
+    """Measures a candidate against the best. runs/scoring/proof.py has the statistics."""
+
+    def __init__(self, context: RunContext, writer: RunWriter, samplers: Samplers) -> None:
+        self.samplers = samplers
+        self._folder = context.folder
+        self._config = context.config
+        self._writer = writer
+        self._objective = context.config.objective
+        self._noise = Noise()
+        self._measured_at = 0.0
 
     def recall(self, tip: str) -> bool:
-        """False if the noise is needed and has to be learnt."""
+        """Load what is known of the scorer's noise. False if that is needed, and has to be learnt."""
         if not self._objective.is_proven:
-            self._ledger.state.noise = None
+            self._writer.state.noise = None
             return True
         with suppress(PawlError):  # torn by a power cut
             known = documents.load(self._folder.noise, NoiseFile)
             if known and known.scores and (known.scorer, known.commit) == (self._objective.fingerprint, tip):
-                self._noise, self._measured_at = Noise(tuple(known.gaps), tuple(known.scores)), known.measured_at
+                self._noise = Noise(tuple(known.gaps), tuple(known.scores))
+                self._measured_at = known.measured_at
                 return True
         return False
 
     def remember(self, tip: str, noise: Noise | None) -> None:
+        """Save the noise that was seen on the best commit."""
         if noise and self._objective.is_proven:
-            self._noise, self._measured_at, self._ledger.state.noise = noise, time.time(), noise.deviation
-            learnt = NoiseFile(
+            self._noise = noise
+            self._measured_at = time.time()
+            self._writer.state.noise = noise.deviation
+            file = NoiseFile(
                 scorer=self._objective.fingerprint,
                 commit=tip,
                 gaps=list(noise.gaps),
                 scores=list(noise.scores),
                 measured_at=self._measured_at,
             )
-            documents.save(self._folder.noise, learnt, durable=False)
+            documents.save(self._folder.noise, file, durable=False)
 
     def judge(self, commit: str, tip: str, logs: Path) -> Verdict:
+        """Gate and score the candidate `commit`, and say whether it beats `tip`."""
         try:
-            if (best := self._ledger.state.best_score) is None:
-                noise = self.bench.calibrate(CommitToCheck(commit, logs))
+            if (best := self._writer.state.best_score) is None:
+                noise = self.samplers.calibrate(CommitToCheck(commit, logs))
                 samples = list(noise.scores)
                 return Verdict(Outcome.MERGED, "the first score", noise.score, samples=samples, noise=noise)
             return self._against(best, CommitToCheck(commit, logs), _incumbent(tip, logs))
@@ -79,25 +89,25 @@ class Judge:
             return self._rejected(error, is_incumbent=error.commit == tip)
 
     def hold_out(self, verdict: Verdict, commit: str, tip: str, logs: Path) -> Verdict:
-        """The last word on a winner. Its notes reach later prompts, so they say pass or fail and no more."""
-        state, holdout = self._ledger.state, self._config.holdout
-        if not holdout.command:
+        """Check a winner on the held-out cases. Its notes reach later prompts, so they say only pass or fail."""
+        state = self._writer.state
+        if not self._config.holdout.command:
             return verdict
         if holdout_spent(state, self._config):
             notes = f"{verdict.notes}, but the held-out check has no queries left"
             return replace(verdict, outcome=Outcome.DISCARDED, notes=notes)
         state.holdout_queries += 1
-        self._ledger.step(Step.DECIDE)  # counted before it is asked, so that a crash can't give one away
-        new = self.bench.held_out_sampler(CommitToCheck(commit, logs, has_passed=True), f"{logs.name}-candidate")
-        old = self.bench.held_out_sampler(_incumbent(tip, logs), f"{logs.name}-incumbent")
+        self._writer.step(Step.DECIDE)  # counted before it is asked, so that a crash can't give one away
+        new = self.samplers.held_out_sampler(CommitToCheck(commit, logs, has_passed=True), f"{logs.name}-candidate")
+        old = self.samplers.held_out_sampler(_incumbent(tip, logs), f"{logs.name}-incumbent")
         try:
-            with self.bench.sitting(), self.bench.alone():
+            with self.samplers.batch(), self.samplers.alone():
                 passed = is_no_worse(new, old, self._objective.direction)
         except InterruptError:
             return STOPPED
         except RejectedError as error:
             if error.commit == tip:
-                where = self.bench.held_out_log(f"{logs.name}-incumbent")
+                where = self.samplers.held_out_log(f"{logs.name}-incumbent")
                 stop = Stop(Reason.ERROR, f"the holdout can't score the best so far: see {where}.stderr, then resume")
                 return Verdict(Outcome.KILLED, "the held-out check couldn't be made", stop=stop)
             passed = False
@@ -110,14 +120,16 @@ class Judge:
         )
 
     def _against(self, best: float, candidate: CommitToCheck, incumbent: CommitToCheck) -> Verdict:
-        bench, rules = self.bench, self._objective.rules(best)
-        with bench.sitting():
+        samplers = self.samplers
+        rules = self._objective.rules(best)
+        with samplers.batch():
             if self._objective.is_proven:
-                new, old = bench.sampler(candidate), bench.sampler(incumbent)
+                new = samplers.sampler(candidate)
+                old = samplers.sampler(incumbent)
                 is_stale = time.time() - self._measured_at > _STALE_AFTER
-                result = duel(new, old, self._noise, rules, bench.alone, is_stale=is_stale)
+                result = prove_gain(new, old, self._noise, rules, samplers.alone, is_stale=is_stale)
             else:
-                result = single_run(bench.sampler(candidate)(), best, rules)
+                result = single_run(samplers.sampler(candidate)(), best, rules)
         if result.rival_samples:
             self.remember(incumbent.commit, result.noise)
         evidence = Evidence(
@@ -125,10 +137,11 @@ class Judge:
             gain=result.gain,
             incumbent_samples=result.rival_samples,
             noise=_deviation(result) if self._objective.is_proven else None,
+            flaky=samplers.was_flaky(candidate.commit),
         )
         return Verdict(
             Outcome.MERGED if result.finding is Finding.GAIN else Outcome.DISCARDED,
-            duel_words(result, best, rules),
+            proof_words(result, best, rules),
             result.score,
             samples=result.samples,
             evidence=evidence,
@@ -144,8 +157,8 @@ class Judge:
         return Verdict(Outcome.INVALID, reason, stop=stop)
 
 
-def _deviation(result: Duel) -> float:
-    """Around the score that is the best afterwards."""
+def _deviation(result: Proof) -> float:
+    """The noise around the score that is the best afterwards."""
     return (result.noise_if_kept if result.finding is Finding.GAIN else result.noise).deviation
 
 

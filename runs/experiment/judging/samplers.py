@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer
-from runs.attempt.workspace import Script, Workspace
+from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
+from runs.attempt.workspace import Script
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
 from runs.git.repository import Repository
-from runs.git.slots import Pool
 from runs.process.shell import Shell
 from runs.scoring import machine_lock
 from runs.scoring.noise import Noise, Sampler, learn
@@ -20,12 +19,21 @@ _HURRY_AFTER = 120.0
 
 
 class Samplers:
+    """Makes samplers: functions that run a scorer once on a commit. They are called within a `batch`."""
+
     def __init__(
-        self, folder: Folder, config: Config, panel: Evaluator, alone: Callable[[], AbstractContextManager[None]]
+        self, folder: Folder, config: Config, evaluator: Evaluator, alone: Callable[[], AbstractContextManager[None]]
     ) -> None:
-        self._folder, self._config, self._panel = folder, config, panel
-        self.sitting, self.alone = panel.sitting, alone
+        self._folder = folder
+        self._config = config
+        self._evaluator = evaluator
+        self.batch = evaluator.batch
+        self.alone = alone  # keeps the machine's other measurements waiting
         self.seconds_a_run = 0.0  # of the last
+
+    def was_flaky(self, commit: str) -> bool:
+        """Whether the commit's gate passed only on a rerun."""
+        return commit in self._evaluator.flaky
 
     def sampler(self, entry: CommitToCheck) -> Sampler:
         objective = self._config.objective
@@ -35,24 +43,25 @@ class Samplers:
         return self._folder.held_out_logs / name
 
     def held_out_sampler(self, entry: CommitToCheck, name: str) -> Sampler:
-        holdout, log = self._config.holdout, self.held_out_log(name)
+        holdout = self._config.holdout
+        log = self.held_out_log(name)
         log.parent.mkdir(parents=True, exist_ok=True)
         return self._sampler(entry, Scorer(Script(holdout.command, holdout.timeout), holdout.parse, log))
 
     def calibrate(self, entry: CommitToCheck) -> Noise:
         """The commit's scores: one under `accept = "better"`, else enough to know the noise."""
-        with self.sitting():
+        with self.batch():
             if not self._config.objective.is_proven:
                 return Noise().with_best([self.sampler(entry)()])
             with self.alone():
                 return learn(self.sampler(entry), hurry())
 
     def try_holdout(self, commit: str) -> None:
-        """Find out before any agent is paid that it can't be scored."""
+        """Run the holdout once, to find out before any agent is paid if it gives no score."""
         if not self._config.holdout.command:
             return
         try:
-            with self.sitting():
+            with self.batch():
                 self.held_out_sampler(CommitToCheck(commit, self._folder.held_out_logs, has_passed=True), "trial")()
         except RejectedError as error:
             # Not its words: they would end up in the state, where an agent with no sandbox may look.
@@ -66,11 +75,13 @@ class Samplers:
         def sample() -> float:
             started = time.monotonic()
             try:
-                score = self._panel.score(entry, scorer)
+                score = self._evaluator.score(entry, scorer)
             except RejectedError:
                 if not entry.has_passed:
                     raise
-                score = self._panel.score(entry, scorer)  # a flake on known code shouldn't cost a candidate its chance
+                score = self._evaluator.score(
+                    entry, scorer
+                )  # a flake on known code shouldn't cost a candidate its chance
             self.seconds_a_run = time.monotonic() - started
             return score
 
@@ -87,10 +98,6 @@ def hurry() -> Callable[[], bool]:
 def open_samplers(
     folder: Folder, repository: Repository, config: Config, shell: Shell, warn: Callable[[str], None]
 ) -> Iterator[Samplers]:
-    pool, recipe = Pool(folder.root), config.recipe(folder)
-    with ExitStack() as slots:
-        panel = Evaluator(
-            lambda: Workspace(repository, slots.enter_context(pool.take("judge")), shell, recipe, warn),
-            config.gate.script,
-        )
-        yield Samplers(folder, config, panel, lambda: machine_lock.alone(shell.must_stop, warn))
+    """The experiment's samplers, with checkouts that they hold for the length of the block."""
+    with open_evaluator(repository, shell, config.workspace_config(folder), config.gate.script, warn) as evaluator:
+        yield Samplers(folder, config, evaluator, lambda: machine_lock.alone(shell.must_stop, warn))

@@ -14,7 +14,7 @@ class Verdict:
     notes: str
     score: float | None = None
     commit: str | None = None
-    trouble: RepeatedFailure | None = None
+    failure_kind: RepeatedFailure | None = None
     stop: Stop | None = None
     fault: Fault | None = None
     samples: list[float] = field(default_factory=list)

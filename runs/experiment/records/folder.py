@@ -6,18 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from runs.errors import ConfigError, PawlError
-from runs.home import pawl_home, short_name
+from runs.home import FLAVORS, pawl_home, short_name
 
-FLAVORS = ("pawl", "autorize")
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
 _GITIGNORE = (
     "# Only config.toml and program.md are for committing.\n/.gitignore\n/*/*\n!/*/config.toml\n!/*/program.md\n"
 )
-
-
-def own_places(root: Path) -> list[Path]:
-    """Where Pawl keeps what it knows of a repository. A sandbox hides them."""
-    return [pawl_home(), *(root / f".{flavor}" for flavor in FLAVORS)]
 
 
 @dataclass(frozen=True)
@@ -108,7 +102,7 @@ class Folder:
         return self.path / "refusal.txt"
 
     @property
-    def yardstick(self) -> Path:
+    def baseline_file(self) -> Path:
         return self.path / "yardstick.json"
 
     @property

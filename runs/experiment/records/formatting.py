@@ -1,4 +1,4 @@
-"""The files' names for things, said plainly for people."""
+"""Scores, gains and waits, put into words for people."""
 
 import math
 
@@ -6,7 +6,7 @@ from runs.agents.failures import Failure
 from runs.experiment.records.state import State
 from runs.scoring.estimates import Interval, middle
 from runs.scoring.noise import Noise
-from runs.scoring.proof import Duel, Finding, Rules
+from runs.scoring.proof import Finding, Proof, Rules
 from runs.scoring.scores import format_score
 
 LANE_WAITS = "Waiting for the other lanes"
@@ -27,13 +27,13 @@ def amount_words(amount: float, noise: Noise) -> str:
     return f"{amount:.3g}" + (f", or {amount / abs(noise.score):.1%}" if noise.score else "")
 
 
-def duel_words(duel: Duel, best: float, rules: Rules) -> str:
+def proof_words(proof: Proof, best: float, rules: Rules) -> str:
     """A noisy candidate is told against the incumbent's runs beside it, since the recorded best may have drifted."""
-    if not duel.rival_samples:
-        new, old, runs = format_score(duel.score), format_score(best), ""
+    if not proof.rival_samples:
+        new, old, runs = format_score(proof.score), format_score(best), ""
     else:
-        new, old = f"{duel.score:.6g}", f"{middle(duel.rival_samples):.6g}"
-        runs = f" (a gain of {interval_words(duel.gain)}, from {len(duel.samples)} pairs of runs)"
+        new, old = f"{proof.score:.6g}", f"{middle(proof.rival_samples):.6g}"
+        runs = f" (a gain of {interval_words(proof.gain)}, from {len(proof.samples)} pairs of runs)"
     return {
         Finding.GAIN: f"improved from {old} to {new}",
         Finding.NO_GAIN: f"no gain: {new} against the best's {old}"
@@ -41,7 +41,7 @@ def duel_words(duel: Duel, best: float, rules: Rules) -> str:
         else f"{new} is no better than the best, {old}",
         Finding.TOO_SMALL: f"{new} beats the best, {old}, by less than min_gain, {rules.min_gain:.6g}",
         Finding.INCONCLUSIVE: f"inconclusive: {new} against the best's {old} could be noise",
-    }[duel.finding] + runs
+    }[proof.finding] + runs
 
 
 def interval_words(found: Interval) -> str:

@@ -1,4 +1,4 @@
-"""state.json, and the lines of iterations.jsonl and events.jsonl. autorize reads the first two as well."""
+"""state.json, and the lines of iterations.jsonl. autorize reads both as well."""
 
 from enum import StrEnum
 from typing import Any, Literal
@@ -30,6 +30,7 @@ class Evidence(Document):
     incumbent_samples: list[float] = []
     noise: float | None = None
     holdout: Literal["passed", "failed"] | None = None
+    flaky: bool = Field(default=False, exclude_if=lambda flaky: not flaky)  # its gate passed only on a rerun
 
 
 class _Numbered(Document):
@@ -80,7 +81,7 @@ class State(Document):
     stop_reason: str | None = None
     stop_message: str | None = None
     spent: Spend = Spend()  # by every iteration, but `charged` by this run's alone
-    dearest: Charge = Charge()
+    dearest: Charge = Charge()  # the most that one iteration has cost
     waiting_until: Moment | None = None
     waiting_for: Failure | None = None
     noise: float | None = None  # the standard deviation of one run of the scorer, where it has been learnt
@@ -99,12 +100,17 @@ class State(Document):
         """The only way an iteration changes the state, so replaying a record after a crash gives the same result."""
         self.iter_in_progress = None
         self.iterations_completed += 1
-        self.spent, self.dearest = self.spent.plus(record), self.dearest | record.charged
+        self.spent = self.spent.plus(record)
+        self.dearest |= record.charged
         if record.counts:
             self.run_iterations_completed += 1
             self.consecutive_noops = self.consecutive_noops + 1 if record.outcome is Outcome.NOOP else 0
             # The other lanes of a round that gained began before the gain, so they don't try anyone's patience.
-            self.attempts_without_gain += record.round is None or record.round != self.best_round
+            if record.round is None or record.round != self.best_round:
+                self.attempts_without_gain += 1
         if record.outcome is Outcome.MERGED:
-            self.attempts_without_gain, self.best_round = 0, record.round
-            self.best_score, self.best_iter, self.best_commit = record.score, record.iter, record.commit
+            self.attempts_without_gain = 0
+            self.best_round = record.round
+            self.best_score = record.score
+            self.best_iter = record.iter
+            self.best_commit = record.commit

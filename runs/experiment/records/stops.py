@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, StrEnum, auto
+from enum import StrEnum, auto
 
 STRIKES = 3
 
@@ -50,10 +50,12 @@ class Stop:
 
     @property
     def exit_code(self) -> int:
-        return 128 + self.signal if self.signal else int(self.reason in FAILURES)
+        if self.signal:
+            return 128 + self.signal
+        return 1 if self.reason in FAILURES else 0
 
 
-class RepeatedFailure(Enum):
+class RepeatedFailure(StrEnum):
     """What makes another try pointless once it keeps happening."""
 
     AGENT = auto()
@@ -62,7 +64,7 @@ class RepeatedFailure(Enum):
 
 
 def stop_after_failures(streak: Sequence[RepeatedFailure], last_notes: str) -> Stop | None:
-    """`streak` is the troubles of the latest iterations, back to one that had none."""
+    """The stop that failures in a row call for. `streak` goes back to an iteration that had none."""
     latest = streak[-STRIKES:]
     edits = latest.count(RepeatedFailure.SCORER_EDIT)
     if len(latest) < STRIKES or 0 < edits < STRIKES:

@@ -1,11 +1,11 @@
 """The one writer of a run's state, journal and events. Its user holds the run's lock."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from runs.agents.failures import Failure
-from runs.attempt.events import LoggedEvent, Step
+from runs.attempt.events import EventLog, Listener, Step
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import waiting_words
 from runs.experiment.records.state import Record, State
@@ -14,7 +14,6 @@ from runs.files import documents, journal
 from runs.files.text import printable
 from runs.scoring.scores import format_score
 
-Listener = Callable[[LoggedEvent], None]
 _REMEMBERED = 10
 
 
@@ -30,12 +29,10 @@ class RunWriter:
         self._highest = max(
             state.iterations_completed, state.iter_in_progress or 0, folder.highest_iteration(), *numbers
         )
-        self._seq = int(journal.last(folder.events).get("seq", 0))
-        self._listener = listener
-        self._has_emitted = False  # only a runner before this one can have left a torn line
-        self._warned: set[str] = set()
+        self._events = EventLog(folder.events, listener)
 
     def allocate(self) -> int:
+        """Open the next iteration, and return its number."""
         self._highest += 1
         self.state.iter_in_progress = self._highest
         self.step(Step.ALLOCATE_ITER)
@@ -43,12 +40,12 @@ class RunWriter:
         return self._highest
 
     def reserve(self, count: int) -> range:
-        """Numbers for a round. Its file is what keeps them through a crash."""
+        """Set numbers aside for a round. Its file is what keeps them through a crash."""
         self._highest += count
         return range(self._highest - count + 1, self._highest + 1)
 
     def open_lanes(self, numbers: Sequence[int]) -> None:
-        """The state has room for one iteration, so it names the first until they are finished in turn."""
+        """Open a round's iterations. The state has room for one, so it names the first until they end in turn."""
         for number in reversed(numbers):
             self.take_up(number)
         self.state.current_step = Step.INVOKE_AGENT
@@ -57,13 +54,14 @@ class RunWriter:
             self.lane_step(number, Step.ALLOCATE_ITER)
 
     def take_up(self, number: int) -> None:
-        """The next step saves it."""
+        """Make this the iteration in hand. The next step saves that."""
         self.state.waiting_until = self.state.waiting_for = None
-        self._highest, self.state.iter_in_progress = max(self._highest, number), number
+        self._highest = max(self._highest, number)
+        self.state.iter_in_progress = number
         self.folder.iteration(number).mkdir(exist_ok=True)
 
     def lane_step(self, number: int, step: Step) -> None:
-        """`Idle` stands for waiting on the other lanes."""
+        """Log a step of one of a round's lanes. `Idle` stands for waiting on the other lanes."""
         self._emit("step", step=step, iter=number)
 
     def step(self, step: Step) -> None:
@@ -73,6 +71,7 @@ class RunWriter:
         self._emit("step", step=step)
 
     def record(self, record: Record) -> None:
+        """Add an iteration's record to the journal, and then apply it to the state."""
         journal.append(self.folder.journal, record)
         self._remember(record)
         score = "" if record.score is None else f", score {format_score(record.score)}"
@@ -81,12 +80,14 @@ class RunWriter:
         self.replay(record)
 
     def replay(self, record: Record) -> None:
+        """Apply a record that is in the journal already."""
         self.state.apply(record)
         self.step(Step.CHECK_DEADLINE)
 
     def wait(self, failure: Failure, until: datetime) -> None:
-        """Until the next step."""
-        self.state.waiting_for, self.state.waiting_until = failure, until
+        """Show that the run waits for its provider. The next step clears that."""
+        self.state.waiting_for = failure
+        self.state.waiting_until = until
         documents.save(self.folder.state, self.state)
         self.note(waiting_words(self.state))
 
@@ -97,14 +98,12 @@ class RunWriter:
         self._emit("round", summary)
 
     def warn(self, message: str) -> None:
-        """Once a run: the same bad line of guidance is met at every prompt."""
-        if message not in self._warned:
-            self._warned.add(message)
-            self._emit("warning", message)
+        self._events.warn(message, iter=self.state.iter_in_progress)
 
     def stop(self, stop: Stop) -> None:
-        """An iteration that is still open keeps its step, for recovery and for whoever asks where it broke."""
-        self.state.stop_reason, self.state.stop_message = stop.reason, printable(stop.message)
+        """Write down why the run stops. An open iteration keeps its step, for recovery and for whoever asks."""
+        self.state.stop_reason = stop.reason
+        self.state.stop_message = printable(stop.message)
         self.step(self.state.current_step if self.state.iter_in_progress else Step.DONE)
         self._emit("stop", stop.message, reason=stop.reason)
 
@@ -115,9 +114,5 @@ class RunWriter:
         self.recent.append(record)
 
     def _emit(self, kind: str, message: str = "", **fields: object) -> None:
-        self._seq += 1
-        head = {"seq": self._seq, "ts": documents.now(), "kind": kind, "iter": self.state.iter_in_progress}
-        event = LoggedEvent.model_validate({**head, "message": printable(message), **fields})
-        journal.append(self.folder.events, event, durable=False, cut_torn=not self._has_emitted)
-        self._has_emitted = True
-        self._listener(event)
+        """An event is about the iteration in hand, unless `fields` names another."""
+        self._events.emit(kind, message, **{"iter": self.state.iter_in_progress, **fields})

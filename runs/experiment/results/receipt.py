@@ -85,7 +85,7 @@ def make_receipt(folder: Folder) -> Receipt:
     base, best = commits_to_compare(folder, state)
     found = documents.load(folder.measurement, Measurement)
     is_current = found and (found.base_commit, found.best_commit, found.scorer) == (base, best, objective.fingerprint)
-    yardstick = documents.load(folder.yardstick, BaselineFile)
+    baseline_file = documents.load(folder.baseline_file, BaselineFile)
     scorer = f"bash -c {shlex.quote(objective.command)}"
     return Receipt(
         experiment=folder.name,
@@ -101,7 +101,7 @@ def make_receipt(folder: Folder) -> Receipt:
         kept=_kept(records, state.baseline_score, objective.direction),
         scorer=objective.command,
         scorer_hash=objective.fingerprint,
-        scorer_changed=yardstick is not None and yardstick.scorer != objective.fingerprint,
+        scorer_changed=baseline_file is not None and baseline_file.scorer != objective.fingerprint,
         gate=config.gate.command,
         holdout_queries=state.holdout_queries if config.holdout.command else None,
         sandboxed=config.agent.sandbox,

@@ -23,6 +23,7 @@ from runs.scoring.scores import exact
 
 
 def subject(folder: Folder, number: int, score: float) -> str:
+    """The subject of a kept commit. Recovery reads the score back from it."""
     return f"{folder.flavor} iter {number}: score {exact(score)}"
 
 
@@ -32,33 +33,38 @@ def score_in_subject(folder: Folder, number: int, text: str) -> float | None:
 
 
 class Iteration:
-    """From the end of the agent's work on. The ledger has it in hand during each call."""
+    """An iteration from the end of the agent's work on. It is the writer's iteration in hand during each call."""
 
-    def __init__(self, task: Assignment, work: Work, workspace: Workspace, ledger: RunWriter, referee: Judge) -> None:
-        self.task, self.work = task, work
-        self._workspace, self._ledger, self._referee = workspace, ledger, referee
-        self._plan, self._git = task.plan, workspace.checkout.git
+    def __init__(self, task: Assignment, work: Work, workspace: Workspace, writer: RunWriter, judge: Judge) -> None:
+        self.task = task
+        self.work = work
+        self._workspace = workspace
+        self._writer = writer
+        self._judge = judge
+        self._context = task.context
+        self._git = workspace.checkout.git
         self._candidate = work.candidate
         self._judged = ""  # the commit that was measured
 
     def judge(self) -> Verdict:
+        """Say whether the candidate wins. Nothing is kept yet."""
         if self.work.verdict:
             return self.work.verdict
         assert self._candidate
-        self._ledger.step(Step.SCORE)
+        self._writer.step(Step.SCORE)
         self._judged = self._candidate.commit(self._git.without_fsync(), f"Candidate {self.task.number}")
-        verdict = self._referee.judge(self._judged, self._candidate.parent, self.task.logs)
-        self._ledger.step(Step.DECIDE)
+        verdict = self._judge.judge(self._judged, self._candidate.parent, self.task.logs)
+        self._writer.step(Step.DECIDE)
         return verdict
 
     def carry(self, won: Verdict, tip: str) -> Verdict:
-        """A winner whose round has moved the branch must win again, on top of what has landed."""
-        rival = f"iteration {self._ledger.state.best_iter}"
+        """Judge a winner again, on top of what its round has landed."""
+        rival = f"iteration {self._writer.state.best_iter}"
         carried, conflicts = carry(self._git, self._judged, tip)
         if conflicts or not carried.paths:
             why = f"conflicts in {join_truncated(conflicts)} with {rival}" if conflicts else f"adds nothing to {rival}"
             return replace(won, outcome=Outcome.DISCARDED, notes=f"won alone, but {why}, which was kept first")
-        if denial := self._plan.boundaries.check(carried.paths):  # git follows the other lane's renames
+        if denial := self._context.boundaries.check(carried.paths):  # git follows the other lane's renames
             return Verdict(Outcome.DENIED, f"on top of {rival}: {denial.reason}")
         self._candidate = carried
         verdict = self.judge()
@@ -66,10 +72,11 @@ class Iteration:
         return replace(verdict, notes=f"{preface}: {verdict.notes}")
 
     def finish(self, verdict: Verdict) -> Verdict:
-        step = self._ledger.step
+        """Keep a winner that passes the holdout, and write the iteration's record."""
+        step = self._writer.step
         if verdict.wins:
             assert self._candidate
-            verdict = self._referee.hold_out(verdict, self._judged, self._candidate.parent, self.task.logs)
+            verdict = self._judge.hold_out(verdict, self._judged, self._candidate.parent, self.task.logs)
         if verdict.wins:
             step(Step.MERGE)
             verdict = self._merge(verdict)
@@ -78,24 +85,26 @@ class Iteration:
         step(Step.CLEANUP)
         record = self._wrap_up(verdict)
         step(Step.RECORD)
-        self._ledger.record(record)
-        return replace(verdict, stop=verdict.stop or cannot_spend_on(self._plan.config, record, verdict.fault))
+        self._writer.record(record)
+        return replace(verdict, stop=verdict.stop or cannot_spend_on(self._context.config, record, verdict.fault))
 
     def _merge(self, verdict: Verdict) -> Verdict:
         assert self._candidate
         assert verdict.score is not None
-        folder = self._plan.folder
+        folder = self._context.folder
         commit = self._candidate.commit(self._git, subject(folder, self.task.number, verdict.score) + "\n")
         try:
-            self._plan.repository.move(folder.branch, commit, expected=self._candidate.parent)
+            self._context.repository.move(folder.branch, commit, expected=self._candidate.parent)
         except PawlError as error:
             notes = f"{verdict.notes}, but couldn't land: {error} The change is in {self.task.logs / 'changes.diff'}."
             return replace(verdict, outcome=Outcome.KILLED, notes=notes, stop=Stop(Reason.ERROR, notes))
-        self._referee.remember(commit, verdict.noise)
+        self._judge.remember(commit, verdict.noise)
         return replace(verdict, commit=commit)
 
     def _wrap_up(self, verdict: Verdict) -> Record:
-        work, logs, config = self.work, self.task.logs, self._plan.config
+        work = self.work
+        logs = self.task.logs
+        config = self._context.config
         cut = f"\nThe agent {work.stop_reason}." if work.stop_reason and work.stop_reason not in verdict.notes else ""
         record = Record(
             **dict(work.spend),
@@ -106,7 +115,7 @@ class Iteration:
             ended_at=now(),
             outcome=verdict.outcome,
             score=verdict.score,
-            best_so_far=verdict.score if verdict.commit else self._ledger.state.best_score,
+            best_so_far=verdict.score if verdict.commit else self._writer.state.best_score,
             agent_exit=work.agent_exit,
             agent_killed_by_budget=work.was_cut,
             diff_lines=count_lines(logs / "changes.diff"),
@@ -117,7 +126,7 @@ class Iteration:
         )
         if work.candidate and config.iteration.keep_worktrees and not work.candidate.leaks:
             self._workspace.checkout.export(work.candidate.tree, logs / "wt")
-        record.summary = summarize(config, self._workspace, logs, record, work.last_message, self._ledger.warn)
+        record.summary = summarize(config, self._workspace, logs, record, work.last_message, self._writer.warn)
         if record.summary:
             (logs / "summary.md").write_text(record.summary + "\n", encoding="utf-8")
         record.ended_at = now()

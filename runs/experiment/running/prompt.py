@@ -19,7 +19,7 @@ _DIFF_BYTES = 2000
 
 @dataclass(frozen=True)
 class Assignment:
-    plan: RunContext
+    context: RunContext
     number: int
     tip: str
     recent: list[Record]
@@ -30,16 +30,16 @@ class Assignment:
 
     @property
     def logs(self) -> Path:
-        return self.plan.folder.iteration(self.number)
+        return self.context.folder.iteration(self.number)
 
 
 def build_prompt(program: str, task: Assignment, guidance: Sequence[Guidance], budget: float) -> str:
     sections = {
         "This iteration": _task(task, budget),
         "Other agents": _others(task),
-        "Boundaries": _boundaries(task.plan.boundaries),
+        "Boundaries": _boundaries(task.context.boundaries),
         "Guidance from the team": "\n".join(_bullet(entry.text) for entry in guidance),
-        "Best so far": _best(task.plan.state),
+        "Best so far": _best(task.context.state),
         "Recent attempts": _attempts(task),
     }
     parts = [program.rstrip(), *(printable(f"## {title}\n\n{body}") for title, body in sections.items() if body)]
@@ -51,7 +51,7 @@ def _bullet(text: str) -> str:
 
 
 def _task(task: Assignment, budget: float) -> str:
-    config, state = task.plan.config, task.plan.state
+    config, state = task.context.config, task.context.state
     better = "lower" if config.objective.direction == "min" else "higher"
     parts = [
         f"This is iteration {task.number}, and you have {format_duration(budget)}. "
@@ -104,7 +104,7 @@ def _best(state: State) -> str:
 def _attempts(task: Assignment) -> str:
     tried = [record for record in task.recent if not record.failure]
     lost = [record.iter for record in tried if record.diff_lines and record.outcome is not Outcome.MERGED]
-    diffs = {n: excerpt(task.plan.folder.iteration(n) / "changes.diff", _DIFF_BYTES) for n in lost[-_DIFFS_SHOWN:]}
+    diffs = {n: excerpt(task.context.folder.iteration(n) / "changes.diff", _DIFF_BYTES) for n in lost[-_DIFFS_SHOWN:]}
     return "\n\n".join(_attempt(record, diffs.get(record.iter, "")) for record in tried)
 
 

@@ -36,11 +36,11 @@ def leftovers(folder: Folder) -> list[psutil.Process]:
     return found
 
 
-def salvage(folder: Folder, recipe: WorkspaceConfig, shell: Shell, warn: Callable[[str], None]) -> None:
+def salvage(folder: Folder, workspace_config: WorkspaceConfig, shell: Shell, warn: Callable[[str], None]) -> None:
     """Save the unsaved change in each checkout that the dead runner was using, and tear the checkout down."""
     repository = Repository(folder.root)
     for slot, claim in Pool(folder.root).claimed_by(folder.tag):
-        Workspace(repository, slot, shell, recipe, warn).salvage(claim)
+        Workspace(repository, slot, shell, workspace_config, warn).salvage(claim)
     state = None if folder.is_native else documents.load(folder.state, State)
     if state and state.iter_in_progress:
         _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress))
@@ -55,31 +55,31 @@ def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Pat
             capture(checkout, tip, tip).save_diff(checkout.git, logs / "changes.diff")
 
 
-def settle(repository: Repository, ledger: RunWriter, tip: str) -> None:
+def settle(repository: Repository, writer: RunWriter, tip: str) -> None:
     """Give each iteration that was in progress its one record: the one in hand first, then a round's other lanes."""
-    folder, round_ = ledger.folder, Round.latest(ledger.folder)
+    folder, round_ = writer.folder, Round.latest(writer.folder)
     if round_ is None or round_.collapsed_at:
-        _settle_one(repository, ledger, tip, None)
+        _settle_one(repository, writer, tip, None)
         return
-    _settle_one(repository, ledger, tip, round_.round)
+    _settle_one(repository, writer, tip, round_.round)
     written = {record.iter: record for record, _ in journal.read(folder.journal, Record)}
     for lane in round_.lanes:
         if lane.iter not in written:
-            ledger.take_up(lane.iter)
-            ledger.step(Step.RECORD)
-            _settle_one(repository, ledger, tip, round_.round)
-        round_.take(written.get(lane.iter) or ledger.recent[-1])
+            writer.take_up(lane.iter)
+            writer.step(Step.RECORD)
+            _settle_one(repository, writer, tip, round_.round)
+        round_.take(written.get(lane.iter) or writer.recent[-1])
     round_.save(folder)
-    ledger.end_round(round_.summary)
+    writer.end_round(round_.summary)
 
 
-def _settle_one(repository: Repository, ledger: RunWriter, tip: str, round_number: int | None) -> None:
-    state, folder = ledger.state, ledger.folder
+def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_number: int | None) -> None:
+    state, folder = writer.state, writer.folder
     number = state.iter_in_progress
     if number is None:
         return
-    if written := next((record for record in ledger.recent if record.iter == number), None):
-        ledger.replay(written)
+    if written := next((record for record in writer.recent if record.iter == number), None):
+        writer.replay(written)
         return
     logs = folder.iteration(number)
     logs.mkdir(exist_ok=True)
@@ -102,4 +102,4 @@ def _settle_one(repository: Repository, ledger: RunWriter, tip: str, round_numbe
         record.outcome, record.commit, record.samples = Outcome.MERGED, tip, [score]
         record.score = record.best_so_far = score
         record.notes = "landed just before the runner died; recovered from the branch"
-    ledger.record(record)
+    writer.record(record)

@@ -37,11 +37,11 @@ def summarize(
     prompt = _PROMPT.format(outcome=record.outcome, notes=record.notes, diff=diff, words=fenced(last_message))
     script = Script(config.summarize.command, config.summarize.timeout)
     env = config.agent.environment()
-    errand = PromptedCommand(
+    prompted = PromptedCommand(
         script, prompt, config.summarize.stdin == "prompt", record.iter, env, homes=config.agent.program.homes(env)
     )
     try:
-        result = workspace.ask("summarize", errand)
+        result = workspace.run_prompted("summarize", prompted)
     except InterruptError:
         return last_message
     if not result.ok:

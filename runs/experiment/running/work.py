@@ -1,26 +1,28 @@
-"""The agent's part of an iteration. It needs no ledger, so a lane can do it in a process of its own."""
+"""The agent's part of an iteration. It writes none of the run's own files, so a lane's process can do it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from runs.agents.usage import Spend
-from runs.attempt.agent import AgentRun, Allowance, run_agent, spend_in
+from runs.attempt.agent import AgentRun, Allowance, spend_in
 from runs.attempt.events import Step
+from runs.attempt.produce import Producer, Product
 from runs.attempt.workspace import Workspace
-from runs.errors import InterruptError
 from runs.experiment.judging.verdict import STOPPED, Verdict
 from runs.experiment.records.guidance import read_guidance
 from runs.experiment.records.state import Outcome
 from runs.experiment.records.stops import RepeatedFailure
 from runs.experiment.running.prompt import Assignment, build_prompt
+from runs.experiment.settings.limits import funds
 from runs.experiment.settings.preflight import read_program
 from runs.files.documents import now
 from runs.git.candidate import Candidate
-from runs.git.command import GitError
 
 
 @dataclass(frozen=True)
 class Work:
+    """What an agent's time in the checkout came to."""
+
     verdict: Verdict | None  # None if there is a candidate to judge
     spend: Spend
     candidate: Candidate | None = None
@@ -31,63 +33,67 @@ class Work:
 
 
 def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None], warn: Callable[[str], None]) -> Work:
-    step(Step.CREATE_WORKTREE)
-    workspace.open(task.tip, task.logs)
-    try:
-        agent = _run_agent(task, workspace, step, warn)
-    except InterruptError:
-        agent = STOPPED
-    step(Step.CAPTURE_DIFF)
-    candidate = unsaved = None
-    try:
-        candidate = workspace.capture()
-    except (GitError, PermissionError) as error:
-        unsaved = Verdict(Outcome.INVALID, f"the change can't be saved: {error}", trouble=RepeatedFailure.AGENT)
-    step(Step.RUN_TEARDOWN)
-    workspace.close()
-    if isinstance(agent, Verdict):
-        return Work(agent, spend_in(task.logs, task.plan.state.dearest), candidate)
+    """Let the agent work on the tip, and say whether it left a candidate to judge."""
+    producer = Producer(workspace, step)
+    with producer.produce(task.tip, task.logs, lambda setup_failure: _run_agent(task, producer, warn)) as product:
+        pass  # the change is saved, and nothing more needs the checkout
+    agent = product.result
+    if not isinstance(agent, AgentRun):
+        verdict = agent or STOPPED
+        if product.setup_failure:
+            verdict = Verdict(Outcome.INVALID, product.setup_failure, failure_kind=RepeatedFailure.SETUP)
+        return Work(verdict, spend_in(task.logs, task.context.state.dearest), product.candidate)
     code = agent.result.code
     exit_code = code if code is not None and code >= 0 else None
     if agent.fault:
-        return Work(Verdict(Outcome.INVALID, str(agent.fault), fault=agent.fault), agent.spend, candidate, exit_code)
-    verdict = _screen(task, agent, candidate) if candidate else unsaved
-    return Work(verdict, agent.spend, candidate, exit_code, code is None, agent.result.stop_reason, agent.summary)
+        verdict = Verdict(Outcome.INVALID, str(agent.fault), fault=agent.fault)
+        return Work(verdict, agent.spend, product.candidate, exit_code)
+    return Work(
+        _screen(task, agent, product),
+        agent.spend,
+        product.candidate,
+        exit_code,
+        was_cut=code is None,
+        stop_reason=agent.result.stop_reason,
+        last_message=agent.summary,
+    )
 
 
-def _run_agent(
-    task: Assignment, workspace: Workspace, step: Callable[[Step], None], warn: Callable[[str], None]
-) -> AgentRun | Verdict:
-    folder, config, state = task.plan.folder, task.plan.config, task.plan.state
-    step(Step.RUN_SETUP)
-    if complaint := workspace.set_up():
-        return Verdict(Outcome.INVALID, complaint, trouble=RepeatedFailure.SETUP)
-    step(Step.BUILD_PROMPT)
-    workspace.mark_start()
-    budget = min(config.iteration.budget, (state.deadline - now()).total_seconds())
-    if budget <= 0:
+def lost_work(task: Assignment, verdict: Verdict) -> Work:
+    """The work of a lane that came to no end, charged with what its files show."""
+    stand_in = task.context.config.budget.stand_in(task.context.state.dearest)
+    return Work(verdict, spend_in(task.logs, stand_in))
+
+
+def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]) -> AgentRun | Verdict:
+    folder = task.context.folder
+    config = task.context.config
+    state = task.context.state
+    seconds = min(config.iteration.budget, (state.deadline - now()).total_seconds())
+    if seconds <= 0:
         return Verdict(Outcome.KILLED, "the deadline passed before the agent could start")
     guidance, warnings = read_guidance(folder)
     for warning in warnings:
         warn(warning)
-    prompt = workspace.secrets.redact(build_prompt(read_program(folder), task, guidance, budget))
-    (task.logs / "prompt.md").write_text(prompt, encoding="utf-8")
-    step(Step.INVOKE_AGENT)
-    money = config.budget
-    caps = money.each & money.whole.less(state.spent.charged, shared_by=task.lanes)
-    allowance = Allowance(budget, caps, money.stand_in(state.dearest))
-    return run_agent(workspace, config.agent, prompt, allowance, number=task.number)
+    prompt = build_prompt(read_program(folder), task, guidance, seconds)
+    caps = config.budget.each & funds(state, config).share(task.lanes)
+    allowance = Allowance(seconds, caps, config.budget.stand_in(state.dearest))
+    return producer.run_agent(config.agent, prompt, allowance, number=task.number)
 
 
-def _screen(task: Assignment, agent: AgentRun, candidate: Candidate) -> Verdict | None:
-    """The outcomes that need no score."""
+def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdict]) -> Verdict | None:
+    """The outcome, if it needs no score."""
+    candidate = product.candidate
+    if candidate is None:
+        notes = f"the change can't be saved: {product.capture_error}"
+        return Verdict(Outcome.INVALID, notes, failure_kind=RepeatedFailure.AGENT)
     if candidate.leaks:
         return Verdict(Outcome.DENIED, "the change holds the value of a secret variable")
     if candidate.paths:
-        denial = task.plan.boundaries.check(candidate.paths)
-        trouble = RepeatedFailure.SCORER_EDIT if denial and denial.edits_scorer else None
-        return Verdict(Outcome.DENIED, denial.reason, trouble=trouble) if denial else None
+        denial = task.context.boundaries.check(candidate.paths)
+        failure_kind = RepeatedFailure.SCORER_EDIT if denial and denial.edits_scorer else None
+        return Verdict(Outcome.DENIED, denial.reason, failure_kind=failure_kind) if denial else None
     if agent.result.ok:
         return Verdict(Outcome.NOOP, "the agent changed nothing")
-    trouble = RepeatedFailure.AGENT if now() < task.plan.state.deadline else None
-    return Verdict(Outcome.INVALID, agent.failure_message("the agent changed nothing and"), trouble=trouble)
+    failure_kind = RepeatedFailure.AGENT if now() < task.context.state.deadline else None
+    return Verdict(Outcome.INVALID, agent.failure_message("the agent changed nothing and"), failure_kind=failure_kind)

@@ -1,12 +1,10 @@
-"""Which paths an agent may change."""
+"""An experiment's [boundaries] as path rules, and what to tell people of them."""
 
-import posixpath
 import re
-import shlex
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
+from runs.attempt.path_rules import PathRule, PathRules, protected_files
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
 from runs.files.text import join_truncated
@@ -22,25 +20,25 @@ class Denial:
 
 
 class Boundaries:
+    """In a folder of autorize's only `deny_paths` is enforced, as that tool does."""
+
     def __init__(self, folder: Folder, config: Config, tracked: Collection[str]) -> None:
         self.allow_paths = config.boundaries.allow_paths
         self.deny_paths = [*config.boundaries.deny_paths, f"{folder.relative}/"]
-        self._allowed, self._denied = Globs(self.allow_paths), Globs(self.deny_paths)
-        self._enforces_allowed = folder.is_native and bool(self.allow_paths)
         commands = (config.objective.command, config.gate.command, config.holdout.command)
-        named = {word for command in commands for word in _words(command)}
-        self._tracked, self._has_gate = tracked, bool(config.gate.command)
-        self.protected = sorted(
-            path for path in named if folder.is_native and path in tracked and not self._allowed.match(path)
-        )
+        self.protected = protected_files(commands, tracked, self.allow_paths) if folder.is_native else []
+        self._rules = PathRules(self.allow_paths if folder.is_native else (), self.deny_paths, self.protected)
+        self._tracked = tracked
+        self._has_gate = bool(config.gate.command)
 
     @property
     def notice(self) -> str | None:
+        """What a run says of its protected files as it starts."""
         if not self.protected:
             return None
         return (
-            f"The agent may not change {join_truncated(self.protected, 50)}, which the scorer's or the gate's command names. "
-            "To let it, add the file to boundaries.allow_paths."
+            f"The agent may not change {join_truncated(self.protected, 50)}, "
+            "which the scorer's or the gate's command names. To let it, add the file to boundaries.allow_paths."
         )
 
     def doubts(self) -> Iterator[str]:
@@ -49,28 +47,15 @@ class Boundaries:
             for pattern in patterns:
                 if not any(map(Globs([pattern]).match, self._tracked)):
                     yield f"boundaries.{key}: {pattern!r} matches no tracked file. Is it spelt right?"
-        tests = sorted(
-            path for path in self._tracked if self._has_gate and _TEST.search(path) and not self.check([path])
-        )
-        if tests:
-            yield f"The agent may change or delete {join_truncated(tests, 3)}, and so weaken the gate. Add them to deny_paths."
+        tests = [path for path in self._tracked if self._has_gate and _TEST.search(path)]
+        if open_tests := sorted(path for path in tests if not self.check([path])):
+            listed = join_truncated(open_tests, 3)
+            yield f"The agent may change or delete {listed}, and so weaken the gate. Add them to deny_paths."
 
     def check(self, paths: list[str]) -> Denial | None:
-        if touched := [path for path in paths if self._denied.match(path)]:
-            return Denial(f"touched {join_truncated(touched)}, which is off limits")
-        if touched := [path for path in paths if path in self.protected]:
-            return Denial(
-                f"touched {join_truncated(touched)}, which the scorer's or the gate's command names", edits_scorer=True
-            )
-        if self._enforces_allowed and (touched := [path for path in paths if not self._allowed.match(path)]):
-            return Denial(f"touched {join_truncated(touched)}, which is outside allow_paths")
-        return None
-
-
-def _words(command: str) -> Iterator[str]:
-    for line in (command, *command.splitlines()):  # an apostrophe in a comment must not hide the lines after it
-        lexer = shlex.shlex(line, posix=True, punctuation_chars="();<>|&`")
-        lexer.whitespace_split = True
-        with suppress(ValueError):
-            for word in lexer:
-                yield posixpath.normpath(word)
+        """Why a change to these paths is denied, if it is."""
+        violations = self._rules.violations(paths)
+        if not violations:
+            return None
+        gravest = violations[0]
+        return Denial(f"touched {gravest.describe('allow_paths')}", edits_scorer=gravest.rule is PathRule.PROTECTED)

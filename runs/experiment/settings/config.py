@@ -12,13 +12,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from runs import toml_schema
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
+from runs.attempt.sandboxing import sandbox_for
 from runs.attempt.workspace import Script, WorkspaceConfig
 from runs.errors import ConfigError
-from runs.experiment.records.folder import Folder, own_places
+from runs.experiment.records.folder import Folder
 from runs.experiment.settings.schedule import Schedule
 from runs.files.text import read_text
 from runs.process.environment import places
-from runs.process.sandbox import Sandbox
 from runs.scoring.parse import Parser
 from runs.scoring.proof import MAX_SAMPLES, Rules
 from runs.scoring.scores import Direction
@@ -87,7 +87,7 @@ class Hook(Table):
 
     @property
     def script(self) -> Script | None:
-        return Script(self.command, self.timeout) if self.command else None
+        return Script.if_given(self.command, self.timeout)
 
 
 class Teardown(Hook):
@@ -136,17 +136,18 @@ class Config(Table):
     budget: Budget = Field(default_factory=Budget)
     summarize: Summarize = Field(default_factory=Summarize)
 
-    def recipe(self, folder: Folder) -> WorkspaceConfig:
-        workdir_var = self.agent.workdir_var or f"{folder.flavor.upper()}_WORKDIR"
+    def workspace_config(self, folder: Folder) -> WorkspaceConfig:
+        """How each of the experiment's checkouts is set up, confined and torn down."""
+        agent = self.agent
         return WorkspaceConfig(
             folder.branch,
-            workdir_var,
-            self.setup.script,
-            self.teardown.script,
-            self.iteration.keep_paths,
-            Sandbox(own_places(folder.root), self.agent.writable(folder.root)) if self.agent.sandbox else None,
-            self.agent.environment(),
-            self.holdout.hidden(folder.root),
+            workdir_var=agent.workdir_var or f"{folder.flavor.upper()}_WORKDIR",
+            setup=self.setup.script,
+            teardown=self.teardown.script,
+            keep_paths=self.iteration.keep_paths,
+            sandbox=sandbox_for(folder.root, agent.sandbox_paths) if agent.sandbox else None,
+            agent_env=agent.environment(),
+            held_out=self.holdout.hidden(folder.root),
         )
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from runs.agents.failures import REMEDIES, Fault
 from runs.agents.usage import Spend
+from runs.attempt.budget_share import Funds
 from runs.experiment.records.state import State
 from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.settings.config import Config
@@ -11,7 +12,9 @@ from runs.scoring.scores import format_score, is_better
 
 
 def limit_reached(state: State, config: Config, now: datetime) -> Stop | None:
-    limits, target = config.iteration, config.objective.target
+    """The first stop rule that holds, if any does."""
+    limits = config.iteration
+    target = config.objective.target
     if target is not None and not is_better(target, state.best_score, config.objective.direction):
         return Stop(Reason.TARGET, f"reached the target ({format_score(target)})")
     if reached := config.budget.whole.reached(state.spent.charged):
@@ -34,19 +37,18 @@ def holdout_spent(state: State, config: Config) -> bool:
     return bool(config.holdout.command) and state.holdout_queries >= config.holdout.max_queries
 
 
+def funds(state: State, config: Config) -> Funds:
+    """The run's budget between two rounds, when no attempt is in flight."""
+    return Funds(config.budget.whole, state.spent.charged, state.dearest)
+
+
 def width(state: State, config: Config) -> int:
     """How many lanes the next round can have without passing a limit."""
-    limits, whole = config.iteration, config.budget.whole
-    left, dearest = whole.less(state.spent.charged), state.dearest
-    bounds: list[float] = [limits.parallel]
+    limits = config.iteration
+    wanted = limits.parallel
     if limits.max_iterations:
-        bounds.append(limits.max_iterations - state.run_iterations_completed)
-    for room, cost in ((left.usd, dearest.usd), (left.tokens, dearest.tokens)):
-        if room is not None and cost:
-            bounds.append(round(room / cost, 6))
-        elif room is not None and not config.agent.stops_mid_run(whole):
-            bounds.append(1)  # it can't be held to a share, so one attempt shows first what one costs
-    return max(int(min(bounds)), 1)
+        wanted = min(wanted, limits.max_iterations - state.run_iterations_completed)
+    return max(funds(state, config).room_for(wanted, stops_mid_run=config.agent.stops_mid_run(config.budget.whole)), 1)
 
 
 def cannot_spend_on(config: Config, spend: Spend, fault: Fault | None) -> Stop | None:

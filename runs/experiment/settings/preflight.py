@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runs.errors import ConfigError, ConflictError, PawlError
-from runs.experiment.records.folder import FLAVORS, Folder
+from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
 from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.config import Config, load_config
@@ -12,7 +12,7 @@ from runs.files import documents
 from runs.files.text import join_truncated, read_text
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
-from runs.home import pawl_home
+from runs.home import FLAVORS, pawl_home
 
 MAX_PROGRAM_BYTES = 4_000_000
 

@@ -1,8 +1,9 @@
 """Making a new experiment's folder."""
 
 from runs.errors import ConflictError
-from runs.experiment.records.folder import FLAVORS, Folder
+from runs.experiment.records.folder import Folder
 from runs.files.atomic import write_atomic
+from runs.home import FLAVORS
 
 _CONFIG = """\
 # `pawl llms` prints every key. `pawl check {name}` tries this file without running an agent.

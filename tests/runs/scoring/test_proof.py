@@ -10,7 +10,7 @@ import pytest
 from runs.scoring.comparison import compare, is_no_worse, pairs_to_see
 from runs.scoring.estimates import Interval, student, trimmed_mean
 from runs.scoring.noise import learn
-from runs.scoring.proof import Finding, Rules, duel, smallest_provable
+from runs.scoring.proof import Finding, Rules, prove_gain, smallest_provable
 from tests.benchmarks.acceptance import figures
 from tests.support.simulation import AWKWARD_SCORERS, SCORERS, Experiment, Simulation
 
@@ -59,34 +59,38 @@ def test_an_exact_scorer_costs_one_run_for_a_loser_and_in_time_two_for_a_winner(
     ids=["once", "twice", "all"],
 )
 def test_a_scorer_that_only_looked_exact_is_found_out(candidate, incumbent):
-    result = duel(Scripted(*candidate), Scripted(*incumbent), learn(Scripted(100)), MIN, is_stale=True)
+    result = prove_gain(Scripted(*candidate), Scripted(*incumbent), learn(Scripted(100)), MIN, is_stale=True)
     assert (result.finding, result.noise.is_exact) == (Finding.NO_GAIN, False)
 
 
 @pytest.mark.parametrize(("score", "finding"), [(0.3, Finding.GAIN), (0.29, Finding.TOO_SMALL), (0.2, Finding.NO_GAIN)])
 def test_min_gain_is_enough_for_an_exact_scorer(score, finding):
-    assert duel(Scripted(score), Scripted(0.2), learn(Scripted(0.2)), Rules("max", min_gain=0.1)).finding is finding
+    assert (
+        prove_gain(Scripted(score), Scripted(0.2), learn(Scripted(0.2)), Rules("max", min_gain=0.1)).finding is finding
+    )
 
 
 @pytest.mark.parametrize(("truth", "finding"), [(80, Finding.GAIN), (95, Finding.TOO_SMALL), (110, Finding.NO_GAIN)])
 def test_min_gain_must_be_proven_for_a_noisy_scorer(truth, finding):
     incumbent = gaussian(100, 1)
-    assert duel(gaussian(truth, 1), incumbent, learn(incumbent), Rules("min", min_gain=10)).finding is finding
+    assert prove_gain(gaussian(truth, 1), incumbent, learn(incumbent), Rules("min", min_gain=10)).finding is finding
 
 
 def test_running_out_of_samples_is_inconclusive():
-    result = duel(Scripted(97, 98, 96), Scripted(100, 101, 99), learn(gaussian(100, 5)), Rules("min", max_samples=4))
+    result = prove_gain(
+        Scripted(97, 98, 96), Scripted(100, 101, 99), learn(gaussian(100, 5)), Rules("min", max_samples=4)
+    )
     assert (result.finding, len(result.samples), len(result.rival_samples)) == (Finding.INCONCLUSIVE, 4, 4)
 
 
 def test_the_score_is_not_the_luckiest_sample():
-    result = duel(Scripted(50, 41, 52), Scripted(100, 101, 99), learn(gaussian(100, 2)), MIN)
+    result = prove_gain(Scripted(50, 41, 52), Scripted(100, 101, 99), learn(gaussian(100, 2)), MIN)
     assert (result.finding, result.score) == (Finding.GAIN, 50)
 
 
 def test_noise_that_shrinks_with_the_score_is_learnt_anew():
-    first = duel(gaussian(10, 0.3), gaussian(1000, 30), learn(gaussian(1000, 30, seed=1)), MIN)
-    second = duel(gaussian(8, 0.24), gaussian(10, 0.3, seed=1), first.noise_if_kept, MIN)
+    first = prove_gain(gaussian(10, 0.3), gaussian(1000, 30), learn(gaussian(1000, 30, seed=1)), MIN)
+    second = prove_gain(gaussian(8, 0.24), gaussian(10, 0.3, seed=1), first.noise_if_kept, MIN)
     assert (first.finding, second.finding) == (Finding.GAIN, Finding.GAIN)
 
 
@@ -105,7 +109,7 @@ def test_the_smallest_provable_gain_is_mostly_kept_and_half_of_it_mostly_not(max
 def test_the_largest_floats_give_finite_results():
     big = sys.float_info.max / 1.01
     noise = learn(Scripted(big, -big, big))
-    result = duel(Scripted(-big), Scripted(big), noise, MIN)
+    result = prove_gain(Scripted(-big), Scripted(big), noise, MIN)
     found = compare(Scripted(-big, -big / 2), Scripted(big), "min", exact=False)
     assert all(abs(value) <= big for value in (result.score, result.gain.high, found.gain.high, found.share.high))
 

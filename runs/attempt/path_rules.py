@@ -1,0 +1,79 @@
+"""Which paths an agent may change. Decisions only: no clock, file or process."""
+
+import posixpath
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from runs.files.text import join_truncated
+from runs.globs import Globs
+
+
+class PathRule(Enum):
+    DENIED = auto()
+    PROTECTED = auto()
+    OUTSIDE = auto()
+
+
+@dataclass(frozen=True)
+class Violation:
+    """The paths of a change that break one rule."""
+
+    rule: PathRule
+    paths: list[str]
+
+    def describe(self, allowed_by: str) -> str:
+        """Such as "a.py, which is off limits". `allowed_by` names the setting that lists the allowed paths."""
+        why = {
+            PathRule.DENIED: "is off limits",
+            PathRule.PROTECTED: "the scorer's or the gate's command names",
+            PathRule.OUTSIDE: f"is outside {allowed_by}",
+        }[self.rule]
+        return f"{join_truncated(self.paths)}, which {why}"
+
+
+class PathRules:
+    """`allowed` and `denied` are patterns, and an empty `allowed` allows any path. `protected` is exact paths."""
+
+    def __init__(self, allowed: Sequence[str] = (), denied: Sequence[str] = (), protected: Iterable[str] = ()) -> None:
+        self._allowed = Globs(allowed) if allowed else None
+        self._denied = Globs(denied)
+        self._protected = set(protected)
+
+    def violations(self, paths: Iterable[str]) -> list[Violation]:
+        """The rules that a change to these paths breaks, the gravest first. A path counts under one rule only."""
+        broken: dict[PathRule, list[str]] = {rule: [] for rule in PathRule}
+        for path in paths:
+            if rule := self._broken_by(path):
+                broken[rule].append(path)
+        return [Violation(rule, paths) for rule, paths in broken.items() if paths]
+
+    def _broken_by(self, path: str) -> PathRule | None:
+        if self._denied.match(path):
+            return PathRule.DENIED
+        if path in self._protected:
+            return PathRule.PROTECTED
+        if self._allowed and not self._allowed.match(path):
+            return PathRule.OUTSIDE
+        return None
+
+
+def protected_files(commands: Iterable[str], tracked: Collection[str], exempt: Sequence[str]) -> list[str]:
+    """The tracked files that the checks' commands name, apart from those that a pattern of `exempt` matches.
+
+    An agent that could change them would write the checks on its own work.
+    """
+    named = {word for command in commands for word in _words(command)}
+    exempted = Globs(exempt)
+    return sorted(path for path in named if path in tracked and not exempted.match(path))
+
+
+def _words(command: str) -> Iterator[str]:
+    for line in (command, *command.splitlines()):  # an apostrophe in a comment must not hide the lines after it
+        lexer = shlex.shlex(line, posix=True, punctuation_chars="();<>|&`")
+        lexer.whitespace_split = True
+        with suppress(ValueError):
+            for word in lexer:
+                yield posixpath.normpath(word)

@@ -1,0 +1,90 @@
+"""The first half of an attempt: reset a checkout, set it up, let an agent work, take its change, and tear down."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from runs.agents.settings import AgentSettings
+from runs.attempt.agent import AgentRun, Allowance, run_agent
+from runs.attempt.events import Step
+from runs.attempt.workspace import Workspace
+from runs.errors import InterruptError
+from runs.git.candidate import Candidate
+from runs.git.command import GitError
+
+T = TypeVar("T")
+
+
+@dataclass
+class Product(Generic[T]):
+    """What came of an agent's time in a checkout."""
+
+    result: T | None = None  # None if it was stopped, or if setup failed
+    setup_failure: str | None = None  # where that ended the attempt
+    candidate: Candidate | None = None  # None if no agent started, or if its changes don't count
+    capture_error: GitError | PermissionError | None = None  # why its change can't be saved
+
+
+@dataclass(frozen=True)
+class Producer:
+    """Takes one attempt through these steps, and tells `step` of each."""
+
+    workspace: Workspace
+    step: Callable[[Step], None]
+    writes: bool = True  # False for a role whose changes are dropped
+
+    @contextmanager
+    def produce(
+        self, start: str, logs: Path, work: Callable[[str | None], T], *, needs_setup: bool = True
+    ) -> Iterator[Product[T]]:
+        """Run `work` in a checkout of the commit `start`. Without `needs_setup`, it is handed setup's failure.
+
+        The checkout stays claimed for the length of the block, so what the caller writes down there survives a crash.
+        """
+        self.step(Step.CREATE_WORKTREE)
+        self.workspace.open(start, logs)
+        product: Product[T] = Product()
+        try:
+            self.step(Step.RUN_SETUP)
+            failure = self.workspace.set_up()
+            if failure and needs_setup:
+                product.setup_failure = failure
+            else:
+                self.step(Step.BUILD_PROMPT)
+                self.workspace.mark_start()
+                product.result = work(failure)
+        except InterruptError:
+            pass  # what the agent has changed so far is saved all the same
+        self.capture(product)
+        yield product
+        self.step(Step.RUN_TEARDOWN)
+        self.workspace.close()
+
+    def run_agent(
+        self,
+        agent: AgentSettings,
+        prompt: str,
+        allowance: Allowance,
+        *,
+        number: int,
+        variables: Mapping[str, str] = {},
+    ) -> AgentRun:
+        """Save the prompt, without secrets, and run the agent on it."""
+        prompt = self.workspace.secrets.redact(prompt)
+        (self.workspace.logs / "prompt.md").write_text(prompt, encoding="utf-8")
+        self.step(Step.INVOKE_AGENT)
+        return run_agent(
+            self.workspace, agent, prompt, allowance, number=number, read_only=not self.writes, variables=variables
+        )
+
+    def capture(self, product: Product[T]) -> None:
+        """Add the change that is in the checkout to the product."""
+        if not self.writes:
+            return
+        self.step(Step.CAPTURE_DIFF)
+        try:
+            product.candidate = self.workspace.capture()
+        except (GitError, PermissionError) as error:
+            product.capture_error = error
