@@ -138,3 +138,9 @@ def test_a_round_is_no_wider_than_the_budget_can_pay_for(tmp_path, preset, spent
     state = State(experiment="x", branch="b", base_commit="c", started_at=now(), deadline=now())
     state.spent, state.dearest = Spend(charged=Charge(tokens=spent)), Charge(tokens=dearest)
     assert width(state, parse_config(text, Folder(tmp_path, "x"))) == lanes
+
+
+def test_a_lane_is_told_its_job_in_json_that_keeps_a_name_which_is_not_utf8(lab):
+    lab.experiment("echo $((100 - {iter})) > value.txt; touch $'caf\\xe9'", n=2, iteration={"parallel": 2})
+    lab.run()
+    assert lab.kept_paths() == ['"caf\\351"', "value.txt"]
