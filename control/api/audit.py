@@ -1,7 +1,5 @@
-from datetime import datetime
-
 from django.db.models import QuerySet
-from ninja import Router, Schema
+from ninja import ModelSchema, Router
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
@@ -10,12 +8,12 @@ from control.models import AuditEntry
 router = Router(tags=["audit"])
 
 
-class AuditOut(Schema):
-    at: datetime
-    actor: str
-    action: str
-    target: str
+class AuditOut(ModelSchema):
     detail: str
+
+    class Meta:
+        model = AuditEntry
+        fields = ["at", "actor", "action", "target"]
 
 
 @router.get("audit", response=list[AuditOut])

@@ -1,14 +1,13 @@
 """What the API's routes share."""
 
-from datetime import datetime
 from typing import IO, Any
 
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest
-from ninja import Field, Schema
+from ninja import Field, ModelSchema, Schema
 from ninja.pagination import LimitOffsetPagination
 
-from control.models import Project, User
+from control.models import Event, Project, User
 from control.services.search import cut
 from control.web.buffering import BLOCK
 from runs.errors import ConfigError
@@ -59,10 +58,10 @@ def project_named(pk: int) -> Project:
     raise ConfigError(f"There is no project {pk}. Add the repository first.", "project_id")
 
 
-class EventOut(Schema):
-    seq: int
-    ts: datetime
-    kind: str
-    iter: int | None
+class EventOut(ModelSchema):
     step: str
     message: str
+
+    class Meta:
+        model = Event
+        fields = ["seq", "ts", "kind", "iter"]

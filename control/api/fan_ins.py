@@ -1,8 +1,7 @@
-from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
-from ninja import Router, Schema
+from ninja import ModelSchema, Router
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged, given
@@ -12,18 +11,17 @@ from control.services.search import Id
 router = Router(tags=["fan-ins"])
 
 
-class FanInOut(Schema):
+class FanInOut(ModelSchema):
     id: int
     experiment_id: int | None
     mission_id: int | None
     card_id: int | None
-    number: int
-    completed: int
-    failed: int
-    cancelled: int
     lanes: list[dict[str, Any]]
     summary: str
-    collapsed_at: datetime | None
+
+    class Meta:
+        model = FanIn
+        fields = ["number", "completed", "failed", "cancelled", "collapsed_at"]
 
 
 @router.get("fan-ins", response=list[FanInOut])

@@ -1,8 +1,6 @@
-from datetime import datetime
-
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from ninja import Field, Router, Schema, Status
+from ninja import Field, ModelSchema, Router, Schema, Status
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged, given
@@ -36,23 +34,25 @@ class TestOut(Schema):
     error: str
 
 
-class NoticeOut(Schema):
+class NoticeOut(ModelSchema):
     kind: Notice.Kind
-    title: str
     body: str
-    path: str
-    created_at: datetime
+
+    class Meta:
+        model = Notice
+        fields = ["title", "path", "created_at"]
 
 
-class DeliveryOut(Schema):
+class DeliveryOut(ModelSchema):
     id: int
     destination_id: int
     notice: NoticeOut
     state: Delivery.State
-    tries: int
-    due_at: datetime
-    sent_at: datetime | None
     error: str
+
+    class Meta:
+        model = Delivery
+        fields = ["tries", "due_at", "sent_at"]
 
 
 @router.get("notifications/destinations", response=list[DestinationOut])

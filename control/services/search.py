@@ -144,11 +144,17 @@ class RunQuery(Query):
 
 
 def cut(rows: QuerySet[M], offset: int, limit: int) -> tuple[list[M], int]:
-    """One page, and how many there are in all. Only ids are sorted and skipped, since an index holds those."""
+    """One page, and how many rows there are in all."""
+    found = rows_by_ids(rows, offset, limit)
+    is_last = len(found) < limit and (found or not offset)  # which spares a search its second pass
+    return found, offset + len(found) if is_last else rows.count()
+
+
+def rows_by_ids(rows: QuerySet[M], offset: int, limit: int) -> list[M]:
+    """One page. Only ids are sorted and skipped, since an index holds those."""
     ids = list(rows.values_list("pk", flat=True)[offset : offset + limit])
-    is_last = len(ids) < limit and (ids or not offset)  # which spares a search its second pass
     found = _unfiltered(rows).in_bulk(ids)
-    return [found[pk] for pk in ids if pk in found], offset + len(ids) if is_last else rows.count()
+    return [found[pk] for pk in ids if pk in found]
 
 
 def _unfiltered(rows: QuerySet[M]) -> QuerySet[M]:

@@ -5,6 +5,7 @@ import time
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -17,7 +18,7 @@ from control.models import User
 from control.services import accounts, audit, team
 from control.web.access import SignedInRequest
 from control.web.posting import posted, refusing, show_form
-from control.web.settings.forms import JoinForm, SignInForm
+from control.web.settings.forms import JoinForm, LoginForm
 
 _LINK_AT = "signed_in_by_link_at"
 _LINK_PROVES_FOR = 3600
@@ -26,24 +27,23 @@ _LINK_PROVES_FOR = 3600
 @login_not_required
 @never_cache
 def sign_in(request: HttpRequest) -> HttpResponse:
-    form = SignInForm(posted(request))
+    form = LoginForm(request, posted(request))
     if form.is_valid():
-        user = auth.authenticate(request, **form.cleaned_data)
-        if isinstance(user, User):
-            audit.record(user, "user.signed_in", user, "with a password")
-            return _enter(request, user)
+        user = form.get_user()
+        audit.record(user, "user.signed_in", user, "with a password")
+        return _enter(request, user)
+    if form.has_error(NON_FIELD_ERRORS, "invalid_login") and not getattr(request, "axes_locked_out", False):
         # A name that is nobody's may be a password in the wrong field, so it isn't written down.
         known = User.objects.filter(username=form.cleaned_data["username"]).first()
-        if known and not getattr(request, "axes_locked_out", False):
+        if known:
             audit.record(audit.VISITOR, "user.sign_in_failed", known, f"from {request.META.get('REMOTE_ADDR')}")
-        form.add_error(None, "That name and password don't match an account.")
     return render(request, "accounts/sign_in.html", {"form": form}, status=403 if form.is_bound else 200)
 
 
 def locked_out(request: HttpRequest, response: HttpResponse, credentials: object = None) -> HttpResponse:
     """django-axes calls this in place of the answer to a sign-in."""
     wait = int(settings.AXES_COOLOFF_TIME.total_seconds())
-    context = {"form": SignInForm(), "minutes": wait // 60}
+    context = {"form": LoginForm(), "minutes": wait // 60}
     locked = render(request, "accounts/sign_in.html", context, status=429)
     locked["Retry-After"] = wait
     return locked

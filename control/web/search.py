@@ -1,10 +1,9 @@
 """The lists of all runs, attempts and cards, and what they cost."""
 
-from dataclasses import dataclass
-from math import ceil
 from statistics import fmean
 from typing import Any, TypeVar, get_args
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -16,9 +15,10 @@ from control.models import Experiment, Mission, Project, Route, TaskCard, Worker
 from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus
 from control.services import spending
-from control.services.search import AttemptQuery, CardQuery, RunQuery, cut
+from control.services.search import AttemptQuery, CardQuery, RunQuery
 from control.web import bars
 from control.web.access import SignedInRequest
+from control.web.paging import IdsFirstPaginator
 from runs.agents.failures import Failure
 from runs.card.records.packet import End
 from runs.experiment.records.state import Outcome
@@ -31,36 +31,15 @@ _OF_A_RUN = ("experiment__name", "experiment__status", "experiment__iter_in_prog
 _OF_AN_ATTEMPT = "number kind phase outcome score usd diff_lines notes summary started_at dealt_at fan_in".split()  # noqa: SIM905
 
 
-@dataclass(frozen=True)
-class Page:
-    number: int
-    count: int = 0
-
-    @classmethod
-    def asked(cls, request: SignedInRequest) -> "Page":
-        number = request.GET.get("page", "")
-        return cls(max(int(number[:9]), 1) if number.isdecimal() else 1)
-
-    @property
-    def offset(self) -> int:
-        return (self.number - 1) * _ROWS
-
-    @property
-    def last(self) -> int:
-        return max(ceil(self.count / _ROWS), 1)
-
-
 def runs(request: SignedInRequest) -> HttpResponse:
     query, context = _read(request, RunQuery)
-    rows, page = query.rows(), Page.asked(request)
     choices = {"kind": ("experiment", "mission"), "status": sorted({*Status, *MissionStatus.values})}
-    return _list(request, "runs", rows[page.offset : page.offset + _ROWS], len(rows), choices, context)
+    return _list(request, "runs", Paginator(query.rows(), _ROWS), choices, context)
 
 
 def attempts(request: SignedInRequest) -> HttpResponse:
     query, context = _read(request, AttemptQuery, sort="-started")
     shown = query.rows().defer(None).select_related("experiment", "mission", "card").only(*_OF_A_RUN, *_OF_AN_ATTEMPT)
-    rows, count = cut(shown, Page.asked(request).offset, _ROWS)
     choices = {
         "outcome": (*Outcome, *End),
         "kind": get_args(get_args(AttemptQuery.model_fields["kind"].annotation)[0]),
@@ -68,26 +47,27 @@ def attempts(request: SignedInRequest) -> HttpResponse:
         "worker": _with(query.worker, Worker.objects.values_list("name", flat=True)),
         "route": _with(query.route, Route.objects.values_list("name", flat=True)),
     }
-    return _list(request, "attempts", rows, count, choices, context)
+    return _list(request, "attempts", IdsFirstPaginator(shown, _ROWS), choices, context)
 
 
 def cards(request: SignedInRequest) -> HttpResponse:
     query, context = _read(request, CardQuery, sort="-created")
     shown = query.rows().defer(None).select_related("mission")
     columns = ("key", "title", "state", "origin", "commit", "mission__title")
-    rows, count = cut(shown.only(*columns), Page.asked(request).offset, _ROWS)
-    return _list(request, "cards", rows, count, {"state": CardState.values, "origin": Origin.values}, context)
+    choices = {"state": CardState.values, "origin": Origin.values}
+    return _list(request, "cards", IdsFirstPaginator(shown.only(*columns), _ROWS), choices, context)
 
 
 def spend(request: SignedInRequest) -> HttpResponse:
     query, context = _read(request, spending.SpendQuery)
     report = spending.report(query, timezone.now().date())
+    gains = [run.gain for run in report.runs if run.gain is not None]
     scope = urlencode(query.model_dump(exclude={"days"}, exclude_none=True))
     context |= {
         "tab": "spend",
         "report": report,
         "attempts_url": f"{reverse('all-attempts')}?{scope}&",
-        "gains": (gains := [run.gain for run in report.runs if run.gain is not None]),
+        "gains": gains,
         "mean_gain": fmean(gains) if gains else None,
         "periods": sorted({7, 30, 90, 365, query.days}),
         "charts": bars.by_day(report.days),
@@ -98,7 +78,8 @@ def spend(request: SignedInRequest) -> HttpResponse:
 
 def _read(request: SignedInRequest, kind: type[Q], **defaults: str) -> tuple[Q, dict[str, Any]]:
     """A filter that can't be read is left out, and the page says so."""
-    given, problems = defaults | {name: value for name, value in request.GET.items() if value}, {}
+    given = defaults | {name: value for name, value in request.GET.items() if value}
+    problems = {}
     try:
         query = kind.model_validate(given)
     except ValidationError as error:
@@ -118,10 +99,11 @@ def _with(chosen: str | None, names: Any) -> list[str]:
 
 
 def _list(
-    request: SignedInRequest, tab: str, rows: list[Any], count: int, choices: dict[str, Any], context: dict[str, Any]
+    request: SignedInRequest, tab: str, paginator: Paginator[Any], choices: dict[str, Any], context: dict[str, Any]
 ) -> HttpResponse:
     selects = [(name, getattr(context["query"], name), options) for name, options in choices.items() if options]
-    context |= {"tab": tab, "rows": rows, "page": Page(Page.asked(request).number, count), "selects": selects}
+    page = paginator.get_page(request.GET.get("page"))
+    context |= {"tab": tab, "rows": page.object_list, "page": page, "selects": selects}
     return render(request, f"finding/{tab}.html", context, status=400 if context["problems"] else 200)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordMixin
 from django.http import QueryDict
 
 from control.models import Notice, Role
@@ -25,15 +26,19 @@ def _days(label: str, help_text: str) -> forms.IntegerField:
     return forms.IntegerField(label=label, help_text=help_text, required=False, widget=widget)
 
 
-class SignInForm(forms.Form):
+class LoginForm(AuthenticationForm):
     username = _name()
     password = _password("Password", "current-password")
+    error_messages = {"invalid_login": "That name and password don't match an account."}
 
 
-class _TypedTwice(forms.Form):
-    def clean_again(self) -> None:
-        if self.cleaned_data["again"] != self.data.get("password"):
-            raise forms.ValidationError("The two passwords differ.")
+class _TypedTwice(SetPasswordMixin, forms.Form):  # type: ignore[type-arg]
+    """Django's check of a new password, under the field names that Pawl's routes take."""
+
+    error_messages = {"password_mismatch": "The two passwords differ."}
+
+    def clean(self) -> None:
+        self.validate_passwords("password", "again")
 
 
 class JoinForm(_TypedTwice):
