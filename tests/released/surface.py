@@ -107,7 +107,8 @@ def signature_of(owner, name):
     except ValueError:
         return None
     parameters = list(signature.parameters.values())
-    is_method = inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, name, None))
+    is_static = isinstance(inspect.getattr_static(owner, name, None), staticmethod)
+    is_method = inspect.isclass(owner) and inspect.isfunction(target) and not is_static
     if is_method and parameters and parameters[0].kind is not inspect.Parameter.VAR_POSITIONAL:
         return signature.replace(parameters=parameters[1:])
     return signature

@@ -40,7 +40,7 @@ def work(session: AttemptSession) -> Report:
                 return _run_script(session, workspace, "agent")
             return answer(session, workspace, session.run_agent(workspace, notes=notes))
         finally:
-            _take_result_md(session, workspace)  # it is never part of the change
+            take_written_result(session, workspace)  # it is never part of the change
 
     with session.produce(start, run_worker) as product:
         report = save(session, product)
@@ -52,7 +52,7 @@ def work(session: AttemptSession) -> Report:
 def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) -> Report:
     """What the agent says of its work. `run` is None if its runner died."""
     finder = session.finder(WorkerResult)
-    written = _take_result_md(session, workspace)
+    written = take_written_result(session, workspace)
     try:
         stated = finder.stated(session.result_file(workspace))
     except RefusedError as error:
@@ -94,7 +94,7 @@ def _reported(result: WorkerResult, *, inferred: bool = False) -> Report:
     return Report(end=end, notes=notes, summary=result.summary, result=result, inferred=inferred)
 
 
-def _take_result_md(session: AttemptSession, workspace: Workspace) -> WorkerResult | None:
+def take_written_result(session: AttemptSession, workspace: Workspace) -> WorkerResult | None:
     """Read and remove a RESULT.md, unless the project has one of its own."""
     path = workspace.checkout.path / "RESULT.md"
     if not path.exists() or session.git("ls-tree", session.packet.base, "RESULT.md"):
