@@ -56,6 +56,10 @@ class ExperimentOut(SpendOut):
     delivery: str
 
     @staticmethod
+    def resolve_problems(experiment: Experiment) -> list[str]:
+        return [*map(str, experiment.failures.all()), *experiment.problems]
+
+    @staticmethod
     def resolve_sandboxed(experiment: Experiment) -> bool:
         return bool(experiment.settings.get("sandbox"))
 
@@ -98,7 +102,8 @@ def _get(pk: int) -> Experiment:
 def list_experiments(
     request: ApiRequest, project: Id | None = None, status: Status | None = None
 ) -> QuerySet[Experiment]:
-    return Experiment.objects.filter(**given(project_id=project, status=status)).select_related("project")
+    found = Experiment.objects.filter(**given(project_id=project, status=status))
+    return found.select_related("project").prefetch_related("failures")
 
 
 @router.post("experiments", response={201: ExperimentOut})

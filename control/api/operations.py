@@ -4,6 +4,7 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
+from control.fleet.leftovers import Swept
 from control.models import Retention
 from control.services import disk, health, retention
 
@@ -68,6 +69,6 @@ def set_retention(request: ApiRequest, body: RetentionIn) -> Retention:
 
 
 @router.post("system/sweep", response=SweptOut)
-def sweep(request: ApiRequest) -> retention.Swept:
+def sweep(request: ApiRequest) -> Swept:
     """Apply the retention now, as the server does once an hour."""
     return retention.sweep_now(by=request.user)

@@ -6,6 +6,7 @@ from control.models.commands import Command
 from control.models.decisions import Decision
 from control.models.events import Event
 from control.models.experiments import Experiment
+from control.models.failures import ItemFailure
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
 from control.models.notifications import Delivery, Destination, Notice
@@ -28,6 +29,7 @@ __all__ = [
     "Experiment",
     "FanIn",
     "Invite",
+    "ItemFailure",
     "Mission",
     "Notice",
     "Project",
