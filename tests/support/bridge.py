@@ -29,7 +29,7 @@ class Bridge:
     def until(self, condition):
         def turned():
             self.engine.tick()
-            heartbeat.beat(self.engine.tender.worker)
+            heartbeat.beat(self.engine.card_supervisor.worker)
             self.mission.refresh_from_db()
             return condition()
 

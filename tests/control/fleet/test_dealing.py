@@ -23,7 +23,7 @@ def dealt(bridge, after=0):
     """How many attempts have a worker, once the dealer has had its turn. No runner is started."""
     now = timezone.now() + timedelta(seconds=after)
     Worker.objects.update(beat_at=now)
-    scheduler.deal(now)
+    scheduler.assign_queued(now)
     return bridge.mission.attempts.exclude(dealt_at=None).count()
 
 

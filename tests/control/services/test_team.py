@@ -12,6 +12,7 @@ from django.test import Client
 from django.utils import timezone
 
 from control import spool
+from control.daemon.audit_spool import SpoolReader
 from control.models import AuditEntry, Invite, Token, User
 from control.services import accounts, audit, notifications, retention, team
 from runs.errors import ConflictError
@@ -175,9 +176,9 @@ def test_commands_that_run_without_a_server_reach_the_audit_trail_once(lab, owne
     (lab.home / "audit/0.json").write_text("{")
     first = spool.waiting()[1]
     content = first.read_bytes()
-    audit.take_in_spool()
+    SpoolReader().take_in()
     first.write_bytes(content)  # as if the server had died before deleting it
-    audit.take_in_spool()
+    SpoolReader().take_in()
     entries = list(AuditEntry.objects.exclude(action="user.added"))
     assert [entry.action for entry in entries] == ["token.added", "experiment.started", "experiment.guided"]
     assert (entries[2].actor, entries[2].target) == ("(command line)", "repo/x")
