@@ -71,7 +71,7 @@ INSTALLED_APPS = [
     "csp",
     "django_htmx",
     "ninja",
-    *["procrastinate.contrib.django"] * database.is_postgresql(),  # its migrations fail on SQLite
+    *(["procrastinate.contrib.django"] if database.is_postgresql() else []),  # its migrations fail on SQLite
     "control",
 ]
 MIDDLEWARE = [
@@ -85,6 +85,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "control.web.access.AccessMiddleware",
+    "control.web.waking.WakeEngineMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -111,7 +112,6 @@ WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": database.configuration()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CHANNEL_LAYERS = {"default": {"BACKEND": "control.web.live.layer.LatestLayer"}}
 
 USE_I18N = False
 USE_TZ = True

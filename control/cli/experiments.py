@@ -34,7 +34,8 @@ app = typer.Typer()
 def init(name: Name) -> None:
     """Make .pawl/NAME/ with a config.toml and a program.md to edit."""
     folder = Folder(repository_root(), name)
-    presets, why_not = [preset for preset, path in installed().items() if path], sandbox.unavailable_reason()
+    presets = [preset for preset, path in installed().items() if path]
+    why_not = sandbox.unavailable_reason()
     scaffold.create(folder, *scaffold.starter(name, preset=next(iter(presets), None), sandbox=not why_not))
     spool.note(folder, "created")
     print(f"Made {folder.path}.")
@@ -59,11 +60,11 @@ def check(name: Name) -> None:
         print(notice)
     what = "baseline" if plan.tip == plan.state.base_commit else "best so far"
     print(f"Scoring the {what} ({plan.tip[:10]})...", flush=True)
-    inbox = StopListener(None)
+    listener = StopListener(None)
     try:
-        noise, seconds = commands.check(plan, inbox, warn)
+        noise, seconds = commands.check(plan, listener, warn)
     except InterruptError:
-        raise typer.Exit(128 + (inbox.signal or 0)) from None
+        raise typer.Exit(128 + (listener.signal or 0)) from None
     except RejectedError as error:
         if plan.folder.is_native and plan.config.objective.baseline:
             raise baseline.unscorable(plan, what, error) from None
@@ -128,7 +129,7 @@ def _run(folder: Folder, options: Options, action: str) -> None:
     from control.cli import progress  # rich takes a while to import
 
     with commands.take_lock(folder), progress.display(folder) as listener:
-        stop = loop.run(folder, options, listener, lambda: spool.note(folder, action, "fresh" * options.fresh))
+        stop = loop.run(folder, options, listener, lambda: spool.note(folder, action, "fresh" if options.fresh else ""))
     progress.farewell(folder, stop)
     raise typer.Exit(stop.exit_code)
 

@@ -38,16 +38,17 @@ def worker(
         )
     with held:
         row = heartbeat.join(name, is_built_in=False, width=width, labels=labels)
-        member, signals = WorkerProcess(row.name), []
+        process = WorkerProcess(row.name)
+        signals = []
 
         def leave(number: int, frame: object) -> None:
             signals.append(number)
-            member.stopped.set()
+            process.stopped.set()
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, leave)
         print(f"The worker {row.name} has joined, with a width of {row.width}.", flush=True)
-        periodic.start_on_worker(row.name, member.stopped)
-        member.run()
+        periodic.start_on_worker(row.name, process.stopped)
+        process.run()
     print("Stopped. Its runners go on, to be adopted at the next start." if signals else "Drained.")
     raise typer.Exit(128 + signals[0] if signals else 0)

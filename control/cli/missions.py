@@ -27,7 +27,8 @@ app.add_typer(missions, name="mission")
 @missions.command()
 def run(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Submit a mission to this repository, and follow it. With no server up, this command does the work."""
-    text, root = read_text(file), repository_root()
+    text = read_text(file)
+    root = repository_root()
     boot()
     from control.services import accounts, missions, projects
 
@@ -56,25 +57,26 @@ def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
 def _follow(mission: "Mission", seen: int) -> None:
     from control.daemon.engine import Engine
 
-    engine, inbox = Engine(), StopListener(None)
+    engine = Engine()
+    listener = StopListener(None)
     try:
-        _watch(mission, seen, engine, inbox)
+        _watch(mission, seen, engine, listener)
     finally:
         if (
-            engine.tender
+            engine.card_supervisor
             and mission.status not in ("waiting", "completed", "failed")
             and not lock.is_held(pawl_home() / "serve.lock")
         ):
             _wind_down(mission, engine.tick)
-    _farewell(mission)
-    raise typer.Exit(128 + inbox.signal if inbox.signal else int(mission.status == "failed"))
+    _print_outcome(mission)
+    raise typer.Exit(128 + listener.signal if listener.signal else int(mission.status == "failed"))
 
 
-def _watch(mission: "Mission", seen: int, engine: "Engine", inbox: StopListener) -> None:
+def _watch(mission: "Mission", seen: int, engine: "Engine", listener: StopListener) -> None:
     said = ""
-    while not inbox.signal:
+    while not listener.signal:
         is_served = lock.is_held(pawl_home() / "serve.lock")
-        if engine.tender or not is_served:
+        if engine.card_supervisor or not is_served:
             engine.tick()
         mission.refresh_from_db(fields=["status", "status_message", "tip"])
         for decision in mission.decisions.filter(number__gt=seen).defer("record"):
@@ -90,18 +92,18 @@ def _watch(mission: "Mission", seen: int, engine: "Engine", inbox: StopListener)
 
 
 def _wind_down(mission: "Mission", tick: Callable[[], bool]) -> None:
-    """With nobody left to watch them, agents must not go on spending."""
+    """Pause the mission and wait for its agents to end: with nobody left to watch, they must not go on spending."""
     from control.services import accounts, missions
 
     if mission.is_live:
         missions.pause(mission, by=accounts.owner(), now=True)
-    while mission.attempts.filter(is_tended=True).exists():
-        tick()
+    # The engine is idle with attempts left only if they fail, and then they may never end.
+    while mission.attempts.filter(is_tended=True).exists() and tick():
         time.sleep(0.03)
     mission.refresh_from_db()
 
 
-def _farewell(mission: "Mission") -> None:
+def _print_outcome(mission: "Mission") -> None:
     for question in mission.questions.filter(is_open=True, choice=""):
         print(printable(f"Question: {question.text}"))
     print(f"Mission {mission.pk} is {mission.status}. Spent: {mission.attempts.all().spend().words}.")

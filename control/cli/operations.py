@@ -51,7 +51,7 @@ def restore(
 def rebuild(repositories: Annotated[list[Path] | None, typer.Argument(metavar="[REPO...]")] = None) -> None:
     """Read every run's files into the database again. Adds these repositories first, or the one that you are in."""
     boot()
-    from control.models import Experiment
+    from control.models import Experiment, ItemFailure
     from control.services import accounts, projects
     from control.services.rebuild import rebuild
 
@@ -61,6 +61,8 @@ def rebuild(repositories: Annotated[list[Path] | None, typer.Argument(metavar="[
     for problems in Experiment.objects.values_list("problems", flat=True):
         for problem in problems:
             warn(problem)
+    for failure in ItemFailure.objects.all():
+        warn(str(failure))
     print(f"Runs read: {runs}. Attempts: {attempts}.")
 
 

@@ -40,7 +40,7 @@ def serve(
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave all work to a fleet's workers.")] = False,
 ) -> None:
     """Serve the dashboard, with these repositories added to it."""
-    os.environ["PAWL_NO_WORKER"] = "1" * no_worker
+    os.environ["PAWL_NO_WORKER"] = "1" if no_worker else ""
 
     def prepare(owner: "User") -> str:
         from control.services import projects
@@ -80,7 +80,7 @@ def demo(
 
 
 def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], str]) -> None:
-    """`prepare` returns the page to land on."""
+    """Serve until a signal comes. `prepare` runs first, and returns the page to land on."""
     import uvicorn
 
     from control import database

@@ -1,1 +1,1 @@
-"""Every background loop, and the runner that keeps one item's trouble from the others."""
+"""Every background loop of a server or a worker, and the one runner that they share."""

@@ -1,107 +1,125 @@
-"""The loop that moves missions: the built-in worker, the leases, the captain and the dealer, in turn."""
+"""The loop that moves missions: the built-in worker, the leases, the captain and the scheduler, in turn."""
 
-import logging
 import math
+import socket
 import time
 from collections.abc import Callable
-from datetime import timedelta
-from threading import Event, Thread
+from threading import Event
 from typing import BinaryIO
 
-from django.db import Error, connection
 from django.utils import timezone
 
 from control.captain import applying, export
+from control.daemon import periodic
+from control.daemon.loop import Loop
 from control.fleet import heartbeat, jobs, remote_experiments, scheduler
 from control.fleet.card_supervisor import CardSupervisor
+from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.wakeup import wakeup
 from control.models import Attempt, Experiment, Mission
+from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from runs.files import lock
 from runs.home import pawl_home
 
-logger = logging.getLogger(__name__)
-_BUSY, _IDLE = 0.025, 1.0
+# In seconds.
+_BUSY_PAUSE = 0.025
+_IDLE_PAUSE = 1.0
+_RECLAIM_EVERY = 1
+_COMMANDS_EVERY = 5
 _EXPORT_EVERY = 60
 
 
 class Engine:
-    def __init__(self, *, has_worker: bool = True) -> None:
+    def __init__(self, *, has_worker: bool = True, clock: Clock = timezone.now) -> None:
+        """`clock` times the back-off of items that fail."""
         self.stopped = Event()
-        self.tender: CardSupervisor | None = None
+        self.card_supervisor: CardSupervisor | None = None  # set once this process is the built-in worker
         self._has_worker = has_worker
+        self._clock = clock
+        self._worker_lock: BinaryIO | None = None
         self._decisions_on_disk: dict[int, int] = {}
-        self._held: BinaryIO | None = None
-        self._obeyed = self._ticked = self._steady_since = self._leases_checked = self._exported = -math.inf
+
+        self._deciding = ItemGuard(BackgroundTask.DECIDE, clock=clock)
+        self._assigning = ItemGuard(BackgroundTask.ASSIGN, clock=clock)
+        self._reclaiming = ItemGuard(BackgroundTask.RECLAIM, clock=clock)
+        self._commanding: ItemGuard | None = None  # only a worker has commands
+        self._exporting = ItemGuard(BackgroundTask.EXPORT_DECISIONS, machine=socket.gethostname(), clock=clock)
+
+        # By the wall clock, which goes on while a machine sleeps.
+        self._last_whole_tick_at = -math.inf
+        self._steady_since = -math.inf
+        # By the monotonic clock.
+        self._reclaimed_at = -math.inf
+        self._commands_run_at = -math.inf
+        self._exported_at = -math.inf
 
     def start(self) -> Callable[[], None]:
-        """Returns the function that stops it."""
-        Thread(target=self._run, name="engine", daemon=True).start()
+        """Run in the background, and return the function that stops it."""
+        Loop(BackgroundTask.MISSIONS, self._step, wakeup=wakeup).start(self.stopped)
         return self.stopped.set
 
     def tick(self) -> bool:
-        """Whether anything is under way."""
-        clock = time.monotonic()
-        self._join()
-        is_busy = bool(self.tender and self.tender.tick(clock))
-        self._check_leases(clock)
-        for pk in Mission.objects.due(timezone.now()).values_list("pk", flat=True):
-            _captain(pk)
-        if was_dealt := scheduler.deal(timezone.now()):
-            is_busy = True
-            if self.tender:
-                self.tender.tick(time.monotonic())
-        if self.tender and (was_dealt or clock - self._obeyed > 5):
-            self._obeyed = clock
-            for experiment in Experiment.objects.filter(
-                worker=self.tender.worker, is_queued=False, commands__isnull=False
-            ).distinct():
-                remote_experiments.obey_commands(experiment)
-        if clock - self._exported > _EXPORT_EVERY:
-            self._exported = clock
-            export.export_missing(self._decisions_on_disk)
-        return is_busy or (jobs.is_fleet() and Attempt.objects.in_flight().exists())
+        """Do all that is due, and say whether anything is under way. Work that only waits in the queue is not."""
+        now = time.monotonic()
+        wall_time = time.time()
+        gap = wall_time - self._last_whole_tick_at
+        self._last_whole_tick_at = -math.inf  # so that a tick which fails counts as a gap
 
-    def _run(self) -> None:
-        pause = 0.0
-        while not self.stopped.is_set():
-            wakeup.wait(pause)
-            wakeup.clear()
-            try:
-                pause = _BUSY if self.tick() else _IDLE
-            except Exception as error:  # such as a database that restarts, or a full disk
-                logger.warning(
-                    "Missions stand still for now: %s", error, exc_info=not isinstance(error, Error | OSError)
-                )
-                connection.close()
-                pause, self._ticked = 1, -math.inf
-        connection.close()
+        self._become_the_worker()
+        has_runners = self._supervise_cards()
+        self._check_leases(now, wall_time, gap)
+        due = Mission.objects.due(timezone.now()).only("pk")
+        self._deciding.run_each(due, lambda mission: applying.run(mission.pk))
+        has_assigned = scheduler.assign_queued(timezone.now(), self._assigning)
+        if has_assigned:
+            self._supervise_cards()
+        if has_assigned or now - self._commands_run_at > _COMMANDS_EVERY:
+            self._commands_run_at = now
+            self._run_commands()
+        if now - self._exported_at > _EXPORT_EVERY:
+            self._exported_at = now
+            self._exporting.run("decisions", lambda: export.export_missing(self._decisions_on_disk))
 
-    def _join(self) -> None:
-        """A PAWL_HOME has one worker. Whichever process holds its lock is that worker."""
-        if self._has_worker and not self.tender:
-            self._held = self._held or lock.acquire(pawl_home() / "worker.lock")
-            if self._held:
-                worker = heartbeat.join(None, is_built_in=True)
-                heartbeat.keep_beating(worker.name, self.stopped)
-                self.tender = CardSupervisor(worker.name)
+        self._last_whole_tick_at = wall_time
+        return has_runners or has_assigned or _fleet_is_at_work()
 
-    def _check_leases(self, clock: float) -> None:
-        """Workers couldn't beat while the database was away, so after any gap they get a whole lease."""
-        wall = time.time()
-        if wall - self._ticked > max(lease() / 2, 2 * _IDLE):
-            self._steady_since = wall
-        self._ticked = wall
-        if jobs.is_fleet() and wall - self._steady_since > lease() and clock - self._leases_checked > 1:
-            self._leases_checked = clock
-            scheduler.reclaim(timezone.now())
+    def _step(self) -> float:
+        return _BUSY_PAUSE if self.tick() else _IDLE_PAUSE
+
+    def _become_the_worker(self) -> None:
+        """Take this PAWL_HOME's worker lock if it is free. Whichever process holds it is the built-in worker."""
+        if not self._has_worker or self.card_supervisor:
+            return
+        self._worker_lock = self._worker_lock or lock.acquire(pawl_home() / "worker.lock")
+        if self._worker_lock:
+            worker = heartbeat.join(None, is_built_in=True)
+            periodic.start_heartbeat(worker.name, self.stopped)
+            self.card_supervisor = CardSupervisor(worker.name, clock=self._clock)
+            self._commanding = ItemGuard(BackgroundTask.RUN_COMMANDS, machine=worker.name, clock=self._clock)
+
+    def _supervise_cards(self) -> bool:
+        return self.card_supervisor is not None and self.card_supervisor.tick(time.monotonic())
+
+    def _check_leases(self, now: float, wall_time: float, gap: float) -> None:
+        """Take attempts back from silent workers.
+
+        Workers couldn't beat while the database was away, so after any gap between ticks they get a whole lease.
+        """
+        if gap > max(lease() / 2, 2 * _IDLE_PAUSE):
+            self._steady_since = wall_time
+        is_steady = wall_time - self._steady_since > lease()
+        if jobs.is_fleet() and is_steady and now - self._reclaimed_at > _RECLAIM_EVERY:
+            self._reclaimed_at = now
+            scheduler.reclaim(timezone.now(), self._reclaiming)
+
+    def _run_commands(self) -> None:
+        if self.card_supervisor and self._commanding:
+            assigned = Experiment.objects.filter(worker=self.card_supervisor.worker, is_queued=False)
+            commanded = assigned.filter(commands__isnull=False).distinct()
+            self._commanding.run_each(commanded, remote_experiments.run_commands)
 
 
-def _captain(pk: int) -> None:
-    try:
-        applying.run(pk)
-    except Error:
-        raise
-    except Exception:  # one broken mission must not hold up the others
-        logger.exception("The captain can't decide for mission %s", pk)
-        Mission.objects.filter(pk=pk).update(wake_at=timezone.now() + timedelta(seconds=30))
+def _fleet_is_at_work() -> bool:
+    """Whether a result may come from another machine at any moment."""
+    return jobs.is_fleet() and Attempt.objects.in_flight().exclude(dealt_at=None).exists()

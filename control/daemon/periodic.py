@@ -1,4 +1,4 @@
-"""What a server or a worker does in the background. Each chore has a thread, so a slow one holds up nothing."""
+"""The loops that run at a fixed pace."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -6,38 +6,43 @@ from threading import Event
 
 from django.utils import timezone
 
-from control.fleet import loops
-from control.notifications import experiments as endings
-from control.notifications import missions, sender
-from control.services import audit, pull_requests, retention
+from control.daemon import audit_spool, retention
+from control.daemon.loop import Loop
+from control.fleet import heartbeat
+from control.models.failures import BackgroundTask
+from control.models.workers import lease
+from control.notifications import sender
+from control.services import pull_requests
 
-Chores = dict[str, tuple[Callable[[datetime], object], float]]  # with the seconds between turns
+_PAUSE_AFTER_FAILURE = 30
 
 
 def start() -> Callable[[], None]:
-    """A server's. Returns the function that stops them."""
+    """Start a server's loops, and return the function that stops them."""
     stopped = Event()
-    chores: Chores = {
-        "notice that runs end": (endings.Endings().tick, 3),
-        "notice that missions call": (missions.Calls().tick, 3),
-        "watch the workers' disks": (missions.short_disks, 30),
-        "send notifications": (sender.deliver, 2),
-        "open pull requests": (pull_requests.deliver_due, 5),
-        "apply the retention": (retention.sweep_if_due, 60),
-        "read the command line's audit entries": (lambda now: audit.take_in_spool(), 2),
-    }
-    _start(chores, stopped)
+    spool_reader = audit_spool.SpoolReader()
+    _every(2, BackgroundTask.NOTIFICATIONS, sender.deliver).start(stopped)
+    _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
+    _every(5, BackgroundTask.PULL_REQUESTS, pull_requests.deliver_due).start(stopped)
+    _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)
     return stopped.set
 
 
 def start_on_worker(name: str, stopped: Event) -> None:
-    _start({"apply the retention": (retention.WorkerSweeper(name).sweep_if_due, 5)}, stopped)
+    """Start the loops of a fleet's worker."""
+    _every(5, BackgroundTask.RETENTION, retention.WorkerSweeper(name).sweep_if_due, worker=name).start(stopped)
 
 
-def _start(chores: Chores, stopped: Event) -> None:
-    for what, (step, seconds) in chores.items():
-        loops.repeat_beside(what, _on_time(step), seconds, stopped, after_a_fault=30)
+def start_heartbeat(name: str, stopped: Event) -> None:
+    """Keep a worker's lease, from a loop of its own so that a busy worker isn't taken for a dead one."""
+    pause = min(lease() / 5, 3)
+    loop = Loop(
+        BackgroundTask.HEARTBEAT, lambda: heartbeat.beat(name), pause=pause, pause_after_failure=pause, worker=name
+    )
+    loop.start(stopped)
 
 
-def _on_time(step: Callable[[datetime], object]) -> Callable[[], object]:
-    return lambda: step(timezone.now())
+def _every(seconds: float, task: BackgroundTask, step: Callable[[datetime], None], *, worker: str = "") -> Loop:
+    return Loop(
+        task, lambda: step(timezone.now()), pause=seconds, pause_after_failure=_PAUSE_AFTER_FAILURE, worker=worker
+    )

@@ -1,1 +1,1 @@
-"""Launching runners, and mirroring their files into rows."""
+"""Launching runners, and copying what their files say into rows."""

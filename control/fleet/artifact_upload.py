@@ -14,12 +14,23 @@ _LEFT_BEHIND = (".lock", ".tmp")
 
 class FolderUploader:
     def __init__(self, path: Path, name: str) -> None:
-        self.path, self._name = path, name
+        self.path = path
+        self._name = name
         self._sent: dict[str, object] = {}
 
     def send(self, *, is_last: bool = False, only: Sequence[str] = ()) -> bool:
-        """Whether anything was new. Files that are named in `only` are of no use cut short, and get far more room."""
-        limit, rows, seen = _WHOLE if only else _AT_THE_END if is_last else _WHILE_RUNNING, [], {}
+        """Upload the files that have changed, and say whether any had.
+
+        Files that are named in `only` are of no use cut short, and get far more room.
+        """
+        if only:
+            limit = _WHOLE
+        elif is_last:
+            limit = _AT_THE_END
+        else:
+            limit = _WHILE_RUNNING
+        rows = []
+        seen = {}
         for path in [self.path / name for name in only] or sorted(self.path.glob("*")):
             with suppress(FileNotFoundError):
                 about = path.stat()

@@ -1,17 +1,20 @@
-"""A worker's side of its cards' attempts: launch the runner, mirror its files, report its result."""
+"""A worker's side of its cards' attempts: launch the runner, copy its files into rows, report its result."""
 
 import logging
 import os
 import signal
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
 
 from control.fleet import card_events, launcher, reports
 from control.fleet.artifact_upload import FolderUploader
+from control.fleet.item_guard import Clock, ItemGuard, values_from
 from control.models import Attempt, Mission
+from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from runs.attempt.agent import AgentNote
 from runs.attempt.events import LoggedEvent
@@ -28,64 +31,74 @@ from runs.process import descendants
 
 logger = logging.getLogger(__name__)
 _LAUNCHES = 3
-_MIRROR_EVERY = 0.3
+_UPLOAD_EVERY = 0.3
 _LIGHT = ("mission", "number", "generation", "epoch", "route", "halt", "ended_at", "is_mirrored", "experiment")
 
 
 @dataclass
-class _Tended:
+class _Supervised:
     folder: AttemptFolder
-    mirror: FolderUploader
+    uploader: FolderUploader
     launches: int = 0
     seen: object = None
-    mirrored_at: float = 0
+    uploaded_at: float = 0
     beat: int = 0
     silence: float = 0
 
 
 class CardSupervisor:
-    def __init__(self, worker: str) -> None:
+    def __init__(self, worker: str, *, clock: Clock = timezone.now) -> None:
         self.worker = worker
-        self._tended: dict[int, _Tended] = {}
-        self._ticked = 0.0
+        self._guard = ItemGuard(BackgroundTask.SUPERVISE_ATTEMPT, machine=worker, clock=clock)
+        self._supervised: dict[int, _Supervised] = {}
+        self._ticked_at = 0.0
 
     def has(self, attempt: int) -> bool:
-        return attempt in self._tended
+        return attempt in self._supervised
 
     def tick(self, now: float) -> bool:
-        """Whether there is anything to tend."""
+        """Look once at each of this worker's attempts that isn't backed off, and say whether there was any."""
         # Time in which this process stood still, as a sleeping laptop's does, is not held against a runner.
-        elapsed, self._ticked = min(now - self._ticked, 1), now
+        elapsed = min(now - self._ticked_at, 1)
+        self._ticked_at = now
         attempts = list(Attempt.objects.filter(is_tended=True, worker=self.worker).only(*_LIGHT).order_by())
-        self._tended = {a.pk: self._tended[a.pk] for a in attempts if a.pk in self._tended}
-        for attempt in attempts:
+        self._supervised = {a.pk: self._supervised[a.pk] for a in attempts if a.pk in self._supervised}
+        due = self._guard.due(attempts)
+        for attempt in due:
+            self._guard.run(attempt, partial(self._supervise, attempt, now, elapsed))
+        return bool(due)
+
+    def _supervise(self, attempt: Attempt, now: float, elapsed: float) -> None:
+        """Move the attempt on. One whose files can't be read or written is lost, and the captain decides what next."""
+        with values_from(_folder_of(attempt).path):
             try:
-                self._tend(attempt, now, elapsed)
+                self._advance(attempt, now, elapsed)
             except (PawlError, OSError) as error:
                 reports.deliver(attempt, Report(end=End.LOST, notes=explain(error)))
                 logger.warning("Attempt %s: %s", attempt.pk, explain(error))
                 if attempt.ended_at:
                     _release(attempt)
-        return bool(attempts)
 
-    def _tend(self, attempt: Attempt, now: float, elapsed: float) -> None:
-        if attempt.pk not in self._tended:
+    def _advance(self, attempt: Attempt, now: float, elapsed: float) -> None:
+        if attempt.pk not in self._supervised:
             folder = _prepare(attempt)
-            self._tended[attempt.pk] = _Tended(folder, FolderUploader(folder.path, attempt.mirror))
-        tended = self._tended[attempt.pk]
-        folder, halt = tended.folder, Halt.HOLD if attempt.ended_at else attempt.halt
+            self._supervised[attempt.pk] = _Supervised(folder, FolderUploader(folder.path, attempt.mirror))
+        supervised = self._supervised[attempt.pk]
+        folder = supervised.folder
+        halt = Halt.HOLD if attempt.ended_at else attempt.halt
         if halt and excerpt(folder.stop, 100) != halt:
             write_atomic(folder.stop, halt, durable=False)
         is_alive = lock.is_held(folder.lock)  # asked first, so that a runner which ends meanwhile isn't taken for dead
         if report := documents.load(folder.result, Report):
             if attempt.is_mirrored:
-                tended.mirror.send(is_last=True)
+                supervised.uploader.send(is_last=True)
             reports.deliver(attempt, report, **_take_in_progress(attempt, folder) | Attempt.columns(report.spend))
             _release(attempt)
         elif is_alive:
-            _watch(attempt, tended, now, elapsed)
-        elif tended.launches < _LAUNCHES:  # a second runner salvages what the first has left
-            tended.launches, tended.silence = tended.launches + 1, 0
+            _watch(attempt, supervised, now, elapsed)
+        elif supervised.launches < _LAUNCHES:  # a second runner salvages what the first has left
+            supervised.launches += 1
+            supervised.silence = 0
             launcher.launch_attempt(folder)
         else:
             _abandon(folder)
@@ -95,23 +108,39 @@ class CardSupervisor:
 
 
 def rebuild() -> int:
-    """Mirror this machine's ended attempts again, and say how many."""
+    """Read the files of this machine's ended attempts again, and say how many."""
+    guard = ItemGuard(BackgroundTask.REREAD_ATTEMPT)
     count = 0
     for attempt in Attempt.objects.filter(mission__isnull=False, ended_at__isnull=False):
-        folder = AttemptFolder.of(attempt.mission_id or 0, attempt.number)
-        report, known = documents.load(folder.result, Report), attempt.reported
-        if report and known and (report.end, report.notes) == (known.end, known.notes):  # not one that came too late
-            columns = (
-                _take_in_progress(attempt, folder)
-                | Attempt.columns(report.spend)
-                | Attempt.ending(report, attempt.ended_at or timezone.now())
-            )
-            count += Attempt.objects.filter(pk=attempt.pk).update(**columns)
+        if guard.run(attempt, partial(_reread, attempt)):
+            count += 1
     return count
 
 
+def _reread(attempt: Attempt) -> bool:
+    """Fill an ended attempt's row from its files. False if it has no result here, or one that came too late."""
+    folder = _folder_of(attempt)
+    report = documents.load(folder.result, Report)
+    known = attempt.reported
+    if not report or not known or (report.end, report.notes) != (known.end, known.notes):
+        return False
+    with values_from(folder.path):
+        columns = (
+            _take_in_progress(attempt, folder)
+            | Attempt.columns(report.spend)
+            | Attempt.ending(report, attempt.ended_at or timezone.now())
+        )
+        Attempt.objects.filter(pk=attempt.pk).update(**columns)
+    return True
+
+
+def _folder_of(attempt: Attempt) -> AttemptFolder:
+    return AttemptFolder.of(attempt.mission_id or 0, attempt.number)
+
+
 def _prepare(attempt: Attempt) -> AttemptFolder:
-    folder, packet = AttemptFolder.of(attempt.mission_id or 0, attempt.number), attempt.packet + "\n"
+    folder = _folder_of(attempt)
+    packet = attempt.packet + "\n"
     if folder.packet.exists() and folder.packet.read_bytes() != packet.encode():  # another database's attempt
         folder.path.rename(folder.path.with_suffix(f".{folder.packet.stat().st_mtime_ns}"))
     if not folder.packet.exists():
@@ -121,7 +150,7 @@ def _prepare(attempt: Attempt) -> AttemptFolder:
 
 
 def _abandon(folder: AttemptFolder) -> None:
-    """No runner will salvage this attempt, so its checkouts must not wait for one."""
+    """End the attempt's processes and free its checkouts, since no runner will salvage it."""
     descendants.end(lambda: descendants.tagged(folder.tag))
     if packet := documents.load(folder.packet, Packet):
         for slot, _ in Pool(packet.root).claimed_by(folder.tag):
@@ -129,35 +158,38 @@ def _abandon(folder: AttemptFolder) -> None:
     remove(folder.scratch)
 
 
-def _watch(attempt: Attempt, tended: _Tended, now: float, elapsed: float) -> None:
-    folder = tended.folder
+def _watch(attempt: Attempt, supervised: _Supervised, now: float, elapsed: float) -> None:
+    """Kill a runner that has gone silent, and copy what is new in its folder into rows."""
+    folder = supervised.folder
     beat = folder.lock.stat().st_mtime_ns
-    tended.beat, tended.silence = beat, tended.silence + elapsed if beat == tended.beat else 0
-    if tended.silence > max(lease(), 10):
+    supervised.silence = supervised.silence + elapsed if beat == supervised.beat else 0
+    supervised.beat = beat
+    if supervised.silence > max(lease(), 10):
         with suppress(ValueError, ProcessLookupError):
             os.kill(int(folder.lock.read_text()), signal.SIGKILL)  # it holds the lock, so the pid is its own
     if attempt.ended_at:
         return
     mission = Mission.objects.filter(pk=attempt.mission_id or 0)
-    if attempt.is_mirrored and now - tended.mirrored_at >= _MIRROR_EVERY:
-        tended.mirrored_at = now
-        if tended.mirror.send():
+    if attempt.is_mirrored and now - supervised.uploaded_at >= _UPLOAD_EVERY:
+        supervised.uploaded_at = now
+        if supervised.uploader.send():
             mission.touch()
     seen = [
         path.stat().st_mtime_ns for path in (folder.events, folder.context, folder.path / "agent.json") if path.exists()
     ]
-    if seen != tended.seen:
+    if seen != supervised.seen:
         progress = _take_in_progress(attempt, folder)
         if Attempt.objects.in_flight().filter(pk=attempt.pk).update(**progress):
             mission.touch(wake_at=timezone.now() if progress["charged_tokens"] else None)
-        tended.seen = seen
+        supervised.seen = seen
 
 
 def _take_in_progress(attempt: Attempt, folder: AttemptFolder) -> dict[str, Any]:
     """Save the attempt's new events, and return the columns that tell how far it has got."""
     events = [event for event, _ in journal.read(folder.events, LoggedEvent, skip_corrupt=True)]
     card_events.save_new(attempt, events)
-    context, note = documents.load(folder.context, Context), AgentNote.beside(folder.path) or AgentNote()
+    context = documents.load(folder.context, Context)
+    note = AgentNote.beside(folder.path) or AgentNote()
     charged = note.spend.charged if note.spend else note.so_far
     return {
         "step": next((event.step for event in reversed(events) if event.step), ""),

@@ -1,28 +1,33 @@
 """Watching every experiment's files, whoever started its runner."""
 
-import logging
 import math
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Thread
+from typing import Literal
 
-from django.db import Error, transaction
+from django.db import transaction
+from django.utils import timezone
 
 from control.fleet import jobs, projector, remote_experiments
+from control.fleet.item_guard import Clock, ItemGuard
+from control.fleet.wakeup import wakeup
 from control.models import Experiment, Project
+from control.models.failures import BackgroundTask
+from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
-from runs.experiment.results.status import Status
+from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import recovery
 from runs.files import lock
 from runs.home import FLAVORS
 from runs.process import descendants
 
-logger = logging.getLogger(__name__)
 _SURVEY_EVERY = 0.9
-_FEW, _THOROUGH_EVERY = 20, 10  # with more experiments than that, an edit by hand may take this long to show
+_FEW = 20
+_THOROUGH_EVERY = 10  # with more than a few experiments, an edit by hand may take this long to show
 
 
 @dataclass
@@ -31,23 +36,27 @@ class _Watched:
     folder: Folder
     seen: object = None
     folder_changed_at: int = 0
-    courier: remote_experiments.ExperimentUploader = field(default_factory=remote_experiments.ExperimentUploader)
+    pushed: str = ""
+    uploader: remote_experiments.ExperimentUploader = field(default_factory=remote_experiments.ExperimentUploader)
 
     @cached_property
     def _paths(self) -> list[str]:
-        """The folder itself stands for the files that are replaced whole, such as the state and a request."""
+        """What to stat. The folder stands for the files that are replaced whole, such as the state and a request."""
         folder = self.folder
         return list(map(str, (folder.path, folder.config, folder.journal, folder.guidance, folder.lock, folder.events)))
 
-    def has_stirred(self) -> bool:
-        """One stat, which any runner's first write changes."""
+    def may_have_changed(self) -> bool:
+        """Whether it is worth a closer look. This costs one stat, which any runner's first write changes."""
         was = self.folder_changed_at
         with suppress(OSError):
             self.folder_changed_at = os.stat(self._paths[0]).st_mtime_ns  # noqa: PTH116
         return was != self.folder_changed_at or self.experiment.is_running
 
     def stamp(self, *, said_to_run: bool) -> object:
-        """A runner signs the lock as it starts, so only one that is thought to run need be probed."""
+        """A value that differs whenever the files or the lock's holder do.
+
+        A runner signs the lock as it starts, so only one that is thought to run need be probed.
+        """
         stamps: list[object] = []
         if said_to_run or self.experiment.is_running:  # the first probe changes the stamp, whatever it finds
             with suppress(OSError):
@@ -62,87 +71,120 @@ class _Watched:
 
 
 class ExperimentSupervisor:
-    def __init__(self, worker: str | None = None) -> None:
-        """A server's watches the projects' own folders; a worker's, those that were sent to it."""
+    """Keeps experiments' rows up to date: on a server those in the repositories, on a worker those sent to it."""
+
+    def __init__(self, worker: str | None = None, *, clock: Clock = timezone.now) -> None:
         self._worker = worker
-        self._own = (
-            Experiment.objects.filter(worker=worker).exclude(remote="")
-            if worker
-            else Experiment.objects.filter(remote="")
-        )
-        self._known: set[str] = set()
-        self._brought: dict[int, str] = {}
+        if worker:
+            self._own = Experiment.objects.filter(worker=worker).exclude(remote="")
+        else:
+            self._own = Experiment.objects.filter(remote="")
+        self._finding = ItemGuard(BackgroundTask.FIND_EXPERIMENTS, clock=clock)
+        self._reading = ItemGuard(BackgroundTask.READ_EXPERIMENT, clock=clock)
+        self._pushing = ItemGuard(BackgroundTask.PUSH_BEST, clock=clock)
+        self._fetching = ItemGuard(BackgroundTask.FETCH_BEST, clock=clock)
+        self._known_folders: set[str] = set()
+        self._fetched: dict[int, str] = {}
         self._watched: dict[int, _Watched] = {}
-        self._surveyed = self._searched = -math.inf
+        self._surveyed_at = -math.inf
+        self._thorough_at = -math.inf
 
     def tick(self, now: float) -> bool:
-        """Running experiments are looked at on every tick; the others once a second. Says whether any runs."""
-        survey = now - self._surveyed >= _SURVEY_EVERY
-        if survey:
-            self._surveyed = now
+        """Look at the running experiments, and once a second at the others. Says whether any runs."""
+        is_survey = now - self._surveyed_at >= _SURVEY_EVERY
+        if is_survey:
+            self._surveyed_at = now
             running = self._survey()
         else:
             running = set(self._own.filter(status=Status.RUNNING).values_list("pk", flat=True))
-        is_thorough = survey and (len(self._watched) <= _FEW or now - self._searched >= _THOROUGH_EVERY)
-        self._searched = now if is_thorough else self._searched
-        for pk, watched in self._watched.items():
-            if pk in running or watched.seen is None or (survey and (is_thorough or watched.has_stirred())):
-                if self._worker:
-                    self._send(watched, now, said_to_run=pk in running)
-                else:
-                    self._look_at(watched, said_to_run=pk in running)
-        return any(watched.seen is None or watched.experiment.is_running for watched in self._watched.values())
+        is_thorough = is_survey and (len(self._watched) <= _FEW or now - self._thorough_at >= _THOROUGH_EVERY)
+        if is_thorough:
+            self._thorough_at = now
 
-    def _send(self, watched: _Watched, now: float, *, said_to_run: bool) -> None:
-        if not watched.folder.path.is_dir():
-            return
-        try:
-            with transaction.atomic():  # so that no row shows before its files do
-                has_changed = self._look_at(watched, said_to_run=said_to_run)
-                watched.courier.send(watched.experiment, now, has_changed=has_changed)
-        except Error:
-            watched.seen, watched.courier = None, remote_experiments.ExperimentUploader()
-            raise
-        watched.courier.push(watched.experiment, now)
+        failed = {failure.experiment_id for failure in self._reading.failures()}
+        is_busy = False
+        for pk, watched in self._watched.items():
+            if pk in failed:
+                if self._reading.is_backed_off(watched.experiment):
+                    continue
+                watched.seen = None
+            if pk in running or watched.seen is None or (is_survey and (is_thorough or watched.may_have_changed())):
+                if not self._reading.run(watched.experiment, partial(self._update, watched, now, pk in running)):
+                    continue
+                if self._worker:
+                    self._push_best(watched)
+            if watched.seen is None or watched.experiment.is_running:
+                is_busy = True
+        return is_busy
 
     def _survey(self) -> set[int]:
-        """Returns those whose rows say that they run."""
-        for project in () if self._worker else Project.objects.all():
-            with suppress(OSError):  # an unreadable repository shows as a problem on each of its experiments
-                if not _folder_names(project) <= self._known:
-                    projector.discover(project)
-        if jobs.is_fleet() and not self._worker:
-            self._bring_home()
+        """Start watching the new experiments, and return those whose rows say that they run."""
+        if not self._worker:
+            self._finding.run_each(Project.objects.all(), self._find_experiments)
+            if jobs.is_fleet():
+                self._fetch_bests()
         statuses = dict(self._own.values_list("pk", "status"))
         self._watched = {pk: watched for pk, watched in self._watched.items() if pk in statuses}
         if new := statuses.keys() - self._watched.keys():
             for experiment in Experiment.objects.filter(pk__in=new).select_related("project"):
-                self._known.add(str(experiment.source.path))
+                self._known_folders.add(str(experiment.source.path))
                 self._watched[experiment.pk] = _Watched(experiment, experiment.home)
         return {pk for pk, status in statuses.items() if status == Status.RUNNING}
 
-    def _bring_home(self) -> None:
-        for pk, best in Experiment.objects.exclude(remote="").exclude(best_commit="").values_list("pk", "best_commit"):
-            if self._brought.get(pk) != best and remote_experiments.bring_home(Experiment.objects.get(pk=pk)):
-                self._brought[pk] = best
+    def _find_experiments(self, project: Project) -> None:
+        if not _folder_names(project) <= self._known_folders:
+            projector.add_new_folders(project)
 
-    def _look_at(self, watched: _Watched, *, said_to_run: bool) -> bool:
-        """A service may have written the row since the last look, which `said_to_run` gives away."""
-        stamp = watched.stamp(said_to_run=said_to_run)
-        if stamp == watched.seen and said_to_run == watched.experiment.is_running:
-            return False
-        watched.seen = stamp
+    def _fetch_bests(self) -> None:
+        bests = Experiment.objects.exclude(remote="").exclude(best_commit="").values_list("pk", "best_commit")
+        behind = [pk for pk, best in bests if self._fetched.get(pk) != best]
+        self._fetching.run_each(Experiment.objects.filter(pk__in=behind) if behind else [], self._fetch_best)
+
+    def _fetch_best(self, experiment: Experiment) -> None:
+        if remote_experiments.fetch_best(experiment):
+            self._fetched[experiment.pk] = experiment.best_commit
+
+    def _push_best(self, watched: _Watched) -> None:
+        experiment = watched.experiment
+        if experiment.best_commit in ("", watched.pushed) or self._pushing.is_backed_off(experiment):
+            return
+        if watched.folder.path.is_dir():
+            watched.pushed = self._pushing.run(experiment, partial(remote_experiments.push_best, experiment)) or ""
+
+    def _update(self, watched: _Watched, now: float, said_to_run: bool) -> Literal[True]:
+        """Bring one experiment's rows up to date, and on a worker the dashboard's copy of its files too."""
         try:
-            if not projector.sync(watched.experiment):
-                watched.seen = None
-        except Error:
+            if not self._worker:
+                _read_if_changed(watched, said_to_run=said_to_run)
+            elif watched.folder.path.is_dir():
+                with transaction.atomic():  # so that no row shows before its files do
+                    has_changed = _read_if_changed(watched, said_to_run=said_to_run)
+                    watched.uploader.send(watched.experiment, now, has_changed=has_changed)
+        except Exception:
+            # The rows were rolled back, so the next try starts afresh.
             watched.seen = None
+            watched.uploader = remote_experiments.ExperimentUploader()
+            with suppress(PawlError, OSError):
+                _end_orphans(watched.folder, read_status(watched.folder).status)
             raise
-        except Exception:  # one broken experiment must not blind the team to the others
-            logger.exception("Can't read %s", watched.folder.path)
-        if watched.experiment.status == Status.CRASHED and watched.folder.is_native:
-            _end_orphans(watched.folder)
         return True
+
+
+def _read_if_changed(watched: _Watched, *, said_to_run: bool) -> bool:
+    """Update the rows if the files have changed, and say whether they had.
+
+    A service may have written the row since the last look, which `said_to_run` gives away.
+    """
+    experiment = watched.experiment
+    stamp = watched.stamp(said_to_run=said_to_run)
+    if stamp == watched.seen and said_to_run == experiment.is_running:
+        return False
+    is_complete = projector.update_rows(experiment)
+    watched.seen = stamp if is_complete else None
+    if said_to_run and not experiment.is_running:
+        wakeup.set()  # its seat is free
+    _end_orphans(watched.folder, experiment.status)
+    return True
 
 
 def _folder_names(project: Project) -> set[str]:
@@ -150,8 +192,10 @@ def _folder_names(project: Project) -> set[str]:
     return {entry.path for home in homes if home.is_dir() for entry in list(os.scandir(home)) if entry.is_dir()}
 
 
-def _end_orphans(folder: Folder) -> None:
-    """An agent whose runner has died would go on spending until someone resumes."""
+def _end_orphans(folder: Folder, status: str) -> None:
+    """End the agent of a runner that has died, or it would go on spending until someone resumes."""
+    if status != Status.CRASHED or not folder.is_native:
+        return
     orphans = recovery.leftovers(folder)
     if orphans and not lock.is_held(folder.lock):  # asked second, so that none of them is a new runner's
         Thread(target=descendants.end, args=[lambda: orphans], daemon=True).start()

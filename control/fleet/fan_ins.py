@@ -16,8 +16,10 @@ def sync_rounds(experiment: Experiment, cursor: dict[str, Any]) -> dict[str, Any
     last = documents.load(folder.round(cursor["round"]), Round) if cursor else None
     if not last or _cursor(last)["started_at"] != cursor["started_at"]:  # the folder was made anew
         first = 1
+    elif _cursor(last) == cursor:
+        first = last.round + 1
     else:
-        first = last.round + (_cursor(last) == cursor)
+        first = last.round
     for number in count(first):
         if not (found := documents.load(folder.round(number), Round)):
             break

@@ -12,7 +12,7 @@ def queue_of(worker: str) -> str:
 
 
 def send(worker: str, task: str, **arguments: int) -> None:
-    """In the caller's transaction, so that a job exists exactly if its row says so."""
+    """Queue a job in the caller's transaction, so that a job exists exactly if its row says so."""
     from procrastinate.contrib.django import app
 
     app.configure_task(f"pawl.{task}", queue=queue_of(worker)).defer(**arguments)

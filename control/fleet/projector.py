@@ -1,4 +1,4 @@
-"""Files to rows. Safe to repeat, and it never deletes a row because a file has gone."""
+"""Copying an experiment's files into rows. Safe to repeat, and it never deletes a row because a file has gone."""
 
 import socket
 from collections.abc import Iterator
@@ -11,8 +11,11 @@ from django.utils import timezone
 
 from control.fleet.cursor import read_on
 from control.fleet.fan_ins import sync_rounds
+from control.fleet.item_guard import ItemGuard, values_from
 from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Experiment, Project
+from control.models.failures import BackgroundTask
+from control.notifications.experiments import announce_ending, is_under_way
 from runs.agents.usage import Spend
 from runs.attempt.events import LoggedEvent
 from runs.errors import PawlError, explain
@@ -52,26 +55,67 @@ _FROM_RECORD = (
 
 
 def discover(project: Project) -> None:
-    """Give each experiment's folder in the repository a row."""
+    """Do `add_new_folders`. A failure shows with the repository, and is not raised."""
+    ItemGuard(BackgroundTask.FIND_EXPERIMENTS).run(project, lambda: add_new_folders(project))
+
+
+def add_new_folders(project: Project) -> None:
+    """Give each experiment's folder in the repository a row, even one whose files can't be read."""
     known = set(project.experiments.values_list("flavor", "name"))
     for folder in Folder.all_in(Path(project.path)):
         if (folder.flavor, folder.name) not in known:
             with transaction.atomic():
-                sync(project.experiments.get_or_create(flavor=folder.flavor, name=folder.name)[0])
+                experiment, _ = project.experiments.get_or_create(flavor=folder.flavor, name=folder.name)
+                sync(experiment)
+
+
+def sync(experiment: Experiment) -> bool:
+    """Do `update_rows`, and return False if another call is needed. A failure shows on the page, and is not raised."""
+    is_complete = ItemGuard(BackgroundTask.READ_EXPERIMENT).run(experiment, lambda: update_rows(experiment))
+    if is_complete is None:
+        experiment.refresh_from_db()  # drops the values that were rolled back
+        return True
+    return is_complete
 
 
 @transaction.atomic
-def sync(experiment: Experiment) -> bool:
+def update_rows(experiment: Experiment) -> bool:
     """Bring the row, in place, up to date with the files. False if a long journal needs another call."""
     experiment.refresh_from_db(from_queryset=Experiment.objects.select_for_update().select_related("project"))
     if experiment.remote and not experiment.cloned.path.is_dir():
         return True  # its own worker projects it
+    was_under_way = is_under_way(experiment)
     folder = experiment.folder
     problems: list[str] = []
+    fields = _read_fields(experiment, folder, problems)
+
+    # Read after the state, so that a row that says "finished" has all its attempts.
+    with values_from(folder.journal):
+        records = read_on(folder.journal, files.Record, experiment.cursors.get("journal", {}))
+        _save_records(experiment, records.entries)
+    with values_from(folder.events):
+        events = read_on(folder.events, LoggedEvent, experiment.cursors.get("events", {}), skip_corrupt=True)
+        _save_events(experiment, events.entries)
+    fields["cursors"] = {"journal": records.cursor, "events": events.cursor}
+    # In this order, since an error from the database must undo the whole transaction, and not just be noted.
+    with values_from(folder.path / "round-*.json"), _noting(problems):
+        fields["cursors"]["rounds"] = sync_rounds(experiment, experiment.cursors.get("rounds", {}))
+    fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
+
+    with values_from(f"{folder.state} or {folder.config.name}"):
+        has_changed = _save_fields(experiment, fields)
+    is_complete = not (records.is_full or events.is_full)
+    if has_changed and is_complete:
+        announce_ending(experiment, timezone.now(), was_under_way=was_under_way)
+    return is_complete
+
+
+def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) -> dict[str, Any]:
+    """The columns that the config, the state and the guidance fill."""
     fields: dict[str, Any] = {}
     if folder.path.is_dir():
-        for read in (_config, _standing, _guidance):
-            with _noting(problems):
+        for path, read in ((folder.config, _config), (folder.state, _status), (folder.guidance, _guidance)):
+            with _noting(problems), values_from(path):
                 fields |= read(folder, problems)
     else:
         problems.append(f"{folder.path}: the folder is gone. These are its last known results.")
@@ -79,17 +123,11 @@ def sync(experiment: Experiment) -> bool:
         fields["status"] = Status.FAILED
     if fields.get("status") != Status.RUNNING and experiment.commands.filter(action="start").exists():
         fields |= {"status": Status.QUEUED, "status_message": "it starts when a worker has room"}
+    return fields
 
-    # Read after the state, so that a row that says "finished" has all its attempts.
-    records = read_on(folder.journal, files.Record, experiment.cursors.get("journal", {}))
-    events = read_on(folder.events, LoggedEvent, experiment.cursors.get("events", {}), skip_corrupt=True)
-    _save_events(experiment, events.entries)
-    _save_records(experiment, records.entries)
-    fields["cursors"] = {"journal": records.cursor, "events": events.cursor}
-    with _noting(problems):
-        fields["cursors"]["rounds"] = sync_rounds(experiment, experiment.cursors.get("rounds", {}))
-    fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
 
+def _save_fields(experiment: Experiment, fields: dict[str, Any]) -> bool:
+    """Save those that have changed, and say whether any has."""
     changed = {name: value for name, value in fields.items() if getattr(experiment, name) != value}
     for name, value in changed.items():
         setattr(experiment, name, value)
@@ -98,7 +136,7 @@ def sync(experiment: Experiment) -> bool:
     if changed:
         experiment.revision += 1
         experiment.save(update_fields=[*changed, "revision"])
-    return not (records.is_full or events.is_full)
+    return bool(changed)
 
 
 @contextmanager
@@ -129,7 +167,7 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
     return {"description": config.experiment.description, "direction": config.objective.direction, "settings": settings}
 
 
-def _standing(folder: Folder, problems: list[str]) -> dict[str, Any]:
+def _status(folder: Folder, problems: list[str]) -> dict[str, Any]:
     found = read_status(folder)
     state = found.state or Experiment()
     return {

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from control.fleet import projector, steering
 from control.fleet.artifact_upload import FolderUploader
 from control.models import Command, Experiment
+from control.notifications.experiments import announce_ending, is_under_way
 from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.results.status import Status
 from runs.files.atomic import write_atomic
@@ -29,11 +31,11 @@ _SHARED = (
     "yardstick.json",
     "measurement.json",
 )
-_SEND_EVERY, _PUSH_AGAIN = 0.3, 30
+_SEND_EVERY = 0.3
 
 
-def obey_commands(experiment: Experiment) -> None:
-    """In order. A start waits until the dealer has given it a seat."""
+def run_commands(experiment: Experiment) -> None:
+    """Carry out the experiment's commands in order. A start waits until the scheduler has given it a seat."""
     for command in list(experiment.commands.all()):
         if command.action == "start" and experiment.is_queued:
             if experiment.remote and not experiment.cloned.path.is_dir():
@@ -51,53 +53,53 @@ def obey_commands(experiment: Experiment) -> None:
 
 
 class ExperimentUploader:
-    """Keeps the dashboard's copy of one experiment, and the remote's copy of its branch, up to date."""
+    """Keeps the dashboard's copy of one experiment's files up to date."""
 
     def __init__(self) -> None:
-        self._mirrors: dict[Path, FolderUploader] = {}
+        self._uploaders: dict[Path, FolderUploader] = {}
         self._open: set[int] = set()
         self._sent_through = -1
-        self._sent_at = self._push_at = -math.inf
-        self._pushed = ""
+        self._sent_at = -math.inf
 
     def send(self, experiment: Experiment, now: float, *, has_changed: bool) -> None:
         if not has_changed and now - self._sent_at < _SEND_EVERY:
             return
-        self._sent_at, folder = now, experiment.cloned
+        self._sent_at = now
+        folder = experiment.cloned
         recent = experiment.attempts.order_by("-number").values_list("number", "outcome")
         attempts = dict(recent.filter(number__gt=self._sent_through) | recent.filter(number__in=self._open))
         self._open = {number for number, outcome in attempts.items() if not outcome}
         self._sent_through = max([self._sent_through, *attempts])
         news = [
-            self._mirror(experiment, folder.path).send(only=_SHARED),
-            self._mirror(experiment, folder.baseline).send(),
+            self._uploader(experiment, folder.path).send(only=_SHARED),
+            self._uploader(experiment, folder.baseline).send(),
         ]
         for number, outcome in attempts.items():
-            news.append(self._mirror(experiment, folder.iteration(number)).send(is_last=bool(outcome)))
+            news.append(self._uploader(experiment, folder.iteration(number)).send(is_last=bool(outcome)))
             if outcome:
-                del self._mirrors[folder.iteration(number)]
+                del self._uploaders[folder.iteration(number)]
         if any(news):
             Experiment.objects.filter(pk=experiment.pk).update(revision=F("revision") + 1)
 
-    def _mirror(self, experiment: Experiment, path: Path) -> FolderUploader:
+    def _uploader(self, experiment: Experiment, path: Path) -> FolderUploader:
         name = Path(experiment.mirror, path.relative_to(experiment.cloned.path))
-        return self._mirrors.setdefault(path, FolderUploader(path, str(name)))
-
-    def push(self, experiment: Experiment, now: float) -> None:
-        if experiment.best_commit in ("", self._pushed) or now < self._push_at:
-            return
-        ref = f"refs/pawl/experiments/{experiment.pk}/best{experiment.clone}"
-        try:
-            remote.push(Repository(experiment.cloned.root), experiment.remote, experiment.best_commit, ref)
-            self._pushed = experiment.best_commit
-        except PawlError as error:
-            self._push_at = now + _PUSH_AGAIN
-            logger.warning("Can't push the best of %s: %s", experiment.name, error)
+        return self._uploaders.setdefault(path, FolderUploader(path, str(name)))
 
 
-def bring_home(experiment: Experiment) -> bool:
-    """Give the project's repository the branch of an experiment that runs elsewhere, by fast-forward alone."""
-    repository, best = Repository(experiment.source.root), experiment.best_commit
+def push_best(experiment: Experiment) -> str:
+    """Push the best commit from the worker's clone to the remote, and return it."""
+    ref = f"refs/pawl/experiments/{experiment.pk}/best{experiment.clone}"
+    remote.push(Repository(experiment.cloned.root), experiment.remote, experiment.best_commit, ref)
+    return experiment.best_commit
+
+
+def fetch_best(experiment: Experiment) -> bool:
+    """Give the project's repository the branch of an experiment that runs elsewhere, by fast-forward alone.
+
+    False if that can't be done yet, as when its worker is still pushing the commit.
+    """
+    repository = Repository(experiment.source.root)
+    best = experiment.best_commit
     with suppress(PawlError, OSError):
         remote.fetch(repository, experiment.remote, [best])
         tip = repository.tip(experiment.branch)
@@ -110,7 +112,8 @@ def bring_home(experiment: Experiment) -> bool:
 def _clone(experiment: Experiment, command: Command) -> None:
     folder = experiment.cloned
     if command.action == "start" and not folder.state.exists():
-        repository, base = remote.clone(experiment.remote, experiment.clone), command.arguments["base"]
+        repository = remote.clone(experiment.remote, experiment.clone)
+        base = command.arguments["base"]
         remote.fetch(repository, experiment.remote, [base])
         repository.git("checkout", "--quiet", "--force", "--detach", base)
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -126,7 +129,8 @@ def _refuse(experiment: Experiment, command: Command, error: PawlError | OSError
         return
     if folder.path.is_dir():
         write_atomic(folder.refusal, message)
-    else:
-        Experiment.objects.filter(pk=experiment.pk).update(
-            status=Status.FAILED, status_message=message, revision=F("revision") + 1
-        )
+        return
+    with transaction.atomic():
+        row = Experiment.objects.filter(pk=experiment.pk)
+        row.update(status=Status.FAILED, status_message=message, revision=F("revision") + 1)
+        announce_ending(row.get(), timezone.now(), was_under_way=is_under_way(experiment))

@@ -2,44 +2,45 @@
 
 from collections import Counter
 from datetime import datetime
+from functools import partial
 from uuid import uuid4
 
 from django.db import transaction
 
 from control.fleet import jobs, reports, routes
+from control.fleet.item_guard import ItemGuard
 from control.models import Attempt, Experiment, Mission, Worker
+from control.models.failures import BackgroundTask
 from control.models.missions import LIVE
 from runs.card.records.packet import End, Kind, Packet, Report
 from runs.experiment.results.status import Status
 
 
-def deal(now: datetime) -> bool:
-    """Whether anything is queued."""
-    queued = Attempt.objects.queued().filter(mission__status__in=LIVE)
-    experiments = Experiment.objects.filter(is_queued=True)
-    if not (queued.exists() or experiments.exists()):
+def assign_queued(now: datetime, guard: ItemGuard | None = None) -> bool:
+    """Give a worker to all that is queued and can start, and say whether anything got one.
+
+    It looks before it locks, so work that has to go on waiting costs no write.
+    """
+    guard = guard or ItemGuard(BackgroundTask.ASSIGN)
+    if not _can_any_start(guard, now):
         return False
-    dealt, labelled = set(), set()
     with transaction.atomic():
         # One scheduler at a time, however many web processes there are.
         pool = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now)
-        for attempt in queued.select_related("mission__project").defer("mission__source").order_by("pk"):
-            if _deal(attempt, pool):
-                dealt.add(attempt.mission_id)
-                if attempt.labels:  # its mission says that it waits for such a worker
-                    labelled.add(attempt.mission_id)
-        for experiment in experiments.select_related("project"):
-            _place(experiment, pool)
-    for mission in dealt:
+        assigned = [work for work in guard.due(_queue()) if guard.run(work, partial(_assign, work, pool))]
+    attempts = [work for work in assigned if isinstance(work, Attempt)]
+    # These missions say that they wait for a worker with some label, and their captains must take that back.
+    labelled = {attempt.mission_id for attempt in attempts if attempt.labels}
+    for mission in {attempt.mission_id for attempt in attempts}:
         Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in labelled else None)
-    return True
+    return bool(assigned)
 
 
-def reclaim(now: datetime) -> None:
+def reclaim(now: datetime, guard: ItemGuard | None = None) -> None:
+    """Report as lost the attempts of each worker whose lease has run out."""
+    guard = guard or ItemGuard(BackgroundTask.RECLAIM)
     silent = [worker.name for worker in Worker.objects.all() if not worker.is_up(now)]
-    for attempt in Attempt.objects.in_flight().filter(worker__in=silent) if silent else ():
-        report = Report(end=End.LOST, notes=f"the worker {attempt.worker} went silent", reclaimed=True)
-        reports.deliver(attempt, report, usage_is_partial=bool(attempt.role))
+    guard.run_each(Attempt.objects.in_flight().filter(worker__in=silent) if silent else [], _report_lost)
 
 
 class WorkerPool:
@@ -79,34 +80,94 @@ def busy_seats() -> Counter[str]:
     return Counter([*attempts.values_list("worker", flat=True), *experiments.values_list("worker", flat=True)])
 
 
-def _place(experiment: Experiment, pool: WorkerPool) -> None:
-    """One that has run stays where its files are, since scores from two machines don't compare."""
-    start = experiment.commands.filter(action="start").first()
-    url = start.arguments.get("remote", "") if start else ""
+def _report_lost(attempt: Attempt) -> None:
+    report = Report(end=End.LOST, notes=f"the worker {attempt.worker} went silent", reclaimed=True)
+    reports.deliver(attempt, report, usage_is_partial=bool(attempt.role))
+
+
+def _queue() -> list[Attempt | Experiment]:
+    """All that waits for a worker, in the order in which it gets one."""
+    attempts = Attempt.objects.queued().filter(mission__status__in=LIVE)
+    experiments = Experiment.objects.filter(is_queued=True)
+    queue: list[Attempt | Experiment] = []
+    # Most ticks find nothing, and `exists` is far cheaper to build than a query for whole rows.
+    if attempts.exists():
+        queue += attempts.select_related("mission__project").defer("mission__source").order_by("pk")
+    if experiments.exists():
+        queue += experiments.select_related("project")
+    return queue
+
+
+def _can_any_start(guard: ItemGuard, now: datetime) -> bool:
+    queue = guard.due(_queue())
+    if not queue:
+        return False
+    pool = WorkerPool(list(Worker.objects.order_by("pk")), now)
+    # What has failed is tried again in full, since passing this look would clear its record too soon.
+    return any(guard.has_failed(work) or guard.run(work, partial(_can_start, work, pool)) for work in queue)
+
+
+def _can_start(work: Attempt | Experiment, pool: WorkerPool) -> bool:
+    if isinstance(work, Experiment):
+        return _worker_for_experiment(work, pool) is not None
+    return _worker_and_packet(work, pool) is not None
+
+
+@transaction.atomic
+def _assign(work: Attempt | Experiment, pool: WorkerPool) -> bool:
+    if isinstance(work, Experiment):
+        return _assign_experiment(work, pool)
+    return _assign_attempt(work, pool)
+
+
+def _worker_for_experiment(experiment: Experiment, pool: WorkerPool) -> Worker | None:
+    """A worker with room for it. One that has run stays where it was, since two machines' scores don't compare."""
     labels = experiment.settings.get("labels", [])
-    named = experiment.worker if experiment.remote else ""
-    worker = pool.seat(labels, built_in_only=not (url or named), named=named)
+    if experiment.remote:
+        return pool.seat(labels, named=experiment.worker)
+    return pool.seat(labels, built_in_only=not _remote_to_start_from(experiment))
+
+
+def _remote_to_start_from(experiment: Experiment) -> str:
+    start = experiment.commands.filter(action="start").first()
+    return str(start.arguments.get("remote", "")) if start else ""
+
+
+def _assign_experiment(experiment: Experiment, pool: WorkerPool) -> bool:
+    worker = _worker_for_experiment(experiment, pool)
     if worker is None:
-        return
-    moves: dict[str, object] = (
-        {} if worker.is_built_in or named else {"remote": url, "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
-    )
-    if Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, worker=worker.name, **moves):
-        pool.take(worker)
-        if not worker.is_built_in:
-            jobs.send(worker.name, "experiment", pk=experiment.pk)
+        return False
+    columns: dict[str, object] = {"is_queued": False, "worker": worker.name}
+    if not worker.is_built_in and not experiment.remote:  # its files move to that machine
+        columns |= {"remote": _remote_to_start_from(experiment), "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
+    if not Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(**columns):
+        return False
+    pool.take(worker)
+    if not worker.is_built_in:
+        jobs.send(worker.name, "experiment", pk=experiment.pk)
+    return True
 
 
-def _deal(attempt: Attempt, pool: WorkerPool) -> bool:
+def _worker_and_packet(attempt: Attempt, pool: WorkerPool) -> tuple[Worker, Packet] | None:
+    """A worker with room for the attempt, and its packet with a route if it needs one. This writes nothing."""
     mission = attempt.mission
     assert mission
-    is_landing = attempt.kind == Kind.LAND
-    worker = pool.seat(attempt.labels, built_in_only=not mission.remote, is_landing=is_landing)
+    worker = pool.seat(attempt.labels, built_in_only=not mission.remote, is_landing=attempt.kind == Kind.LAND)
     if worker is None:
-        return False
+        return None
     packet = Packet.model_validate_json(attempt.packet)
     if attempt.tier and not routes.draw(attempt, packet, mission, pool.now):
+        return None
+    return worker, packet
+
+
+def _assign_attempt(attempt: Attempt, pool: WorkerPool) -> bool:
+    mission = attempt.mission
+    assert mission
+    found = _worker_and_packet(attempt, pool)
+    if found is None:
         return False
+    worker, packet = found
     packet.checks.sandbox_paths = _sandbox_paths(attempt, mission)
     packet.repository = mission.project.path if worker.is_built_in else ""
     claimed = Attempt.objects.queued().filter(pk=attempt.pk)
@@ -119,7 +180,7 @@ def _deal(attempt: Attempt, pool: WorkerPool) -> bool:
         is_mirrored=jobs.is_fleet(),
     ):
         return False
-    if not is_landing:
+    if attempt.kind != Kind.LAND:
         pool.take(worker)
     if not worker.is_built_in:
         jobs.send(worker.name, "attempt", pk=attempt.pk, generation=attempt.generation)

@@ -13,10 +13,14 @@ def upsert(
     unique: Sequence[str],
     at_first: Mapping[str, Any] = {},
 ) -> None:
-    """The rows have the same keys. Other columns get `at_first` or their defaults in a new row, and else are left."""
+    """Insert the rows, or update those that exist. All must have the same keys.
+
+    Other columns get `at_first` or their defaults in a new row, and else are left as they are.
+    """
     if not rows:
         return
-    connection, meta = connections["default"], model._meta
+    connection = connections["default"]
+    meta = model._meta
     quote = connection.ops.quote_name
     columns = [field for field in meta.fields if not field.primary_key]
     given = [field for field in columns if field.attname in rows[0]]

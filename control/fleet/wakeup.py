@@ -1,4 +1,4 @@
-"""Rung when a person acts in this process, so that its loops can sleep long while nothing happens."""
+"""Ends the engine's pause when work may have become due in this process, so that it can sleep long otherwise."""
 
 from threading import Event
 

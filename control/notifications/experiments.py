@@ -1,6 +1,8 @@
-"""Noticing that an experiment has ended, from its rows, whoever ran it."""
+"""Telling the team that an experiment has ended, whoever ran it."""
 
 from datetime import datetime, timedelta
+
+from django.template.defaultfilters import pluralize
 
 from control.models import Experiment, Notice
 from control.notifications.outbox import announce
@@ -18,40 +20,47 @@ _ENDS = {
 _OVER_BUDGET = (Reason.BUDGET, Reason.ATTEMPT_BUDGET)
 
 
-class Endings:
-    """An end is news if this process saw the run before it, or if it is recent and came after the repository did."""
+def is_under_way(experiment: Experiment) -> bool:
+    """Whether the row shows a run whose end is still to come."""
+    if experiment.status in _ENDS:
+        return False
+    if experiment.status == Status.NEW:
+        return bool(experiment.cursors)  # without them it is a row whose files are yet to be read
+    # `pawl clean` holds an old run's lock too, but opens no attempt.
+    return bool(experiment.status == Status.PAUSED or experiment.iter_in_progress or not experiment.started_at)
 
-    def __init__(self) -> None:
-        self._revisions: dict[int, int] = {}
-        self._seen_unended: set[int] = set()
 
-    def tick(self, now: datetime) -> None:
-        revisions = dict(Experiment.objects.values_list("pk", "revision"))
-        changed = [pk for pk, revision in revisions.items() if self._revisions.get(pk) != revision]
-        for experiment in Experiment.objects.select_related("project").in_bulk(changed).values():
-            if experiment.status in _ENDS:
-                self._consider(experiment, now)
-            # `pawl clean` holds an old run's lock too, but opens no attempt.
-            elif experiment.status == Status.NEW or experiment.iter_in_progress or not experiment.started_at:
-                self._seen_unended.add(experiment.pk)
-        self._revisions = revisions
+def announce_ending(experiment: Experiment, now: datetime, *, was_under_way: bool) -> None:
+    """Write the notice of the experiment's end, if it has ended and that is news. Safe to repeat.
 
-    def _consider(self, experiment: Experiment, now: datetime) -> None:
-        event = experiment.events.filter(kind__in=["step", "stop"]).last()
-        attempt = None if event else experiment.attempts.last()  # autorize writes no events
-        at = event.ts if event else attempt and (attempt.ended_at or attempt.started_at)
-        if experiment.pk in self._seen_unended or (at and at > max(experiment.project.created_at, now - _STALE)):
-            kind, what = _ENDS[Status(experiment.status)]
-            if kind == Notice.Kind.ENDED and experiment.stop_reason in _OVER_BUDGET:
-                kind, what = Notice.Kind.BUDGET, "has run out of budget"
-            key = f"experiment:{experiment.pk}:{experiment.status}:{at.timestamp() if at else experiment.revision}"
-            announce(key, kind, f"{experiment} {what}", _body(experiment), experiment.get_absolute_url())
-        self._seen_unended.discard(experiment.pk)
+    An end is news if it is recent and came after the repository was added. So is that of a run which was under way
+    before this change to its row, unless the runner itself wrote down that it stopped long ago.
+    """
+    if experiment.status not in _ENDS:
+        return
+    event = experiment.events.filter(kind__in=["step", "stop"]).last()
+    at = event.ts if event else _last_attempt_time(experiment)
+    is_recent = at is not None and at > max(experiment.project.created_at, now - _STALE)
+    stopped_long_ago = event is not None and event.kind == "stop" and event.ts < now - _STALE
+    if not (is_recent or (was_under_way and not stopped_long_ago)):
+        return
+    kind, what = _ENDS[Status(experiment.status)]
+    if kind == Notice.Kind.ENDED and experiment.stop_reason in _OVER_BUDGET:
+        kind = Notice.Kind.BUDGET
+        what = "has run out of budget"
+    key = f"experiment:{experiment.pk}:{experiment.status}:{at.timestamp() if at else experiment.revision}"
+    announce(key, kind, f"{experiment} {what}", _body(experiment), experiment.get_absolute_url())
+
+
+def _last_attempt_time(experiment: Experiment) -> datetime | None:
+    """The latest time that is known of a run by autorize, which writes no events."""
+    attempt = experiment.attempts.last()
+    return (attempt.ended_at or attempt.started_at) if attempt else None
 
 
 def _body(experiment: Experiment) -> str:
     count = experiment.iterations_completed
-    facts = [f"{count} attempt{'s' * (count != 1)}"]
+    facts = [f"{count} attempt{pluralize(count)}"]
     if experiment.best_score is not None:
         facts.append(f"best score {experiment.best_score:.7g}")
     if experiment.gain:

@@ -1,4 +1,4 @@
-"""The outbox's back: handing messages to Apprise, and trying again."""
+"""Sending the outbox's messages through Apprise, and trying again."""
 
 import logging
 import re
@@ -12,6 +12,7 @@ from django.utils import timezone
 from control import installation
 from control.models import Delivery, Destination, Notice
 from runs.files.text import printable
+from runs.process.secrets import Secrets
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -35,7 +36,7 @@ def deliver(now: datetime) -> None:
         return
     working = list(Destination.objects.filter(pk__in=due))
     started = timezone.now()
-    with ThreadPoolExecutor(8, "courier") as threads:
+    with ThreadPoolExecutor(8, "sender") as threads:
         while working:
             clock = now + (timezone.now() - started)
             claimed = [delivery for destination in working if (delivery := _claim(destination, clock))]
@@ -43,11 +44,15 @@ def deliver(now: datetime) -> None:
             working = []
             for delivery, error in zip(claimed, errors, strict=True):
                 _settle(delivery, error, clock)
-                working += [] if error else [delivery.destination]
+                if not error:
+                    working.append(delivery.destination)
 
 
 def _claim(destination: Destination, now: datetime) -> Delivery | None:
-    """Of several processes, one wins. If that one dies, the message is due again when the lease ends."""
+    """Take the destination's oldest due message, unless another process does.
+
+    If the taker dies, the message is due again when the lease ends.
+    """
     delivery = Delivery.objects.due(now).filter(destination=destination).select_related("notice", "destination").last()
     if delivery is None:
         return None
@@ -72,7 +77,19 @@ def understands(url: str) -> bool:
 
 
 def send(destination: Destination, notice: Notice) -> str:
-    """Why it wasn't taken, or nothing."""
+    """Send one message, and return why it wasn't taken, or nothing.
+
+    Whatever a service's plugin raises is such a reason too, so it shows with the delivery and holds up no other.
+    """
+    try:
+        return _notify(destination, notice)
+    except Exception as error:
+        reason = _safe_to_show(destination, f"{type(error).__name__}: {error}")
+        logger.warning("Can't tell %s for now: %s", destination, reason)
+        return reason
+
+
+def _notify(destination: Destination, notice: Notice) -> str:
     import apprise
 
     service = _service(destination.url)
@@ -88,7 +105,11 @@ def send(destination: Destination, notice: Notice) -> str:
     if result:
         return ""
     said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
-    return printable(_without(destination.url, said))[:500] or "It didn't answer."
+    return _safe_to_show(destination, said) or "It didn't answer."
+
+
+def _safe_to_show(destination: Destination, complaint: str) -> str:
+    return printable(_without(destination.url, Secrets().redact(complaint)))[:500]
 
 
 def _service(url: str) -> "NotifyBase | None":
@@ -106,7 +127,7 @@ def _inert(text: str) -> str:
 
 
 def _without(url: str, text: str) -> str:
-    """A service's complaint can quote any part of its URL."""
+    """Blot out each part of the URL, since a service's complaint can quote any of them."""
     parts = re.split(r"[/:@?&=#,]", url.partition("://")[2])
     for part in sorted({*parts, *map(unquote, parts)}, key=len, reverse=True):
         if len(part) >= 4:

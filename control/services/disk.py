@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from control import database
+from control.fleet import inventory
 from control.models import Project
-from control.services import inventory
 from runs.files.text import printable
 from runs.git.slots import Pool
 from runs.home import pawl_home
@@ -48,7 +48,7 @@ def usage() -> DiskUsage:
 
 
 def _sizes(paths: list[Path]) -> dict[Path, int]:
-    """du counts each file once, under the first path that holds it, and leaves out a path that has gone."""
+    """The bytes under each path that exists. A file counts once, under the first path that holds it."""
     command = ["du", "--summarize", "--block-size=1", "--null", "--files0-from=-"]
     output = subprocess.run(command, input=b"\0".join(map(os.fsencode, paths)), capture_output=True).stdout
     rows = (os.fsdecode(row).partition("\t") for row in output.split(b"\0")[:-1])

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from control.fleet import jobs, launcher, projector, scheduler, steering
 from control.models import Experiment, Project, User, Worker
+from control.notifications.experiments import announce_ending
 from control.services import audit, permissions
 from runs.errors import ConfigError, ConflictError
 from runs.experiment import commands
@@ -28,7 +29,7 @@ def create(project: Project, name: str, config: str, program: str, *, by: User) 
     folder = Folder(Repository.containing(Path(project.path)).root, name)
     parse_config(config, folder)
     scaffold.create(folder, config, printable(program).rstrip() + "\n")
-    projector.discover(project)
+    projector.add_new_folders(project)
     return _done(project.experiments.get(flavor=folder.flavor, name=name), by, "created")
 
 
@@ -80,7 +81,7 @@ def verify(experiment: Experiment, *, by: User) -> Experiment:
 
 
 def steer(experiment: Experiment, action: str, **arguments: Any) -> None:
-    """At once where its files are on this machine; else as a row for the worker that has them."""
+    """Carry out a command at once if the files are on this machine, or else leave it for the worker that has them."""
     if not experiment.remote:
         steering.obey(experiment.folder, action, arguments)
         return
@@ -95,7 +96,8 @@ def _launch(experiment: Experiment, options: Options) -> None:
         arguments |= _for_another_machine(experiment, options)
     if "remote" not in arguments:
         steering.require_startable(experiment.source, options)
-        workers, labels = list(Worker.objects.all()), load_config(experiment.source).experiment.labels
+        workers = list(Worker.objects.all())
+        labels = load_config(experiment.source).experiment.labels
         worker = scheduler.WorkerPool(workers, timezone.now()).seat(labels, built_in_only=True)
         if (worker or not (workers or labels or jobs.is_fleet())) and not experiment.commands.exists():
             launcher.launch(experiment.source, options)
@@ -111,7 +113,8 @@ def _launch(experiment: Experiment, options: Options) -> None:
 
 def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, Any]:
     """All that a worker needs in order to run it with no shared disk. Empty if the project has no remote."""
-    source, repository = experiment.source, Repository(experiment.source.root)
+    source = experiment.source
+    repository = Repository(source.root)
     url = experiment.remote or remote.url_of(repository, experiment.project.remote)
     if not url:
         return {}
@@ -133,11 +136,13 @@ def _leave_the_queue(experiment: Experiment) -> bool:
     if not Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, status=Status.STOPPED):
         return False
     experiment.commands.filter(action="start").delete()
+    if experiment.remote:  # no files here will give the row another status
+        announce_ending(Experiment.objects.get(pk=experiment.pk), timezone.now(), was_under_way=False)
     return True
 
 
 def _require_remotely(experiment: Experiment, action: str, *statuses: Status) -> None:
-    """A worker elsewhere can't refuse in time for the person who asked to hear it."""
+    """Check the status by the row: a worker elsewhere can't refuse in time for the person who asked to hear it."""
     if experiment.remote and experiment.status not in statuses:
         raise ConflictError(
             f"{experiment.name} is not running (it is {experiment.status}), so there is nothing to {action}."

@@ -72,8 +72,11 @@ def _home() -> Iterator[Check]:
     else:
         yield Check("home", Level.OK, str(home))
     free = shutil.disk_usage(home).free
-    remedy = ". A full disk stops every run: free some space, or shorten the retention." * (free < _LOW_DISK)
-    yield Check("disk", Level.WARNING if remedy else Level.OK, f"{filesizeformat(free)} free{remedy}")
+    if free < _LOW_DISK:
+        remedy = "A full disk stops every run: free some space, or shorten the retention."
+        yield Check("disk", Level.WARNING, f"{filesizeformat(free)} free. {remedy}")
+    else:
+        yield Check("disk", Level.OK, f"{filesizeformat(free)} free")
 
 
 def _server() -> Iterator[Check]:

@@ -1,4 +1,4 @@
-"""The outbox's front: saying that something happened, and choosing where such things go."""
+"""Choosing where notifications go, testing a destination, and trying a message again."""
 
 from collections.abc import Sequence
 
@@ -44,7 +44,7 @@ def remove(destination: Destination, *, by: User) -> None:
 
 
 def send_test(destination: Destination, *, by: User) -> str:
-    """Why it wasn't taken, or nothing."""
+    """Send a test message, and return why it wasn't taken, or nothing."""
     permissions.require_admin(by)
     notice = Notice(title="A test from Pawl", body=f"{by} sent it to {destination}.", path=reverse("notifications"))
     error = sender.send(destination, notice)
@@ -64,7 +64,8 @@ def retry(delivery: Delivery, *, by: User) -> Delivery:
 
 
 def _save(destination: Destination, name: str, url: str, kinds: Sequence[str], by: User, action: str) -> Destination:
-    destination.name, destination.url = fields.label(name, "name", required=True), url.strip()
+    destination.name = fields.label(name, "name", required=True)
+    destination.url = url.strip()
     destination.kinds = [kind for kind in Notice.Kind.values if kind in kinds]
     if not sender.understands(destination.url):
         examples = "slack://TOKEN/CHANNEL, mailtos://USER:PASSWORD@DOMAIN or, for a webhook, jsons://HOST/PATH"

@@ -13,7 +13,7 @@ from runs.git.repository import Repository
 
 
 def register(path: str, *, by: User, remote: str | None = None) -> Project:
-    """Any folder of a repository gives the same project."""
+    """Add a repository and its experiments. Any folder of a repository gives the same project."""
     permissions.require_operator(by)
     folder = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     if printable(path) != path or not folder.is_absolute():

@@ -1,4 +1,4 @@
-"""Making the rows that mirror files agree with the files again."""
+"""Making the rows that are copied from files agree with the files again."""
 
 from django.db import transaction
 from django.db.models import F
@@ -9,20 +9,24 @@ from control.services import audit
 
 
 def rebuild() -> tuple[int, int]:
-    """How many runs and attempts there are then. Rows keep their ids, and none is deleted for want of a file."""
+    """Read every run's files again, and return how many runs and attempts there are then.
+
+    Rows keep their ids, and none is deleted for want of a file.
+    """
     for project in Project.objects.all():
         projector.discover(project)
     for experiment in Experiment.objects.select_related("project"):
-        _mirror(experiment)
+        _reread(experiment)
     card_supervisor.rebuild()
     Mission.objects.all().touch()
-    runs, attempts = Experiment.objects.count() + Mission.objects.count(), Attempt.objects.count()
+    runs = Experiment.objects.count() + Mission.objects.count()
+    attempts = Attempt.objects.count()
     audit.record(audit.COMMAND_LINE, "rows.rebuilt", f"{runs} runs, {attempts} attempts")
     return runs, attempts
 
 
 @transaction.atomic
-def _mirror(experiment: Experiment) -> None:
+def _reread(experiment: Experiment) -> None:
     if experiment.home.path.is_dir():
         row = Experiment.objects.filter(pk=experiment.pk)
         row.update(cursors={}, iter_in_progress=None, revision=F("revision") + 1)

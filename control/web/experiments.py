@@ -62,7 +62,7 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
 
 
 def _measurement(experiment: Experiment) -> Measurement | None:
-    """The fresh one, if it is of today's best."""
+    """The result of `pawl verify`, if it is of today's best."""
     with suppress(PawlError, OSError):
         found = documents.load(experiment.folder.measurement, Measurement)
         current = (experiment.base_commit, experiment.best_commit, experiment.settings.get("scorer_hash"))
@@ -76,7 +76,8 @@ def experiment(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def attempts(request: SignedInRequest, pk: int) -> HttpResponse:
-    experiment, outcome = find(pk), request.GET.get("outcome", "")
+    experiment = find(pk)
+    outcome = request.GET.get("outcome", "")
     rows = experiment.attempts.order_by("-number")
     page = Paginator(rows.filter(outcome=outcome) if outcome else rows, _ROWS).get_page(request.GET.get("page"))
     context = {"experiment": experiment, "attempts": page, "outcome": outcome, "outcomes": list(Outcome)}
@@ -102,7 +103,9 @@ def _point(evidence: dict[str, Any], **row: Any) -> dict[str, Any]:
 
 @require_POST
 def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
-    experiment, by, sent = find(pk), request.user, request.POST
+    experiment = find(pk)
+    by = request.user
+    sent = request.POST
     actions = {
         "start": lambda: experiments.start(experiment, by=by, fresh="fresh" in sent, allow_dirty="dirty" in sent),
         "pause": lambda: experiments.pause(experiment, by=by),

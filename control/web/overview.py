@@ -7,7 +7,7 @@ from django.db.models import Count, Prefetch, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from control.models import Attempt, Experiment, Mission, Project, Question, TaskCard
+from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, TaskCard
 from control.models.missions import ENDED, MissionStatus
 from control.services import permissions, projects
 from control.web.access import SignedInRequest
@@ -22,9 +22,9 @@ _NEEDY = (Status.CRASHED, Status.FAILED, Status.PAUSED)
 
 def overview_context() -> dict[str, Any]:
     newest = Prefetch("experiments", Experiment.objects.order_by("-id")[:_OF_A_PROJECT], to_attr="newest")
-    everything = Project.objects.annotate(experiment_count=Count("experiments")).prefetch_related(newest)
-    astir = Experiment.objects.filter(status__in=(*_NEEDY, Status.RUNNING))
-    experiments = list(astir.select_related("project"))
+    everything = Project.objects.annotate(experiment_count=Count("experiments")).prefetch_related(newest, "failures")
+    active_or_needy = Experiment.objects.filter(status__in=(*_NEEDY, Status.RUNNING))
+    experiments = list(active_or_needy.select_related("project"))
     missions = Mission.objects.select_related("project").defer("source", "settings", "course")
     shown = [*missions.exclude(status__in=ENDED), *missions.filter(status__in=ENDED)[:_ENDED_MISSIONS]]
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
@@ -40,6 +40,7 @@ def overview_context() -> dict[str, Any]:
             m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
         ],
         "projects": everything.order_by("path"),
+        "failing_experiments": set(ItemFailure.objects.values_list("experiment", flat=True)),
         "needy": [e for e in experiments if e.status in _NEEDY],
         "running": [e for e in experiments if e.is_running],
     }

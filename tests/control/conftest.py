@@ -1,6 +1,7 @@
 import pytest
 
-from control.fleet import heartbeat, launcher
+from control.daemon import periodic
+from control.fleet import launcher
 from control.services import accounts, projects
 from tests.support.bridge import Bridge
 
@@ -22,6 +23,6 @@ def register(lab, owner):
 def bridge(lab, transactional_db, monkeypatch):
     monkeypatch.setenv("PAWL_HOME", str(lab.home))
     monkeypatch.setattr(launcher, "CALLER_ENVIRONMENT", lab.env)
-    monkeypatch.setattr(heartbeat, "keep_beating", lambda name, stopped: None)  # a database in memory has one thread
+    monkeypatch.setattr(periodic, "start_heartbeat", lambda name, stopped: None)  # a database in memory has one thread
     lab.home.mkdir()
     return Bridge(lab, accounts.owner())

@@ -1,19 +1,18 @@
 """Rendering each watched topic once a tick, for all its viewers."""
 
 import math
-from collections import Counter
+import socket
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django.http import Http404
 
-from control.web.live.topics import Topic, navigation
+from control.fleet.item_guard import ItemGuard
+from control.models.failures import BackgroundTask
+from control.web.live.topics import Fragments, Topic, navigation
 
 BEAT = 3.0
-
-# How many sockets of this process watch each topic. Only the event loop's thread touches it.
-viewers: Counter[Topic] = Counter()
 
 
 @dataclass
@@ -26,17 +25,23 @@ class _Sent:
 class Broadcaster:
     def __init__(self) -> None:
         self._sent: dict[Topic, _Sent] = {}
+        self._guard = ItemGuard(BackgroundTask.RENDER_PAGE, machine=socket.gethostname())
 
     def tick(self, topics: Collection[Topic], now: float) -> dict[Topic, dict[str, str]]:
         """What to send: topics that changed, and the rest once a beat, so that silence means a lost socket."""
         self._sent = {topic: self._sent.get(topic) or _Sent() for topic in topics}
         on_every_page = [navigation()] if topics else []
-        for topic, sent in self._sent.items():
-            with suppress(Http404):
-                for part in (*topic.look().parts, *on_every_page):
-                    if sent.stamps.get(part.templates, sent) != part.stamp:
-                        sent.fragments = sent.fragments | part.render_alone()
-                        sent.stamps[part.templates], sent.at = part.stamp, now
-                if now - sent.at >= BEAT:
-                    sent.at = now
+        by_name = {topic.group: topic for topic in topics}
+        self._guard.run_each(by_name, lambda name: self._render(by_name[name], on_every_page, now))
         return {topic: sent.fragments for topic, sent in self._sent.items() if sent.at == now}
+
+    def _render(self, topic: Topic, on_every_page: list[Fragments], now: float) -> None:
+        sent = self._sent[topic]
+        with suppress(Http404):
+            for part in (*topic.look().parts, *on_every_page):
+                if part.templates not in sent.stamps or sent.stamps[part.templates] != part.stamp:
+                    sent.fragments = sent.fragments | part.render_alone()
+                    sent.stamps[part.templates] = part.stamp
+                    sent.at = now
+            if now - sent.at >= BEAT:
+                sent.at = now

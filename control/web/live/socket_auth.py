@@ -21,8 +21,10 @@ class SocketAuth:
     _held: WeakValueDictionary[tuple[str | None, str | None], "SocketAuth"] = WeakValueDictionary()
 
     def __init__(self, authorization: str | None, session_key: str | None) -> None:
-        self._authorization, self._session_key = authorization, session_key
-        self._holds, self._checked_at = False, 0.0
+        self._authorization = authorization
+        self._session_key = session_key
+        self._holds = False
+        self._checked_at = 0.0
 
     @classmethod
     def of(cls, scope: Any) -> "SocketAuth":

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
-from control.models import Attempt, Mission, Project
+from control.models import Attempt, ItemFailure, Mission, Project
 from control.web import attempts, experiments, overview
 from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
@@ -45,7 +45,7 @@ class Topic:
         return f"{self.kind}.{self.pk}"
 
     def look(self) -> Fragments:
-        """Raises Http404 if there is no such thing."""
+        """The fragments as they are now. Raises Http404 if there is no such thing."""
         return _KINDS[self.kind](self.pk)
 
 
@@ -54,15 +54,18 @@ def navigation() -> Fragments:
 
 
 def _overview(pk: int) -> Fragments:
-    stamp = (Project.objects.aggregate(Count("pk"), Sum("experiments__revision")), _all_missions())
+    projects = Project.objects.aggregate(Count("pk"), Sum("experiments__revision"))
+    failures = list(ItemFailure.objects.exclude(project=None).values_list("pk", "count"))
+    stamp = (projects, failures, _all_missions())
     return Fragments(stamp, ("overview/_lists.html",), overview.overview_context)
 
 
 def _experiment(pk: int) -> Fragments:
     experiment = experiments.find(pk)
     context = cache(lambda: experiments.experiment_context(experiment))
-    parts = {f"experiments/_{part}.html": part in ("attempts", "guidance") for part in experiments.LIVE_PARTS}
-    slow, fast = ([name for name, is_slow in parts.items() if is_slow is wanted] for wanted in (True, False))
+    slow_parts = ("guidance", "attempts")
+    slow = [f"experiments/_{part}.html" for part in slow_parts]
+    fast = [f"experiments/_{part}.html" for part in experiments.LIVE_PARTS if part not in slow_parts]
     journals = [experiment.cursors.get(name) for name in ("journal", "rounds")]
     stamp = (experiment.revision, experiment.worker_is_down, output_stamp(experiment))
     busier = Fragments(stamp, (*fast, "_output.html"), context)
@@ -96,7 +99,7 @@ def _inbox(pk: int) -> Fragments:
 
 
 def _fleet(pk: int) -> Fragments:
-    """A worker goes down, and a rest ends, with no row changing, so this goes by the clock."""
+    """The Fleet page, stamped by the clock: a worker goes down, and a rest ends, with no row changing."""
     return Fragments(int(time.time()), ("fleet/_lists.html",), fleet_context)
 
 

@@ -4,9 +4,10 @@ from django.contrib import messages
 from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from control.models import Retention
+from control.models import ItemFailure, Retention
 from control.services import disk, health, retention
 from control.web.access import SignedInRequest
 from control.web.posting import posted, refusing, show_form
@@ -22,7 +23,13 @@ def page(request: SignedInRequest) -> HttpResponse:
             messages.success(request, "Retention is saved.")
             return redirect("system")
     return show_form(
-        request, "settings/system.html", form, policy=policy, disk=disk.usage(), checks=health.everything()
+        request,
+        "settings/system.html",
+        form,
+        policy=policy,
+        disk=disk.usage(),
+        checks=health.everything(),
+        failures=ItemFailure.objects.of_the_system(timezone.now()),
     )
 
 

@@ -6,7 +6,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from control.daemon.engine import Engine
-from control.models import Artifact, Attempt, Notice, Question, Worker
+from control.daemon.retention import sweep_if_due
+from control.models import Artifact, Attempt, Notice, Question
 from control.notifications import missions as calls
 from control.services import cards, missions, projects, retention
 from control.services.rebuild import rebuild
@@ -49,7 +50,7 @@ def test_a_mission_calls_once_for_each_need_and_is_swept_only_after_its_end(lab,
         return [(n.kind, n.title.removeprefix(f"{mission} ")) for n in Notice.objects.order_by("id")]
 
     def left_after(days):
-        retention.sweep_if_due(timezone.now() + timedelta(days))
+        sweep_if_due(timezone.now() + timedelta(days))
         pins = lab.git("for-each-ref", f"refs/pawl/missions/{mission.pk}/")
         return bool(list(mission_folder(mission.pk).rglob("agent.stdout"))), bool(pins)
 
@@ -63,11 +64,6 @@ def test_a_mission_calls_once_for_each_need_and_is_swept_only_after_its_end(lab,
     for card in mission.cards.filter(state="proposed"):
         cards.reject(card, "no", by=owner)
     assert told_when("completed")[2:] == [("ended", "has completed")]
-
-    Worker.objects.update(is_short_of_disk=True, beat_at=timezone.now())
-    for _ in range(2):
-        calls.short_disks(timezone.now())
-    assert Notice.objects.filter(title__endswith="is short of disk").count() == 1
 
     mirrored = Attempt.objects.create(
         mission=mission, number=99, is_mirrored=True, started_at=timezone.now(), ended_at=timezone.now()

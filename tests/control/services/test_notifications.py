@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 from datetime import timedelta
 
@@ -5,10 +6,9 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from control.fleet import projector
-from control.models import AuditEntry, Delivery, Destination, Notice
+from control.fleet import heartbeat, projector
+from control.models import AuditEntry, Delivery, Destination, Notice, Worker
 from control.notifications import sender
-from control.notifications.experiments import Endings
 from control.notifications.outbox import announce
 from control.services import notifications
 from control.services.rebuild import rebuild
@@ -111,14 +111,13 @@ def test_a_destination_is_set_up_and_tested_from_the_page_and_its_url_never_come
 
 def test_old_runs_are_no_news_and_each_later_end_is_told_once(lab, register):
     def told():
-        projector.sync(experiment)
-        for watcher in (endings, Endings()):  # the second is another process, or this one after a restart
-            watcher.tick(timezone.now())
+        for _ in range(2):  # the second is another process, or this one after a restart
+            projector.sync(experiment)
         return list(Notice.objects.order_by("id").values_list("kind", "title"))
 
     lab.experiment()
     lab.run()
-    experiment, endings = register(), Endings()
+    experiment = register()
     assert told() == []
 
     lab.experiment(replay("claude/success"), n=5, agent={"format": "claude"}, budget={"tokens": 1})
@@ -130,3 +129,64 @@ def test_old_runs_are_no_news_and_each_later_end_is_told_once(lab, register):
     lab.experiment("kill -9 $(cat $RUN_LOCK)", agent={"env": {"RUN_LOCK": str(lab.folder / "run.lock")}})
     lab.run("--fresh", code=-9)
     assert told()[1:] == [("failed", "repo/x has crashed")]
+
+
+@pytest.mark.parametrize(("hours_ago", "titles"), [(1, ["repo/x has finished"]), (25, [])])
+def test_an_end_that_no_server_saw_is_news_for_a_day(lab, register, hours_ago, titles):
+    lab.experiment()
+    experiment = register()
+    lab.run()
+    then = (timezone.now() - timedelta(hours=hours_ago)).isoformat()
+    events = [json.dumps(event | {"ts": then}) + "\n" for event in lab.lines("events.jsonl")]
+    experiment.folder.events.write_text("".join(events))
+
+    projector.sync(experiment)
+
+    assert [notice.title for notice in Notice.objects.all()] == titles
+
+
+def test_an_ending_and_its_notice_commit_together(lab, register):
+    lab.experiment()
+    experiment = register()
+    lab.run()
+
+    with suppress(ZeroDivisionError), transaction.atomic():
+        projector.sync(experiment)
+        assert Notice.objects.count() == 1
+        raise ZeroDivisionError
+    assert Notice.objects.count() == 0
+
+    projector.sync(experiment)
+    assert Notice.objects.count() == 1
+
+
+def test_a_disk_that_hovers_around_its_floor_is_told_of_once_a_day(db):
+    worker = heartbeat.join("here", is_built_in=True)
+
+    for floor in (1e9, 1e9, 0, 1e9):
+        Worker.objects.update(floor_gb=floor)
+        heartbeat.beat(worker.name)
+
+    assert [notice.title for notice in Notice.objects.all()] == ["The worker here is short of disk"]
+
+
+def test_a_service_whose_plugin_raises_is_backed_off_and_the_others_are_told(hook, chat, owner, monkeypatch):
+    broken = notifications.add_destination("broken", "json://127.0.0.1/s3cret-path", ["ended"], by=owner)
+    find_service = sender._service
+
+    def service(url):
+        if url == broken.url:
+            raise RuntimeError(f"can't handle {url}")
+        return find_service(url)
+
+    monkeypatch.setattr(sender, "_service", service)
+    announce("a", "ended", "a", "", "/")
+
+    deliver()
+    deliver()
+
+    assert hook.titles == ["a"]
+    delivery = broken.deliveries.get()
+    assert delivery.tries == 1
+    assert "RuntimeError: can't handle" in delivery.error
+    assert "s3cret" not in delivery.error

@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from control.daemon import retention
 from control.models import Attempt, Event, Experiment
-from control.services import accounts, retention
+from control.services import accounts
 from control.services.rebuild import rebuild
 from runs.files import lock
 from runs.files.remove import remove
