@@ -19,7 +19,7 @@ class SpoolEntry(documents.Document):
 
 
 def note(folder: Folder, action: str, detail: str = "") -> None:
-    """A full disk must not keep anyone from stopping a run."""
+    """Write an entry, if that is possible: a full disk must not keep anyone from stopping a run."""
     with suppress(OSError, KeyError):  # the latter for a user id that has no name
         detail = printable(f"as {getpass.getuser()}" + (f": {detail}" if detail else ""))
         target = printable(f"{folder.root.name}/{folder.name}")
@@ -30,7 +30,7 @@ def note(folder: Folder, action: str, detail: str = "") -> None:
 
 
 def waiting() -> list[Path]:
-    """Oldest first."""
+    """The entries that no server has taken in yet, oldest first."""
     return sorted(_folder().glob("*.json"))
 
 

@@ -13,7 +13,7 @@ _MIGRATION_LOCK = int.from_bytes(b"pawl")
 
 
 def load(address: str = "") -> None:
-    """Django alone, with the database untouched."""
+    """Set Django up, and leave the database untouched."""
     import django
 
     installation.secret_key()
@@ -49,7 +49,7 @@ def _alone_in_sqlite() -> Iterator[None]:
 
 @contextmanager
 def _alone_in_postgresql() -> Iterator[None]:
-    """Several machines may start at once, so the lock is the database's own. It ends with the connection."""
+    """Hold a lock of the database's own, since several machines may start at once. It ends with the connection."""
     from django.db import connection
 
     try:

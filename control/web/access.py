@@ -37,7 +37,7 @@ class SignedInRequest(HttpRequest):
 
 
 def role_needed(method: str, path: str) -> Role:
-    """The services check too, but only after a bad body or a missing row has had its own answer."""
+    """The least role for a request. The services check too, but only after a bad body or a missing row is refused."""
     if path.startswith(_FOR_ADMINS):
         return Role.ADMIN
     return Role.VIEWER if method in ("GET", "HEAD", "OPTIONS") or path.startswith(_ONES_OWN) else Role.OPERATOR
@@ -60,7 +60,7 @@ class AccessMiddleware(LoginRequiredMiddleware):
         return None
 
     def _turn_away(self, request: HttpRequest) -> HttpResponse | None:
-        """A visitor's request for any other page goes on to `process_view`, which knows the open ones."""
+        """Refuse a visitor the API and the admins' pages. Others go on to `process_view`, which knows the open ones."""
         if request.path.startswith(("/api/", "/metrics")):
             detail = "Sign in, or send Authorization: Bearer TOKEN. `pawl token add NAME` prints one."
             return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
