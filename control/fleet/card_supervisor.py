@@ -63,6 +63,9 @@ class CardSupervisor:
         self._ticked_at = now
         attempts = list(Attempt.objects.filter(is_tended=True, worker=self.worker).only(*_LIGHT).order_by())
         self._supervised = {a.pk: self._supervised[a.pk] for a in attempts if a.pk in self._supervised}
+        for attempt in filter(self._guard.is_backed_off, attempts):  # its agent must stop when asked all the same
+            with suppress(OSError):
+                _pass_on_halt(attempt)
         due = self._guard.due(attempts)
         for attempt in due:
             self._guard.run(attempt, partial(self._supervise, attempt, now, elapsed))
@@ -85,9 +88,7 @@ class CardSupervisor:
             self._supervised[attempt.pk] = _Supervised(folder, FolderUploader(folder.path, attempt.mirror))
         supervised = self._supervised[attempt.pk]
         folder = supervised.folder
-        halt = Halt.HOLD if attempt.ended_at else attempt.halt
-        if halt and excerpt(folder.stop, 100) != halt:
-            write_atomic(folder.stop, halt, durable=False)
+        _pass_on_halt(attempt)
         is_alive = lock.is_held(folder.lock)  # asked first, so that a runner which ends meanwhile isn't taken for dead
         if report := documents.load(folder.result, Report):
             if attempt.is_mirrored:
@@ -105,6 +106,14 @@ class CardSupervisor:
             words = excerpt(folder.path / "runner.log", 800, from_end=True)
             reports.deliver(attempt, Report(end=End.LOST, notes=f"its runner keeps dying:\n{words}", reclaimed=True))
             _release(attempt)
+
+
+def _pass_on_halt(attempt: Attempt) -> None:
+    """Ask the runner to stop, if its attempt has been halted or ended."""
+    halt = Halt.HOLD if attempt.ended_at else attempt.halt
+    stop_file = _folder_of(attempt).stop
+    if halt and excerpt(stop_file, 100) != halt:
+        write_atomic(stop_file, halt, durable=False)
 
 
 def rebuild() -> int:

@@ -11,7 +11,7 @@ from control.daemon.engine import Engine
 from control.fleet import heartbeat, projector
 from control.fleet.experiment_supervisor import ExperimentSupervisor
 from control.models import Attempt, Experiment, ItemFailure, Mission
-from control.services import experiments, projects
+from control.services import experiments, missions, projects
 from control.services.rebuild import rebuild
 from control.web.live.broadcaster import Broadcaster
 from control.web.live.topics import Topic
@@ -193,6 +193,20 @@ def test_an_attempt_that_raises_shows_its_error_and_its_work_lands_once_it_can(b
     assert bridge.settle() == "completed"
     assert bridge.ends() == ["work complete", "land complete"]
     assert not ItemFailure.objects.exists()
+
+
+def test_the_agent_of_an_attempt_that_is_backed_off_still_stops_when_asked(bridge, clock):
+    clock.freeze()
+    bridge.engine = Engine(clock=clock)
+    bridge.submit("echo $$ > $OUT/pid; sleep 300")
+    agent = int(bridge.started("pid"))
+    with AttemptFolder.of(bridge.mission.pk, 1).events.open("a") as file:
+        file.write(json.dumps({"seq": 99, "ts": "0001-01-01T00:00:00+10:00"}) + "\n")
+    bridge.until(bridge.attempt(1).failures.exists)
+
+    missions.pause(bridge.mission, by=bridge.owner, now=True)
+
+    assert bridge.until(lambda: not is_alive(agent))
 
 
 def test_an_attempt_that_cant_be_assigned_holds_up_no_other(bridge, clock):
