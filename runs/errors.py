@@ -8,9 +8,25 @@ class PawlError(Exception):
 
 
 class ConfigError(PawlError):
-    def __init__(self, message: str, key: str = "") -> None:
-        super().__init__(message)
-        self.key = key  # dotted, such as "objective.command": a form shows the error beside that field
+    """Something that a person wrote is wrong. It reads "SOURCE: PLACE: CAUSE", and keeps those parts apart.
+
+    `key` is dotted, such as "objective.command": a form shows `cause` beside that field. `source` is the file or the
+    form. `place` is how the message points into the source: by the key, unless another way is given.
+    """
+
+    def __init__(self, message: str, key: str = "", *, source: object = "", place: str | None = None) -> None:
+        self.cause = message
+        self.key = key
+        self.source = str(source)
+        if place is None:
+            place = key if self.source else ""
+        self.place = place
+        super().__init__(": ".join(filter(None, (self.source, self.without_source))))
+
+    @property
+    def without_source(self) -> str:
+        """The message, for someone who has the source in front of them."""
+        return ": ".join(filter(None, (self.place, self.cause)))
 
 
 class ConflictError(PawlError):
@@ -22,6 +38,7 @@ class InterruptError(Exception):
 
 
 def explain(error: PawlError | OSError) -> str:
+    """Put an error into words for a person."""
     if isinstance(error, PawlError):
         return str(error)
     where = f"{error.filename}: " if error.filename else ""

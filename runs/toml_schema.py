@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
+from pydantic_core import ErrorDetails
 
 from runs.durations import parse_duration
 from runs.errors import ConfigError
@@ -53,16 +54,16 @@ T = TypeVar("T", bound=Table)
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
-        raise ConfigError(f"{source}: over {MAX_CHARACTERS:,} characters. Shorten it, or split it into several.")
+        raise ConfigError(f"over {MAX_CHARACTERS:,} characters. Shorten it, or split it into several.", source=source)
     try:
         return _shallow(tomllib.loads(text.removeprefix("\ufeff")))
     except RecursionError:
-        raise ConfigError(f"{source}: it nests too deeply. Use up to {MAX_DEPTH} levels.") from None
+        raise ConfigError(f"it nests too deeply. Use up to {MAX_DEPTH} levels.", source=source) from None
     except ValueError as error:
         hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
         if "\u00a0" in text or text.lstrip("\ufeff \r\n").startswith("```"):
             hint = "It looks pasted: remove any ``` lines, and replace no-break spaces with plain ones."
-        raise ConfigError(f"{source}: not valid TOML: {error}. {hint}") from None
+        raise ConfigError(f"not valid TOML: {error}. {hint}", source=source) from None
 
 
 def _shallow(table: dict[str, Any]) -> dict[str, Any]:
@@ -102,29 +103,41 @@ def _unknown_within(kind: Any, value: object, within: str) -> Iterator[tuple[str
 
 
 def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
+    """Check input as `validate` does, and also refuse a key that `kind` lacks."""
     for key, message in unknown_keys(kind, data):
-        if (last := key.rpartition(".")[2]) != key and last in kind.model_fields:
-            message = f"{last} stands under [{key.rpartition('.')[0]}]. Move it to the top, above the first table."
-        raise ConfigError(f"{source}: {message}", key)
+        table, _, name = key.rpartition(".")
+        if table and name in kind.model_fields:
+            message = f"{name} stands under [{table}]. Move it to the top, above the first table."
+        raise ConfigError(message, key, source=source, place="")
     return validate(kind, data, source)
 
 
 def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
+    """Check input, and raise a ConfigError for the first thing that is wrong with it."""
     try:
         return kind.model_validate(data)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(part for part in problem["loc"] if isinstance(part, str))
-        if problem["type"] == "missing":
-            cause = "missing. Add it"
-        elif problem["type"] == "value_error":
-            cause = problem["msg"].removeprefix("Value error, ")
-        elif problem["type"] in ("int_type", "float_type") and isinstance(problem["input"], str):
-            cause = f"should be a number, not the text {problem['input']!r}. Write one with no quotes"
-        elif problem["type"] == "model_type":
-            cause = f"should be a table, not {problem['input']!r}"
-        else:
-            cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}"
-        place = "".join(f" {part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
-        where = place if isinstance(problem["loc"][-1:] and problem["loc"][-1], str) else key
-        raise ConfigError(f"{source}: {where}: {cause}." if where else f"{source}: {cause}.", key) from None
+        raise ConfigError(f"{_cause(problem)}.", key, source=source, place=_place(problem) or key) from None
+
+
+def _cause(problem: ErrorDetails) -> str:
+    given = problem["input"]
+    if problem["type"] == "missing":
+        return "missing. Add it"
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    if problem["type"] in ("int_type", "float_type") and isinstance(given, str):
+        return f"should be a number, not the text {given!r}. Write one with no quotes"
+    if problem["type"] == "model_type":
+        return f"should be a table, not {given!r}"
+    return f"{problem['msg'].removeprefix('Input ')}, not {given!r}"
+
+
+def _place(problem: ErrorDetails) -> str:
+    """The key with its tables numbered, such as "cards 2.key". Empty if the problem is not with a key."""
+    parts = problem["loc"]
+    if not parts or isinstance(parts[-1], int):
+        return ""
+    return "".join(f" {part + 1}" if isinstance(part, int) else f".{part}" for part in parts)[1:]

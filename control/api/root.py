@@ -56,11 +56,11 @@ for module in (
 def _refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
     if not isinstance(error, PawlError | OSError):
         return api.create_response(request, {"detail": str(error)}, status=403)
-    field = (
-        f"{error.key}: " if isinstance(error, ConfigError) and f" {error.key}:" not in str(error) and error.key else ""
-    )
+    detail = explain(error)
+    if isinstance(error, ConfigError) and error.key and error.place != error.key:
+        detail = f"{error.key}: {detail}"  # the message doesn't name the key by itself
     status = 409 if isinstance(error, ConflictError) else 422
-    return api.create_response(request, {"detail": printable(field + explain(error))}, status=status)
+    return api.create_response(request, {"detail": printable(detail)}, status=status)
 
 
 for kind in (PawlError, OSError, PermissionDenied):

@@ -37,10 +37,10 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
             editing.write(experiment, **form.cleaned_data, by=request.user)
             return redirect(experiment)
         except ConflictError:
-            form.data, context["theirs"] = {**form.data, "version": now.version}, now
+            form.data = {**form.data, "version": now.version}
+            context["theirs"] = now
         except ConfigError as error:
-            words = str(error).removeprefix(f"{experiment.source.config}: ")
-            form.add_error("program" if error.key == "program" else "config", words)
+            form.add_error("program" if error.key == "program" else "config", error.without_source)
         except (PawlError, OSError) as error:
             form.add_error(None, explain(error))
     return render(request, "experiments/edit.html", context, status=422 if form.is_bound else 200)

@@ -21,11 +21,14 @@ def refusing(form: forms.Form, fields: Mapping[str, str] = {}, *, otherwise: str
     try:
         yield
     except (PawlError, OSError) as error:
-        key = error.key if isinstance(error, ConfigError) else ""
-        if field := fields.get(key) or next((part for part in key.split(".") if part in form.fields), None):
-            form.add_error(field, explain(error).split(f": {key}: ", 1)[-1])
+        if isinstance(error, ConfigError) and (field := _field_of(error.key, form, fields)):
+            form.add_error(field, error.cause)
         else:
             form.add_error(otherwise if otherwise in form.fields else None, explain(error))
+
+
+def _field_of(key: str, form: forms.Form, fields: Mapping[str, str]) -> str | None:
+    return fields.get(key) or next((part for part in key.split(".") if part in form.fields), None)
 
 
 def show_form(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:

@@ -84,32 +84,34 @@ class AgentSettings(Table):
         return bool((caps.tokens is None or live) and (caps.usd is None or knows_usd))
 
     def require_metered(self, caps: Caps, source: object, key: str) -> None:
-        """A cap that can't see what is spent would count it as nothing."""
+        """Refuse a cap that can't see what this agent spends, and so would count it as nothing."""
         reports = self.program.reports
         if caps != Caps() and not reports:
             raise ConfigError(
-                f"{source}: {key}: a plain command reports no usage, so a cap on it could never be kept. "
+                "a plain command reports no usage, so a cap on it could never be kept. "
                 "Use a preset, set format to the program that the command runs, or remove the cap.",
                 key,
+                source=source,
             )
         if caps.usd is not None and "usd" not in reports and not self.prices:
             raise ConfigError(
-                f"{source}: {key}: {self.program.title} reports tokens but no cost, so a cap in dollars needs prices. "
+                f"{self.program.title} reports tokens but no cost, so a cap in dollars needs prices. "
                 "Add prices = { input = ..., output = ... } (dollars a million tokens) to the agent, or cap tokens.",
                 key,
+                source=source,
             )
 
     def require_runnable(self, root: Path, source: object, key: str) -> None:
         """Refuse what this machine can't do."""
         if self.preset and not shutil.which(self.preset, path=self.environment().get("PATH")):
-            message = f"{source}: {key}.preset: `{self.preset}` is not on the PATH. Install {self.program.title} first."
-            raise ConfigError(message, f"{key}.preset")
+            message = f"`{self.preset}` is not on the PATH. Install {self.program.title} first."
+            raise ConfigError(message, f"{key}.preset", source=source)
         if self.sandbox and (why_not := sandbox.unavailable_reason()):
-            raise ConfigError(f"{source}: {key}.sandbox: {why_not}, or set sandbox = false.", f"{key}.sandbox")
+            raise ConfigError(f"{why_not}, or set sandbox = false.", f"{key}.sandbox", source=source)
         for path in self.writable(root) if self.sandbox else ():
             if not path.exists():
-                message = f"{source}: {key}.sandbox_paths: {path} doesn't exist. Make it, or remove it from the list."
-                raise ConfigError(message, f"{key}.sandbox_paths")
+                message = f"{path} doesn't exist. Make it, or remove it from the list."
+                raise ConfigError(message, f"{key}.sandbox_paths", source=source)
 
 
 def installed() -> dict[str, str | None]:

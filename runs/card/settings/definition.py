@@ -12,7 +12,7 @@ from runs.agents.budget import Budget
 from runs.agents.extraction import Weights
 from runs.agents.settings import AgentSettings
 from runs.card.settings.assessments import Approval
-from runs.card.settings.spec import CardSpec, Name, Prose, Title, check_graph
+from runs.card.settings.spec import CardError, CardSpec, Name, Prose, Title, check_graph
 from runs.errors import ConfigError
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 
@@ -35,6 +35,17 @@ class RoleSettings(AgentSettings):
     @property
     def label(self) -> str:
         return f"a route of the tier {self.tier}" if self.tier else super().label
+
+    def keys_over_a_route(self) -> dict[str, Any]:
+        """What this role changes in the agent of a route that it draws.
+
+        A role can add to a route, and takes nothing away: `sandbox = false` leaves the route's sandbox on. That goes
+        by the values and not by the defaults, which may have changed since the role was stored.
+        """
+        keys = self.model_dump(mode="json", exclude={"tier"})
+        if self.stdin == "none":
+            del keys["stdin"]
+        return {key: value for key, value in keys.items() if value}
 
 
 class MissionLimits(Budget):
@@ -101,33 +112,41 @@ class Definition(Table):
         return int("auditor" in self.roles) if card.reviews is None else card.reviews
 
     def check_cards(self, cards: Sequence[CardSpec]) -> None:
-        """Raises ValueError for cards that this mission couldn't carry out."""
+        """Raise CardError for cards that this mission couldn't carry out."""
         if twice := [key for key, times in Counter(card.key for card in cards).items() if times > 1]:
-            raise ValueError(f"two cards have the key {twice[0]}. Rename one")
+            raise CardError(f"two cards have the key {twice[0]}. Rename one", "key")
         check_graph({card.key: card.needs for card in cards})
         for card in cards:
             self.check_card(card)
 
     def check_card(self, card: CardSpec) -> None:
+        """Raise CardError if the card names a pipeline or a role that this mission lacks."""
         if card.pipeline and card.pipeline not in self.pipelines:
-            raise ValueError(f"the card {card.key} names the pipeline {card.pipeline}. Add [pipelines.{card.pipeline}]")
-        for role in [*_roles_of(card), *["auditor"] * bool(card.reviews)]:
-            if role not in self.roles:
-                raise ValueError(f"the card {card.key} needs the role {role}. Add [roles.{role}]")
+            message = f"the card {card.key} names the pipeline {card.pipeline}. Add [pipelines.{card.pipeline}]"
+            raise CardError(message, "pipeline")
+        for role in _roles_of(card):
+            self._require_role(card, role, "roles")
+        if card.reviews:
+            self._require_role(card, "auditor", "reviews")
+
+    def _require_role(self, card: CardSpec, role: str, key: str) -> None:
+        if role not in self.roles:
+            raise CardError(f"the card {card.key} needs the role {role}. Add [roles.{role}]", key)
 
 
 def parse_definition(text: str, source: object) -> Definition:
+    """Read and check a mission's TOML."""
     definition = toml_schema.validate_strictly(Definition, toml_schema.parse_toml(text, source), source)
     if not definition.cards and not (definition.goal and "worker" in definition.roles):
-        raise ConfigError(
-            f"{source}: with no [[cards]], a mission needs a goal to plan for and [roles.worker].", "goal"
-        )
+        message = "with no [[cards]], a mission needs a goal to plan for and [roles.worker]."
+        raise ConfigError(message, "goal", source=source, place="")
     used = {role for card in definition.cards for role in _roles_of(card)}
     for name, role in definition.roles.items():
         # A misspelt auditor would otherwise let every card land unreviewed.
         if name not in (*_STANDARD_ROLES, *used):
             nearest = difflib.get_close_matches(name.lower(), _STANDARD_ROLES, n=1, cutoff=0)[0]
-            raise ConfigError(f"{source}: no card uses the role {name!r}. Did you mean {nearest!r}?", "roles")
+            message = f"no card uses the role {name!r}. Did you mean {nearest!r}?"
+            raise ConfigError(message, "roles", source=source, place="")
         if not role.tier:
             role.require_metered(definition.limits.whole & definition.limits.each, source, "limits")
     return definition

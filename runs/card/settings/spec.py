@@ -18,6 +18,14 @@ from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Tabl
 MAX_LANES = 4
 
 
+class CardError(ValueError):
+    """A card doesn't fit its mission. `key` is the card's key that is at fault, such as "needs"."""
+
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
 def _name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", text):
         raise ValueError(f"{text!r} can't be a name. Use up to 80 of A-Z a-z 0-9 _ . -")
@@ -94,16 +102,17 @@ class CardSpec(Table):
 
 
 def check_graph(needs: dict[str, Sequence[str]]) -> None:
-    """Raises ValueError, with the names."""
+    """Raise CardError if a card needs one that is not there, or if the needs make a cycle."""
     for key, wanted in needs.items():
         if unknown := [need for need in wanted if need not in needs]:
-            raise ValueError(
-                f"the card {key} needs {unknown[0]}, and no card has that key. Correct it, or add that card"
+            raise CardError(
+                f"the card {key} needs {unknown[0]}, and no card has that key. Correct it, or add that card", "needs"
             )
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
-        raise ValueError(f"the cards' needs make a cycle: {' -> '.join(error.args[1])}. Remove one of them") from None
+        cycle = " -> ".join(error.args[1])
+        raise CardError(f"the cards' needs make a cycle: {cycle}. Remove one of them", "needs") from None
 
 
 def _overlap(one: str, other: str) -> bool:
