@@ -22,7 +22,7 @@ class AttemptInline(admin.TabularInline[Attempt, Any]):
 @admin.register(Mission)
 class MissionAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "project", "status", "next_step", "created_by", "created_at", "attempts"]
-    list_filter = ["status", "project"]
+    list_filter = ["status", "pause_cause", "project"]
     search_fields = ["title", "source"]
 
     def attempts(self, mission: Mission) -> str:
@@ -32,9 +32,9 @@ class MissionAdmin(ReadOnlyAdmin):
 @admin.register(TaskCard)
 class TaskCardAdmin(ReadOnlyAdmin):
     list_display = ["key", "title", "mission", "state", "origin", "decided_by"]
-    list_filter = ["state", "origin"]
+    list_filter = ["state", "stage", "origin"]
     ordering = ["-id"]
-    search_fields = ["key", "written"]
+    search_fields = ["search_text"]
     inlines = [AttemptInline]
 
 

@@ -7,7 +7,6 @@ from ninja import Body, Field, Query, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
-from control.captain.progress import Progress
 from control.models import Mission, TaskCard
 from control.models.cards import CardState
 from control.services import cards, changes, external_cards
@@ -49,7 +48,7 @@ class CardDetail(CardOut):
 
     @staticmethod
     def resolve_progress(card: TaskCard) -> dict[str, Any]:
-        return Progress.model_validate_json(card.progress or "{}").model_dump(mode="json", exclude={"context"})
+        return card.load_progress().model_dump(mode="json", exclude={"context"})
 
 
 class ReasonIn(Schema):

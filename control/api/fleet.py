@@ -8,6 +8,7 @@ from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
 from control.models import Experiment, Mission, Route, Worker
+from control.models.deliverable import DeliveryState
 from control.services import fleet, pull_requests
 
 router = Router(tags=["fleet"])
@@ -34,7 +35,7 @@ class RouteOut(Schema):
     tier: str
     status: str = Field(description="up, resting or off")
     agent: dict[str, Any] = Field(description="Without its env, which may hold keys.")
-    budget: dict[str, Any] = Field(alias="limits")
+    budget: dict[str, Any]
     max_at_once: int | None
     starts_per_minute: int | None
     resting_until: datetime | None
@@ -42,7 +43,11 @@ class RouteOut(Schema):
 
     @staticmethod
     def resolve_agent(route: Route) -> dict[str, Any]:
-        return {key: value for key, value in route.settings.items() if key != "env"}
+        return route.agent.model_dump(mode="json", exclude={"env"}, exclude_defaults=True)
+
+    @staticmethod
+    def resolve_budget(route: Route) -> dict[str, Any]:
+        return route.budget.model_dump(exclude_none=True)
 
 
 class SwitchIn(Schema):
@@ -52,6 +57,7 @@ class SwitchIn(Schema):
 class PullRequestOut(Schema):
     pull_request: str
     delivery: str
+    delivery_state: DeliveryState
 
 
 @router.get("workers", response=list[WorkerOut])

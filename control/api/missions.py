@@ -7,9 +7,10 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, given, project_named
-from control.captain.progress import MissionState
 from control.models import Decision, Event, Mission, Question
+from control.models.deliverable import DeliveryState
 from control.models.missions import MissionStatus
+from control.models.questions import QuestionKind
 from control.services import missions
 from control.services.search import Id
 from runs.agents.usage import Spend
@@ -35,6 +36,7 @@ class MissionOut(Schema):
     epoch: int
     pull_request: str
     delivery: str
+    delivery_state: DeliveryState
     created_by: str
     created_at: datetime
     ended_at: datetime | None
@@ -55,7 +57,7 @@ class MissionDetail(MissionOut):
 
     @staticmethod
     def resolve_follow_ups_dropped(mission: Mission) -> int:
-        return MissionState.model_validate_json(mission.course).follow_ups_dropped
+        return mission.load_state().follow_ups_dropped
 
 
 class TextIn(Schema):
@@ -72,7 +74,7 @@ class QuestionOut(Schema):
     mission_id: int
     card_id: int | None
     attempt_id: int | None
-    kind: str
+    kind: QuestionKind
     subject: str = Field(description="Of a `landing` question, the commit that it asks about.")
     text: str
     choices: list[str]

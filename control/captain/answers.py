@@ -1,48 +1,56 @@
 """Acting on a person's answer."""
 
 from control.captain import fan_in
-from control.captain.decision import PendingDecision
-from control.captain.snapshot import OpenQuestion, QuestionKind, Snapshot
+from control.captain.decision import Action, PendingDecision
+from control.captain.snapshot import MissionSnapshot, OpenQuestion
 from control.models.cards import CardState
 from control.models.missions import MissionStatus
+from control.models.progress import LaneStatus
+from control.models.questions import QuestionKind
 
 
-def take_answer(snapshot: Snapshot) -> PendingDecision | None:
-    ask = next((ask for ask in snapshot.asks if ask.choice), None)
-    if ask is None:
+def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
+    """Act on the first question that has been answered, if any has."""
+    question = next((question for question in snapshot.questions if question.choice), None)
+    if question is None:
         return None
-    decision = PendingDecision.about(snapshot, ask.card, "answer")
-    decision.answered = ask
-    decision.say(f"{ask.by} answers “{ask.choice}”" + (f" on {decision.name}" if ask.card else ""))
-    if ask.answer and ask.choice != "rework":
-        decision.progress.answers.append(f"Asked: {ask.text[:1000]}\n{ask.by} answers: {ask.answer}")
-    if ask.choice in ("cancel", "fail") and ask.card:
-        decision.fate = CardState.FAILED if ask.choice == "fail" else CardState.CANCELLED
-        decision.fenced += snapshot.tries_of.get(ask.card, [])
-    elif ask.choice == "cancel":
+    decision = PendingDecision.about(snapshot, question.card, Action.ANSWER)
+    decision.answered = question
+    on_card = f" on {decision.name}" if question.card else ""
+    decision.say(f"{question.by} answers “{question.choice}”{on_card}")
+    if question.answer and question.choice != "rework":
+        decision.progress.answers.append(f"Asked: {question.text[:1000]}\n{question.by} answers: {question.answer}")
+    if question.choice in ("cancel", "fail") and question.card:
+        decision.final_state = CardState.FAILED if question.choice == "fail" else CardState.CANCELLED
+        decision.fenced += snapshot.attempts_of.get(question.card, [])
+    elif question.choice == "cancel":
         decision.status = MissionStatus.CANCELLED
     else:
-        _carry_on(decision, ask)
+        _let_it_go_on(decision, question)
     return decision
 
 
-def _carry_on(decision: PendingDecision, ask: OpenQuestion) -> None:
+def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
+    """Remove what held the card or the mission up."""
     progress = decision.progress
-    if ask.topic is QuestionKind.CHOOSE:
-        fan_in.choose(decision, ask.choice, ask.by)
-    elif ask.topic is QuestionKind.GUARDRAILS:
+    if question.kind is QuestionKind.CHOOSE:
+        fan_in.choose(decision, question.choice, question.by)
+    elif question.kind is QuestionKind.GUARDRAILS:
         progress.allowed |= progress.assessed
-    elif ask.choice == "rework":
-        decision.rework(f"{ask.by} sent it back.", ask.answer)
-    elif ask.choice in ("approve", "accept"):
-        progress.approved, progress.passes = progress.commit, decision.snapshot.definition.reviews(decision.spec)
+    elif question.choice == "rework":
+        decision.rework(f"{question.by} sent it back.", question.answer)
+    elif question.choice in ("approve", "accept"):
+        progress.approved = progress.commit
+        progress.passes = decision.snapshot.definition.reviews(decision.spec)
         decision.toward_landing()
-    elif ask.choice == "done":
-        for strand in progress.strands:
-            strand.state = "completed" if strand.id == ask.subject else strand.state
-    elif ask.topic is QuestionKind.BUDGET:
-        decision.course.grants += 1
-    elif ask.topic is QuestionKind.EXHAUSTED:
+    elif question.choice == "done":
+        for lane in progress.lanes:
+            if lane.id == question.about.lane:
+                lane.state = LaneStatus.COMPLETED
+    elif question.kind is QuestionKind.BUDGET:
+        decision.mission_state.grants += 1
+    elif question.kind is QuestionKind.EXHAUSTED:
         progress.forgive()
     else:
-        progress.lost = progress.unclear = 0
+        progress.lost = 0
+        progress.unclear = 0

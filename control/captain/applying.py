@@ -12,41 +12,49 @@ from control.captain import export, writing
 from control.captain.decide import decide
 from control.captain.decision import PendingDecision
 from control.captain.loading import load
-from control.captain.snapshot import Snapshot
+from control.captain.snapshot import MissionSnapshot
 from control.captain.status import derive_status, next_step, state_of
 from control.models import Mission, TaskCard
-from control.models.missions import MissionStatus
+from control.models.missions import MissionStatus, PauseCause
+from control.notifications import missions as notices
 from runs.errors import PawlError, explain
 from runs.files.text import printable
 
 
 @contextmanager
 def locked(pk: int) -> Iterator[Mission]:
-    """Whoever changes a mission or its cards holds its row, so that no decision rests on a stale snapshot."""
+    """Lock the mission's row, and save it afterwards.
+
+    Whoever changes a mission or its cards does so in here, so that no decision rests on a stale snapshot.
+    """
     with transaction.atomic():
         mission = Mission.objects.select_for_update(of=["self"]).select_related("project").defer("source").get(pk=pk)
-        mission.wake_at, mission.revision = timezone.now(), mission.revision + 1
+        mission.wake_at = timezone.now()
+        mission.revision += 1
         yield mission
         mission.save()
 
 
 def run(pk: int) -> None:
+    """Take every decision that is due. The mission pauses at an error that a person must mend."""
     try:
-        while _turn(pk):
+        while _take_one_decision(pk):
             pass
     except PawlError as error:  # such as a branch that is checked out, or a refused push
         with locked(pk) as mission:
-            mission.status, mission.status_message = MissionStatus.PAUSED, printable(explain(error))
             mission.wake_at = None
+            if not mission.has_ended:  # it may have been cancelled since the error
+                mission.set_status(MissionStatus.PAUSED, printable(explain(error)), pause_cause=PauseCause.ERROR)
+                notices.announce_status(mission)
 
 
 def apply(mission: Mission, decision: PendingDecision) -> bool:
-    """Whether another decision may follow at once."""
+    """Write a decision and its evidence. Returns whether another decision may follow at once."""
     before = next_step(decision.snapshot, decision)
     row = writing.write(mission, decision)
     snapshot = load(mission, timezone.now())
     pending = decide(snapshot)
-    goes_on = _settle(mission, snapshot, pending)
+    goes_on = _update_status(mission, snapshot, pending)
     after = {"next_step": mission.next_step, "can_advance": pending is not None}
     row.record = export.evidence(decision, row, before, after, timezone.now())
     row.save(update_fields=["record"])
@@ -54,30 +62,40 @@ def apply(mission: Mission, decision: PendingDecision) -> bool:
     return goes_on
 
 
-def _turn(pk: int) -> bool:
+def _take_one_decision(pk: int) -> bool:
+    """Returns whether another decision may follow at once."""
     with locked(pk) as mission:
         snapshot = load(mission, timezone.now())
         decision = decide(snapshot)
-        # A cap on spending doesn't wait for Advance.
-        if decision is None or not (_may_decide(mission) or decision.halted):
-            return _settle(mission, snapshot, decision)
-        mission.advances = max(mission.advances - (not decision.halted), 0)
-        return apply(mission, decision)
+        if decision and decision.halted:  # a cap on spending doesn't wait for Advance
+            return apply(mission, decision)
+        if decision and _may_decide(mission):
+            mission.advances = max(mission.advances - 1, 0)
+            return apply(mission, decision)
+        return _update_status(mission, snapshot, decision)
 
 
 def _may_decide(mission: Mission) -> bool:
     return mission.definition.progression == "auto" or mission.advances > 0
 
 
-def _settle(mission: Mission, snapshot: Snapshot, pending: PendingDecision | None) -> bool:
+def _update_status(mission: Mission, snapshot: MissionSnapshot, pending: PendingDecision | None) -> bool:
+    """Bring the mission's status and its cards' states up to date. Returns whether `pending` may be taken now."""
+    _update_card_states(snapshot)
+    mission.next_step = next_step(snapshot, pending)
+    mission.wake_at = None
+    if mission.is_live:
+        found = derive_status(snapshot, pending, may_decide=_may_decide(mission))
+        mission.set_status(found.status, found.message)
+        mission.wake_at = found.wake_at
+        notices.announce_status(mission)
+    return pending is not None and _may_decide(mission)
+
+
+def _update_card_states(snapshot: MissionSnapshot) -> None:
     changed = defaultdict(list)
     for card in snapshot.cards.values():
         if (state := state_of(snapshot, card)) != card.state:
             changed[state].append(card.id)
     for state, ids in changed.items():
         TaskCard.objects.filter(pk__in=ids).update(state=state)
-    mission.next_step, mission.wake_at = next_step(snapshot, pending), None
-    if mission.is_live:
-        found = derive_status(snapshot, pending, may_decide=_may_decide(mission))
-        mission.status, mission.status_message, mission.wake_at = found.status, found.message, found.wake_at
-    return pending is not None and _may_decide(mission)

@@ -1,68 +1,108 @@
-"""A decision: what is to change, and the steps that most rules share."""
+"""A decision: what is to change, and the steps that most rules share.
+
+A card runs again through `rework` (one worker on all of it) or `fan_in.redo_lanes` (only some lanes). `charge` then
+counts that against the card's attempts.
+"""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from control.captain.progress import LaneState, MissionState, Progress, Stage
-from control.captain.snapshot import Card, OpenAttempt, OpenQuestion, QuestionKind, Snapshot
+from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
 from control.models.cards import CardState, Origin
-from control.models.missions import MissionStatus
+from control.models.missions import MissionStatus, PauseCause
+from control.models.progress import LANE_ENDS, LaneState, MissionState, Progress, Stage
+from control.models.questions import QuestionKind, Subject
 from runs.card.records.packet import Packet
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
 
-_RETRY = ("retry", "cancel")
-_EXHAUSTED_IN_A_ROW = 2
+_EXHAUSTED_CARDS_THAT_PAUSE = 2  # in a row
+
+
+class Action(StrEnum):
+    """What a decision does, as its exported file names it."""
+
+    CHECKPOINT = "checkpoint"
+    ANSWER = "answer"
+    HALT = "halt"
+    RECLAIM = "reclaim"
+    TAKE_RESULT = "take_result"
+    COLLAPSE = "collapse"
+    REWORK = "rework"
+    TAKE_UP = "take_up"
+    DISPATCH = "dispatch"
+    ASK = "ask"
+    PLAN = "plan"
+    LAND = "land"
+    RESOLVE = "resolve"
+    CANCEL = "cancel"
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """A card that an agent proposes."""
+
     spec: CardSpec
     origin: Origin
-    by: int
+    by: int  # the attempt
     depth: int = 0
     assessed: dict[str, str] = field(default_factory=dict)
     is_approved: bool = False
 
 
 @dataclass(frozen=True)
-class Collapse:
-    strands: list[LaneState]
+class CollapsedLanes:
+    """The lanes as they stood at their fan-in."""
+
+    lanes: list[LaneState]
     summary: str
 
     def count(self, state: str) -> int:
-        return sum(strand.state == state for strand in self.strands)
+        return sum(lane.state == state for lane in self.lanes)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many lanes ended in each way."""
+        return {end.value: self.count(end) for end in LANE_ENDS}
 
 
 @dataclass
 class PendingDecision:
-    snapshot: Snapshot
+    """What a rule wants changed. Nothing happens until `writing.write` turns it into rows."""
+
+    snapshot: MissionSnapshot
     card: Card | None
     progress: Progress  # the card's, or else the plan's: a copy, to be changed
-    course: MissionState
-    action: str = "checkpoint"
+    mission_state: MissionState  # a copy too
+    action: Action = Action.CHECKPOINT
     sentences: list[str] = field(default_factory=list)
 
-    consumed: list[OpenAttempt] = field(default_factory=list)
+    consumed: list[OpenAttempt] = field(default_factory=list)  # whose reports it acts on
     fenced: list[OpenAttempt] = field(default_factory=list)  # ended here and now, whatever their runners say later
-    halted: list[OpenAttempt] = field(default_factory=list)
-    orders: list[Packet] = field(default_factory=list)
-    collapse: Collapse | None = None
+    halted: list[OpenAttempt] = field(default_factory=list)  # asked to stop
+    orders: list[Packet] = field(default_factory=list)  # the attempts to start
+    collapse: CollapsedLanes | None = None
     proposals: list[Proposal] = field(default_factory=list)
-    asks: list[OpenQuestion] = field(default_factory=list)
+    questions: list[OpenQuestion] = field(default_factory=list)
     answered: OpenQuestion | None = None
     landed: str | None = None  # the commit to move the branch to
-    fate: CardState | None = None
+    final_state: CardState | None = None  # if the card is settled
     status: MissionStatus | None = None
 
     reworked: bool = False
     reclaimed: bool = False
     took_up: bool = False
     offered: bool = False
+    pause_cause: PauseCause | None = None
 
     @classmethod
-    def about(cls, snapshot: Snapshot, key: str | None, action: str) -> "PendingDecision":
-        card, course = snapshot.cards[key] if key else None, snapshot.course.model_copy(deep=True)
-        return cls(snapshot, card, card.progress.model_copy(deep=True) if card else course.planning, course, action)
+    def about(cls, snapshot: MissionSnapshot, key: str | None, action: Action) -> "PendingDecision":
+        """A decision that changes nothing yet, about a card or, with no key, about the plan or the whole mission."""
+        mission_state = snapshot.mission_state.model_copy(deep=True)
+        if not key:
+            return cls(snapshot, None, mission_state.planning, mission_state, action)
+        card = snapshot.cards[key]
+        return cls(snapshot, card, card.progress.model_copy(deep=True), mission_state, action)
 
     @property
     def summary(self) -> str:
@@ -71,6 +111,9 @@ class PendingDecision:
     @property
     def name(self) -> str:
         return f"“{self.card.key}”" if self.card else "the plan"
+
+    def name_of_lane(self, lane_id: str) -> str:
+        return f"lane {lane_id} of {self.name}" if lane_id else self.name
 
     @property
     def spec(self) -> CardSpec:
@@ -81,48 +124,63 @@ class PendingDecision:
     def phases(self) -> list[Phase]:
         return self.snapshot.definition.phases(self.spec)
 
-    def lane(self, strand: LaneState) -> Lane:
-        return next((lane for lane in self.spec.lanes if lane.id == strand.id), Lane(id="whole"))
+    @property
+    def phase(self) -> Phase:
+        """The phase in hand."""
+        return self.phases[self.progress.phase]
+
+    def lane_spec(self, lane: LaneState) -> Lane:
+        """The lane as it was written. A try of a `best_of`, or a card with no lanes, is one lane for the whole card."""
+        return next((written for written in self.spec.lanes if written.id == lane.id), Lane(id="whole"))
 
     def say(self, sentence: str) -> "PendingDecision":
+        """Add the sentence's first line to the summary."""
         self.sentences.append(sentence.partition("\n")[0].rstrip(":.") + ".")
         return self
 
-    def ask(
+    def ask_person(
         self,
-        topic: QuestionKind,
+        kind: QuestionKind,
         text: str,
-        choices: tuple[str, ...] = _RETRY,
+        choices: tuple[str, ...] = ("retry", "cancel"),
         *,
-        subject: str = "",
-        of_all: bool = False,
+        about: Subject | None = None,
+        for_mission: bool = False,
     ) -> None:
-        """A question holds its card still. One `of_all` is the mission's, and is asked once."""
-        key = self.card.key if self.card and not of_all else None
-        if not any(
-            (ask.topic, ask.card, ask.subject) == (topic, key, subject) for ask in [*self.snapshot.asks, *self.asks]
-        ):
-            attempt = self.consumed[-1].id if self.consumed else None
-            self.asks.append(OpenQuestion(topic, text, list(choices), key, subject, attempt))
-            self.say("A person is asked.")
+        """Ask a question, unless the same one is open. It holds its card still, unless it is `for_mission`."""
+        key = self.card.key if self.card and not for_mission else None
+        about = about or Subject()
+        for question in (*self.snapshot.questions, *self.questions):
+            if question.kind == kind and question.card == key and question.about == about:
+                return
+        attempt = self.consumed[-1].id if self.consumed else None
+        self.questions.append(OpenQuestion(kind, text, list(choices), key, about, attempt))
+        self.say("A person is asked.")
 
     def rework(self, reason: str, finding: str) -> None:
-        """Back to the last writing phase, with one worker on all the work so far."""
+        """Send the card back to its last writing phase, with one worker on all the work so far."""
         progress = self.progress
         writing = [number for number, phase in enumerate(self.phases[: progress.phase + 1]) if phase.writes]
-        progress.stage, progress.phase = Stage.WORK, writing[-1] if writing else 0
-        progress.strands = [LaneState(commit=progress.commit, reason=reason, finding=finding)]
+        progress.stage = Stage.WORK
+        progress.phase = writing[-1] if writing else 0
+        progress.lanes = [LaneState(commit=progress.commit, reason=reason, finding=finding)]
         self.start_again()
 
     def start_again(self) -> None:
-        """Verdicts and approvals were of the change as it was."""
-        progress, self.reworked = self.progress, True
+        """Begin the card's next attempt. Verdicts and approvals lapse, since they were of the change as it was."""
+        self.reworked = True
+        progress = self.progress
         progress.attempt += 1
-        progress.passes = progress.unclear = 0
-        progress.approved = progress.reported = progress.reported_commit = None
-        progress.offered, progress.finding = False, ""
+        progress.passes = 0
+        progress.unclear = 0
+        progress.approved = None
+        progress.reported = None
+        progress.reported_commit = None
+        progress.offered = False
+        progress.finding = ""
 
     def charge(self, why: str) -> None:
+        """Count an attempt against the card. If it has none left, a person is asked before it runs again."""
         limit = self.snapshot.definition.limits.max_attempts
         self.progress.charged += 1
         if self.progress.charged < limit:
@@ -131,25 +189,34 @@ class PendingDecision:
         self.reworked = False
         self.say(f"{self.name} has used its {limit} attempts.")
         text = f"{self.name} has used its {limit} attempts. The last time, {why}"
-        self.ask(QuestionKind.EXHAUSTED, text, ("retry", "fail", "cancel"))
-        self.course.exhausted += 1
-        if self.course.exhausted >= _EXHAUSTED_IN_A_ROW:
-            self.status, self.course.exhausted = MissionStatus.PAUSED, 0
+        self.ask_person(QuestionKind.EXHAUSTED, text, ("retry", "fail", "cancel"))
+        self.mission_state.exhausted += 1
+        if self.mission_state.exhausted >= _EXHAUSTED_CARDS_THAT_PAUSE:
+            self.mission_state.exhausted = 0
+            self.status = MissionStatus.PAUSED
+            self.pause_cause = PauseCause.EXHAUSTED
             self.say("That is two cards in a row, so the mission pauses.")
 
     def next_phase(self) -> None:
+        """Go on to the next phase or, after the last, toward landing."""
         progress = self.progress
-        progress.strands, progress.subphases = [], 0
-        if progress.phase + 1 < len(self.phases):
-            progress.stage, progress.phase = Stage.WORK, progress.phase + 1
-            progress.origin = progress.commit if self.phases[progress.phase].writes else progress.origin
-            self.say(f"{self.name} goes on to its phase {self.phases[progress.phase].name}.")
-        else:
+        progress.lanes = []
+        progress.subphases = 0
+        if progress.phase + 1 >= len(self.phases):
             self.toward_landing()
+            return
+        progress.stage = Stage.WORK
+        progress.phase += 1
+        if self.phase.writes:
+            progress.origin = progress.commit
+        self.say(f"{self.name} goes on to its phase {self.phase.name}.")
 
     def toward_landing(self) -> None:
-        progress, definition = self.progress, self.snapshot.definition
-        progress.unclear, progress.finding = 0, ""
+        """Go to the first of these that the card still needs: review, a person's approval, landing."""
+        progress = self.progress
+        definition = self.snapshot.definition
+        progress.unclear = 0
+        progress.finding = ""
         if progress.commit is None:
             self.finish(f"{self.name} is done, with nothing to land.")
         elif progress.passes < definition.reviews(self.spec):
@@ -158,11 +225,15 @@ class PendingDecision:
         elif definition.approval.landing and progress.approved != progress.commit:
             progress.stage = Stage.APPROVE
             text = f"May {self.name} land? The change is commit {progress.commit[:10]}."
-            self.ask(QuestionKind.LANDING, text, ("approve", "rework", "cancel"), subject=progress.commit)
+            about = Subject(commit=progress.commit)
+            self.ask_person(QuestionKind.LANDING, text, ("approve", "rework", "cancel"), about=about)
         else:
             progress.stage = Stage.LAND
             self.say(f"{self.name} is ready to land.")
 
     def finish(self, sentence: str) -> None:
-        self.fate, self.course.exhausted, self.progress.context = CardState.DONE, 0, {}
+        """Settle the card as done."""
+        self.final_state = CardState.DONE
+        self.mission_state.exhausted = 0
+        self.progress.context = {}
         self.say(sentence)

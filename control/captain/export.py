@@ -12,7 +12,7 @@ from control.captain.decision import PendingDecision
 from control.models.cards import Origin
 from control.models.missions import ENDED
 from runs.card.records.folder import mission_folder
-from runs.card.records.packet import Kind
+from runs.card.records.packet import Kind, Report
 from runs.files.atomic import write_atomic
 
 _OWNS = (
@@ -25,6 +25,7 @@ _OWNS = (
 
 
 def stop_reason(decision: PendingDecision) -> str:
+    """Name what the decision did: the first of these that holds."""
     reasons = {
         "await_fan_in": decision.orders,
         "await_host_custom_subagent": decision.offered,
@@ -39,6 +40,7 @@ def stop_reason(decision: PendingDecision) -> str:
 
 
 def source(decision: PendingDecision) -> str:
+    """Name what led to the decision: the first of these that holds."""
     sources = {
         "planned_row_materialization": any(proposal.origin == Origin.PLAN for proposal in decision.proposals),
         "captain_follow_up_task_card": decision.took_up or decision.proposals,
@@ -52,15 +54,23 @@ def source(decision: PendingDecision) -> str:
 def evidence(
     decision: PendingDecision, row: models.Decision, before: str, after: dict[str, Any], ended_at: datetime
 ) -> dict[str, Any]:
-    card, collapse, first = decision.card, decision.collapse, next(iter(decision.orders), None)
-    key, agent = card and card.key, first and first.agent
-    results = [{"attempt_id": one.id, "lane": one.lane, **_without_context(one.report)} for one in decision.consumed]
+    """The content of the decision's file."""
+    card = decision.card
+    key = card and card.key
+    first = next(iter(decision.orders), None)
+    agent = first and first.agent
+    results = [
+        {"attempt_id": attempt.id, "lane": attempt.lane, **_without_context(attempt.report)}
+        for attempt in decision.consumed
+        if attempt.report
+    ]
+    collapse = decision.collapse
     collapsed: Any = collapse and {
         "fan_in_id": row.fan_in_id,
         "collapsed_at": row.made_at.isoformat(),
-        **{state: collapse.count(state) for state in ("completed", "failed", "cancelled")},
+        **collapse.counts,
         "summary": collapse.summary,
-        "thread_ids": [str(strand.attempt) for strand in collapse.strands if strand.attempt],
+        "thread_ids": [str(lane.attempt) for lane in collapse.lanes if lane.attempt],
     }
     then = {"next_step_after_attempt": after["next_step"], "can_advance_after_attempt": after["can_advance"]}
     envelope: Any = collapsed and {
@@ -73,16 +83,13 @@ def evidence(
         "worker_result_envelope": {"lanes": row.fan_in and row.fan_in.lanes, "results": results},
         "captain_consumed_for_decision": True,
     }
-    verdict = collapsed and {
-        "action": "rework" if decision.reworked else "ask" if decision.asks else "advance",
-        "summary": row.summary,
-    }
+    verdict = collapsed and {"action": _action_after_fan_in(decision), "summary": row.summary}
     planned = [proposal.spec.key for proposal in decision.proposals if proposal.origin == Origin.PLAN]
     follow_ups = [
-        {"task_card_id": p.spec.key, "title": p.spec.title} for p in decision.proposals if p.origin != Origin.PLAN
+        {"task_card_id": proposal.spec.key, "title": proposal.spec.title}
+        for proposal in decision.proposals
+        if proposal.origin != Origin.PLAN
     ]
-    strands = collapse.strands if collapse else decision.progress.strands
-    lanes = [strand.id for strand in strands if strand.id and decision.lane(strand).required]
     is_outside = bool(card and decision.spec.is_external and not decision.progress.runs_locally)
     return {
         "attempt_id": f"attempt-{row.number:04}",
@@ -109,11 +116,7 @@ def evidence(
             "selected_role": (first and first.role) or None,
             "selected_agent_id": agent and agent.label,
             "selected_planned_row": {"keys": planned} if planned else None,
-            "parallel": {
-                "candidate_count": len(strands),
-                "required_lane_ids": lanes,
-                "mode": "single" if not lanes else "lanes" if decision.spec.lanes else "best_of",
-            },
+            "parallel": _parallel(decision),
             "blocked": {
                 "reclaimed_target_count": int(decision.reclaimed),
                 "retry_current_specialist": decision.reworked,
@@ -127,8 +130,8 @@ def evidence(
         "consumed_worker_result_envelope": envelope,
         "consumed_results": results,
         "stop": {"reason": row.stop_reason, "summary": row.summary},
-        "launch_result": first and {"kind": Kind(first.kind), "attempt_ids": [a.pk for a in row.dispatched.only("pk")]},
-        "reclaimed_targets": [str(one.id) for one in decision.consumed if decision.reclaimed],
+        "launch_result": first and {"kind": Kind(first.kind), "attempt_ids": _dispatched_ids(row)},
+        "reclaimed_targets": [str(attempt.id) for attempt in decision.consumed if decision.reclaimed],
         "collapsed_fan_in": collapsed,
         "consumed_pending_follow_up": {"task_card_id": key, "title": card.title} if card and decision.took_up else None,
         "follow_up_task_card": {**follow_ups[0], "all": follow_ups} if follow_ups else None,
@@ -144,14 +147,34 @@ def evidence(
     }
 
 
+def _action_after_fan_in(decision: PendingDecision) -> str:
+    if decision.reworked:
+        return "rework"
+    return "ask" if decision.questions else "advance"
+
+
+def _parallel(decision: PendingDecision) -> dict[str, Any]:
+    lanes = decision.collapse.lanes if decision.collapse else decision.progress.lanes
+    required = [lane.id for lane in lanes if lane.id and decision.lane_spec(lane).required]
+    mode = "single"
+    if required:
+        mode = "lanes" if decision.spec.lanes else "best_of"
+    return {"candidate_count": len(lanes), "required_lane_ids": required, "mode": mode}
+
+
+def _dispatched_ids(row: models.Decision) -> list[int]:
+    return list(row.dispatched.values_list("pk", flat=True))
+
+
 def export(row: models.Decision) -> None:
+    """Write the decision's file."""
     folder = _folder(row.mission_id)
     folder.mkdir(parents=True, exist_ok=True)
     write_atomic(folder / f"attempt-{row.number:04}.json", json.dumps(row.record, indent=2) + "\n", durable=False)
 
 
 def export_missing(checked: dict[int, int]) -> None:
-    """Those that a crash or another server kept from this disk. `checked` notes how far each mission's are known."""
+    """Write the files that a crash or another server kept from this disk. `checked` notes how far each is known."""
     for mission, count in models.Decision.objects.order_by().values_list("mission").annotate(Max("number")):
         if count != checked.get(mission):
             present = {path.name for path in _folder(mission).glob("*.json") if path.stat().st_size}
@@ -165,6 +188,6 @@ def _folder(mission: int) -> Path:
     return mission_folder(mission) / "orchestration/attempts"
 
 
-def _without_context(report: Any) -> dict[str, Any]:
-    hidden = {"context": True, "cards": True, "result": {"follow_ups"}}
+def _without_context(report: Report) -> dict[str, Any]:
+    hidden: dict[str, Any] = {"context": True, "cards": True, "result": {"follow_ups"}}
     return dict(report.model_dump(mode="json", exclude=hidden, exclude_defaults=True))

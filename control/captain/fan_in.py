@@ -1,14 +1,18 @@
-"""Fanning a phase out into lanes, and collapsing them again."""
+"""Fanning a phase out into lanes, and collapsing them again.
+
+A card with no lanes has one all the same, so it is here that any failed work is sent back and charged.
+"""
 
 from control.captain import proposals
-from control.captain.decision import Collapse, PendingDecision
-from control.captain.progress import LaneState, Stage
-from control.captain.snapshot import QuestionKind
+from control.captain.decision import Action, CollapsedLanes, PendingDecision
+from control.models.progress import LaneState, LaneStatus, Stage
+from control.models.questions import QuestionKind, Subject
 from runs.card.records.packet import End
 from runs.card.records.results import WorkerResult
 from runs.scoring.scores import format_score
 
-_FOR_A_PERSON: dict[End | None, tuple[QuestionKind, tuple[str, ...]]] = {
+# The ends that are not the worker's fault. They cost the card no attempt, and a person says what comes next.
+_QUESTION_AFTER: dict[End | None, tuple[QuestionKind, tuple[str, ...]]] = {
     End.STOPPED: (QuestionKind.STOPPED, ("retry", "cancel")),
     End.BLOCKED: (QuestionKind.BLOCKED, ("retry", "cancel")),
     End.NOTHING_TO_DO: (QuestionKind.NOTHING_TO_DO, ("retry", "done", "cancel")),
@@ -17,110 +21,135 @@ _FOR_A_PERSON: dict[End | None, tuple[QuestionKind, tuple[str, ...]]] = {
 
 
 def fan_out(decision: PendingDecision) -> list[LaneState]:
-    """Lanes are for the writing phases, or for every phase of a card that has none."""
-    spec, phases, progress = decision.spec, decision.phases, decision.progress
-    ids = [""]
-    if phases[progress.phase].writes or not any(phase.writes for phase in phases):
-        ids = [lane.id for lane in spec.lanes] or [str(n + 1) for n in range(spec.best_of) if spec.best_of > 1] or ids
-    return [LaneState(id=lane, commit=progress.commit) for lane in ids]
+    """The lanes of the phase in hand. Only writing phases split, or every phase of a card that has none."""
+    spec = decision.spec
+    splits = decision.phase.writes or not any(phase.writes for phase in decision.phases)
+    if splits and spec.lanes:
+        ids = [lane.id for lane in spec.lanes]
+    elif splits and spec.best_of > 1:
+        ids = [str(number) for number in range(1, spec.best_of + 1)]
+    else:
+        ids = [""]
+    return [LaneState(id=lane_id, commit=decision.progress.commit) for lane_id in ids]
 
 
 def is_due(decision: PendingDecision) -> bool:
+    """Whether every required lane has ended."""
     progress = decision.progress
-    required = [strand for strand in progress.strands if decision.lane(strand).required]
-    return progress.stage is Stage.WORK and bool(required) and all(strand.has_ended for strand in required)
+    required = [lane for lane in progress.lanes if decision.lane_spec(lane).required]
+    return progress.stage is Stage.WORK and bool(required) and all(lane.has_ended for lane in required)
 
 
 def collapse(decision: PendingDecision) -> None:
-    progress, strands = decision.progress, decision.progress.strands
-    is_a_contest = decision.spec.best_of > 1 and len(strands) > 1
-    completed = [strand for strand in strands if strand.state == "completed"]
-    short = [
-        s for s in strands if s not in completed and decision.lane(s).required and not (is_a_contest and completed)
-    ]
-    if not short:
-        _drop_stragglers(decision)
-    seen = [strand.model_copy() for strand in strands]
-    counts = ", ".join(
-        f"{n} {state}" for state in ("completed", "failed", "cancelled") if (n := Collapse(seen, "").count(state))
-    )
-    decision.action, decision.collapse = "collapse", Collapse(seen, f"{decision.phases[progress.phase].name}: {counts}")
-    if len(strands) > 1:
-        decision.say(f"The lanes of {decision.name} meet: {counts}.")
-    if short:
-        _fall_back(decision, short)
+    """Bring the lanes together: send back those that fell short, or else go on with their work."""
+    progress = decision.progress
+    is_a_contest = decision.spec.best_of > 1 and len(progress.lanes) > 1
+    completed = [lane for lane in progress.lanes if lane.is_completed]
+    short = [lane for lane in progress.lanes if not lane.is_completed and decision.lane_spec(lane).required]
+    if short and not (is_a_contest and completed):  # a contest needs only one good try
+        _record_fan_in(decision)
+        _send_back(decision, short)
         return
-    progress.charged += any(strand.crashed for strand in completed)
-    if not is_a_contest:
-        _gather(decision, completed)
-    elif len(completed) == 1:
-        choose(decision, completed[0].id, "default")
-    elif objective := decision.spec.objective:
-        best = (min if objective.direction == "min" else max)(completed, key=lambda strand: strand.score or 0)
-        choose(decision, best.id, f"its score, {format_score(best.score)}")
+    _cancel_unfinished_lanes(decision)
+    _record_fan_in(decision)
+    if any(lane.crashed for lane in completed):
+        progress.charged += 1
+    if is_a_contest:
+        _judge_contest(decision, completed)
     else:
-        progress.stage = Stage.CHOOSE
-        if "auditor" not in decision.snapshot.definition.roles:
-            tries = "\n".join(f"{strand.id}: {strand.summary}" for strand in completed)
-            decision.ask(
-                QuestionKind.CHOOSE,
-                f"Which try at {decision.name} is best?\n{tries}",
-                (*(s.id for s in completed), "cancel"),
-            )
+        _keep_work(decision, completed)
 
 
 def choose(decision: PendingDecision, lane: str, by: str) -> None:
+    """Go on with one try of a `best_of`."""
     decision.say(f"Try {lane} wins, by {by}.")
-    winner = next(strand for strand in decision.progress.strands if strand.id == lane)
+    winner = next(each for each in decision.progress.lanes if each.id == lane)
     decision.progress.winner = winner.attempt
-    proposals.follow_ups(decision, winner)
-    _gather(decision, [winner])
+    proposals.propose_follow_ups(decision, winner)
+    _keep_work(decision, [winner])
 
 
-def redo(decision: PendingDecision, strands: list[LaneState], reason: str = "", finding: str = "") -> None:
-    """These lanes alone go again."""
+def redo_lanes(decision: PendingDecision, lanes: list[LaneState], reason: str = "", finding: str = "") -> None:
+    """Run these lanes again, and keep the work of the others."""
     decision.progress.stage = Stage.WORK
-    for strand in strands:
-        strand.state, strand.reason, strand.finding = "todo", reason or strand.reason, finding or strand.finding
+    for lane in lanes:
+        lane.state = LaneStatus.TODO
+        lane.reason = reason or lane.reason
+        lane.finding = finding or lane.finding
     decision.start_again()
 
 
-def _fall_back(decision: PendingDecision, short: list[LaneState]) -> None:
-    at_fault = [strand for strand in short if strand.end not in _FOR_A_PERSON]
-    progress = decision.progress
-    if progress.commit and not decision.phases[progress.phase].writes and short[0].end is End.FAILED:
-        decision.rework(f"The phase {decision.phases[progress.phase].name} failed on this work.", short[0].finding)
+def _record_fan_in(decision: PendingDecision) -> None:
+    lanes = [lane.model_copy() for lane in decision.progress.lanes]
+    counts = ", ".join(f"{count} {end}" for end, count in CollapsedLanes(lanes, "").counts.items() if count)
+    decision.action = Action.COLLAPSE
+    decision.collapse = CollapsedLanes(lanes, f"{decision.phase.name}: {counts}")
+    if len(lanes) > 1:
+        decision.say(f"The lanes of {decision.name} meet: {counts}.")
+
+
+def _send_back(decision: PendingDecision, short: list[LaneState]) -> None:
+    """Retry the lanes that fell short. The card is charged one attempt if any of them was at fault."""
+    if decision.progress.commit and not decision.phase.writes and short[0].end is End.FAILED:
+        # A phase that only reads has found fault with the work, so it is the writing phase that runs again.
+        decision.rework(f"The phase {decision.phase.name} failed on this work.", short[0].finding)
     else:
-        redo(decision, short)
+        redo_lanes(decision, short)
+    at_fault = [lane for lane in short if lane.end not in _QUESTION_AFTER]
     decision.reworked = bool(at_fault)
     if at_fault:
         decision.charge(at_fault[0].finding)
-    for strand in short:
-        if strand.end in _FOR_A_PERSON:
-            topic, choices = _FOR_A_PERSON[strand.end]
-            who = f"lane {strand.id} of {decision.name}" if strand.id else decision.name
-            decision.ask(topic, f"On {who}, {strand.finding or strand.reason}", choices, subject=strand.id)
+    for lane in short:
+        if lane.end in _QUESTION_AFTER:
+            kind, choices = _QUESTION_AFTER[lane.end]
+            text = f"On {decision.name_of_lane(lane.id)}, {lane.finding or lane.reason}"
+            decision.ask_person(kind, text, choices, about=Subject(lane=lane.id))
 
 
-def _drop_stragglers(decision: PendingDecision) -> None:
-    """Nothing waits for a lane that isn't required."""
-    consumed = {one.id for one in decision.consumed}
-    decision.fenced += [one for one in decision.snapshot.tries_of.get(decision.spec.key, []) if one.id not in consumed]
-    for strand in decision.progress.strands:
-        if not strand.has_ended:
-            strand.state = "cancelled"
-            strand.attempt = next((one.id for one in decision.fenced if one.lane == strand.id), strand.attempt)
+def _cancel_unfinished_lanes(decision: PendingDecision) -> None:
+    """End the lanes that are still at work. They aren't required, so nothing waits for them."""
+    consumed = {attempt.id for attempt in decision.consumed}
+    open_attempts = decision.snapshot.attempts_of.get(decision.spec.key, [])
+    decision.fenced += [attempt for attempt in open_attempts if attempt.id not in consumed]
+    for lane in decision.progress.lanes:
+        if not lane.has_ended:
+            lane.state = LaneStatus.CANCELLED
+            lane.attempt = next((attempt.id for attempt in decision.fenced if attempt.lane == lane.id), lane.attempt)
 
 
-def _gather(decision: PendingDecision, completed: list[LaneState]) -> None:
-    progress, phase = decision.progress, decision.phases[decision.progress.phase]
-    progress.summaries += [f"{' '.join(filter(None, (phase.name, s.id)))}: {s.summary}" for s in completed if s.summary]
-    progress.strands = [s for s in completed if s.commit and phase.writes and decision.lane(s).writes]
-    if results := [strand.result for strand in progress.strands if strand.result]:
-        together = WorkerResult(result="phase_complete", summary="\n".join(each.summary for each in results))
-        progress.result = results[0] if len(results) == 1 else together
-    if len(progress.strands) > 1:
+def _judge_contest(decision: PendingDecision, completed: list[LaneState]) -> None:
+    """Pick the best try by its score, or else leave that to the auditor, or else to a person."""
+    if len(completed) == 1:
+        choose(decision, completed[0].id, "default")
+    elif objective := decision.spec.objective:
+        pick = min if objective.direction == "min" else max
+        best = pick(completed, key=lambda lane: lane.score or 0)
+        choose(decision, best.id, f"its score, {format_score(best.score)}")
+    else:
+        decision.progress.stage = Stage.CHOOSE
+        if "auditor" not in decision.snapshot.definition.roles:
+            summaries = "\n".join(f"{lane.id}: {lane.summary}" for lane in completed)
+            choices = (*(lane.id for lane in completed), "cancel")
+            decision.ask_person(QuestionKind.CHOOSE, f"Which try at {decision.name} is best?\n{summaries}", choices)
+
+
+def _keep_work(decision: PendingDecision, completed: list[LaneState]) -> None:
+    """Make these lanes' work the card's. The commits of several must be combined first."""
+    progress = decision.progress
+    phase = decision.phase
+    for lane in completed:
+        if lane.summary:
+            heading = f"{phase.name} {lane.id}" if lane.id else phase.name
+            progress.summaries.append(f"{heading}: {lane.summary}")
+    progress.lanes = [lane for lane in completed if lane.commit and phase.writes and decision.lane_spec(lane).writes]
+    results = [lane.result for lane in progress.lanes if lane.result]
+    if len(results) == 1:
+        progress.result = results[0]
+    elif results:
+        progress.result = WorkerResult(result="phase_complete", summary="\n".join(each.summary for each in results))
+    if len(progress.lanes) > 1:
         progress.stage = Stage.COMBINE
         return
-    progress.commit = progress.strands[0].commit if progress.strands else progress.commit
+    if progress.lanes:
+        progress.commit = progress.lanes[0].commit
     decision.next_phase()

@@ -1,72 +1,73 @@
-"""Rows to a snapshot."""
+"""Reading a mission's rows into a snapshot."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
 
-from control.captain.progress import MissionState
-from control.captain.snapshot import Card, OpenAttempt, OpenQuestion, QuestionKind, Snapshot
+from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
 from control.fleet import branches, routes
-from control.models import Attempt, Mission, Route
+from control.models import Attempt, Mission, Question, Route
+from control.models.questions import QuestionKind
 from runs.agents.budget import Caps
-from runs.agents.usage import Charge
 from runs.card.records.packet import Kind
 
-_CARD = ("id", "key", "title", "state", "needs", "written", "progress", "depth", "taken_up")
+_CARD_COLUMNS = ("id", "key", "title", "state", "needs", "written", "progress", "depth", "taken_up")
 
 
-def load(mission: Mission, now: datetime) -> Snapshot:
-    cards = [Card(*row) for row in mission.cards.values_list(*_CARD)]
-    keys: dict[int | None, str] = {card.id: card.key for card in cards}
+def load(mission: Mission, now: datetime) -> MissionSnapshot:
+    """Read all that the next decision may depend on."""
     definition = mission.definition
-    tries = [_try(attempt, keys) for attempt in mission.attempts.filter(is_open=True).order_by("number")]
-    asks = [
-        OpenQuestion(
-            QuestionKind(q.kind),
-            q.text,
-            q.choices,
-            keys.get(q.card_id),
-            q.subject,
-            q.attempt_id,
-            q.pk,
-            q.choice,
-            q.answer,
-            q.answered_by,
-        )
-        for q in mission.questions.filter(is_open=True)
-    ]
-    charged = max_charge = Charge()
-    held: list[Charge] = []
-    stops_mid_run = False
-    if definition.limits.whole & definition.limits.each != Caps():
-        attempts = mission.attempts.all()
-        charged = attempts.spend().charged
-        max_charge = attempts.max_charge()
-        held = attempts.held()
-        agents = routes.possible_agents(definition)
-        stops_mid_run = all(agent.stops_mid_run(definition.limits.whole) for agent in agents)
-    draws_routes = definition.draws_routes
-    has_landing = any(one.report and one.kind is Kind.LAND for one in tries)
-    return Snapshot(
+    cards = [Card(*row) for row in mission.cards.values_list(*_CARD_COLUMNS)]
+    keys: dict[int | None, str] = {card.id: card.key for card in cards}
+    attempts = [_open_attempt(row, keys) for row in mission.attempts.filter(is_open=True).order_by("number")]
+    has_merged = any(attempt.report and attempt.kind is Kind.LAND for attempt in attempts)
+    tiers = Route.objects.filter(enabled=True).values_list("tier", flat=True) if definition.draws_routes else ()
+    snapshot = MissionSnapshot(
         now=now,
         mission=mission.pk,
         branch=mission.branch,
         epoch=mission.epoch,
         status=mission.status,
         definition=definition,
-        course=MissionState.model_validate_json(mission.course),
-        tip=branches.tip(mission) if has_landing and mission.is_live else mission.tip,
+        mission_state=mission.load_state(),
+        tip=branches.tip(mission) if has_merged and mission.is_live else mission.tip,
         cards={card.key: card for card in cards},
-        tries=tries,
-        asks=asks,
-        charged=charged,
-        dearest=max_charge,
-        held=held,
-        stops_mid_run=stops_mid_run,
-        tiers=frozenset(Route.objects.filter(enabled=True).values_list("tier", flat=True) if draws_routes else ()),
+        attempts=attempts,
+        questions=[_open_question(row, keys) for row in mission.questions.filter(is_open=True)],
+        tiers=frozenset(tiers),
+    )
+    has_a_budget = definition.limits.whole & definition.limits.each != Caps()
+    return _with_spending(snapshot, mission) if has_a_budget else snapshot
+
+
+def _with_spending(snapshot: MissionSnapshot, mission: Mission) -> MissionSnapshot:
+    attempts = mission.attempts.all()
+    agents = routes.possible_agents(snapshot.definition)
+    return replace(
+        snapshot,
+        charged=attempts.spend().charged,
+        max_charge=attempts.max_charge(),
+        held=attempts.held(),
+        stops_mid_run=all(agent.stops_mid_run(snapshot.definition.limits.whole) for agent in agents),
     )
 
 
-def _try(attempt: Attempt, keys: dict[int | None, str]) -> OpenAttempt:
+def _open_question(question: Question, keys: dict[int | None, str]) -> OpenQuestion:
+    return OpenQuestion(
+        kind=QuestionKind(question.kind),
+        text=question.text,
+        choices=question.choices,
+        card=keys.get(question.card_id),
+        about=question.about,
+        attempt=question.attempt_id,
+        id=question.pk,
+        choice=question.choice,
+        answer=question.answer,
+        by=question.answered_by,
+    )
+
+
+def _open_attempt(attempt: Attempt, keys: dict[int | None, str]) -> OpenAttempt:
     return OpenAttempt(
         id=attempt.pk,
         number=attempt.number,

@@ -1,206 +1,293 @@
-"""What follows from the end of an attempt, and who is charged for it."""
+"""What follows from the end of an attempt, and who is charged for it.
+
+A card runs again, and is charged one of its attempts, when:
+
+- its work fell short (`_after_work` marks the lane, and `fan_in.collapse` sends it back);
+- the auditor says RETRY (`_after_review`);
+- it conflicts, or fails the gate, once merged (`_after_merge`).
+
+It runs again free of charge when it was stopped, when the machine or the provider failed, or when an answer was
+unclear.
+"""
 
 from control.captain import fan_in, proposals
-from control.captain.decision import PendingDecision
-from control.captain.progress import LaneState, Stage
-from control.captain.snapshot import OpenAttempt, QuestionKind
+from control.captain.decision import Action, PendingDecision
+from control.captain.snapshot import OpenAttempt
+from control.models.progress import LaneState, LaneStatus, Stage
+from control.models.questions import QuestionKind, Subject
 from runs.agents.failures import REMEDIES, Failure
 from runs.attempt.back_off import retry_at
 from runs.card.records.packet import End, Halt, Kind, Report
 
-_DEALS_AGAIN = 3
-_ASKS_AGAIN = 2
+# How often each is retried before a person is asked.
+_RETRIES_WHEN_LOST = 3
+_RETRIES_WHEN_UNCLEAR = 2
 
 
-def absorb(decision: PendingDecision, ended: OpenAttempt) -> None:
-    report, progress = ended.report, decision.progress
+def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
+    """Add to the decision all that follows from one attempt's report."""
+    report = ended.report
     assert report
+    lane = _lane_of(decision, ended)
+    _note_attempt(decision, lane, ended, report)
+    if decision.progress.edited or report.end is End.STOPPED:
+        _after_stop(decision, lane, ended, report)
+    elif report.end is End.LOST:
+        _after_machine_failure(decision, report.notes)
+    elif report.end is End.PROVIDER:
+        _after_provider_failure(decision, ended, report)
+    else:
+        decision.mission_state.faults.pop(ended.role, None)
+        _after_own_end(decision, lane, ended, report)
+
+
+def _lane_of(decision: PendingDecision, ended: OpenAttempt) -> LaneState | None:
+    """The lane that the attempt worked on. None for a plan, a review or a merge."""
+    if decision.progress.stage is not Stage.WORK:
+        return None
+    return next((lane for lane in decision.progress.lanes if lane.id == ended.lane), None)
+
+
+def _note_attempt(decision: PendingDecision, lane: LaneState | None, ended: OpenAttempt, report: Report) -> None:
+    """Keep what any attempt leaves, however it ended."""
+    progress = decision.progress
     decision.consumed.append(ended)
     progress.context = report.context or progress.context
-    strand = next((s for s in progress.strands if s.id == ended.lane and progress.stage is Stage.WORK), None)
-    if strand:
-        strand.attempt, strand.commit = ended.id, report.commit or strand.commit
+    if lane:
+        lane.attempt = ended.id
+        lane.commit = report.commit or lane.commit
     if ended.route and ended.route not in progress.routes:
         progress.routes.append(ended.route)
-    if (decision.snapshot.cap & decision.snapshot.definition.limits.each).are_blind_to(report.spend):
+    caps = decision.snapshot.cap & decision.snapshot.definition.limits.each
+    if caps.are_blind_to(report.spend):
         text = f"An agent on {decision.name} didn't report what it spent, so the mission's budget can't be kept."
-        decision.ask(QuestionKind.UNMETERED, text, of_all=True)
-    if progress.edited or report.end is End.STOPPED:
-        _stopped(decision, ended, strand)
-    elif report.end is End.LOST:
-        _lost(decision, report)
-    elif report.end is End.PROVIDER:
-        _provider(decision, ended, report)
-    else:
-        decision.course.faults.pop(ended.role, None)
-        if strand:
-            (_worked if ended.kind is Kind.WORK else _recovered)(decision, strand, ended, report)
-        else:
-            {Kind.PLAN: _planned, Kind.REVIEW: _reviewed, Kind.LAND: _merged}[ended.kind](decision, ended, report)
+        decision.ask_person(QuestionKind.UNMETERED, text, for_mission=True)
 
 
-def _who(decision: PendingDecision, lane: str) -> str:
-    return f"lane {lane} of {decision.name}" if lane else decision.name
-
-
-def _stopped(decision: PendingDecision, ended: OpenAttempt, strand: LaneState | None) -> None:
-    decision.say(f"Attempt {ended.number} on {_who(decision, ended.lane)} was stopped, and its work is saved.")
-    halt = ended.halt or (ended.report and ended.report.halt)
+def _after_stop(decision: PendingDecision, lane: LaneState | None, ended: OpenAttempt, report: Report) -> None:
+    """Ask what comes next if a person stopped it. After Pawl's own stop it just runs again."""
+    decision.say(f"Attempt {ended.number} on {decision.name_of_lane(ended.lane)} was stopped, and its work is saved.")
+    halt = ended.halt or report.halt
     if decision.progress.edited or halt in (Halt.BUDGET, Halt.HOLD):
         return
     if not halt:  # by a signal, as when its machine shuts down
-        _lost(decision, Report(end=End.LOST, notes="its runner was ended by a signal"))
-    elif strand:
-        strand.state, strand.end, strand.reason = "cancelled", End.STOPPED, "a person stopped it"
+        _after_machine_failure(decision, "its runner was ended by a signal")
+    elif lane:
+        lane.state = LaneStatus.CANCELLED
+        lane.end = End.STOPPED
+        lane.reason = "a person stopped it"
     else:
-        decision.ask(QuestionKind.STOPPED, f"A person stopped attempt {ended.number} on {decision.name}. What now?")
+        text = f"A person stopped attempt {ended.number} on {decision.name}. What now?"
+        decision.ask_person(QuestionKind.STOPPED, text)
 
 
-def _lost(decision: PendingDecision, report: Report) -> None:
+def _after_machine_failure(decision: PendingDecision, notes: str) -> None:
+    """Run it again as a new generation, up to a limit."""
     progress = decision.progress
-    progress.lost, progress.generation = progress.lost + 1, progress.generation + 1
-    decision.say(f"The machine failed {decision.name}: {report.notes}")
-    if progress.lost > _DEALS_AGAIN:
-        decision.ask(
-            QuestionKind.MACHINE,
-            f"{decision.name} couldn't be run {progress.lost} times. The last time: {report.notes}",
-        )
+    progress.lost += 1
+    progress.generation += 1
+    decision.say(f"The machine failed {decision.name}: {notes}")
+    if progress.lost > _RETRIES_WHEN_LOST:
+        text = f"{decision.name} couldn't be run {progress.lost} times. The last time: {notes}"
+        decision.ask_person(QuestionKind.MACHINE, text)
     else:
         decision.say(f"It is dealt again as generation {progress.generation}.")
 
 
-def _provider(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
-    """A route of a tier is rested or switched off by the fleet; a role's own agent is rested here."""
-    course, who = decision.course, f"The route {ended.route}" if ended.route else f"The {ended.role}'s agent"
+def _after_provider_failure(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
+    """Rest the role's own agent, or ask a person if waiting won't help. A route is rested by the fleet."""
     assert report.failure
-    failures = course.faults.get(ended.role, 0) + 1
+    state = decision.mission_state
+    who = f"The route {ended.route}" if ended.route else f"The {ended.role}'s agent"
+    failures = state.faults.get(ended.role, 0) + 1
     until = retry_at(report.failure, report.resets_at, failures, decision.snapshot.now)
     if until is None:
         decision.say(f"{who} is switched off: {report.notes}")
-        subject = f"route:{ended.route}" if ended.route else f"role:{ended.role}"
+        about = Subject(route=ended.route) if ended.route else Subject(role=ended.role)
         text = f"{who} is switched off: {report.notes}\n{REMEDIES[report.failure]}, then retry."
-        decision.ask(QuestionKind.ROUTE, text, subject=subject, of_all=True)
+        decision.ask_person(QuestionKind.ROUTE, text, about=about, for_mission=True)
         return
     decision.say(f"{who} rests: {report.notes}")
     if not ended.route:
-        course.limited = [role for role in course.limited if role != ended.role]
-        course.limited += [ended.role] * (report.failure is Failure.RATE_LIMITED)
-        course.faults[ended.role] = failures
-        course.rests[ended.role] = until
+        state.limited = [role for role in state.limited if role != ended.role]
+        if report.failure is Failure.RATE_LIMITED:
+            state.limited.append(ended.role)
+        state.faults[ended.role] = failures
+        state.rests[ended.role] = until
 
 
-def _worked(decision: PendingDecision, strand: LaneState, ended: OpenAttempt, report: Report) -> None:
-    progress, definition, who = decision.progress, decision.snapshot.definition, _who(decision, strand.id)
-    strand.end, strand.score, strand.summary = report.end, report.score, report.summary
-    strand.reason = strand.finding = ""
-    progress.lost, progress.reported = 0, None
-    if result := report.result:
-        strand.summary = "\n".join(filter(None, (result.summary, result.context)))
-        strand.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
-        progress.assessed |= result.updated_assessments.given
+def _after_own_end(decision: PendingDecision, lane: LaneState | None, ended: OpenAttempt, report: Report) -> None:
+    """Act on an attempt that nothing outside it cut short."""
+    if lane and ended.kind is Kind.WORK:
+        _after_work(decision, lane, ended, report)
+    elif lane:
+        _after_recovery(decision, lane, report)
+    else:
+        act = {Kind.PLAN: _after_plan, Kind.REVIEW: _after_review, Kind.LAND: _after_merge}[ended.kind]
+        act(decision, ended, report)
+
+
+def _after_work(decision: PendingDecision, lane: LaneState, ended: OpenAttempt, report: Report) -> None:
+    """Mark the lane as completed or failed, or leave it to run again if only a part of its phase is done."""
+    progress = decision.progress
+    who = decision.name_of_lane(lane.id)
+    _note_work(decision, lane, report)
     if report.end is End.COMPLETE:
-        strand.state = "completed"
-        marks = [mark for mark, holds in (("result inferred", report.inferred), ("flaky gate", report.flaky)) if holds]
-        decision.say(f"Work on {who} is complete" + (f" ({', '.join(marks)})" if marks else ""))
-    elif report.end is End.PARTIAL and progress.subphases < definition.limits.max_subphases:
-        progress.subphases, progress.offered = progress.subphases + 1, False
-        progress.summaries.append(f"{ended.phase}, part {progress.subphases}: {strand.summary}")
+        lane.state = LaneStatus.COMPLETED
+        decision.say(f"Work on {who} is complete{_caveats(report)}")
+    elif report.end is End.PARTIAL and progress.subphases < decision.snapshot.definition.limits.max_subphases:
+        progress.subphases += 1
+        progress.offered = False
+        progress.summaries.append(f"{ended.phase}, part {progress.subphases}: {lane.summary}")
         decision.say(f"A part of the work on {who} is saved, and the phase runs again.")
     else:
-        _fell_short(decision, strand, report)
-        decision.say(f"On {who}, {strand.finding}")
-    if report.result and not (decision.spec.best_of > 1 and strand.id):  # of several tries, only the winner proposes
-        proposals.follow_ups(decision, strand)
+        _mark_failed(decision, lane, report)
+        decision.say(f"On {who}, {lane.finding}")
+    is_one_of_several_tries = decision.spec.best_of > 1 and lane.id
+    if report.result and not is_one_of_several_tries:  # of those, only the winner proposes
+        proposals.propose_follow_ups(decision, lane)
 
 
-def _fell_short(decision: PendingDecision, strand: LaneState, report: Report) -> None:
+def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> None:
     progress = decision.progress
-    strand.state, strand.reason, strand.finding = "failed", "The last attempt fell short.", report.notes
-    progress.was_red |= report.end is End.GATE_RED
-    if report.end is End.PARTIAL:
-        strand.finding = f"the phase was still unfinished after {progress.subphases} parts (max_subphases)"
+    progress.lost = 0
+    progress.reported = None
+    lane.end = report.end
+    lane.score = report.score
+    lane.summary = report.summary
+    lane.reason = ""
+    lane.finding = ""
+    if result := report.result:
+        lane.summary = "\n".join(filter(None, (result.summary, result.context)))
+        lane.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
+        progress.assessed |= result.updated_assessments.given
+
+
+def _caveats(report: Report) -> str:
+    caveats = []
+    if report.inferred:
+        caveats.append("result inferred")
+    if report.flaky:
+        caveats.append("flaky gate")
+    return f" ({', '.join(caveats)})" if caveats else ""
+
+
+def _mark_failed(decision: PendingDecision, lane: LaneState, report: Report) -> None:
+    """Note why the lane fell short. What a crash has left is read by an auditor first, if there is one."""
+    progress = decision.progress
+    lane.state = LaneStatus.FAILED
+    lane.reason = "The last attempt fell short."
+    lane.finding = report.notes
+    if report.end is End.GATE_RED:
+        progress.was_red = True
+    elif report.end is End.PARTIAL:
+        lane.finding = f"the phase was still unfinished after {progress.subphases} parts (max_subphases)"
     elif report.end is End.CRASHED:
-        strand.reason = "The last attempt was cut off."
+        lane.reason = "The last attempt was cut off."
         if report.commit and "auditor" in decision.snapshot.definition.roles:
-            strand.state = "recover"
+            lane.state = LaneStatus.RECOVER
 
 
-def _recovered(decision: PendingDecision, strand: LaneState, ended: OpenAttempt, report: Report) -> None:
-    """The crash is charged to the card whatever is found."""
-    decision.say(f"On {_who(decision, strand.id)}, {report.notes}")
-    strand.state, strand.summary = "failed", report.summary
-    strand.finding = "\n".join(filter(None, (strand.finding, report.summary)))
+def _after_recovery(decision: PendingDecision, lane: LaneState, report: Report) -> None:
+    """Keep, finish or drop what a crash left, as the auditor says. The crash is charged whatever is found."""
+    decision.say(f"On {decision.name_of_lane(lane.id)}, {report.notes}")
+    lane.state = LaneStatus.FAILED
+    lane.summary = report.summary
+    lane.finding = "\n".join(filter(None, (lane.finding, report.summary)))
     if report.end is End.COMPLETE and not decision.spec.objective:  # an objective needs the score that the crash lost
-        strand.state, strand.end, strand.crashed = "completed", End.COMPLETE, True
+        lane.state = LaneStatus.COMPLETED
+        lane.end = End.COMPLETE
+        lane.crashed = True
     elif report.end is End.FAILED:
-        strand.commit, strand.reason = (
-            decision.progress.origin,
-            "The last attempt was cut off, and its work is dropped.",
-        )
+        lane.commit = decision.progress.origin
+        lane.reason = "The last attempt was cut off, and its work is dropped."
 
 
-def _planned(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
-    complaint = report.notes if report.end is not End.COMPLETE else proposals.plan(decision, ended, report)
-    if complaint:
-        _unclear(decision, complaint, ("retry", "cancel"))
+def _after_plan(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
+    """Propose the planner's cards, or ask it again."""
+    problem = proposals.plan(decision, ended, report) if report.end is End.COMPLETE else report.notes
+    if problem:
+        _ask_again(decision, problem, ("retry", "cancel"))
 
 
-def _reviewed(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
+def _after_review(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
+    """Act on the auditor's verdict on a change, or on its choice between tries."""
     progress = decision.progress
-    lanes = [strand.id for strand in progress.strands if strand.state == "completed"]
     is_a_choice = progress.stage is Stage.CHOOSE
-    if report.end is End.UNCLEAR or (is_a_choice and report.end is End.COMPLETE and report.winner not in lanes):
-        notes = report.notes if report.end is End.UNCLEAR else f"the verdict names no winner among {', '.join(lanes)}"
-        _unclear(decision, notes, (*lanes, "cancel") if is_a_choice else ("retry", "accept", "rework", "cancel"))
-    elif report.end is End.COMPLETE and is_a_choice:
-        fan_in.choose(decision, report.winner, "the auditor")
-    elif report.end is End.COMPLETE:
+    lane_ids = [lane.id for lane in progress.lanes if lane.is_completed]
+    choices = (*lane_ids, "cancel") if is_a_choice else ("retry", "accept", "rework", "cancel")
+    if report.end is End.UNCLEAR:
+        _ask_again(decision, report.notes, choices)
+    elif report.end is not End.COMPLETE:
+        _after_rejection(decision, report)
+    elif not is_a_choice:
         progress.passes += 1
-        decision.say(f"The auditor passes {decision.name}{' (verdict inferred)' * report.inferred}.").toward_landing()
+        caveat = " (verdict inferred)" if report.inferred else ""
+        decision.say(f"The auditor passes {decision.name}{caveat}.")
+        decision.toward_landing()
+    elif report.winner in lane_ids:
+        fan_in.choose(decision, report.winner, "the auditor")
     else:
-        decision.say(f"On {decision.name}, {report.notes}: {report.summary[:200]}")
-        if is_a_choice:
-            fan_in.redo(decision, progress.strands, "The auditor passed none of the tries.", report.summary)
-        else:
-            decision.rework("The auditor sent it back.", report.summary)
-        if report.end is End.RETRY:
-            decision.charge(f"the auditor said:\n{report.summary}")
-        else:
-            decision.reworked = False
-            decision.ask(QuestionKind.IMPOSSIBLE, f"The auditor finds {decision.name} impossible:\n{report.summary}")
+        _ask_again(decision, f"the verdict names no winner among {', '.join(lane_ids)}", choices)
 
 
-def _unclear(decision: PendingDecision, notes: str, choices: tuple[str, ...]) -> None:
+def _after_rejection(decision: PendingDecision, report: Report) -> None:
+    """Send the card back with the auditor's feedback. RETRY is charged, and IMPOSSIBLE goes to a person."""
+    decision.say(f"On {decision.name}, {report.notes}: {report.summary[:200]}")
+    if decision.progress.stage is Stage.CHOOSE:
+        fan_in.redo_lanes(decision, decision.progress.lanes, "The auditor passed none of the tries.", report.summary)
+    else:
+        decision.rework("The auditor sent it back.", report.summary)
+    if report.end is End.RETRY:
+        decision.charge(f"the auditor said:\n{report.summary}")
+    else:
+        decision.reworked = False
+        text = f"The auditor finds {decision.name} impossible:\n{report.summary}"
+        decision.ask_person(QuestionKind.IMPOSSIBLE, text)
+
+
+def _ask_again(decision: PendingDecision, notes: str, choices: tuple[str, ...]) -> None:
+    """Repeat a plan or a review whose answer can't be used, up to a limit. Then a person is given `choices`."""
     progress = decision.progress
-    progress.unclear, progress.finding = progress.unclear + 1, notes
+    progress.unclear += 1
+    progress.finding = notes
     decision.say(f"On {decision.name}, {notes}")
-    if progress.unclear <= _ASKS_AGAIN:
+    if progress.unclear <= _RETRIES_WHEN_UNCLEAR:
         decision.say("It is asked again.")
-    else:
-        topic = QuestionKind.CHOOSE if progress.stage is Stage.CHOOSE else QuestionKind.UNCLEAR
-        decision.ask(
-            topic, f"{progress.unclear} tries on {decision.name} gave no clear answer. The last: {notes}", choices
-        )
+        return
+    kind = QuestionKind.CHOOSE if progress.stage is Stage.CHOOSE else QuestionKind.UNCLEAR
+    text = f"{progress.unclear} tries on {decision.name} gave no clear answer. The last: {notes}"
+    decision.ask_person(kind, text, choices)
 
 
-def _merged(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
-    progress, snapshot = decision.progress, decision.snapshot
-    is_landing = progress.stage is Stage.LAND
-    progress.commit = progress.commit if is_landing else report.commit
+def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
+    """Act on a merge of the card's lanes with each other, or of the card onto the branch."""
+    snapshot = decision.snapshot
+    is_landing = decision.progress.stage is Stage.LAND
+    if not is_landing:
+        decision.progress.commit = report.commit
     if report.end is not End.COMPLETE:
-        what = "Merged onto the branch" if is_landing else "With the lanes combined"
-        decision.say(f"{decision.name} doesn't land. {what}, {report.notes}")
-        progress.was_red |= report.end is End.GATE_RED
-        decision.rework(f"{what}, the work fell short.", report.notes)
-        if report.end is End.BASE_RED:
-            decision.reworked = False
-            decision.ask(QuestionKind.BASE_RED, f"On {decision.name}, {report.notes}")
-        else:
-            decision.charge(report.notes)
+        _after_failed_merge(decision, report, "Merged onto the branch" if is_landing else "With the lanes combined")
     elif not is_landing:
-        decision.say(f"The lanes of {decision.name} are combined.").next_phase()
+        decision.say(f"The lanes of {decision.name} are combined.")
+        decision.next_phase()
     elif snapshot.tip in (ended.base, report.commit):  # the latter, if a crash came between the move and the commit
-        decision.landed, decision.action = report.commit, "land"
-        decision.finish(f"{decision.name} lands as {str(report.commit)[:10]}{' (flaky gate)' * report.flaky}.")
+        decision.landed = report.commit
+        decision.action = Action.LAND
+        caveat = " (flaky gate)" if report.flaky else ""
+        decision.finish(f"{decision.name} lands as {str(report.commit)[:10]}{caveat}.")
     else:
         decision.say(f"{snapshot.branch} has moved, so {decision.name} is merged again.")
+
+
+def _after_failed_merge(decision: PendingDecision, report: Report, how: str) -> None:
+    """Send the card back. It is charged, unless the gate is red without it too."""
+    decision.say(f"{decision.name} doesn't land. {how}, {report.notes}")
+    if report.end is End.GATE_RED:
+        decision.progress.was_red = True
+    decision.rework(f"{how}, the work fell short.", report.notes)
+    if report.end is End.BASE_RED:
+        decision.reworked = False
+        decision.ask_person(QuestionKind.BASE_RED, f"On {decision.name}, {report.notes}")
+    else:
+        decision.charge(report.notes)

@@ -3,83 +3,96 @@
 from typing import Any
 
 from control.captain.decision import PendingDecision
-from control.captain.progress import LaneState, Stage
+from control.models.progress import LaneState, LaneStatus, Stage
 from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
 from runs.card.settings.definition import Phase
-from runs.card.settings.spec import CardSpec
+from runs.card.settings.spec import CardSpec, Lane
 
 
 def for_stage(decision: PendingDecision) -> Packet:
-    """For a stage that is one attempt."""
+    """The packet for a stage that is one attempt: a plan, a merge or a review."""
     progress = decision.progress
-    lanes = {strand.id: strand.commit for strand in progress.strands if strand.state == "completed"}
+    commits = {lane.id: lane.commit for lane in progress.lanes if lane.is_completed}
     if progress.stage is Stage.PLAN:
         return _packet(decision, Kind.PLAN, decision.snapshot.definition.planner, finding=progress.finding)
     if progress.stage is Stage.COMBINE:
-        return _packet(decision, Kind.LAND, "", work=lanes, phase=Phase(name="combine"), gated=_is_gated(decision))
+        return _packet(decision, Kind.LAND, "", work=commits, phase=Phase(name="combine"), gated=_is_gated(decision))
     if progress.stage is Stage.LAND:
-        return _packet(
-            decision, Kind.LAND, "", work={"": progress.commit}, phase=Phase(name="land"), message=_message(decision)
-        )
-    work = {lane: commit or decision.snapshot.tip for lane, commit in (lanes or {"": progress.commit}).items()}
+        message = _commit_message(decision)
+        return _packet(decision, Kind.LAND, "", work={"": progress.commit}, phase=Phase(name="land"), message=message)
+    commits = commits or {"": progress.commit}
+    work = {lane_id: commit or decision.snapshot.tip for lane_id, commit in commits.items()}
     return _packet(decision, Kind.REVIEW, "auditor", work=work, finding=progress.finding)
 
 
-def for_strand(decision: PendingDecision, strand: LaneState) -> Packet:
-    spec, progress, lane = decision.spec, decision.progress, decision.lane(strand)
-    shared: dict[str, Any] = {
-        "lane": strand.id,
-        "work": {strand.id: strand.commit} if strand.commit else {},
-        "reason": strand.reason,
-        "finding": strand.finding,
+def for_lane(decision: PendingDecision, lane: LaneState) -> Packet:
+    """The packet for a lane's work, or for the reading of what a crash has left of it."""
+    spec = decision.spec
+    progress = decision.progress
+    lane_spec = decision.lane_spec(lane)
+    particulars: dict[str, Any] = {
+        "lane": lane.id,
+        "work": {lane.id: lane.commit} if lane.commit else {},
+        "reason": lane.reason,
+        "finding": lane.finding,
     }
-    if strand.state == "recover":
-        return _packet(decision, Kind.RECOVER, "auditor", **shared)
-    phase = decision.phases[progress.phase]
-    roles = spec.roles or ["worker"]
-    role = lane.role or roles[progress.strands.index(strand) % len(roles)]
+    if lane.state == LaneStatus.RECOVER:
+        return _packet(decision, Kind.RECOVER, "auditor", **particulars)
     if is_external(decision):
-        shared |= {
-            "reported": progress.reported,
-            "work": {"": progress.reported_commit} if progress.reported_commit else {},
-        }
+        particulars["reported"] = progress.reported
+        particulars["work"] = {"": progress.reported_commit} if progress.reported_commit else {}
     packet = _packet(
         decision,
         Kind.WORK,
-        "" if spec.script or is_external(decision) else role,
-        **shared,
-        phase=phase.model_copy(update={"writes": phase.writes and lane.writes}),
+        _role_for(decision, lane),
+        **particulars,
+        phase=decision.phase.model_copy(update={"writes": decision.phase.writes and lane_spec.writes}),
         origin=progress.origin,
         paths=spec.paths,
-        lane_paths=lane.paths if strand.id else _paths_of_lanes(spec),
+        lane_paths=lane_spec.paths if lane.id else _paths_of_lanes(spec),
         script=spec.script,
         gated=_is_gated(decision) or bool(spec.objective),
-        objective=spec.objective if strand.id else None,
+        objective=spec.objective if lane.id else None,
     )
-    if strand.id:
-        others = "; ".join(f"{each.id}: {each.brief}" for each in spec.lanes if each is not lane)
-        rivals = f"This is one of {spec.best_of} tries at the whole card, of which the best is kept."
-        about = (
-            f"{lane.brief}\n\nOther agents are doing the other lanes at the same time. {others}"
-            if others
-            else lane.brief
-        )
-        packet.briefing = {f"Your lane: {strand.id}": about if spec.lanes else rivals, **packet.briefing}
+    if lane.id:
+        packet.briefing = {f"Your lane: {lane.id}": _describe_lane(spec, lane_spec), **packet.briefing}
     return packet
 
 
+def _role_for(decision: PendingDecision, lane: LaneState) -> str:
+    """The lane's own role, or else the card's roles in turn. Empty if no agent of Pawl's does the work."""
+    spec = decision.spec
+    if spec.script or is_external(decision):
+        return ""
+    roles = spec.roles or ["worker"]
+    return decision.lane_spec(lane).role or roles[decision.progress.lanes.index(lane) % len(roles)]
+
+
+def _describe_lane(spec: CardSpec, lane: Lane) -> str:
+    if not spec.lanes:
+        return f"This is one of {spec.best_of} tries at the whole card, of which the best is kept."
+    others = "; ".join(f"{other.id}: {other.brief}" for other in spec.lanes if other is not lane)
+    if not others:
+        return lane.brief
+    return f"{lane.brief}\n\nOther agents are doing the other lanes at the same time. {others}"
+
+
 def is_external(decision: PendingDecision) -> bool:
+    """Whether the card's work is left to an outside agent."""
     return decision.spec.is_external and not decision.progress.runs_locally
 
 
 def _is_gated(decision: PendingDecision) -> bool:
-    """An earlier writing phase may rightly leave the gate red, as one that writes the tests does."""
+    """Whether the gate must pass now. An earlier writing phase, such as one for the tests, may leave it red."""
     return not any(phase.writes for phase in decision.phases[decision.progress.phase + 1 :])
 
 
 def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any) -> Packet:
-    snapshot, progress, definition = decision.snapshot, decision.progress, decision.snapshot.definition
-    limits, card = definition.limits, decision.card
+    snapshot = decision.snapshot
+    progress = decision.progress
+    definition = snapshot.definition
+    limits = definition.limits
+    card = decision.card
     return Packet(
         mission=snapshot.mission,
         card=card.key if card else "plan",
@@ -90,7 +103,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         epoch=snapshot.epoch,
         branch=snapshot.branch,
         base=snapshot.tip,
-        former_tips=decision.course.former_tips,
+        former_tips=decision.mission_state.former_tips,
         goal=definition.goal or definition.title,
         rules=definition.rules,
         variables=definition.variables,
@@ -98,7 +111,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         briefing=_briefing(decision, particulars.get("lane", "")),
         role=role,
         agent=definition.roles[role] if role and not definition.roles[role].tier else None,
-        budgets=Budgets(seconds=limits.attempt_timeout, stand_in=limits.stand_in(snapshot.dearest)),
+        budgets=Budgets(seconds=limits.attempt_timeout, stand_in=limits.stand_in(snapshot.max_charge)),
         checks=Checks(
             setup=definition.setup,
             setup_timeout=definition.setup_timeout,
@@ -131,25 +144,26 @@ def _protection(decision: PendingDecision) -> Protection:
     return Protection(commands=commands, exempt_paths=[*spec.paths, *_paths_of_lanes(spec)])
 
 
-def _briefing(decision: PendingDecision, lane: str) -> dict[str, str]:
-    progress, card, cards = decision.progress, decision.card, decision.snapshot.cards
-    landed = [cards[need] for need in card.needs[:20]] if card else []
-    lists = {
-        "What the card's lanes are for": [f"{each.id}: {each.brief}" for each in card.spec.lanes if not lane]
-        if card
-        else [],
+def _briefing(decision: PendingDecision, lane_id: str) -> dict[str, str]:
+    """The further sections of the prompt, by heading."""
+    card = decision.card
+    lanes = card.spec.lanes if card and not lane_id else []
+    landed = [decision.snapshot.cards[need] for need in card.needs[:20]] if card else []
+    sections = {
+        "What the card's lanes are for": [f"{lane.id}: {lane.brief}" for lane in lanes],
         "Landed before this card": [" ".join([f"{need.title}.", *need.progress.summaries[-1:]]) for need in landed],
-        "What the workers have said so far": progress.summaries[-30:],
-        "Answers from the team": progress.answers,
+        "What the workers have said so far": decision.progress.summaries[-30:],
+        "Answers from the team": decision.progress.answers,
     }
-    return {
-        title: "\n".join("- " + line.replace("\n", "\n  ") for line in lines) for title, lines in lists.items() if lines
-    }
+    return {heading: _bullets(lines) for heading, lines in sections.items() if lines}
 
 
-def _message(decision: PendingDecision) -> str:
-    result, spec = decision.progress.result, decision.spec
-    body = result.body or result.summary if result else ""
-    return "\n\n".join(
-        filter(None, (spec.title, body, f"Pawl-Mission: {decision.snapshot.mission}\nPawl-Card: {spec.key}"))
-    )
+def _bullets(lines: list[str]) -> str:
+    return "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
+
+
+def _commit_message(decision: PendingDecision) -> str:
+    result = decision.progress.result
+    body = (result.body or result.summary) if result else ""
+    trailers = f"Pawl-Mission: {decision.snapshot.mission}\nPawl-Card: {decision.spec.key}"
+    return "\n\n".join(filter(None, (decision.spec.title, body, trailers)))

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
 from functools import cached_property
 
-from control.captain.progress import MissionState, Progress
-from control.models.cards import CardState
+from control.models.cards import CardState, parse_spec
+from control.models.progress import MissionState, Progress
+from control.models.questions import QuestionKind, Subject
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
 from runs.attempt.budget_share import Funds
@@ -18,25 +18,29 @@ from runs.card.settings.spec import CardSpec
 
 @dataclass(frozen=True)
 class Card:
-    """Its JSON is parsed only when asked for, since a decision looks into a few of perhaps thousands."""
+    """A card's row. Its JSON is parsed only when asked for, since a decision looks into a few of perhaps thousands."""
 
     id: int
     key: str
     title: str
     state: str
-    needed: str = ""
+    needed: str = ""  # the column `needs`
     written: str = ""
-    remembered: str = ""
+    remembered: str = ""  # the column `progress`
     depth: int = 0
     taken_up: bool = True
 
     @cached_property
     def spec(self) -> CardSpec:
-        return CardSpec.model_validate_json(self.written)
+        return parse_spec(self.written)
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress.model_validate_json(self.remembered or "{}")
+        return Progress.parse(self.remembered)
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.remembered)
 
     @property
     def needs(self) -> list[str]:
@@ -61,30 +65,15 @@ class OpenAttempt:
     report: Report | None = None
 
 
-class QuestionKind(StrEnum):
-    EXHAUSTED = "exhausted"
-    BLOCKED = "blocked"
-    NOTHING_TO_DO = "nothing_to_do"
-    BASE_RED = "base_red"
-    STOPPED = "stopped"
-    MACHINE = "machine"
-    UNCLEAR = "unclear"
-    IMPOSSIBLE = "impossible"
-    CHOOSE = "choose"
-    GUARDRAILS = "guardrails"
-    LANDING = "landing"
-    ROUTE = "route"
-    BUDGET = "budget"
-    UNMETERED = "unmetered"
-
-
 @dataclass(frozen=True)
 class OpenQuestion:
-    topic: QuestionKind
+    """A question that waits for its answer or, once it has a `choice`, is yet to be acted on."""
+
+    kind: QuestionKind
     text: str
     choices: list[str]
     card: str | None = None
-    subject: str = ""
+    about: Subject = field(default_factory=Subject)
     attempt: int | None = None
     id: int = 0
     choice: str = ""
@@ -93,49 +82,56 @@ class OpenQuestion:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class MissionSnapshot:
+    """One mission at one moment."""
+
     now: datetime
     mission: int
     branch: str
     epoch: int
     status: str
     definition: Definition
-    course: MissionState
+    mission_state: MissionState
     tip: str
     cards: dict[str, Card]  # in the team's order
-    tries: list[OpenAttempt] = field(default_factory=list)
-    asks: list[OpenQuestion] = field(default_factory=list)
+    attempts: list[OpenAttempt] = field(default_factory=list)
+    questions: list[OpenQuestion] = field(default_factory=list)
     charged: Charge = field(default_factory=Charge)
-    dearest: Charge = field(default_factory=Charge)
+    max_charge: Charge = field(default_factory=Charge)  # of any one attempt
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
     held: list[Charge] = field(default_factory=list)  # what each agent in flight may still spend
     stops_mid_run: bool = False  # every one of its agents can be held to a share of the budget
 
     @cached_property
-    def tries_of(self) -> dict[str | None, list[OpenAttempt]]:
+    def attempts_of(self) -> dict[str | None, list[OpenAttempt]]:
+        """The open attempts by their card's key. The planner's are under None."""
         found = defaultdict(list)
-        for one in self.tries:
-            found[one.card].append(one)
+        for attempt in self.attempts:
+            found[attempt.card].append(attempt)
         return dict(found)
 
     @cached_property
-    def asked(self) -> set[str | None]:
-        return {ask.card for ask in self.asks}
+    def held_by_a_question(self) -> set[str | None]:
+        """The keys of the cards with an open question, and None if the mission itself has one."""
+        return {question.card for question in self.questions}
 
     @property
     def cap(self) -> Caps:
-        whole, grants = self.definition.limits.whole, self.course.grants
+        """The budget, with every extension that a person has granted."""
+        whole = self.definition.limits.whole
+        grants = self.mission_state.grants
         return Caps(whole.usd and whole.usd * grants, whole.tokens and whole.tokens * grants)
 
     @property
     def funds(self) -> Funds:
-        return Funds(self.cap, self.charged, self.dearest, self.held)
+        return Funds(self.cap, self.charged, self.max_charge, self.held)
 
     def needs_met(self, card: Card) -> bool:
         return all(self.cards[need].state == CardState.DONE for need in card.needs)
 
     def can_call_on(self, role: str) -> bool:
+        """Whether the role has an agent that is neither switched off nor resting."""
         if tier := self.definition.roles[role].tier:
             return tier in self.tiers
-        is_off = any(ask.topic is QuestionKind.ROUTE and ask.subject == f"role:{role}" for ask in self.asks)
-        return not is_off and self.course.rests.get(role, self.now) <= self.now
+        is_off = any(question.about.role == role for question in self.questions)
+        return not is_off and self.mission_state.rests.get(role, self.now) <= self.now

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from control.captain.decision import PendingDecision
-from control.captain.progress import Stage
-from control.captain.snapshot import Card, Snapshot
+from control.captain.snapshot import Card, MissionSnapshot
 from control.models.cards import ABANDONED, SETTLED, CardState
 from control.models.missions import ENDED, MissionStatus
+from control.models.progress import PlanState, Stage
 from runs.files.text import join_truncated
 
-_OF_STAGE = {Stage.REVIEW: CardState.REVIEW, Stage.CHOOSE: CardState.REVIEW, Stage.LAND: CardState.LANDING}
+_STATE_OF_STAGE = {Stage.REVIEW: CardState.REVIEW, Stage.CHOOSE: CardState.REVIEW, Stage.LAND: CardState.LANDING}
 
 
 @dataclass(frozen=True)
@@ -20,78 +20,82 @@ class DerivedStatus:
     wake_at: datetime | None = None
 
 
-def state_of(snapshot: Snapshot, card: Card) -> str:
+def state_of(snapshot: MissionSnapshot, card: Card) -> str:
+    """The state that the card should show now."""
     if card.state in SETTLED or card.state == CardState.PROPOSED or not card.taken_up:
         return card.state
-    if card.key in snapshot.asked:
+    if card.key in snapshot.held_by_a_question:
         return CardState.REVIEW if card.progress.stage in (Stage.APPROVE, Stage.CHOOSE) else CardState.BLOCKED
     if not snapshot.needs_met(card):
-        return CardState.BLOCKED if _lost_needs(snapshot, card) else CardState.WAITING
-    if not card.remembered or _is_on_offer(card):
+        return CardState.BLOCKED if _abandoned_needs(snapshot, card) else CardState.WAITING
+    if not card.has_started or _is_on_offer(card):
         return CardState.READY
-    return _OF_STAGE.get(card.progress.stage, CardState.WORKING)
+    return _STATE_OF_STAGE.get(card.progress.stage, CardState.WORKING)
 
 
-def next_step(snapshot: Snapshot, pending: PendingDecision | None) -> str:
+def next_step(snapshot: MissionSnapshot, pending: PendingDecision | None) -> str:
+    """Name what comes next, in the words of the exported decisions. Pawl itself decides nothing from it."""
     if snapshot.status in ENDED:
         return f"halt_{snapshot.status}"
     if pending:
         return "execute_task" if pending.orders else "advance"
-    if snapshot.course.plan == "proposed":
+    if snapshot.mission_state.plan == PlanState.PROPOSED:
         return "await_longway_approval"
-    return "await_fan_in" if snapshot.tries else "await_operator"
+    return "await_fan_in" if snapshot.attempts else "await_operator"
 
 
-def derive_status(snapshot: Snapshot, pending: PendingDecision | None, *, may_decide: bool) -> DerivedStatus:
-    """Of a mission that is neither paused nor ended."""
-    moving = MissionStatus.PLANNING if snapshot.course.plan == "wanted" else MissionStatus.ACTIVE
+def derive_status(snapshot: MissionSnapshot, pending: PendingDecision | None, *, may_decide: bool) -> DerivedStatus:
+    """Work out the status of a mission that is neither paused nor ended."""
+    moving = MissionStatus.PLANNING if snapshot.mission_state.plan == PlanState.WANTED else MissionStatus.ACTIVE
     if pending and may_decide:
         return DerivedStatus(moving, wake_at=snapshot.now)
-    rests = {role: until for role, until in snapshot.course.rests.items() if until > snapshot.now}
-    wake_at = min(rests.values(), default=None)
-    needs = ["the next decision waits for Advance"] if pending else _for_a_person(snapshot)
+    rests = {role: until for role, until in snapshot.mission_state.rests.items() if until > snapshot.now}
+    waits = ["the next decision waits for Advance"] if pending else _waits_for_a_person(snapshot)
     for role, until in rests.items():
-        what = "quota" if role in snapshot.course.limited else "its provider"
-        needs.append(f"the {role} is waiting for {what} until {until:%Y-%m-%d %H:%M:%S} UTC")
-    needs += sorted(
-        {
-            f"“{one.card}” waits for a worker labelled {join_truncated(list(one.wants))}"
-            for one in snapshot.tries
-            if one.wants
-        }
-    )
-    claimed = any(
-        card.state == CardState.WORKING and card.progress.offered and card.progress.claimed_by
-        for card in snapshot.cards.values()
-    )
-    moves = any(not one.report for one in snapshot.tries) or (not pending and (rests or claimed))
-    return DerivedStatus(moving if moves else MissionStatus.WAITING, "; ".join(needs), wake_at)
+        what = "quota" if role in snapshot.mission_state.limited else "its provider"
+        waits.append(f"the {role} is waiting for {what} until {until:%Y-%m-%d %H:%M:%S} UTC")
+    waits += _waits_for_a_worker(snapshot)
+    has_attempt_in_flight = any(not attempt.report for attempt in snapshot.attempts)
+    goes_on_unaided = not pending and (rests or any(map(_is_claimed, snapshot.cards.values())))
+    status = moving if has_attempt_in_flight or goes_on_unaided else MissionStatus.WAITING
+    return DerivedStatus(status, "; ".join(waits), wake_at=min(rests.values(), default=None))
 
 
-def _for_a_person(snapshot: Snapshot) -> list[str]:
-    if snapshot.course.plan == "proposed":
+def _waits_for_a_person(snapshot: MissionSnapshot) -> list[str]:
+    if snapshot.mission_state.plan == PlanState.PROPOSED:
         return ["the plan waits for approval"]
     cards = [card for card in snapshot.cards.values() if card.state not in SETTLED]
-    proposed = [card.key for card in cards if card.state == CardState.PROPOSED]
-    offered = [f"“{card.key}”" for card in cards if card.remembered and _is_on_offer(card)]
-    stuck = [f"{card.key} needs {lost[0]}" for card in cards if (lost := _lost_needs(snapshot, card))]
-    dead = [role.tier for role in snapshot.definition.roles.values() if role.tier and role.tier not in snapshot.tiers]
-    reasons = (
-        (
-            snapshot.asks,
-            f"{len(snapshot.asks)} question{'s wait' if len(snapshot.asks) > 1 else ' waits'} for an answer",
-        ),
-        (proposed, f"follow-ups wait for approval: {join_truncated(proposed)}"),
-        (offered, f"an outside agent is yet to claim {join_truncated(offered)}"),
-        (stuck, f"{join_truncated(stuck)}, which won't land. Retry that, or edit or cancel what needs it"),
-        (dead, f"no route of the tier {join_truncated(dead)} is switched on"),
-    )
-    return [words for holds, words in reasons if holds]
+    waits = []
+    if count := len(snapshot.questions):
+        waits.append("1 question waits for an answer" if count == 1 else f"{count} questions wait for an answer")
+    if proposed := [card.key for card in cards if card.state == CardState.PROPOSED]:
+        waits.append(f"follow-ups wait for approval: {join_truncated(proposed)}")
+    if offered := [f"“{card.key}”" for card in cards if card.has_started and _is_on_offer(card)]:
+        waits.append(f"an outside agent is yet to claim {join_truncated(offered)}")
+    if stuck := [f"{card.key} needs {lost[0]}" for card in cards if (lost := _abandoned_needs(snapshot, card))]:
+        waits.append(f"{join_truncated(stuck)}, which won't land. Retry that, or edit or cancel what needs it")
+    roles = snapshot.definition.roles.values()
+    if switched_off := [role.tier for role in roles if role.tier and role.tier not in snapshot.tiers]:
+        waits.append(f"no route of the tier {join_truncated(switched_off)} is switched on")
+    return waits
 
 
-def _lost_needs(snapshot: Snapshot, card: Card) -> list[str]:
+def _waits_for_a_worker(snapshot: MissionSnapshot) -> list[str]:
+    waits = {
+        f"“{attempt.card}” waits for a worker labelled {join_truncated(list(attempt.wants))}"
+        for attempt in snapshot.attempts
+        if attempt.wants
+    }
+    return sorted(waits)
+
+
+def _abandoned_needs(snapshot: MissionSnapshot, card: Card) -> list[str]:
     return [need for need in card.needs if snapshot.cards[need].state in ABANDONED]
 
 
 def _is_on_offer(card: Card) -> bool:
     return card.progress.offered and not card.progress.claimed_by and not card.progress.runs_locally
+
+
+def _is_claimed(card: Card) -> bool:
+    return card.state == CardState.WORKING and card.progress.offered and bool(card.progress.claimed_by)

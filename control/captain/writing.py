@@ -1,4 +1,4 @@
-"""A decision to rows. The caller holds the lock on the mission's row."""
+"""Turning a decision into rows, and into the notices that it calls for. The caller has locked the mission's row."""
 
 from datetime import datetime
 
@@ -6,58 +6,81 @@ from django.db.models import Max, QuerySet
 
 from control import models
 from control.captain import export
-from control.captain.decision import PendingDecision
+from control.captain.decision import Action, PendingDecision, Proposal
+from control.captain.snapshot import OpenAttempt
 from control.fleet import branches
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
-from control.models.cards import SETTLED, CardState
+from control.models.cards import SETTLED, CardState, Origin
 from control.models.missions import ENDED
+from control.notifications import missions as notices
 from runs.card.records.packet import End, Halt, Packet, Report
 
 
 def write(mission: Mission, decision: PendingDecision) -> models.Decision:
-    now, card = decision.snapshot.now, decision.card
-    was, mission.tip = mission.tip, decision.snapshot.tip
-    if mission.tip not in (was, decision.landed):
-        decision.course.former_tips.append(was)
-    if decision.landed or mission.tip != was:  # what a person has committed to the branch must reach the workers too
-        branches.move(mission, decision.landed or mission.tip)
-        mission.tip = decision.landed or mission.tip
+    """Carry out the decision. The mission's own row is changed in place, and left for the caller to save."""
+    now = decision.snapshot.now
+    _move_branch(mission, decision)
     row = models.Decision.objects.create(
         mission=mission,
         number=_next_number(mission.decisions.all()),
-        card_id=card.id if card else None,
-        fan_in=_fan_in(mission, decision),
+        card_id=decision.card.id if decision.card else None,
+        fan_in=_write_fan_in(mission, decision),
         made_at=now,
         stop_reason=export.stop_reason(decision),
         source=export.source(decision),
         summary=decision.summary,
     )
-    Attempt.objects.filter(pk__in=[one.id for one in decision.consumed]).update(is_open=False, consumed_by=row)
-    Attempt.objects.filter(pk__in=[one.id for one in decision.halted]).update(halt=Halt.BUDGET)
-    fence(Attempt.objects.filter(pk__in=[one.id for one in decision.fenced]), "its card has gone on without it", now)
+    _rows_of(decision.consumed).update(is_open=False, consumed_by=row)
+    _rows_of(decision.halted).update(halt=Halt.BUDGET)
+    fence(_rows_of(decision.fenced), "its card has gone on without it", now)
     for packet in decision.orders:
-        _dispatch(mission, decision, packet, row)
-    _cards(mission, decision)
-    _questions(mission, decision)
-    mission.course = decision.course.model_dump_json(exclude_defaults=True)
-    if decision.status:
-        mission.status, mission.status_message = decision.status, decision.summary
-    if decision.status in ENDED:
-        _end(mission, now, is_cut_short=decision.action != "resolve")
+        _queue_attempt(mission, decision, packet, row)
+    _write_card(decision)
+    _write_proposals(mission, decision)
+    _close_questions(decision)
+    _open_questions(mission, decision)
+    mission.store_state(decision.mission_state)
+    _write_status(mission, decision)
     return row
 
 
 def fence(attempts: QuerySet[Attempt], why: str, now: datetime) -> None:
-    """End them here and now. Their workers then end the runners, whose results change nothing."""
+    """End the attempts here and now. Their workers then end the runners, whose results change nothing."""
     attempts.filter(is_open=True, ended_at=None).exclude(role="").update(usage_is_partial=True)
     attempts.filter(is_open=True, ended_at=None).update(**Attempt.ending(Report(end=End.STOPPED, notes=why), now))
     attempts.filter(is_open=True).update(is_open=False)
+
+
+def _rows_of(attempts: list[OpenAttempt]) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(pk__in=[attempt.id for attempt in attempts])
+
+
+def _move_branch(mission: Mission, decision: PendingDecision) -> None:
+    """Land the decision's commit. What a person has committed to the branch must reach the workers too."""
+    known_tip = mission.tip
+    mission.tip = decision.snapshot.tip
+    if mission.tip not in (known_tip, decision.landed):
+        decision.mission_state.former_tips.append(known_tip)
+    if decision.landed or mission.tip != known_tip:
+        new_tip = decision.landed or mission.tip
+        branches.move(mission, new_tip)
+        mission.tip = new_tip
+
+
+def _write_status(mission: Mission, decision: PendingDecision) -> None:
+    if decision.status is None:
+        return
+    mission.set_status(decision.status, decision.summary, pause_cause=decision.pause_cause or "")
+    if decision.status in ENDED:
+        _end(mission, decision.snapshot.now, is_cut_short=decision.action != Action.RESOLVE)
+    notices.announce_status(mission)
 
 
 def _end(mission: Mission, now: datetime, *, is_cut_short: bool) -> None:
     mission.ended_at = now
     mission.questions.update(is_open=False)
     if is_cut_short:
+        mission.was_cancelled = True
         mission.epoch += 1
         fence(mission.attempts.all(), "the mission was cancelled", now)
         mission.cards.exclude(state__in=SETTLED).update(state=CardState.CANCELLED)
@@ -67,7 +90,7 @@ def _next_number(rows: QuerySet[Attempt] | QuerySet[FanIn] | QuerySet[models.Dec
     return int(rows.aggregate(last=Max("number", default=0))["last"]) + 1
 
 
-def _fan_in(mission: Mission, decision: PendingDecision) -> FanIn | None:
+def _write_fan_in(mission: Mission, decision: PendingDecision) -> FanIn | None:
     collapse = decision.collapse
     if not (collapse and decision.card):
         return None
@@ -76,17 +99,17 @@ def _fan_in(mission: Mission, decision: PendingDecision) -> FanIn | None:
         mission=mission,
         card_id=decision.card.id,
         number=_next_number(mission.fan_ins.all()),
-        **{state: collapse.count(state) for state in ("completed", "failed", "cancelled")},
-        lanes=[{"lane": strand.id, **strand.model_dump(mode="json", include=shown)} for strand in collapse.strands],
+        **collapse.counts,
+        lanes=[{"lane": lane.id, **lane.model_dump(mode="json", include=shown)} for lane in collapse.lanes],
         summary=collapse.summary,
         collapsed_at=decision.snapshot.now,
     )
-    ended = [strand.attempt for strand in collapse.strands if strand.attempt]
+    ended = [lane.attempt for lane in collapse.lanes if lane.attempt]
     Attempt.objects.filter(pk__in=ended, fan_in=None).update(fan_in=row)
     return row
 
 
-def _dispatch(mission: Mission, decision: PendingDecision, packet: Packet, row: models.Decision) -> None:
+def _queue_attempt(mission: Mission, decision: PendingDecision, packet: Packet, row: models.Decision) -> None:
     number = _next_number(mission.attempts.all())
     packet.remote = mission.remote
     packet.pin = f"refs/pawl/missions/{mission.pk}/attempt-{number}-generation-{packet.generation}"
@@ -105,49 +128,68 @@ def _dispatch(mission: Mission, decision: PendingDecision, packet: Packet, row: 
     )
 
 
-def _cards(mission: Mission, decision: PendingDecision) -> None:
-    if card := decision.card:
-        TaskCard.objects.filter(pk=card.id).update(
-            progress="" if decision.took_up else decision.progress.model_dump_json(exclude_defaults=True),
-            state=decision.fate or card.state,
-            taken_up=True,
-            **{"commit": decision.landed} if decision.landed else {},
-        )
+def _write_card(decision: PendingDecision) -> None:
+    card = decision.card
+    if card is None:
+        return
+    columns = TaskCard.progress_columns(None if decision.took_up else decision.progress)
+    if decision.landed:
+        columns["commit"] = decision.landed
+    TaskCard.objects.filter(pk=card.id).update(state=decision.final_state or card.state, taken_up=True, **columns)
+
+
+def _write_proposals(mission: Mission, decision: PendingDecision) -> None:
     if not decision.proposals:
         return
     last = mission.cards.aggregate(last=Max("position", default=0))["last"]
-    TaskCard.objects.bulk_create(
-        TaskCard(
-            mission=mission,
-            **TaskCard.columns(proposal.spec),
-            position=last + number,
-            state=CardState.WAITING if proposal.is_approved else CardState.PROPOSED,
-            origin=proposal.origin,
-            proposed_by_id=proposal.by,
-            depth=proposal.depth,
-            assessed=proposal.assessed,
-            taken_up=not proposal.depth,
-            decided_by="the guardrails" if proposal.is_approved else "",
-            decided_at=decision.snapshot.now if proposal.is_approved else None,
-        )
-        for number, proposal in enumerate(decision.proposals, 1)
+    cards = TaskCard.objects.bulk_create(
+        _proposed_card(mission, proposal, position, decision.snapshot.now)
+        for position, proposal in enumerate(decision.proposals, last + 1)
     )
+    if cards[0].origin == Origin.PLAN:
+        notices.announce_plan(mission)
+    else:
+        notices.announce_follow_ups(mission, cards)
 
 
-def _questions(mission: Mission, decision: PendingDecision) -> None:
+def _proposed_card(mission: Mission, proposal: Proposal, position: int, now: datetime) -> TaskCard:
+    card = TaskCard(
+        mission=mission,
+        **TaskCard.columns(proposal.spec),
+        position=position,
+        state=CardState.PROPOSED,
+        origin=proposal.origin,
+        proposed_by_id=proposal.by,
+        depth=proposal.depth,
+        assessed=proposal.assessed,
+        taken_up=not proposal.depth,
+    )
+    if proposal.is_approved:
+        card.state = CardState.WAITING
+        card.decided_by = "the guardrails"
+        card.decided_at = now
+    return card
+
+
+def _close_questions(decision: PendingDecision) -> None:
+    """Close the question that was answered, and any about a card that is now settled."""
     if answered := decision.answered:
         Question.objects.filter(pk=answered.id).update(is_open=False)
-        if answered.subject.startswith("route:") and answered.choice == "retry":
-            Route.objects.filter(name=answered.subject.removeprefix("route:")).update(enabled=True, reason="")
-    if decision.card and decision.fate:
+        if answered.about.route and answered.choice == "retry":
+            Route.objects.filter(name=answered.about.route).update(enabled=True, reason="")
+    if decision.card and decision.final_state:
         Question.objects.filter(card=decision.card.id).update(is_open=False)
-    for ask in decision.asks:
-        Question.objects.create(
+
+
+def _open_questions(mission: Mission, decision: PendingDecision) -> None:
+    for question in decision.questions:
+        row = Question.objects.create(
             mission=mission,
-            card_id=decision.card.id if ask.card and decision.card else None,
-            attempt_id=ask.attempt,
-            kind=ask.topic,
-            subject=ask.subject,
-            text=ask.text,
-            choices=ask.choices,
+            card_id=decision.card.id if question.card and decision.card else None,
+            attempt_id=question.attempt,
+            kind=question.kind,
+            **question.about.columns(),
+            text=question.text,
+            choices=question.choices,
         )
+        notices.announce_question(mission, row)

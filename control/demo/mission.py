@@ -8,7 +8,7 @@ import tomli_w
 
 def definition() -> str:
     python = shlex.quote(sys.executable)
-    crew = {"command": f"{python} scripted_crew.py", "stdin": "prompt"}
+    agent = {"command": f"{python} scripted_crew.py", "stdin": "prompt"}
     timing = {"command": f"{python} bench.py", "direction": "min", "parse": {"kind": "regex", "pattern": r"ms=(\S+)"}}
     lanes = [
         {"id": "code", "brief": "Write count.py.", "paths": ["count.py"]},
@@ -37,7 +37,7 @@ def definition() -> str:
         "goal": "Demo with scripted agents: their edits are canned; the gate, the scores and the merges are real.",
         "gate": f"{python} test_pairs.py",
         "limits": {"max_parallel": 5},
-        "roles": {"worker": crew, "auditor": crew},
+        "roles": {"worker": agent, "auditor": agent},
         "cards": cards,
     }
     return tomli_w.dumps(mission)

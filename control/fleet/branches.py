@@ -16,7 +16,7 @@ def tip(mission: Mission) -> str:
 
 
 def move(mission: Mission, commit: str) -> None:
-    """From `mission.tip`, by compare and swap. Safe to repeat."""
+    """Move the branch from `mission.tip` to the commit, by compare and swap. Safe to repeat."""
     repository = repository_of(mission)
     repository.require_not_checked_out(mission.branch)
     if mission.remote:

@@ -16,17 +16,24 @@ from runs.files import lock
 
 
 def launch(folder: Folder, options: Options) -> None:
-    flags = ["--fresh"] * options.fresh + ["--allow-dirty"] * options.allow_dirty
+    """Start an experiment's runner."""
+    flags = []
+    if options.fresh:
+        flags.append("--fresh")
+    if options.allow_dirty:
+        flags.append("--allow-dirty")
     folder.hide_from_git()
     _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)
 
 
 def launch_attempt(folder: AttemptFolder) -> None:
+    """Start the runner of a card's attempt, unless one is at work on it."""
     if held := lock.acquire(folder.lock, patience=1):
         _detach(["runs.card", str(folder.path)], held, folder.path)
 
 
 def launch_measurement(folder: Folder) -> None:
+    """Start measuring an experiment's baseline against its best."""
     _detach(
         [verification.__name__, str(folder.root), folder.name, folder.flavor],
         verification.take_lock(folder),
@@ -35,7 +42,7 @@ def launch_measurement(folder: Folder) -> None:
 
 
 def _detach(runner: list[str], held: BinaryIO, folder: Path) -> None:
-    """The runner inherits the lock, so there is no moment in which a second start, or a probe, finds it free."""
+    """Start the runner in a session of its own. It inherits the lock, so nobody ever finds that free in between."""
     with held, (folder / "runner.log").open("ab") as log:
         process = subprocess.Popen(
             # -P keeps a `runs` folder in the user's repository from being imported in place of Pawl's.

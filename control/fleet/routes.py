@@ -57,7 +57,7 @@ def take_report(name: str, report: Report, now: datetime) -> None:
 
 
 def _agent_on(route: Route, role: RoleSettings) -> AgentSettings:
-    return route.serving(role.model_dump(mode="json", exclude_defaults=True, exclude={"tier"}))
+    return route.serving(role.keys_over_a_route())
 
 
 def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -> list[Route]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from control.fleet import launcher
+from control.models.commands import CommandAction
 from runs.errors import ConflictError
 from runs.experiment import commands, verification
 from runs.experiment.records.folder import Folder
@@ -14,31 +15,31 @@ from runs.files.atomic import write_atomic
 
 
 def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
-    """Any command may bring `files`: new texts for the config, the program or the guidance."""
+    """Carry out one command. Any may bring `files`: new texts for the config, the program or the guidance."""
     for path in (folder.config, folder.program, folder.guidance):
         if path.name in arguments.get("files", {}):
             write_atomic(path, arguments["files"][path.name])
     match action:
-        case "start":
+        case CommandAction.START:
             options = Options(arguments["fresh"], arguments["allow_dirty"])
             require_startable(folder, options)
             launcher.launch(folder, options)
-        case "pause":
+        case CommandAction.PAUSE:
             commands.pause(folder)
-        case "unpause":
+        case CommandAction.UNPAUSE:
             commands.unpause(folder)
-        case "stop":
+        case CommandAction.STOP:
             commands.stop(folder, now=arguments["now"])
-        case "tell":
+        case CommandAction.TELL:
             add_guidance(folder, arguments["text"], arguments["author"])
-        case "verify":
+        case CommandAction.VERIFY:
             load_config(folder)  # so that the person who asked hears what is wrong with it
             verification.require_change(folder)
             launcher.launch_measurement(folder)
 
 
 def require_startable(folder: Folder, options: Options) -> None:
-    """The runner checks again; this way the person who asked hears why not."""
+    """Refuse a start that can't work. The runner checks again, but this way the person who asked hears why not."""
     found = read_status(folder)
     if found.status is Status.RUNNING:
         raise ConflictError(f"{folder.name} is running already.")

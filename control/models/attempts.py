@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from control.models.artifacts import Artifact
 from control.models.cards import TaskCard
+from control.models.constraints import belongs_to_one_run, one_of
 from control.models.decisions import Decision
 from control.models.events import Event
 from control.models.experiments import Experiment
@@ -19,7 +20,7 @@ from runs.agents.usage import Charge, Spend, Usage
 from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
 from runs.card.records.folder import AttemptFolder
-from runs.card.records.packet import End, Packet, Report
+from runs.card.records.packet import End, Halt, Packet, Report
 from runs.experiment.records.state import Outcome, Record
 
 BULKY = ("packet", "report", "context")
@@ -127,6 +128,8 @@ class Attempt(Spender):
             models.UniqueConstraint(fields=["experiment", "number"], name="one_attempt_per_number"),
             models.UniqueConstraint(fields=["mission", "number"], name="one_attempt_per_missions_number"),
             models.UniqueConstraint(fields=["card", "lane"], condition=Q(is_open=True), name="no_lane_runs_twice"),
+            belongs_to_one_run("attempt_has_one_run"),
+            one_of("attempt_halt_is_known", "halt", Halt, or_blank=True),
         ]
         indexes = [
             models.Index(fields=["mission"], condition=Q(is_open=True), name="open_attempts"),

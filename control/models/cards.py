@@ -1,10 +1,16 @@
+import json
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 
+from control.models.constraints import one_of
 from control.models.missions import ENDED, Mission
+from control.models.progress import Progress, Stage
+from runs import stored
 from runs.card.settings.spec import CardSpec
 
 
@@ -43,8 +49,10 @@ class TaskCard(models.Model):
     title = models.CharField(max_length=300)
     needs = models.TextField(blank=True, help_text="Keys, with spaces between them.")
     written = models.TextField(help_text="The whole card, as JSON.")
+    search_text = models.TextField(blank=True, help_text="The words of `written`, without its keys and defaults.")
     position = models.IntegerField(default=0)
     state = models.CharField(max_length=16, choices=CardState, default=CardState.WAITING, db_index=True)
+    stage = models.CharField(max_length=16, choices=Stage, blank=True, help_text="Empty until it has started.")
     progress = models.TextField(blank=True, help_text="What the captain remembers of it, as JSON.")
 
     origin = models.CharField(max_length=16, choices=Origin, default=Origin.PERSON)
@@ -61,7 +69,15 @@ class TaskCard(models.Model):
 
     class Meta:
         ordering = ["mission_id", "position", "id"]
-        constraints = [models.UniqueConstraint(fields=["mission", "key"], name="one_card_per_key")]
+        constraints = [
+            models.UniqueConstraint(fields=["mission", "key"], name="one_card_per_key"),
+            one_of("card_state_is_known", "state", CardState),
+            one_of("card_stage_is_known", "stage", Stage, or_blank=True),
+            one_of("card_origin_is_known", "origin", Origin),
+            models.CheckConstraint(
+                condition=Q(stage="", progress="") | (~Q(stage="") & ~Q(progress="")), name="a_started_card_has_a_stage"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.key} of mission {self.mission_id}"
@@ -71,13 +87,52 @@ class TaskCard(models.Model):
 
     @staticmethod
     def columns(spec: CardSpec) -> dict[str, str]:
-        written = spec.model_dump_json(exclude_defaults=True)
-        return {"key": spec.key, "title": spec.title, "needs": " ".join(spec.needs), "written": written}
+        """The columns that hold the card as it was written."""
+        return {
+            "key": spec.key,
+            "title": spec.title,
+            "needs": " ".join(spec.needs),
+            "written": stored.to_stored_text(spec),
+            "search_text": "\n".join(_texts_in(spec.model_dump(mode="json", exclude_defaults=True))),
+        }
+
+    @staticmethod
+    def progress_columns(progress: Progress | None) -> dict[str, str]:
+        """The columns that hold how far a card has got. None is for one that has not started."""
+        if progress is None:
+            return {"stage": "", "progress": ""}
+        return {"stage": progress.stage, "progress": progress.model_dump_json()}
 
     @cached_property
     def spec(self) -> CardSpec:
-        return CardSpec.model_validate_json(self.written)
+        return parse_spec(self.written)
+
+    def load_progress(self) -> Progress:
+        """A copy of how far it has got."""
+        return Progress.parse(self.progress)
+
+    def store_progress(self, progress: Progress | None) -> None:
+        """Set the columns that hold its progress. The caller saves the row."""
+        for name, value in self.progress_columns(progress).items():
+            setattr(self, name, value)
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.stage)
 
     @property
     def is_settled(self) -> bool:
         return self.state in SETTLED
+
+
+def parse_spec(written: str) -> CardSpec:
+    """Read the column `written`."""
+    return stored.from_stored(CardSpec, json.loads(written))
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(entry)

@@ -1,10 +1,21 @@
 from django.db import models
 
 
+class DeliveryState(models.TextChoices):
+    """How far the last delivery got."""
+
+    UNTRIED = "untried"
+    FAILED = "failed"  # nothing was pushed
+    PUSHED = "pushed"  # but no pull request was opened
+    COMPLETE = "complete"
+
+
 class Deliverable(models.Model):
     """Has a branch that Pawl can push, and open a pull request for."""
 
+    wants_pull_request = models.BooleanField(default=False, help_text="It is delivered unasked when it ends well.")
     pull_request = models.TextField(blank=True)
+    delivery_state = models.CharField(max_length=16, choices=DeliveryState, default=DeliveryState.UNTRIED)
     delivery = models.TextField(blank=True, help_text="How its last delivery went.")
     delivered = models.CharField(max_length=64, blank=True, help_text="The commit that was last tried.")
 

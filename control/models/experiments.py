@@ -5,11 +5,13 @@ from django.db import models
 from django.urls import reverse
 
 from control.models.artifacts import Artifact
-from control.models.deliverable import Deliverable
+from control.models.constraints import one_of
+from control.models.deliverable import Deliverable, DeliveryState
 from control.models.projects import Project
 from control.models.spending import Spender
 from control.models.workers import Worker
 from runs.experiment.records.folder import Folder
+from runs.experiment.records.requests import StopRequest
 from runs.experiment.results.status import Status
 from runs.git.remote import clone_path
 from runs.scoring.scores import gain
@@ -57,7 +59,12 @@ class Experiment(Spender, Deliverable):
 
     class Meta:
         ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["project", "flavor", "name"], name="one_row_per_folder")]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "flavor", "name"], name="one_row_per_folder"),
+            one_of("experiment_status_is_known", "status", Status),
+            one_of("experiment_request_is_known", "request", StopRequest, or_blank=True),
+            one_of("experiment_delivery_state_is_known", "delivery_state", DeliveryState),
+        ]
 
     def __str__(self) -> str:
         return f"{self.project}/{self.name}"

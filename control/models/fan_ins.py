@@ -1,6 +1,7 @@
 from django.db import models
 
 from control.models.cards import TaskCard
+from control.models.constraints import belongs_to_one_run
 from control.models.experiments import Experiment
 from control.models.missions import Mission
 
@@ -22,7 +23,10 @@ class FanIn(models.Model):
     class Meta:
         ordering = ["id"]
         verbose_name = "fan-in"
-        constraints = [models.UniqueConstraint(fields=["experiment", "number"], name="one_fan_in_per_round")]
+        constraints = [
+            models.UniqueConstraint(fields=["experiment", "number"], name="one_fan_in_per_round"),
+            belongs_to_one_run("fan_in_has_one_run"),
+        ]
 
     def __str__(self) -> str:
         return f"fan-in {self.number} of {self.experiment or self.card}"

@@ -1,13 +1,17 @@
+import json
 from datetime import datetime
 from functools import cached_property
 from typing import Self
 
 from django.db import models
-from django.db.models import F
+from django.db.models import F, Q
 from django.urls import reverse
 
-from control.models.deliverable import Deliverable
+from control.models.constraints import one_of
+from control.models.deliverable import Deliverable, DeliveryState
+from control.models.progress import MissionState, PlanState
 from control.models.projects import Project
+from runs import stored
 from runs.card.settings.definition import Definition
 
 
@@ -25,13 +29,23 @@ LIVE = (MissionStatus.PLANNING, MissionStatus.ACTIVE, MissionStatus.WAITING)
 ENDED = (MissionStatus.COMPLETED, MissionStatus.FAILED, MissionStatus.CANCELLED)
 
 
+class PauseCause(models.TextChoices):
+    PERSON = "person"
+    EXHAUSTED = "exhausted"  # cards in a row have used all their attempts
+    ERROR = "error"  # such as a branch that is checked out, or a refused push
+
+
 class MissionQuerySet(models.QuerySet["Mission"]):
     def due(self, now: datetime) -> Self:
         return self.filter(wake_at__lte=now)
 
+    def awaiting_plan_approval(self) -> Self:
+        return self.filter(plan_state=PlanState.PROPOSED).exclude(status__in=ENDED)
+
     def touch(self, *, wake_at: datetime | None = None) -> None:
         """Tell the pages, and perhaps the captain, that something has changed."""
-        self.update(revision=F("revision") + 1, **({"wake_at": wake_at} if wake_at else {}))
+        wake = {"wake_at": wake_at} if wake_at else {}
+        self.update(revision=F("revision") + 1, **wake)
 
 
 class Mission(Deliverable):
@@ -45,6 +59,9 @@ class Mission(Deliverable):
 
     status = models.CharField(max_length=16, choices=MissionStatus, default=MissionStatus.ACTIVE)
     status_message = models.TextField(blank=True)
+    pause_cause = models.CharField(max_length=16, choices=PauseCause, blank=True)
+    was_cancelled = models.BooleanField(default=False, help_text="As a whole, and so for good.")
+    plan_state = models.CharField(max_length=16, choices=PlanState, default=PlanState.APPROVED)
     next_step = models.CharField(max_length=32, default="advance")
     course = models.TextField(default="{}", help_text="What the captain remembers of the whole mission, as JSON.")
     advances = models.IntegerField(default=0, help_text="Decisions that a person has allowed, and are yet to be made.")
@@ -59,6 +76,15 @@ class Mission(Deliverable):
 
     class Meta:
         ordering = ["-id"]
+        constraints = [
+            one_of("mission_status_is_known", "status", MissionStatus),
+            one_of("mission_pause_cause_is_known", "pause_cause", PauseCause, or_blank=True),
+            one_of("mission_plan_state_is_known", "plan_state", PlanState),
+            one_of("mission_delivery_state_is_known", "delivery_state", DeliveryState),
+            models.CheckConstraint(
+                condition=Q(pause_cause="") | Q(status="paused"), name="only_a_paused_mission_has_a_cause"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.title} (mission {self.pk})"
@@ -72,7 +98,27 @@ class Mission(Deliverable):
 
     @cached_property
     def definition(self) -> Definition:
-        return Definition.model_validate_json(self.settings)
+        return stored.from_stored(Definition, json.loads(self.settings))
+
+    def store_definition(self, definition: Definition) -> None:
+        """Set the columns that hold the definition. Its cards have rows of their own."""
+        self.settings = stored.to_stored_text(definition, exclude={"cards"})
+        self.wants_pull_request = definition.pull_request
+
+    def load_state(self) -> MissionState:
+        """A copy of what the captain remembers of the whole mission."""
+        return MissionState.parse(self.course)
+
+    def store_state(self, state: MissionState) -> None:
+        """Set the columns that hold the state. The caller saves the row."""
+        self.course = state.model_dump_json()
+        self.plan_state = state.plan
+
+    def set_status(self, status: str, message: str = "", *, pause_cause: str = "") -> None:
+        """Change the status together with what explains it. The caller saves the row."""
+        self.status = status
+        self.status_message = message
+        self.pause_cause = pause_cause
 
     @property
     def is_live(self) -> bool:
@@ -83,10 +129,5 @@ class Mission(Deliverable):
         return self.status in ENDED
 
     @property
-    def was_cancelled(self) -> bool:
-        """As a whole, and so for good."""
-        return self.epoch > 1
-
-    @property
     def awaits_plan_approval(self) -> bool:
-        return self.next_step == "await_longway_approval"
+        return self.plan_state == PlanState.PROPOSED and not self.has_ended

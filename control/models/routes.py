@@ -4,6 +4,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from runs import stored
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
 
@@ -29,13 +30,18 @@ class Route(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @staticmethod
+    def columns(agent: AgentSettings, budget: Budget) -> dict[str, Any]:
+        """The columns that hold a route's agent and budget."""
+        return {"settings": stored.to_stored(agent), "limits": stored.to_stored(budget)}
+
     @cached_property
     def agent(self) -> AgentSettings:
-        return AgentSettings.model_validate(self.settings)
+        return stored.from_stored(AgentSettings, self.settings)
 
     @cached_property
     def budget(self) -> Budget:
-        return Budget.model_validate(self.limits)
+        return stored.from_stored(Budget, self.limits)
 
     @property
     def status(self) -> str:
@@ -44,6 +50,6 @@ class Route(models.Model):
         return "resting" if self.resting_until and self.resting_until > timezone.now() else "up"
 
     def serving(self, role: dict[str, Any]) -> AgentSettings:
-        """With the role's own keys, such as its sandbox, laid over the route's."""
-        env = self.settings.get("env", {}) | role.get("env", {})
-        return AgentSettings.model_validate({**self.settings, **role, "env": env})
+        """The route's agent with a role's own keys, such as its sandbox, laid over it."""
+        env = self.agent.env | role.get("env", {})
+        return stored.restore(AgentSettings, {**dict(self.agent), **role, "env": env})

@@ -1,9 +1,11 @@
 import os
 from datetime import datetime, timedelta
+from typing import TypeAlias
 
 from django.db import models
 from django.utils import timezone
 
+from control.models.constraints import one_of
 from runs.durations import parse_duration
 from runs.errors import PawlError
 
@@ -16,13 +18,16 @@ def lease() -> float:
         raise PawlError(f"PAWL_LEASE: {error}.") from None
 
 
+class WorkerMode(models.TextChoices):
+    OPEN = "open"
+    HOLD = "hold"  # starts nothing
+    DRAIN = "drain"  # starts nothing, and exits when it is idle
+
+
 class Worker(models.Model):
     """A machine that runs attempts."""
 
-    class Mode(models.TextChoices):
-        OPEN = "open"
-        HOLD = "hold"  # starts nothing
-        DRAIN = "drain"  # starts nothing, and exits when it is idle
+    Mode: TypeAlias = WorkerMode
 
     name = models.CharField(max_length=100, unique=True)
     is_built_in = models.BooleanField(default=False, help_text="Part of a server, and so beside its repositories.")
@@ -41,6 +46,7 @@ class Worker(models.Model):
 
     class Meta:
         ordering = ["name"]
+        constraints = [one_of("worker_mode_is_known", "mode", WorkerMode)]
 
     def __str__(self) -> str:
         return self.name

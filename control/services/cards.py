@@ -8,15 +8,15 @@ from django.db.models import Max
 from django.utils import timezone
 
 from control.captain import writing
-from control.captain.progress import MissionState, Progress
 from control.captain.proposals import new_key
 from control.models import Mission, TaskCard, User
 from control.models.cards import ABANDONED, CardState
+from control.models.progress import PlanState, Progress
 from control.services import audit
 from control.services.missions import acting_on, halt
 from runs.card.records.packet import Halt
 from runs.card.settings.definition import MAX_CARDS
-from runs.card.settings.spec import CardSpec, check_graph
+from runs.card.settings.spec import CardError, CardSpec, check_graph
 from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
 from runs.toml_schema import validate_strictly
@@ -29,17 +29,20 @@ _SHAPE = {"pipeline", "lanes", "best_of", "objective", "script", "executor"}
 def holding(card: TaskCard, by: User, action: str, detail: str = "", *, reopens: bool = False) -> Iterator[TaskCard]:
     """The card as it is now, with its mission locked. It is saved afterwards."""
     with acting_on(card.mission_id, by, reopens=reopens) as mission:
-        card = mission.cards.filter(pk=card.pk).first() or _gone()
-        yield card
-        card.save()
-        audit.record(by, f"card.{action}", card, detail)
+        current = mission.cards.filter(pk=card.pk).first()
+        if current is None:
+            raise ConflictError("This card is gone, with the plan that it was part of.")
+        yield current
+        current.save()
+        audit.record(by, f"card.{action}", current, detail)
 
 
 @contextmanager
 def progress_of(card: TaskCard) -> Iterator[Progress]:
-    progress = Progress.model_validate_json(card.progress or "{}")
+    """The card's progress, which is stored on the card afterwards."""
+    progress = card.load_progress()
     yield progress
-    card.progress = progress.model_dump_json(exclude_defaults=True)
+    card.store_progress(progress)
 
 
 def add(mission: Mission, fields: dict[str, Any], *, by: User) -> TaskCard:
@@ -48,24 +51,23 @@ def add(mission: Mission, fields: dict[str, Any], *, by: User) -> TaskCard:
         spec = _checked(mission, {"key": new_key(str(fields.get("title")), keys), **fields})
         if spec.key in keys or len(keys) >= MAX_CARDS:
             raise ConfigError(f"A card's key must be new, and a mission has at most {MAX_CARDS:,} cards.", "key")
-        is_planning = MissionState.model_validate_json(mission.course).plan != "approved"
         card = mission.cards.create(
             **TaskCard.columns(spec),
             position=mission.cards.aggregate(last=Max("position", default=0))["last"] + 1,
-            state=CardState.PROPOSED if is_planning else CardState.WAITING,
+            state=_first_state(mission),
         )
         audit.record(by, "card.added", card)
     return card
 
 
 def edit(card: TaskCard, changes: dict[str, Any], *, by: User) -> None:
-    """Work in hand is stopped and saved, and goes back to its worker: no verdict outlives an edit."""
+    """Change a card. Work in hand is stopped and saved, and goes back to its worker: no verdict outlives an edit."""
     with holding(card, by, "edited", ", ".join(changes)) as card:
         _edit(card, changes)
 
 
 def move(card: TaskCard, position: int, *, by: User) -> None:
-    """Of the cards that are ready, the earlier starts first. `position` counts from 0."""
+    """Put the card at `position`, counted from 0. Of the cards that are ready, the earlier starts first."""
     with holding(card, by, "moved", str(position)) as card:
         others = list(card.mission.cards.exclude(pk=card.pk).only("position", "mission"))
         others.insert(max(position, 0), card)
@@ -78,9 +80,10 @@ def move(card: TaskCard, position: int, *, by: User) -> None:
 def approve(card: TaskCard, changes: dict[str, Any] | None = None, *, by: User) -> None:
     with holding(card, by, "approved") as card:
         _decide(card, CardState.WAITING, by)
-        if MissionState.model_validate_json(card.mission.course).plan != "approved":
+        if card.mission.plan_state != PlanState.APPROVED:
             raise ConflictError(f"{card.key} is part of a plan. Approve the plan as a whole.")
-        _edit(card, changes or {})
+        if changes:
+            _edit(card, changes)
 
 
 def reject(card: TaskCard, reason: str, *, by: User) -> None:
@@ -93,32 +96,42 @@ def cancel(card: TaskCard, *, by: User) -> None:
     with holding(card, by, "cancelled") as card:
         if card.is_settled:
             raise ConflictError(f"{card.key} is {card.state} already.")
-        card.state, card.decided_by, card.decided_at = CardState.CANCELLED, str(by), timezone.now()
+        _set_state(card, CardState.CANCELLED, by)
         card.questions.update(is_open=False)
         _recall(card)
 
 
 def retry(card: TaskCard, *, by: User) -> None:
-    """With all its attempts again, from the work that it has so far."""
+    """Give the card all its attempts again, from the work that it has so far."""
     with holding(card, by, "retried", reopens=True) as card:
         if card.state not in ABANDONED and not card.questions.filter(is_open=True).exists():
             raise ConflictError(f"{card.key} is {card.state}, so there is nothing to retry.")
-        is_planning = MissionState.model_validate_json(card.mission.course).plan != "approved"
-        card.state, card.reason = CardState.PROPOSED if is_planning else CardState.WAITING, ""
-        card.decided_by, card.decided_at = str(by), timezone.now()
+        _set_state(card, _first_state(card.mission), by)
+        card.reason = ""
         card.questions.update(is_open=False)
         _recall(card)
-        if card.progress:
+        if card.has_started:
             with progress_of(card) as progress:
                 progress.forgive()
 
 
+def _first_state(mission: Mission) -> CardState:
+    """The state of a new or retried card. Until the plan is approved, it is part of the plan."""
+    return CardState.WAITING if mission.plan_state == PlanState.APPROVED else CardState.PROPOSED
+
+
 def _decide(card: TaskCard, state: CardState, by: User) -> None:
+    """Approve or reject a card that is still only proposed."""
     if card.state != CardState.PROPOSED:
-        raise ConflictError(
-            f"{card.key} is {card.state} already" + (f", by {card.decided_by}." if card.decided_by else ".")
-        )
-    card.state, card.decided_by, card.decided_at = state, str(by), timezone.now()
+        by_whom = f", by {card.decided_by}" if card.decided_by else ""
+        raise ConflictError(f"{card.key} is {card.state} already{by_whom}.")
+    _set_state(card, state, by)
+
+
+def _set_state(card: TaskCard, state: CardState, by: User) -> None:
+    card.state = state
+    card.decided_by = str(by)
+    card.decided_at = timezone.now()
 
 
 def _edit(card: TaskCard, changes: dict[str, Any]) -> None:
@@ -131,36 +144,33 @@ def _edit(card: TaskCard, changes: dict[str, Any]) -> None:
         raise ConfigError("A card's key can't change, since other cards name it.", "key")
     for name, value in TaskCard.columns(new).items():
         setattr(card, name, value)
-    if not (changed and card.progress):
+    if not (changed and card.has_started):
         return
-    card.questions.filter(**{} if changed & _SHAPE else {"choice": ""}).update(is_open=False)
     if changed & _SHAPE:
+        card.questions.update(is_open=False)
         writing.fence(card.attempts.all(), "its card was given another shape", timezone.now())
-        card.progress = ""
+        card.store_progress(None)
     else:
+        card.questions.filter(choice="").update(is_open=False)
         _recall(card)
 
 
 def _recall(card: TaskCard) -> None:
     """Stop its attempts. The captain keeps their work, and acts on nothing else that they report."""
-    if card.progress:
+    if card.has_started:
         halt(card.attempts.all(), Halt.HOLD)
         with progress_of(card) as progress:
             progress.edited = True
 
 
 def _checked(mission: Mission, fields: dict[str, Any]) -> CardSpec:
+    """Check a card that a person wrote, alone and then against its mission."""
     spec = validate_strictly(CardSpec, fields, "The card")
     needs = {key: needed.split() for key, needed in mission.cards.values_list("key", "needs")}
     try:
         mission.definition.check_card(spec)
         check_graph({**needs, spec.key: spec.needs})
-    except ValueError as error:
-        raise ConfigError(
-            f"{str(error)[0].upper()}{str(error)[1:]}.", "needs" if "role" not in str(error) else ""
-        ) from None
+    except CardError as error:
+        cause = str(error)
+        raise ConfigError(f"{cause[0].upper()}{cause[1:]}.", error.key) from None
     return spec
-
-
-def _gone() -> TaskCard:
-    raise ConflictError("This card is gone, with the plan that it was part of.")

@@ -2,9 +2,9 @@
 
 import re
 
-from control.captain.progress import Progress
 from control.fleet import branches
 from control.models import TaskCard, User
+from control.models.progress import Progress, Stage
 from control.services.cards import holding, progress_of
 from runs.card.records.results import WorkerResult
 from runs.errors import ConfigError, ConflictError
@@ -20,7 +20,7 @@ def claim(card: TaskCard, *, by: User) -> None:
 
 
 def release(card: TaskCard, *, by: User) -> None:
-    """Anyone may, since its claimant may be gone."""
+    """Drop the claim on a card. Anyone may, since its claimant may be gone."""
     with holding(card, by, "released") as card, progress_of(card) as progress:
         if not progress.claimed_by or card.is_settled:
             raise ConflictError(f"{card.key} is not claimed.")
@@ -28,14 +28,15 @@ def release(card: TaskCard, *, by: User) -> None:
 
 
 def report(card: TaskCard, commit: str, result: WorkerResult, *, by: User) -> None:
-    """It then meets the same bounds, gate and auditors as any other work."""
+    """Hand in outside work. It then meets the same bounds, gate and auditors as any other."""
     with holding(card, by, "reported", f"{result.result} {commit}") as card, progress_of(card) as progress:
         _require_open_to(card, progress, by)
         if result.result == "subphase_complete":
             raise ConfigError(
                 "Pawl keeps no parts of outside work. Report the commit when the card is whole.", "result"
             )
-        progress.claimed_by, progress.reported = str(by), result
+        progress.claimed_by = str(by)
+        progress.reported = result
         needs_commit = commit or result.result == "phase_complete"
         progress.reported_commit = _pinned(card, commit.strip()) if needs_commit else None
 
@@ -48,12 +49,14 @@ def run_locally(card: TaskCard, reason: str, *, by: User) -> None:
             raise ConfigError("Say why this card should run locally. The reason is recorded.", "reason")
         if "worker" not in card.mission.definition.roles:
             raise ConflictError("This mission has no [roles.worker] to run it.")
-        progress.runs_locally = card.reason = printable(reason.strip())
-        progress.offered, progress.claimed_by = False, ""
+        card.reason = printable(reason.strip())
+        progress.runs_locally = card.reason
+        progress.offered = False
+        progress.claimed_by = ""
 
 
 def _require_open_to(card: TaskCard, progress: Progress, by: User) -> None:
-    is_over = progress.reported or progress.stage != "work" or card.is_settled
+    is_over = progress.reported or card.stage != Stage.WORK or card.is_settled
     if not progress.offered or is_over or card.questions.filter(is_open=True).exists():
         raise ConflictError(f"{card.key} is not waiting for an outside agent (it is {card.state}).")
     if progress.claimed_by not in ("", str(by)):
@@ -61,6 +64,7 @@ def _require_open_to(card: TaskCard, progress: Progress, by: User) -> None:
 
 
 def _pinned(card: TaskCard, commit: str) -> str:
+    """Find the reported commit, and give it a ref that keeps it. Returns its whole id."""
     mission = card.mission
     repository = branches.repository_of(mission)
     url = mission.remote or remote.url_of(repository, mission.project.remote)

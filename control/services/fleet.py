@@ -36,7 +36,7 @@ class RouteSettings(Table):
 
 
 def set_worker(worker: Worker, given: dict[str, Any], *, by: User) -> None:
-    """It holds from the next start on. What is running is left to finish."""
+    """Change a worker's settings from its next start on. What is running is left to finish."""
     permissions.require_operator(by)
     changes = validate_strictly(WorkerSettings, given, worker.name).model_dump(mode="json", exclude_none=True)
     Worker.objects.filter(pk=worker.pk).update(**changes)
@@ -52,14 +52,13 @@ def forget_worker(worker: Worker, *, by: User) -> None:
 
 
 def save_route(given: dict[str, Any], *, by: User) -> Route:
-    """A route of the same name is replaced, and switched on."""
+    """Add a route, or replace the one of the same name. Either way it is switched on."""
     permissions.require_operator(by)
     wanted = validate_strictly(RouteSettings, given, "The route")
     wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
     columns = {
         **wanted.model_dump(include={"tier", "max_at_once", "starts_per_minute"}),
-        "settings": wanted.agent.model_dump(mode="json", exclude_defaults=True),
-        "limits": wanted.budget.model_dump(exclude_none=True),
+        **Route.columns(wanted.agent, wanted.budget),
     }
     with transaction.atomic():
         route, _ = Route.objects.update_or_create(name=wanted.name, defaults=columns)
@@ -69,12 +68,12 @@ def save_route(given: dict[str, Any], *, by: User) -> Route:
 
 
 def switch_route(route: Route, *, on: bool, by: User) -> None:
-    """Switching it on also ends a rest."""
+    """Switch a route on or off. Switching it on also ends a rest."""
     permissions.require_operator(by)
     reason = "" if on else f"switched off by {by}"
     Route.objects.filter(pk=route.pk).update(enabled=on, resting_until=None, failures=0, reason=reason)
     if on:
-        Question.objects.unanswered().filter(subject=f"route:{route.name}").update(is_open=False)
+        Question.objects.unanswered().filter(route=route.name).update(is_open=False)
     if on != route.enabled or route.resting_until:
         audit.record(by, f"route.switched_{'on' if on else 'off'}", route)
     _wake_missions()

@@ -23,7 +23,8 @@ class Comment(BaseModel):
     text: Words = Field(min_length=1)
 
     def __str__(self) -> str:
-        place = f"{self.path}, {'removed ' * (self.side == 'old')}line {self.line}:"
+        line = "removed line" if self.side == "old" else "line"
+        place = f"{self.path}, {line} {self.line}:"
         return "\n".join(filter(None, (place, self.quote and f"> {self.quote}", self.text)))
 
 
@@ -44,7 +45,7 @@ class Remarks(BaseModel):
 
 
 def comment(attempt: Attempt, remarks: Remarks, *, by: User) -> Review:
-    """On an experiment this becomes guidance."""
+    """Send a review of an attempt to its agent: as rework on a card, or as guidance on an experiment."""
     permissions.require_operator(by)
     if attempt.card:
         return _send_back(attempt.card, attempt.commit, remarks, by, attempt)
@@ -63,10 +64,10 @@ def request_changes(card: TaskCard, commit: str, remarks: Remarks, *, by: User) 
 
 
 def approve(card: TaskCard, commit: str, remarks: Remarks, *, by: User) -> Review:
-    """Only of the commit that waits, which must be the one that was shown."""
+    """Let the commit land. It must be the one that waits, so that what was shown is what lands."""
     permissions.require_operator(by)
     question = changes.awaited_approval(card)
-    if question is None or question.subject != commit:
+    if question is None or question.commit != commit:
         raise ConflictError(f"That change to {card.key} doesn't wait for approval now. Load the card's change again.")
     missions.answer(question, "approve", remarks.words(), by=by)
     return _note(remarks, Review.Effect.APPROVAL, by, card=card, commit=commit)
@@ -88,7 +89,7 @@ def _send_back(card: TaskCard, commit: str, remarks: Remarks, by: User, attempt:
 
 def _interrupt(card: TaskCard, finding: str, by: User) -> None:
     with cards.holding(card, by, "reviewed", finding) as card:
-        if card.is_settled or not card.progress:
+        if card.is_settled or not card.has_started:
             remedy = "Retry it first" if card.state in ABANDONED else "Load it again"
             raise ConflictError(f"{card.key} is {card.state}, with no work in hand to send back. {remedy}.")
         card.questions.filter(choice="").update(is_open=False)

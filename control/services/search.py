@@ -77,10 +77,10 @@ class CardQuery(Query):
     sort: Literal["position", "created", "-created", "title", "-title", "state", "-state"] = "position"
 
     def rows(self) -> QuerySet[TaskCard]:
-        rows = TaskCard.objects.filter(
-            self.equal("mission", "state", "origin"), self.holding("key", "title", "written")
-        )
-        rows = rows.defer("progress").filter(**{} if self.project is None else {"mission__project": self.project})
+        rows = TaskCard.objects.filter(self.equal("mission", "state", "origin"), self.holding("search_text"))
+        rows = rows.defer("progress", "search_text")
+        if self.project is not None:
+            rows = rows.filter(mission__project=self.project)
         return rows if self.sort == "position" else _sorted(rows, self.sort, {"created": "id"})
 
 

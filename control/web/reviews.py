@@ -86,7 +86,10 @@ def comment(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def decide(request: SignedInRequest, pk: int) -> HttpResponse:
-    card, by, posted, commit = card_page.find(pk), request.user, request.POST, request.POST.get("commit", "")
+    card = card_page.find(pk)
+    by = request.user
+    posted = request.POST
+    commit = posted.get("commit", "")
     actions = {
         "approve": lambda: reviews.approve(card, commit, _remarks(posted), by=by),
         "rework": lambda: reviews.request_changes(card, commit, _remarks(posted), by=by),

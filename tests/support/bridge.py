@@ -2,12 +2,9 @@
 
 import json
 
-from django.utils import timezone
-
 from control.daemon.engine import Engine
 from control.fleet import heartbeat
 from control.models import Notice, Question
-from control.notifications import missions as calls
 from control.services import missions, projects
 from runs.card.records.folder import AttemptFolder
 from tests.support.lab import wait_for
@@ -71,8 +68,7 @@ class Bridge:
         return self.settle()
 
     def notices(self):
-        """What a server would have told the team by now."""
-        calls.Calls().tick(timezone.now())
+        """What is in the outbox."""
         return [
             (notice.kind, notice.title.removeprefix(f"{self.mission} ")) for notice in Notice.objects.order_by("id")
         ]

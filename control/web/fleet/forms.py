@@ -58,11 +58,12 @@ class RouteForm(SectionedForm):
 def write_route(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     permissions.require_operator(request.user)
     route = get_object_or_404(Route, pk=pk) if pk is not None else Route()
-    initial = {**vars(route), **route.settings, **route.settings.get("prices", {}), **route.limits}
+    agent = route.agent.model_dump(mode="json")
+    initial = {**vars(route), **agent, **(agent["prices"] or {}), **route.budget.model_dump()}
     form = RouteForm(posted(request), initial=initial)
     form.fields["name"].disabled = pk is not None
     if form.is_valid():
         with refusing(form):
-            fleet.save_route(form.route(route.settings), by=request.user)
+            fleet.save_route(form.route(agent), by=request.user)
             return redirect("fleet")
     return show_form(request, "fleet/route.html", form)

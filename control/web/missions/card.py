@@ -6,7 +6,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.captain.progress import Progress
 from control.models import TaskCard
 from control.models.attempts import BULKY
 from control.services import cards, external_cards
@@ -33,9 +32,9 @@ def card_context(card: TaskCard) -> dict[str, Any]:
     return {
         "card": card,
         "mission": card.mission,
-        "progress": Progress.model_validate_json(card.progress or "{}"),
+        "progress": card.load_progress(),
         "phases": card.mission.definition.phases(card.spec),
-        "needs": card.mission.cards.filter(key__in=card.needs.split()).defer("progress", "written"),
+        "needs": card.mission.cards.filter(key__in=card.needs.split()).defer("progress", "written", "search_text"),
         "spend": card.attempts.all().spend(),
         "attempts": attempts,
         "lanes": [
@@ -55,7 +54,9 @@ def card(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
-    card, by, posted = find(pk), request.user, request.POST
+    card = find(pk)
+    by = request.user
+    posted = request.POST
     actions = {
         "approve": lambda: cards.approve(
             card, {key: posted[key] for key in ("title", "brief") if key in posted}, by=by

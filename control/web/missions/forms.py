@@ -55,7 +55,8 @@ class MissionForm(SectionedForm):
     )
 
     def definition(self) -> str:
-        data, roles = self.cleaned_data, {}
+        data = self.cleaned_data
+        roles = {}
         for role in ("worker", "auditor"):
             preset = {"preset": data[role]} if data[role] else {}
             if agent := preset | command_keys(data[f"{role}_command"]):
@@ -109,6 +110,9 @@ def write_card(request: SignedInRequest, pk: int, *, is_new: bool) -> HttpRespon
     form = CardForm(posted(request), initial=initial or None)
     if form.is_valid():
         with refusing(form):
-            cards.edit(card, form.card(), by=request.user) if card else cards.add(mission, form.card(), by=request.user)
+            if card:
+                cards.edit(card, form.card(), by=request.user)
+            else:
+                cards.add(mission, form.card(), by=request.user)
             return redirect(mission)
     return show_form(request, "cards/form.html", form, card=card, mission=mission)

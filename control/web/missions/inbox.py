@@ -6,10 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.captain.progress import MissionState
-from control.captain.snapshot import QuestionKind
 from control.models import Mission, Question, TaskCard, User
 from control.models.cards import CardState
+from control.models.questions import QuestionKind
 from control.services import cards, missions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
@@ -20,19 +19,21 @@ _PLANS = 10
 
 
 def waiting_count() -> int:
-    plans = Mission.objects.filter(next_step="await_longway_approval")
+    plans = Mission.objects.awaiting_plan_approval()
     return plans.count() + TaskCard.objects.undecided_follow_ups().count() + Question.objects.unanswered().count()
 
 
 def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
     own = {"mission": mission} if mission else {}
-    plans = Mission.objects.filter(next_step="await_longway_approval", **{"pk": mission.pk} if mission else {})
+    plans = Mission.objects.awaiting_plan_approval()
+    if mission:
+        plans = plans.filter(pk=mission.pk)
     bulky = ("mission__source", "mission__settings", "mission__course")
     return {
         "plans": [
             (
                 each,
-                MissionState.model_validate_json(each.course).plan_summary,
+                each.load_state().plan_summary,
                 each.cards.filter(state=CardState.PROPOSED),
             )
             for each in plans.defer("source")[:_PLANS]
@@ -54,7 +55,8 @@ def inbox(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def answer(request: SignedInRequest, pk: int) -> HttpResponse:
-    question, posted = get_object_or_404(Question, pk=pk), request.POST
+    question = get_object_or_404(Question, pk=pk)
+    posted = request.POST
     return perform(
         request, lambda: missions.answer(question, posted.get("choice", ""), posted.get("text", ""), by=request.user)
     )
@@ -63,7 +65,8 @@ def answer(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def several(request: SignedInRequest, action: str) -> HttpResponse:
     def each() -> None:
-        items, refusals = request.POST.getlist("item"), []
+        items = request.POST.getlist("item")
+        refusals = []
         for item in items:
             try:
                 _decide(item, action, request.POST.get("reason", ""), request.user)
@@ -79,13 +82,20 @@ def several(request: SignedInRequest, action: str) -> HttpResponse:
 
 def _decide(item: str, action: str, reason: str, by: User) -> None:
     kind, _, number = item.partition("-")
-    pk, approves = int(number[:18]) if number.isdecimal() else 0, action == "approve"
+    pk = int(number[:18]) if number.isdecimal() else 0
+    approves = action == "approve"
     if kind == "card":
         card = get_object_or_404(TaskCard, pk=pk)
-        cards.approve(card, by=by) if approves else cards.reject(card, reason, by=by)
+        if approves:
+            cards.approve(card, by=by)
+        else:
+            cards.reject(card, reason, by=by)
     elif kind == "plan":
         mission = get_object_or_404(Mission, pk=pk)
-        missions.approve_plan(mission, by=by) if approves else missions.replan(mission, reason, by=by)
+        if approves:
+            missions.approve_plan(mission, by=by)
+        else:
+            missions.replan(mission, reason, by=by)
     else:
         question = get_object_or_404(Question, pk=pk)
         if approves and question.kind == QuestionKind.LANDING:

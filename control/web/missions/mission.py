@@ -8,7 +8,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.captain.progress import MissionState
 from control.models import Attempt, Mission
 from control.models.attempts import BULKY
 from control.models.cards import ABANDONED, CardState
@@ -39,7 +38,7 @@ def find(pk: int) -> Mission:
 
 def mission_context(mission: Mission) -> dict[str, Any]:
     counts = dict(mission.cards.order_by().values_list("state").annotate(Count("pk")))
-    cards = mission.cards.defer("progress")
+    cards = mission.cards.defer("progress", "search_text")
     board = [
         {
             "title": title,
@@ -52,7 +51,7 @@ def mission_context(mission: Mission) -> dict[str, Any]:
     return {
         **inbox_context(mission),
         "mission": mission,
-        "course": MissionState.model_validate_json(mission.course),
+        "mission_state": mission.load_state(),
         "spend": mission.attempts.all().spend(),
         "counts": counts,
         "total": total,
@@ -80,11 +79,11 @@ def mission(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def lists(request: SignedInRequest, pk: int, tab: str) -> HttpResponse:
-    mission, state = find(pk), request.GET.get("state", "")
+    mission = find(pk)
+    state = request.GET.get("state", "")
+    cards = mission.cards.defer("progress", "written", "search_text")
     rows: dict[str, QuerySet[Any]] = {
-        "cards": mission.cards.filter(**{"state": state} if state in CardState.values else {}).defer(
-            "progress", "written"
-        ),
+        "cards": cards.filter(state=state) if state in CardState.values else cards,
         "attempts": mission.attempts.select_related("card")
         .defer(*BULKY, "card__progress", "card__written")
         .order_by("-number"),
@@ -106,7 +105,8 @@ def lists(request: SignedInRequest, pk: int, tab: str) -> HttpResponse:
 
 @require_POST
 def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
-    mission, by = find(pk), request.user
+    mission = find(pk)
+    by = request.user
     actions = {
         "approve-plan": lambda: missions.approve_plan(mission, by=by),
         "replan": lambda: missions.replan(mission, request.POST.get("text", ""), by=by),

@@ -1,6 +1,5 @@
 """Lanes, contests, pipelines, scripts and outside agents."""
 
-import json
 import re
 
 import pytest
@@ -127,7 +126,7 @@ def test_an_outside_agents_commit_meets_the_same_checks(bridge):
     external_cards.run_locally(bridge.card("b"), "Nobody took it.", by=owner)
     lab.git("switch", "-qc", "theirs")
     external_cards.report(bridge.card(), lab.commit({"a.txt": "bad"}), COMPLETE, by=owner)
-    bridge.until(lambda: json.loads(bridge.card().progress).get("attempt") == 2 and "offered" in bridge.card().progress)
+    bridge.until(lambda: (progress := bridge.card().load_progress()).attempt == 2 and progress.offered)
     external_cards.report(bridge.card(), lab.commit({"a.txt": "good"}), COMPLETE, by=owner)
     assert (bridge.settle(), bridge.landed()) == ("completed", {"a.txt": "good", "b.txt": "1"})
     assert bridge.card("b").reason == "Nobody took it."

@@ -1,0 +1,119 @@
+"""Checking a definition against its repository and the fleet, and making the mission's rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.utils import timezone
+
+from control.fleet import jobs
+from control.models import Mission, Project, Route, TaskCard, Worker
+from control.models.progress import MissionState, PlanState
+from runs.card.records.folder import mission_folder
+from runs.card.settings.definition import Definition, parse_definition
+from runs.errors import ConfigError, PawlError
+from runs.experiment.records.folder import Folder
+from runs.files.text import printable
+from runs.git import remote
+from runs.git.contents import whole_files
+from runs.git.repository import Repository
+from runs.home import pawl_home
+
+
+@dataclass(frozen=True)
+class CheckedMission:
+    """A definition that can be carried out here."""
+
+    project: Project
+    repository: Repository
+    text: str
+    definition: Definition
+    base: str  # the commit to start from
+    remote: str  # what carries commits between machines, if anything does
+
+
+def check(project: Project, text: str, source: object) -> CheckedMission:
+    """Refuse a definition that is wrong, or that this repository and fleet can't carry out."""
+    definition = parse_definition(text, source)
+    repository = Repository.containing(Path(project.path))
+    base = repository.head() if definition.base == "HEAD" else repository.resolve(definition.base)
+    if base is None:
+        message = f"{repository.root} has no branch {definition.base!r}. Name one that it has."
+        raise ConfigError(message, "base", source=source)
+    whole_files(repository, base)
+    if pawl_home().is_relative_to(repository.root):
+        raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
+    url = _remote_of_fleet(project, repository)
+    _require_agents(definition, repository, source)
+    return CheckedMission(project, repository, text, definition, base, url)
+
+
+def create(checked: CheckedMission, author: str) -> Mission:
+    """Make the rows of the mission and its cards. The caller has a transaction open, and makes the branch."""
+    definition = checked.definition
+    mission = _row_with_a_free_branch(checked)
+    mission.title = definition.title or definition.goal.partition("\n")[0][:300]
+    mission.source = printable(checked.text)
+    mission.created_by = author
+    mission.remote = checked.remote
+    mission.base_commit = checked.base
+    mission.tip = checked.base
+    mission.wake_at = timezone.now()
+    mission.store_definition(definition)
+    mission.store_state(MissionState(plan=PlanState.APPROVED if definition.cards else PlanState.WANTED))
+    mission.save()
+    TaskCard.objects.bulk_create(
+        TaskCard(mission=mission, position=number, **TaskCard.columns(card))
+        for number, card in enumerate(definition.cards)
+    )
+    return mission
+
+
+def _remote_of_fleet(project: Project, repository: Repository) -> str:
+    """The remote that commits travel through. Empty where all the work is done beside the repository."""
+    if not jobs.is_fleet():
+        return ""
+    url = remote.url_of(repository, project.remote)
+    if not url and Worker.objects.exists() and not Worker.objects.filter(is_built_in=True).exists():
+        raise PawlError(
+            f"{repository.root}: workers get commits through the remote {project.remote!r}, and there is none. "
+            "Add it with `git remote add`."
+        )
+    return url or ""
+
+
+def _require_agents(definition: Definition, repository: Repository, source: object) -> None:
+    caps = definition.limits.whole & definition.limits.each
+    for name, role in definition.roles.items():
+        routes = Route.objects.filter(tier=role.tier or "")
+        if role.tier and not routes:
+            message = f"no route has the tier {role.tier!r}. Add one on the Fleet page."
+            raise ConfigError(message, "roles", source=source, place=f"roles.{name}.tier")
+        for route in routes:
+            route.serving(role.keys_over_a_route()).require_metered(caps, f"{source}: route {route}", "limits")
+        if not jobs.is_fleet():  # there each worker checks for itself
+            role.require_runnable(repository.root, source, f"roles.{name}")
+
+
+def _row_with_a_free_branch(checked: CheckedMission) -> Mission:
+    """Make a mission's row, skipping each number whose branch is somebody else's."""
+    pushed = []
+    if checked.remote:
+        pushed = checked.repository.git("ls-remote", "--heads", "--", checked.remote, "pawl/mission-*").split()
+    while True:
+        mission = Mission.objects.create(project=checked.project)
+        if _may_have_its_branch(mission, checked, pushed):
+            mission_folder(mission.pk).mkdir(parents=True, exist_ok=True)
+            return mission
+        mission.delete()
+
+
+def _may_have_its_branch(mission: Mission, checked: CheckedMission, pushed: list[str]) -> bool:
+    """Whether the branch is neither an experiment's nor that of another installation's mission."""
+    flavor, _, name = mission.branch.partition("/")
+    if Folder(checked.repository.root, name, flavor).path.exists():  # its branch is made only when it first runs
+        return False
+    tip = checked.repository.tip(mission.branch)
+    folder = mission_folder(mission.pk)
+    if tip == checked.base and folder.is_dir() and not any(folder.iterdir()):
+        return True  # an empty folder marks a branch of ours whose row a crash rolled back
+    return not tip and f"refs/heads/{mission.branch}" not in pushed

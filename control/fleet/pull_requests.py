@@ -1,0 +1,150 @@
+"""Pushing a branch and opening its pull request. Pawl does this, never an agent, and never by force."""
+
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db.models import F, QuerySet
+
+from control.installation import CALLER_ENVIRONMENT
+from control.models import Experiment, Mission
+from control.models.cards import CardState
+from control.models.deliverable import DeliveryState
+from control.models.missions import MissionStatus
+from runs.errors import ConflictError, PawlError, explain
+from runs.experiment.results.receipt import make_receipt
+from runs.experiment.results.receipt_text import as_text
+from runs.experiment.results.status import Status
+from runs.files.text import fenced, printable
+from runs.git import remote
+from runs.git.repository import Repository
+from runs.process.secrets import Secrets
+from runs.scoring.scores import format_score
+
+_BODY_CHARS = 60_000
+_GH_TIMEOUT = 120
+
+
+@dataclass(frozen=True)
+class _PullRequest:
+    title: str
+    body: str
+    base: str = ""
+
+
+def due() -> list[Experiment | Mission]:
+    """The runs that asked for a pull request, and whose result has not been tried yet."""
+    missions = _due_missions().select_related("project").defer("source")
+    return [*missions, *_due_experiments().select_related("project")]
+
+
+def deliver_automatically(target: Experiment | Mission) -> None:
+    """Claim the run's result and deliver it, so that each is tried once however many servers there are."""
+    if isinstance(target, Mission):
+        claimed = _due_missions().filter(pk=target.pk).update(delivered=F("tip"))
+    else:
+        claimed = _due_experiments().filter(pk=target.pk).update(delivered=F("best_commit"))
+    if claimed:
+        with suppress(PawlError):  # it is on the run's row, and so on its page
+            push_and_open(target)
+
+
+def push_and_open(target: Experiment | Mission) -> None:
+    """Push the branch, and open a pull request if it has none. How far that got is recorded, even if it raises."""
+    repository = Repository(Path(target.project.path))
+    try:
+        pushed = _push(repository, target)
+    except (PawlError, OSError) as error:
+        words = _record(target, DeliveryState.FAILED, explain(error))
+        raise (ConflictError if isinstance(error, ConflictError) else PawlError)(words) from None
+    try:
+        url = target.pull_request or _open_pull_request(repository, target)
+    except (PawlError, OSError) as error:
+        raise PawlError(_record(target, DeliveryState.PUSHED, f"{pushed}, but {explain(error)}")) from None
+    _record(target, DeliveryState.COMPLETE, f"{pushed}.", pull_request=url)
+
+
+def _due_missions() -> QuerySet[Mission]:
+    return Mission.objects.filter(status=MissionStatus.COMPLETED, wants_pull_request=True).exclude(delivered=F("tip"))
+
+
+def _due_experiments() -> QuerySet[Experiment]:
+    improved = Experiment.objects.filter(status=Status.FINISHED, wants_pull_request=True, best_iter__gt=0)
+    return improved.exclude(delivered=F("best_commit"))
+
+
+def _record(target: Experiment | Mission, state: DeliveryState, words: str, **columns: str) -> str:
+    """Save how the delivery went. Returns the words as they may be shown."""
+    words = printable(Secrets().redact(words))
+    row = type(target).objects.filter(pk=target.pk)
+    row.update(delivery_state=state, delivery=words, revision=F("revision") + 1, **columns)
+    return words
+
+
+def _push(repository: Repository, target: Experiment | Mission) -> str:
+    """Returns what was done, in words."""
+    name = target.project.remote
+    tip = repository.tip(target.branch)
+    if tip is None or tip == target.base_commit:
+        raise ConflictError(f"{target.branch} has no change to deliver yet.")
+    if not remote.url_of(repository, name):
+        raise PawlError(f"{repository.root}: it has no remote {name!r}. Add one with `git remote add`.")
+    remote.push(repository, name, tip, f"refs/heads/{target.branch}")
+    return f"{target.branch} is pushed to {name if '@' not in name else 'the remote'}"
+
+
+def _open_pull_request(repository: Repository, target: Experiment | Mission) -> str:
+    gh = shutil.which("gh", path=CALLER_ENVIRONMENT.get("PATH"))
+    if not gh:
+        raise PawlError(
+            "no pull request is opened, since `gh` is not installed. Install it and try again, or open one yourself."
+        )
+    request = _of_mission(target, repository) if isinstance(target, Mission) else _of_experiment(target)
+    flags = [f"--head={target.branch}", f"--title={request.title}"]
+    if request.base:
+        flags.append(f"--base={request.base}")
+    try:
+        done = subprocess.run(
+            [gh, "pr", "create", *flags, "--body-file", "-"],
+            cwd=repository.root,
+            env={**CALLER_ENVIRONMENT, "GH_PROMPT_DISABLED": "1"},
+            input=Secrets().redact(request.body)[:_BODY_CHARS],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_GH_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise PawlError("`gh` didn't answer. Check the network, then try again.") from None
+    said = done.stdout
+    if "already exists" in done.stderr:  # `gh` has no exit code for this. It fails, and gives that one's address
+        said += done.stderr
+    urls = re.findall(r"https?://\S+", said)
+    if not urls:
+        raise PawlError(f"`gh` opened no pull request: {done.stderr.strip()[-1000:]}\nCorrect that, then try again.")
+    return str(urls[-1])
+
+
+def _of_mission(mission: Mission, repository: Repository) -> _PullRequest:
+    """Describe what has landed. Agents' words are fenced, so that they mention nobody and close no issue."""
+    parts = [mission.definition.goal]
+    results = []
+    for card in mission.cards.filter(state=CardState.DONE).exclude(commit=""):
+        result = card.load_progress().result
+        results.append(result)
+        said = "\n\n".join(filter(None, (card.title, result.body or result.summary if result else "")))
+        parts.append(f"### `{card.key}` ({card.commit[:10]})\n\n{fenced(said)}")
+    parts.append(f"Spent: {mission.attempts.all().spend().words}.")
+    own_title = results[0].title if len(results) == 1 and results[0] else ""
+    base = mission.definition.base
+    title = " ".join((own_title or mission.title).split())[:250]
+    return _PullRequest(title, "\n\n".join(filter(None, parts)), base if repository.tip(base) else "")
+
+
+def _of_experiment(experiment: Experiment) -> _PullRequest:
+    receipt = make_receipt(experiment.folder)
+    change = f"{format_score(receipt.baseline_score)} to {format_score(receipt.best_score)}"
+    return _PullRequest(f"{experiment.name}: score from {change}", fenced(printable(as_text(receipt))))

@@ -1,0 +1,142 @@
+"""What the captain remembers between decisions. It is stored as JSON in `TaskCard.progress` and `Mission.course`."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from django.db import models
+from pydantic import ConfigDict, Field
+
+from runs import stored
+from runs.card.records.packet import End
+from runs.card.records.results import WorkerResult
+from runs.files.documents import Document, Moment
+
+StoredResult = Annotated[WorkerResult | None, stored.AsStored]
+
+
+class Stage(models.TextChoices):
+    """What a card's next attempt is for."""
+
+    PLAN = "plan"  # the plan's own progress is always here
+    WORK = "work"
+    CHOOSE = "choose"  # the best of several tries
+    COMBINE = "combine"  # the work of several lanes
+    REVIEW = "review"
+    APPROVE = "approve"  # by a person
+    LAND = "land"
+
+
+class PlanState(models.TextChoices):
+    WANTED = "wanted"
+    PROPOSED = "proposed"
+    APPROVED = "approved"
+
+
+class LaneStatus(StrEnum):
+    TODO = "todo"
+    RECOVER = "recover"  # its worker was cut off, and an auditor is to read what is left
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+LANE_ENDS = (LaneStatus.COMPLETED, LaneStatus.FAILED, LaneStatus.CANCELLED)
+
+
+class VersionedDocument(Document):
+    """A document that is stored whole, so that a later change of a default doesn't change what a row means."""
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    version: int = stored.VERSION
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read a column's text. An empty one means that nothing has happened yet."""
+        document = cls.model_validate_json(text or "{}")
+        stored.require_known_version(document.version)
+        return document
+
+
+class LaneState(Document):
+    """One lane of the phase in hand. A card without lanes has one, with no id."""
+
+    id: str = ""
+    state: LaneStatus = LaneStatus.TODO
+    commit: str | None = None
+    attempt: int | None = None
+    end: End | None = None
+    summary: str = ""
+    score: float | None = None
+    reason: str = ""  # why it runs again
+    finding: str = ""  # what was wrong the last time
+    result: StoredResult = None
+    crashed: bool = False  # and the card is yet to be charged for it
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in LANE_ENDS
+
+    @property
+    def is_completed(self) -> bool:
+        return self.state == LaneStatus.COMPLETED
+
+
+class Progress(VersionedDocument):
+    """How far one card, or the plan, has got."""
+
+    stage: Stage = Stage.WORK
+    phase: int = 0
+    lanes: list[LaneState] = Field(default=[], alias="strands")
+    commit: str | None = None  # the card's work so far
+    origin: str | None = None  # that work when the latest writing phase began
+
+    attempt: int = 1
+    generation: int = 1
+    charged: int = 0  # attempts that count against `max_attempts`
+    lost: int = 0  # attempts in a row that the machine failed
+    unclear: int = 0  # answers in a row that couldn't be used
+    subphases: int = 0
+    passes: int = 0  # verdicts of DONE on `commit`
+    approved: str | None = None  # the commit that a person approved
+    winner: int | None = None  # the attempt that won the latest `best_of`
+    was_red: bool = False
+    edited: bool = False  # by a person, since its last attempt began
+
+    finding: str = ""  # for the next read-only role
+    summaries: list[str] = []
+    answers: list[str] = []
+    assessed: dict[str, str] = {}
+    allowed: dict[str, str] = {}  # the assessments that a person has approved
+    routes: list[str] = []
+    result: StoredResult = None
+    context: dict[str, Any] = {}
+
+    offered: bool = False  # to an outside agent
+    claimed_by: str = ""
+    reported: StoredResult = None
+    reported_commit: str | None = None
+    runs_locally: str = ""  # the reason
+
+    def forgive(self) -> None:
+        """Give the card all its attempts again."""
+        self.charged = 0
+        self.lost = 0
+        self.unclear = 0
+        self.subphases = 0
+
+
+class MissionState(VersionedDocument):
+    """What belongs to the whole mission, and to no one card."""
+
+    plan: PlanState = PlanState.APPROVED
+    planning: Progress = Field(default_factory=lambda: Progress(stage=Stage.PLAN))
+    plan_summary: str = ""
+    follow_ups: int = 0
+    follow_ups_dropped: int = 0
+    exhausted: int = 0  # cards in a row that have used all their attempts
+    grants: int = 1  # of the budget
+    rests: dict[str, Moment] = {}  # until when, by role, for those that draw no route
+    faults: dict[str, int] = {}  # a provider's failures in a row, by role
+    limited: list[str] = []  # the roles whose last rest was for quota
+    former_tips: list[str] = []
