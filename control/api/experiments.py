@@ -9,6 +9,7 @@ from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, download, given, project_named
 from control.models import Event, Experiment
+from control.models.deliverable import DeliveryState
 from control.services import experiments, receipts
 from control.services.search import Id
 from runs.experiment.records.guidance import Guidance
@@ -54,6 +55,7 @@ class ExperimentOut(SpendOut):
     worker: str
     pull_request: str
     delivery: str
+    delivery_state: DeliveryState
 
     @staticmethod
     def resolve_problems(experiment: Experiment) -> list[str]:

@@ -164,7 +164,12 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
         "pull_request": config.experiment.pull_request,
         "max_iterations": config.iteration.max_iterations,
     }
-    return {"description": config.experiment.description, "direction": config.objective.direction, "settings": settings}
+    return {
+        "description": config.experiment.description,
+        "direction": config.objective.direction,
+        "wants_pull_request": config.experiment.pull_request,
+        "settings": settings,
+    }
 
 
 def _status(folder: Folder, problems: list[str]) -> dict[str, Any]:

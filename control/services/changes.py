@@ -2,10 +2,9 @@
 
 from typing import BinaryIO
 
-from control.captain.progress import Progress
-from control.captain.snapshot import QuestionKind
 from control.fleet import branches
 from control.models import Question, TaskCard
+from control.models.questions import QuestionKind
 from runs.errors import ConflictError
 from runs.files.scratch import scratch_folder
 from runs.git import remote
@@ -20,7 +19,7 @@ def awaited_approval(card: TaskCard) -> Question | None:
 
 def current(card: TaskCard) -> str:
     """The commit that holds the card's work. Empty until a writing phase has ended."""
-    return Progress.model_validate_json(card.progress or "{}").commit or ""
+    return card.load_progress().commit or ""
 
 
 def open_diff(card: TaskCard, commit: str) -> BinaryIO:

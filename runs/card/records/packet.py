@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardObjective
 from runs.files.documents import Document, Moment
 from runs.git.remote import clone_path
+from runs.stored import AsStored
 
 
 class Kind(StrEnum):
@@ -107,7 +108,7 @@ class Packet(Document):
     generation: int = 1
     epoch: int = 1
     lane: str = ""
-    phase: Phase = Field(default_factory=Phase)
+    phase: Annotated[Phase, AsStored] = Field(default_factory=Phase)
 
     repository: str = ""  # empty on a machine that must clone it
     remote: str = ""  # what carries commits between machines
@@ -134,15 +135,15 @@ class Packet(Document):
 
     route: str | None = None
     role: str = ""
-    agent: AgentSettings | None = None
+    agent: Annotated[AgentSettings | None, AsStored] = None
     script: str = ""
-    reported: WorkerResult | None = None  # by an outside agent, of the commit in `work`
+    reported: Annotated[WorkerResult | None, AsStored] = None  # by an outside agent, of the commit in `work`
     budgets: Budgets
     checks: Checks = Checks()
     gated: bool = True
     was_red: bool = False
-    objective: CardObjective | None = None
-    extraction: Weights = Field(default_factory=Weights)
+    objective: Annotated[CardObjective | None, AsStored] = None
+    extraction: Annotated[Weights, AsStored] = Field(default_factory=Weights)
     context: dict[str, Any] = {}
 
     @property

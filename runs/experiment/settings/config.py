@@ -159,13 +159,13 @@ def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda
     data = toml_schema.parse_toml(text, folder.config)
     for key, complaint in toml_schema.unknown_keys(Config, data):
         if folder.is_native:
-            raise ConfigError(f"{folder.config}: {complaint}", key)
+            raise ConfigError(complaint, key, source=folder.config, place="")
         warn(f"{folder.config}: {complaint}")
     if not folder.is_native and isinstance(data.get("objective"), dict):
         data["objective"].setdefault("accept", "better")
     config = toml_schema.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **data}, folder.config)
     if config.holdout.model_fields_set and "command" not in config.holdout.model_fields_set:
-        raise ConfigError(f"{folder.config}: holdout.command: missing. Add it, or remove [holdout].", "holdout.command")
+        raise ConfigError("missing. Add it, or remove [holdout].", "holdout.command", source=folder.config)
     config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")
     if config.experiment.name not in ("", folder.name):
         warn(f"{folder.config}: experiment.name is {config.experiment.name!r}, but the folder's name is what counts.")

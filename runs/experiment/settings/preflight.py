@@ -123,7 +123,7 @@ def _require_hideable(folder: Folder, repository: Repository, config: Config, wa
             cause = "is in git, now or in its history, where an agent can read it. Use data that was never committed"
         else:
             continue
-        raise ConfigError(f"{folder.config}: holdout.hidden_paths: {path} {cause}.", "holdout.hidden_paths")
+        raise ConfigError(f"{path} {cause}.", "holdout.hidden_paths", source=folder.config)
     if (config.holdout.command or config.holdout.hidden_paths) and not config.agent.sandbox:
         warnings.append("Without the sandbox the held-out data is not hidden from the agent. Set agent.sandbox = true.")
 
@@ -137,5 +137,5 @@ def _is_in_git(repository: Repository, path: Path) -> bool:
 def _require_time_left(folder: Folder, config: Config) -> None:
     now = documents.now()
     if config.schedule.end(now) <= now:
-        message = f"{folder.config}: schedule.deadline {config.schedule.deadline!r} is in the past. Set a later one."
-        raise ConfigError(message, "schedule.deadline")
+        message = f"{config.schedule.deadline!r} is in the past. Set a later one."
+        raise ConfigError(message, "schedule.deadline", source=folder.config)
