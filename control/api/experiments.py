@@ -55,7 +55,7 @@ class ExperimentOut(SpendOut):
     worker: str
     pull_request: str
     delivery: str
-    delivery_state: DeliveryState
+    delivery_state: DeliveryState = DeliveryState.UNTRIED
 
     @staticmethod
     def resolve_problems(experiment: Experiment) -> list[str]:
@@ -167,7 +167,8 @@ def verify(request: ApiRequest, pk: int) -> Experiment:
 @router.get("experiments/{int:pk}/patch", url_name="patch")
 def download_patch(request: ApiRequest, pk: int) -> FileResponse:
     """All that was kept, as one diff against the base commit."""
-    folder, file = _get(pk).folder, TemporaryFile()  # noqa: SIM115 - the response closes it
+    folder = _get(pk).folder
+    file = TemporaryFile()  # noqa: SIM115 - the response closes it
     exports.write_patch(folder, file)
     file.seek(0)
     return download(file, f"{folder.name}.patch", "text/x-diff")

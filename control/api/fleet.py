@@ -35,7 +35,7 @@ class RouteOut(Schema):
     tier: str
     status: str = Field(description="up, resting or off")
     agent: dict[str, Any] = Field(description="Without its env, which may hold keys.")
-    budget: dict[str, Any]
+    budget: dict[str, Any] = Field(alias="limits")
     max_at_once: int | None
     starts_per_minute: int | None
     resting_until: datetime | None
@@ -46,7 +46,7 @@ class RouteOut(Schema):
         return route.agent.model_dump(mode="json", exclude={"env"}, exclude_defaults=True)
 
     @staticmethod
-    def resolve_budget(route: Route) -> dict[str, Any]:
+    def resolve_limits(route: Route) -> dict[str, Any]:
         return route.budget.model_dump(exclude_none=True)
 
 
@@ -57,7 +57,7 @@ class SwitchIn(Schema):
 class PullRequestOut(Schema):
     pull_request: str
     delivery: str
-    delivery_state: DeliveryState
+    delivery_state: DeliveryState = DeliveryState.UNTRIED
 
 
 @router.get("workers", response=list[WorkerOut])

@@ -36,7 +36,7 @@ class MissionOut(Schema):
     epoch: int
     pull_request: str
     delivery: str
-    delivery_state: DeliveryState
+    delivery_state: DeliveryState = DeliveryState.UNTRIED
     created_by: str
     created_at: datetime
     ended_at: datetime | None

@@ -62,7 +62,7 @@ def check(name: Name) -> None:
     print(f"Scoring the {what} ({plan.tip[:10]})...", flush=True)
     listener = StopListener(None)
     try:
-        noise, seconds = commands.check(plan, listener, warn)
+        noise, seconds = commands.measure_start(plan, listener, warn)
     except InterruptError:
         raise typer.Exit(128 + (listener.signal or 0)) from None
     except RejectedError as error:
@@ -82,7 +82,8 @@ def _outlook(objective: Objective, noise: Noise, seconds: float) -> list[str]:
     rules = objective.rules(noise.score)
 
     def cost(runs: int) -> str:
-        return f"{runs} run{'s' * (runs > 1)} ({format_duration(runs * seconds)})"
+        noun = "runs" if runs > 1 else "run"
+        return f"{runs} {noun} ({format_duration(runs * seconds)})"
 
     if noise.is_exact:
         return [

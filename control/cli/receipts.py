@@ -8,13 +8,12 @@ import typer
 from control import spool
 from control.cli.arguments import Name, find, warn
 from runs.errors import InterruptError, PawlError
-from runs.experiment import verification
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopListener
-from runs.experiment.results import exports
+from runs.experiment.results import exports, measurement
+from runs.experiment.results.measurement import Measurement
 from runs.experiment.results.receipt import make_receipt
 from runs.experiment.results.receipt_text import as_text, measured
-from runs.experiment.verification import Measurement
 from runs.files.text import printable, table
 
 app = typer.Typer()
@@ -55,11 +54,11 @@ def verify(name: Name) -> None:
 
 
 def _measure(folder: Folder) -> Measurement:
-    inbox = StopListener(None)
-    verification.require_change(folder)
+    stop_listener = StopListener(None)
+    measurement.require_change(folder)
     print("Measuring the baseline against the best...", file=sys.stderr, flush=True)
     try:
-        with verification.take_lock(folder):
-            return verification.measure(folder, inbox.is_urgent, warn)
+        with measurement.take_lock(folder):
+            return measurement.measure(folder, stop_listener.is_urgent, warn)
     except InterruptError:
-        raise typer.Exit(128 + (inbox.signal or 0)) from None
+        raise typer.Exit(128 + (stop_listener.signal or 0)) from None

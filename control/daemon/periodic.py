@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from control.daemon import audit_spool, retention
 from control.daemon.loop import Loop
-from control.fleet import heartbeat
+from control.fleet import heartbeat, pull_requests
+from control.fleet.item_guard import ItemGuard
 from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from control.notifications import sender
-from control.services import pull_requests
 
 _PAUSE_AFTER_FAILURE = 30
 
@@ -21,9 +21,14 @@ def start() -> Callable[[], None]:
     """Start a server's loops, and return the function that stops them."""
     stopped = Event()
     spool_reader = audit_spool.SpoolReader()
+    delivering = ItemGuard(BackgroundTask.OPEN_PULL_REQUEST)
+
+    def open_pull_requests(now: datetime) -> None:
+        delivering.run_each(pull_requests.due(), pull_requests.deliver_automatically)
+
     _every(2, BackgroundTask.NOTIFICATIONS, sender.deliver).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
-    _every(5, BackgroundTask.PULL_REQUESTS, pull_requests.deliver_due).start(stopped)
+    _every(5, BackgroundTask.PULL_REQUESTS, open_pull_requests).start(stopped)
     _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)
     return stopped.set
 

@@ -26,7 +26,8 @@ Make `close_pairs` in pairs.py quicker. Its answers must stay the same, and it m
 def make_repository(parent: Path, preset: str | None = None) -> Path:
     """A new one each time, so that earlier demos keep their results."""
     root = next(path for number in count(1) if not (path := parent / f"close-pairs-{number}").exists())
-    shutil.copytree(assets("demo"), root, ignore=shutil.ignore_patterns("__pycache__", *["scripted_*"] * bool(preset)))
+    left_out = ["__pycache__", "scripted_*"] if preset else ["__pycache__"]
+    shutil.copytree(assets("demo"), root, ignore=shutil.ignore_patterns(*left_out))
     git = Git.at(root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
     git("init", "--quiet", "--initial-branch=main")
     git("add", "--all")

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 from control.installation import CALLER_ENVIRONMENT
 from runs.card.records.folder import AttemptFolder
-from runs.experiment import verification
 from runs.experiment.commands import take_lock
 from runs.experiment.records.folder import Folder
+from runs.experiment.results import measurement
 from runs.experiment.settings.preflight import Options
 from runs.files import lock
 
@@ -35,8 +35,8 @@ def launch_attempt(folder: AttemptFolder) -> None:
 def launch_measurement(folder: Folder) -> None:
     """Start measuring an experiment's baseline against its best."""
     _detach(
-        [verification.__name__, str(folder.root), folder.name, folder.flavor],
-        verification.take_lock(folder),
+        ["runs.experiment.verification", str(folder.root), folder.name, folder.flavor],
+        measurement.take_lock(folder),
         folder.path,
     )
 

@@ -5,9 +5,10 @@ from typing import Any
 from control.fleet import launcher
 from control.models.commands import CommandAction
 from runs.errors import ConflictError
-from runs.experiment import commands, verification
+from runs.experiment import commands
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.guidance import add_guidance
+from runs.experiment.results import measurement
 from runs.experiment.results.status import Status, limit, read_status
 from runs.experiment.settings.config import load_config
 from runs.experiment.settings.preflight import Options, preflight
@@ -34,7 +35,7 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
             add_guidance(folder, arguments["text"], arguments["author"])
         case CommandAction.VERIFY:
             load_config(folder)  # so that the person who asked hears what is wrong with it
-            verification.require_change(folder)
+            measurement.require_change(folder)
             launcher.launch_measurement(folder)
 
 

@@ -26,6 +26,42 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("outcome", ""),
+                    (
+                        "outcome__in",
+                        [
+                            "merged",
+                            "discarded",
+                            "denied",
+                            "noop",
+                            "invalid",
+                            "killed",
+                            "complete",
+                            "partial",
+                            "failed",
+                            "blocked",
+                            "nothing_to_do",
+                            "gate_red",
+                            "base_red",
+                            "conflict",
+                            "retry",
+                            "impossible",
+                            "unclear",
+                            "crashed",
+                            "provider",
+                            "lost",
+                            "stopped",
+                        ],
+                    ),
+                    _connector="OR",
+                ),
+                name="attempt_outcome_is_known",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="command",
             constraint=models.CheckConstraint(
                 condition=models.Q(("action__in", ["start", "pause", "unpause", "stop", "tell", "verify", "write"])),

@@ -129,6 +129,7 @@ class Attempt(Spender):
             models.UniqueConstraint(fields=["mission", "number"], name="one_attempt_per_missions_number"),
             models.UniqueConstraint(fields=["card", "lane"], condition=Q(is_open=True), name="no_lane_runs_twice"),
             belongs_to_one_run("attempt_has_one_run"),
+            one_of("attempt_outcome_is_known", "outcome", [*Outcome, *End], or_blank=True),
             one_of("attempt_halt_is_known", "halt", Halt, or_blank=True),
         ]
         indexes = [

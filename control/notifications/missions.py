@@ -1,10 +1,9 @@
 """What the team is told about a mission. The captain calls each of these in the transaction that makes it true."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterable
 
-from control.models import Mission, Notice, Question, TaskCard, Worker
+from control.models import Mission, Notice, Question, TaskCard
 from control.models.cards import CardState
 from control.models.missions import MissionStatus, PauseCause
 from control.models.questions import QuestionKind
@@ -71,69 +70,3 @@ def _stands_still_unnoticed(mission: Mission) -> bool:
 def _announce(mission: Mission, key: str, kind: Notice.Kind, what: str, body: str) -> None:
     title = f"{mission.title[:120]} (mission {mission.pk}) {what}"
     announce(f"mission:{mission.pk}:{key}", kind, title, body, mission.get_absolute_url())
-
-
-# From here on is the polling that `control.daemon.periodic` still starts. Nothing above uses it.
-
-_STALE = timedelta(days=1)
-Call = tuple[str, str, str, str]  # what makes it new, its kind, the end of its title, and its body
-
-
-class Calls:
-    def __init__(self) -> None:
-        self._revisions: dict[int, int] = {}
-
-    def tick(self, now: datetime) -> None:
-        revisions = dict(Mission.objects.exclude(ended_at__lt=now - _STALE).values_list("pk", "revision"))
-        changed = [pk for pk, revision in revisions.items() if self._revisions.get(pk) != revision]
-        for mission in Mission.objects.defer("source", "settings").in_bulk(changed).values():
-            for key, kind, what, body in _calls(mission):
-                title = f"{mission.title[:120]} (mission {mission.pk}) {what}"
-                announce(f"mission:{mission.pk}:{key}", kind, title, body, mission.get_absolute_url())
-        self._revisions = revisions
-
-
-def short_disks(now: datetime) -> None:
-    """Once a day for each worker, since its free space may hover around the floor."""
-    for worker in Worker.objects.filter(is_short_of_disk=True):
-        if worker.is_up(now):
-            title, body = (
-                f"The worker {worker} is short of disk",
-                f"It has {worker.free_gb:.1f} GB, and starts nothing.",
-            )
-            announce(f"worker:{worker.pk}:disk:{now:%Y-%m-%d}", Notice.Kind.NEEDS_YOU, title, body, "/fleet/")
-
-
-def _calls(mission: Mission) -> list[Call]:
-    if mission.has_ended:
-        kind = Notice.Kind.FAILED if mission.status == MissionStatus.FAILED else Notice.Kind.ENDED
-        what = "is cancelled" if mission.status == MissionStatus.CANCELLED else f"has {mission.status}"
-        landed = f"Cards done: {mission.cards.filter(state='done').count()}, on the branch {mission.branch}."
-        return [(f"{mission.status}:{mission.ended_at}", kind, what, f"{landed}\n{mission.status_message}")]
-    calls = list(_decisions(mission))
-    paused_itself = mission.status == MissionStatus.PAUSED and mission.pause_cause != PauseCause.PERSON
-    if paused_itself or (mission.status == MissionStatus.WAITING and not calls):
-        key = f"{mission.status}:{mission.decisions.count()}"
-        calls.append((key, Notice.Kind.NEEDS_YOU, f"is {mission.status}", mission.status_message))
-    return calls
-
-
-def _decisions(mission: Mission) -> Iterator[Call]:
-    if mission.awaits_plan_approval:
-        key, titles = (
-            f"plan:{mission.attempts.filter(kind='plan').count()}",
-            mission.cards.values_list("title", flat=True),
-        )
-        yield key, Notice.Kind.NEEDS_YOU, "has a plan to approve", join_truncated(list(titles))
-    for question in Question.objects.unanswered().filter(mission=mission):
-        if question.kind == QuestionKind.BUDGET:
-            yield f"question:{question.pk}", Notice.Kind.BUDGET, "has run out of budget", question.text
-        else:
-            yield f"question:{question.pk}", Notice.Kind.NEEDS_YOU, "has a question", question.text
-    proposals = defaultdict(list)  # one message for each attempt, however many it proposes
-    for attempt, title in (
-        TaskCard.objects.undecided_follow_ups().filter(mission=mission).values_list("proposed_by", "title")
-    ):
-        proposals[attempt].append(title)
-    for attempt, proposed in proposals.items():
-        yield f"follow-ups:{attempt}", Notice.Kind.NEEDS_YOU, "has follow-ups to approve", join_truncated(proposed)

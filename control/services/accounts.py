@@ -30,7 +30,8 @@ def add_user(name: str, role: str | None) -> User:
         user.set_unusable_password()
     elif role in (None, user.role) and user.is_active:
         return user
-    user.role, user.is_active = role or user.role, True
+    user.role = role or user.role
+    user.is_active = True
     user.save()
     audit.record(audit.COMMAND_LINE, action, user, str(user.role))
     return user

@@ -26,12 +26,14 @@ def open_diff(card: TaskCard, commit: str) -> BinaryIO:
     """All that `commit`, which must be the card's current one, adds to the mission's branch."""
     if not commit or commit != current(card):
         raise ConflictError(f"That is not the change that {card.key} has now. Load it again.")
-    mission, repository = card.mission, branches.repository_of(card.mission)
+    mission = card.mission
+    repository = branches.repository_of(card.mission)
     if mission.remote:
         remote.fetch(repository, mission.remote, [commit, mission.tip])
     secrets = Secrets(*(role.environment() for role in mission.definition.roles.values()))
     with scratch_folder() as folder:
-        git, path = private_git(repository, folder / "git", folder), folder / "changes.diff"
+        git = private_git(repository, folder / "git", folder)
+        path = folder / "changes.diff"
         change = between(git, git("merge-base", mission.tip, commit), commit)
         change.save_diff(git, path)
         change.redact_diff(git, path, secrets)

@@ -40,7 +40,8 @@ def write(experiment: Experiment, config: str | None, program: str | None, versi
     """Both files or neither. With `version`, only if they are still as they were read."""
     permissions.require_operator(by)
     Experiment.objects.select_for_update().filter(pk=experiment.pk).only("pk").get()  # two people take turns
-    folder, old = experiment.source, read(experiment, by=by)
+    folder = experiment.source
+    old = read(experiment, by=by)
     new = Texts(_cleaned(config, old.config, "config"), _cleaned(program, old.program, "program"))
     if version not in ("", old.version):
         raise ConflictError(f"{folder.path}: the files have changed since you read them, so nothing was saved.")

@@ -54,7 +54,7 @@ def forget_worker(worker: Worker, *, by: User) -> None:
 def save_route(given: dict[str, Any], *, by: User) -> Route:
     """Add a route, or replace the one of the same name. Either way it is switched on."""
     permissions.require_operator(by)
-    wanted = validate_strictly(RouteSettings, given, "The route")
+    wanted = validate_strictly(RouteSettings, _as_input(given), "The route")
     wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
     columns = {
         **wanted.model_dump(include={"tier", "max_at_once", "starts_per_minute"}),
@@ -65,6 +65,14 @@ def save_route(given: dict[str, Any], *, by: User) -> Route:
         audit.record(by, "route.saved", route)
     switch_route(route, on=True, by=by)
     return Route.objects.get(pk=route.pk)
+
+
+def _as_input(given: dict[str, Any]) -> dict[str, Any]:
+    """An agent and a budget may be copied from another route's row, where they are stored with a version."""
+    return {
+        name: {key: value for key, value in table.items() if key != "version"} if isinstance(table, dict) else table
+        for name, table in given.items()
+    }
 
 
 def switch_route(route: Route, *, on: bool, by: User) -> None:

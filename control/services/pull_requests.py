@@ -1,7 +1,5 @@
 """Delivering a run's branch at a person's word."""
 
-from datetime import datetime
-
 from control.fleet import pull_requests
 from control.models import Experiment, Mission, User
 from control.services import audit, permissions
@@ -12,9 +10,3 @@ def deliver(target: Experiment | Mission, *, by: User) -> None:
     permissions.require_operator(by)
     audit.record(by, f"{type(target).__name__.lower()}.delivered", target)
     pull_requests.push_and_open(target)
-
-
-def deliver_due(now: datetime) -> None:
-    """Deliver every run that asked for it in its settings."""
-    for target in pull_requests.due():
-        pull_requests.deliver_automatically(target)

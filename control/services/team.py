@@ -79,7 +79,8 @@ def change(user: User, *, by: User, role: str | None = None, is_active: bool | N
     if not is_active:
         user.set_unusable_password()
         user.tokens.all().delete()
-    user.role, user.is_active = role, is_active
+    user.role = role
+    user.is_active = is_active
     user.save()
     if not user.holds(Role.ADMIN):
         user.invites.all().delete()

@@ -23,7 +23,7 @@ from control.web.steps import steps_of
 from runs.errors import PawlError
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.records.state import Outcome
-from runs.experiment.verification import Measurement
+from runs.experiment.results.measurement import Measurement
 from runs.files import documents
 from runs.scoring.scores import is_placeholder
 

@@ -143,7 +143,8 @@ def other_lines(text: str) -> str:
 @register.simple_tag(takes_context=True)
 def sort_by(context: template.Context, name: str, title: str, classes: str = "", first: str = "-") -> SafeString:
     """A column's heading. It sorts by `name`, descending unless `first` is empty, and the other way the next time."""
-    now, parameters = context["query"].sort, context["request"].GET.copy()
+    now = context["query"].sort
+    parameters = context["request"].GET.copy()
     parameters["sort"] = {name: f"-{name}", f"-{name}": name}.get(now, first + name)
     parameters.pop("page", None)
     order = {name: "ascending", f"-{name}": "descending"}.get(now, "none")
@@ -172,5 +173,6 @@ def clipped(text: object, room: int) -> str:
 @register.simple_tag(takes_context=True)
 def link_to(context: template.Context, name: str) -> SafeString:
     """The attributes of a link that says when it leads to the page in hand."""
-    url, request = reverse(name), context.get("request")
+    url = reverse(name)
+    request = context.get("request")
     return format_html('href="{}" aria-current="page"' if request and request.path == url else 'href="{}"', url)

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from threading import Event, Thread
 from typing import Any
 from uuid import uuid4
@@ -13,14 +13,20 @@ from channels.layers import BaseChannelLayer
 from django.db import connection
 
 from control.daemon.audit_spool import SpoolReader
-from control.fleet import remote_experiments, scheduler
+from control.fleet import pull_requests, remote_experiments, scheduler
 from control.fleet.item_guard import ItemGuard
-from control.models import Attempt, Experiment
+from control.models import Attempt, Experiment, Mission, Worker
 from control.models.failures import BackgroundTask
 from control.models.missions import LIVE
 from control.notifications.experiments import announce_ending
+from control.notifications.missions import announce_status
+from control.notifications.workers import announce_short_disk
 
 logger = logging.getLogger(__name__)
+
+Chores = dict[str, tuple[Callable[[datetime], object], float]]
+CHANNEL_LAYERS = {"default": {"BACKEND": "pawl_compat.adapters.daemon.LatestLayer"}}
+viewers: Counter[object] = Counter()  # sockets no longer count themselves here
 
 
 def repeat(what: str, step: Callable[[], object], pause: float, stopped: Event, *, after_a_fault: float = 1) -> None:
@@ -53,6 +59,28 @@ def deal(now: datetime) -> bool:
 
 def take_in_spool() -> None:
     SpoolReader().take_in()
+
+
+def deliver_due(now: datetime) -> None:
+    for target in pull_requests.due():
+        pull_requests.deliver_automatically(target)
+
+
+def short_disks(now: datetime) -> None:
+    for worker in Worker.objects.filter(is_short_of_disk=True):
+        if worker.is_up(now):
+            announce_short_disk(worker, now)
+
+
+Call = tuple[str, str, str, str]
+
+
+class Calls:
+    """Announces the status of missions whose rows were changed by other means than the captain."""
+
+    def tick(self, now: datetime) -> None:
+        for mission in Mission.objects.exclude(ended_at__lt=now - timedelta(days=1)):
+            announce_status(mission)
 
 
 class Endings:

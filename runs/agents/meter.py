@@ -19,8 +19,10 @@ class Meter:
         self, reader: Reader, prices: Prices | None, caps: Caps, tell: Callable[[Charge], None] | None = None
     ) -> None:
         self.reader = reader
-        self._prices, self._caps = prices, caps
-        self._tell, self._told = tell, Charge()
+        self._prices = prices
+        self._caps = caps
+        self._tell = tell
+        self._told = Charge()
         self._unended = b""
         self._polled = 0.0
         self._lock = Lock()  # output arrives on a thread of its own
@@ -30,7 +32,8 @@ class Meter:
         *lines, self._unended = (self._unended + chunk).split(b"\n")
         lines = [line + b"\n" for line in lines]
         if not chunk or len(self._unended) > _LONGEST_LINE:
-            lines, self._unended = [*lines, self._unended], b""
+            lines = [*lines, self._unended]
+            self._unended = b""
         lines = [line for line in lines if not self.reader.is_noise(line)]
         with self._lock:
             for line in lines:
@@ -55,7 +58,8 @@ class Meter:
 
     def spend(self, *, was_cut: bool, has_failed: bool, stand_in: Charge) -> Spend:
         """Figures that the program never completed are kept only if Pawl itself cut it short."""
-        reader, tokens = self.reader, self.reader.tokens
+        reader = self.reader
+        tokens = self.reader.tokens
         usd, basis = self._cost()
         usage = Usage()
         if tokens and (reader.is_whole or was_cut or not reader.knows_output):
@@ -77,7 +81,8 @@ class Meter:
         )
 
     def _cost(self) -> tuple[float | None, CostBasis]:
-        tokens, usd = self.reader.tokens, self.reader.usd
+        tokens = self.reader.tokens
+        usd = self.reader.usd
         if usd or (usd is not None and not (tokens and tokens.total)):  # $0 for real tokens is a model it can't price
             return usd, "billed"
         return (self._prices.of(tokens), "estimated") if self._prices and tokens else (None, "unknown")

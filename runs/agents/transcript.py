@@ -60,7 +60,8 @@ def _fold(event: AgentEvent, place: str, entries: list[TranscriptEntry], calls: 
     elif isinstance(event, ToolResult):
         if event.id not in calls:
             entries.append(calls.setdefault(event.id, TranscriptEntry(place, "tool", "", "result")))
-        calls[event.id].result, calls[event.id].failed = event.text, event.failed
+        calls[event.id].result = event.text
+        calls[event.id].failed = event.failed
     elif isinstance(event, Message) and event.continues and last and last.kind == "message":
         last.text += event.text
     elif isinstance(event, Raw) and last and last.kind == "raw" and len(last.text) < _BLOCK:

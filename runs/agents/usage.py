@@ -90,7 +90,8 @@ class Spend(Document):
     def cost_words(self) -> str:
         if self.usage.usd is None:
             return "cost unknown"
-        return f"{'at least ' * self.usage_is_partial}{format_usd(self.usage.usd)} {self.cost_basis}"
+        cost = f"{format_usd(self.usage.usd)} {self.cost_basis}"
+        return f"at least {cost}" if self.usage_is_partial else cost
 
     @property
     def words(self) -> str:

@@ -82,7 +82,8 @@ def run_agent(
     variables: Mapping[str, str] = {},
 ) -> AgentRun:
     """What it spent is in agent.json too, also when an interruption is raised."""
-    program, env = agent.program, agent.environment()
+    program = agent.program
+    env = agent.environment()
     usd = allowance.caps.usd
     call = program.invocation(agent.model, usd, read_only=read_only) if agent.preset else Invocation([])
     note = AgentNote(format=agent.speaks, model=agent.model, sandboxed=workspace.is_sandboxed, prices=agent.prices)

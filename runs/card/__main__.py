@@ -27,7 +27,8 @@ def main() -> None:
     parser.add_argument("--lock-fd", type=int, required=True)
     args = parser.parse_args()
     gc.freeze()  # what has been imported lives to the end, and needn't be walked at exit
-    folder, signalled = AttemptFolder(args.folder), Event()
+    folder = AttemptFolder(args.folder)
+    signalled = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: signalled.set())
     with os.fdopen(args.lock_fd, "a+b", buffering=0) as held:

@@ -65,7 +65,7 @@ def stop(folder: Folder, *, now: bool) -> None:
         raise ConflictError(f"{folder.name} is not running (it is {found.status}), so there is nothing to stop.")
 
 
-def check(context: RunContext, stop_listener: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
+def measure_start(context: RunContext, stop_listener: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
     """Measure the code that a run would start from, and say how long a run takes. Leaves the experiment's files."""
     shell = Shell(f"PAWL_RUN_{uuid4().hex}", stop_listener.is_urgent)
     with (

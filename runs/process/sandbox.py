@@ -55,7 +55,7 @@ class Sandbox:
         return [
             "bwrap",
             *_base(),
-            *["--die-with-parent"] * (not linger),
+            *([] if linger else ["--die-with-parent"]),
             *(str(w) for mount in mounts for w in mount),
             "--",
         ]

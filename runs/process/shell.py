@@ -145,7 +145,9 @@ class Shell:
         self._end(lambda child: True)
 
     def _wait(self, pid: int, command: ShellCommand, pumps: list[Pump], stoppable: bool) -> CommandResult:
-        started, watcher, idle = time.monotonic(), command.stop_policy.watcher, command.stop_policy.idle_timeout
+        started = time.monotonic()
+        watcher = command.stop_policy.watcher
+        idle = command.stop_policy.idle_timeout
         while (code := descendants.reap().get(pid)) is None:
             elapsed = time.monotonic() - started
             if stoppable and self.must_stop():

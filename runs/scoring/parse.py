@@ -54,7 +54,8 @@ class Parser(Table):
         try:
             value = float(text)
         except ValueError:
-            hint = " (objective.parse can pick one out)" * (self.kind == "float" and any(map(str.isdigit, text[:2000])))
+            holds_a_number = self.kind == "float" and any(map(str.isdigit, text[:2000]))
+            hint = " (objective.parse can pick one out)" if holds_a_number else ""
             raise NoScoreError(f"{text[:80]!r} is not a number{hint}") from None
         if not math.isfinite(value):
             raise NoScoreError(f"{text[:80]!r} is not a finite number")

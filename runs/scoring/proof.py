@@ -101,7 +101,8 @@ def prove_gain(
         if isinstance(settled, Proof):
             return settled
         noise = settled
-    pairs, finding = Pairs(rules.direction), None
+    pairs = Pairs(rules.direction)
+    finding = None
     with alone():
         while finding is None:
             pairs.add(candidate, incumbent)
@@ -125,7 +126,8 @@ def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
     count = len(pairs)
     if count < 2:
         return None
-    gains, gaps = pairs.gains, [*noise.gaps, *pairs.gaps]
+    gains = pairs.gains
+    gaps = [*noise.gaps, *pairs.gaps]
     usual = Spread.of(gaps, gains)
     excess = [gain - rules.min_gain for gain in gains]
     if count >= min(FEWEST_PAIRS, rules.max_samples) and middle(excess) > 0 and _beats_the_past(pairs, noise):
@@ -151,7 +153,8 @@ def smallest_provable(noise: Noise, rules: Rules) -> float:
 
 def _by_repeating(candidate: Sampler, incumbent: Sampler | None, noise: Noise, rules: Rules) -> Proof | Noise:
     """For a scorer that has always repeated itself. If it stops doing so, what is now known of its noise."""
-    best, samples = noise.scores[-1], [candidate()]
+    best = noise.scores[-1]
+    samples = [candidate()]
     first = single_run(samples[0], best, rules)
     if first.finding is not Finding.GAIN:
         return replace(first, noise=noise)

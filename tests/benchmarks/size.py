@@ -23,11 +23,11 @@ LONG = 10_000
 _FILL = """
 import django, json
 django.setup()
-from control.captain import record
+from control.captain import export
 from control.models import Experiment, Project
 from tests.support import crowd
 print(json.dumps(crowd.addresses(Experiment.objects.get(name="x"), crowd.fill(Project.objects.get()))))
-record.export_missing({})
+export.export_missing({})
 """
 
 

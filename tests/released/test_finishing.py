@@ -100,10 +100,6 @@ def test_only_the_missions_that_asked_for_it_are_pushed(finished):
     pushed = installation.refs(finished.lab, "../remote.git")
     asked = [finished.mission(title) for title in ("delivered", "undelivered", "paused by a person")]
     opened = finished.lab.noted("pull-requests").split()
-    # A variable called pull_request is still taken for the setting. Once it isn't, these three lines go.
-    mistaken = finished.mission("only a variable")["branch"]
-    pushed.pop(f"refs/heads/{mistaken}", None)
-    opened = [flag for flag in opened if flag != f"--head={mistaken}"]
     assert pushed == {f"refs/heads/{mission['branch']}": mission["tip"] for mission in asked}
     assert opened == [f"--head={asked[-1]['branch']}"]  # neither old delivery is made again unasked
     assert asked[-1]["pull_request"] == f"{installation.PULL_REQUEST}{asked[-1]['id']}"

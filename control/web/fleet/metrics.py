@@ -20,7 +20,9 @@ def metrics(request: SignedInRequest) -> HttpResponse:
 
 class _Rows:
     def collect(self) -> Iterator[Any]:
-        workers, busy, ended = list(Worker.objects.all()), scheduler.busy_seats(), Attempt.objects.exclude(outcome="")
+        workers = list(Worker.objects.all())
+        busy = scheduler.busy_seats()
+        ended = Attempt.objects.exclude(outcome="")
         yield _gauge("experiments", "Experiments by status.", ["status"], _counted(Experiment.objects.all(), "status"))
         yield _gauge("missions", "Missions by status.", ["status"], _counted(Mission.objects.all(), "status"))
         yield _gauge("cards", "Cards by state.", ["state"], _counted(TaskCard.objects.all(), "state"))

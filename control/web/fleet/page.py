@@ -16,7 +16,8 @@ from control.web.actions import perform
 
 
 def fleet_context() -> dict[str, Any]:
-    busy, today = scheduler.busy_seats(), Attempt.objects.filter(dealt_at__gt=timezone.now() - timedelta(days=1))
+    busy = scheduler.busy_seats()
+    today = Attempt.objects.filter(dealt_at__gt=timezone.now() - timedelta(days=1))
     routes = [(route, today.filter(route=route.name).exclude(route="")) for route in Route.objects.all()]
     return {
         "workers": [(worker, busy[worker.name]) for worker in Worker.objects.all()],
@@ -32,7 +33,8 @@ def page(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def act_on_worker(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
-    worker, by = get_object_or_404(Worker, pk=pk), request.user
+    worker = get_object_or_404(Worker, pk=pk)
+    by = request.user
     given: dict[str, Any] = {
         key: request.POST[key] for key in ("width", "mode", "floor_gb", "gap") if key in request.POST
     }
@@ -47,7 +49,8 @@ def act_on_worker(request: SignedInRequest, pk: int, action: str) -> HttpRespons
 
 @require_POST
 def act_on_route(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
-    route, by = get_object_or_404(Route, pk=pk), request.user
+    route = get_object_or_404(Route, pk=pk)
+    by = request.user
     actions = {
         "on": lambda: fleet.switch_route(route, on=True, by=by),
         "off": lambda: fleet.switch_route(route, on=False, by=by),

@@ -22,7 +22,8 @@ def set_password(request: SignedInRequest) -> HttpResponse:
     form = _password_form(request, request.POST)
     if form.is_valid():
         with refusing(form):
-            password, current = form.cleaned_data["password"], form.cleaned_data.get("current", "")
+            password = form.cleaned_data["password"]
+            current = form.cleaned_data.get("current", "")
             accounts.change_password(request.user, password, current, came_by_link=came_by_link(request))
             auth.update_session_auth_hash(request, request.user)
             forget_link(request)

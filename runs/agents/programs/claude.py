@@ -43,7 +43,8 @@ class _ClaudeReader(Reader):
         self._replies: dict[str, Tokens] = {}  # each block of a reply repeats the reply's usage
         self._unended: set[str] = set()
         self._latest = ""
-        self._settled, self._settled_usd = Tokens(), 0.0
+        self._settled = Tokens()
+        self._settled_usd = 0.0
         self._error = ""
         self._resets_at: datetime | None = None
 
@@ -91,8 +92,10 @@ class _ClaudeReader(Reader):
 
     def _tally(self, reply: str, tokens: Tokens) -> None:
         self._replies[reply] = tokens
-        self.tokens, self.usd = sum(self._replies.values(), self._settled), None
-        self.is_whole, self.knows_output = False, not self._unended
+        self.tokens = sum(self._replies.values(), self._settled)
+        self.usd = None
+        self.is_whole = False
+        self.knows_output = not self._unended
 
     def _limit(self, info: Any) -> Iterator[AgentEvent]:
         if info["status"] == "rejected" and not info.get("isUsingOverage"):
@@ -118,14 +121,19 @@ class _ClaudeReader(Reader):
         if not models and self._replies:
             return
         if recent is None:
-            self._settled, self._settled_usd = Tokens(), 0.0
+            self._settled = Tokens()
+            self._settled_usd = 0.0
         for model in models:
             read = count(model, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
             self._settled += Tokens(read, count(model, "cacheReadInputTokens"), count(model, "outputTokens"))
             self._settled_usd += amount(model.get("costUSD") or 0)
         if models or not self.has_spoken:
-            self._replies, self._unended = {}, set()
-            self.tokens, self.usd, self.is_whole, self.knows_output = self._settled, self._settled_usd, True, True
+            self._replies = {}
+            self._unended = set()
+            self.tokens = self._settled
+            self.usd = self._settled_usd
+            self.is_whole = True
+            self.knows_output = True
 
 
 def _blocks(content: Any) -> Iterator[AgentEvent]:

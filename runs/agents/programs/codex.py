@@ -55,12 +55,14 @@ class _CodexReader(Reader):
                 yield Problem(text_of(data["error"]["message"]))
             case "turn.completed":
                 self.fault = None
-                self.tokens, self.is_whole = _tokens(data["usage"]), True
+                self.tokens = _tokens(data["usage"])
+                self.is_whole = True
             case kind if kind not in ("turn.started", "item.updated"):
                 raise LookupError
 
     def _item(self, item: Any, *, ended: bool) -> Iterator[AgentEvent]:
-        kind, call = str(item["type"]), str(item.get("id"))
+        kind = str(item["type"])
+        call = str(item.get("id"))
         if kind in ("agent_message", "error"):
             if ended:
                 yield Problem(text_of(item["message"])) if kind == "error" else Message(text_of(item["text"]))

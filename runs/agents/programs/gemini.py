@@ -41,7 +41,8 @@ class _GeminiReader(Reader):
     _is_speaking = False
 
     def events(self, data: Any) -> Iterator[AgentEvent]:
-        was_speaking, self._is_speaking = self._is_speaking, False
+        was_speaking = self._is_speaking
+        self._is_speaking = False
         match data["type"]:
             case "message" if data["role"] == "assistant":
                 self._is_speaking = bool(data.get("delta"))
@@ -67,7 +68,8 @@ class _GeminiReader(Reader):
         if stats := data.get("stats"):
             read = count(stats, "input_tokens")
             written = max(count(stats, "total_tokens") - read, count(stats, "output_tokens"))  # reasoning included
-            self.tokens, self.is_whole = Tokens(read, count(stats, "cached"), written), True
+            self.tokens = Tokens(read, count(stats, "cached"), written)
+            self.is_whole = True
 
     def exited(self, code: int | None, stderr: str) -> None:
         if self.fault:

@@ -39,7 +39,8 @@ class _OpencodeReader(Reader):
             case "text":
                 yield Message(text_of(part["text"]))
             case "tool_use":
-                call, state = str(part["callID"]), part["state"]
+                call = str(part["callID"])
+                state = part["state"]
                 yield ToolCall(call, str(part["tool"]), state.get("input"))
                 yield ToolResult(call, text_of(state.get("output") or state.get("error")), state["status"] == "error")
             case "step_start":
@@ -52,10 +53,12 @@ class _OpencodeReader(Reader):
                 raise LookupError
 
     def _step(self, part: Any) -> None:
-        tokens, cache = part["tokens"], part["tokens"].get("cache") or {}
+        tokens = part["tokens"]
+        cache = part["tokens"].get("cache") or {}
         read = count(tokens, "input") + count(cache, "read", "write")
         step = Tokens(read, count(cache, "read"), count(tokens, "output", "reasoning"))
-        self.tokens, self.usd = step + (self.tokens or Tokens()), amount(part.get("cost") or 0) + (self.usd or 0)
+        self.tokens = step + (self.tokens or Tokens())
+        self.usd = amount(part.get("cost") or 0) + (self.usd or 0)
         self.is_whole = True
         if part.get("reason") == "stop":
             self.fault = None

@@ -46,7 +46,8 @@ class Context(Document):
     variables: dict[str, Any] = {}
 
     def enter(self, state: ContextState, reason: str) -> None:
-        self.state, self.updated_at = state, now()
+        self.state = state
+        self.updated_at = now()
         self.history = [*self.history[1 - _REMEMBERED :], Transition(state=state, pid=os.getpid(), reason=reason[:300])]
 
 

@@ -106,10 +106,13 @@ class Finder(Generic[A]):
     """Looks for one kind of answer in what an attempt's agent left."""
 
     def __init__(self, kind: type[A], logs: Path, key: str, phase: str, redact: Callable[[str], str]) -> None:
-        self._kind, self._address, self._redact = kind, {"item_id": key, "phase": phase}, redact
+        self._kind = kind
+        self._address = {"item_id": key, "phase": phase}
+        self._redact = redact
         self._prompt_file = logs / "prompt.md"
         prompt = self._prompt_file.read_text(encoding="utf-8") if self._prompt_file.exists() else ""
-        path, note = logs / "agent.stdout", AgentNote.beside(logs)
+        path = logs / "agent.stdout"
+        note = AgentNote.beside(logs)
         log = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
         reader = note.reader() if note and note.format else None
         log = log if reader else without_echo(log, prompt)

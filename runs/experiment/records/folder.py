@@ -9,6 +9,8 @@ from runs.errors import ConfigError, PawlError
 from runs.home import FLAVORS, pawl_home, short_name
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
+# In any case, since some file systems keep pawl/Mission-1 and pawl/mission-1 in one file.
+_MISSIONS_BRANCH = re.compile(r"pawl/mission-[0-9]+", re.IGNORECASE)
 _GITIGNORE = (
     "# Only config.toml and program.md are for committing.\n/.gitignore\n/*/*\n!/*/config.toml\n!/*/program.md\n"
 )
@@ -137,6 +139,15 @@ class Folder:
 
     def highest_round(self) -> int:
         return self._highest(r"round-([0-9]+)\.json")
+
+    def require_own_branch(self) -> None:
+        """Refuse a name whose branch could be a mission's."""
+        if _MISSIONS_BRANCH.fullmatch(self.branch):
+            raise ConfigError(
+                f"{self.name!r} can't name an experiment, since the branch {self.branch} is kept for a mission. "
+                "Choose another name.",
+                "name",
+            )
 
     def hide_from_git(self) -> None:
         path = self.path.parent / ".gitignore"

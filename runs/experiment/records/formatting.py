@@ -30,9 +30,12 @@ def amount_words(amount: float, noise: Noise) -> str:
 def proof_words(proof: Proof, best: float, rules: Rules) -> str:
     """A noisy candidate is told against the incumbent's runs beside it, since the recorded best may have drifted."""
     if not proof.rival_samples:
-        new, old, runs = format_score(proof.score), format_score(best), ""
+        new = format_score(proof.score)
+        old = format_score(best)
+        runs = ""
     else:
-        new, old = f"{proof.score:.6g}", f"{middle(proof.rival_samples):.6g}"
+        new = f"{proof.score:.6g}"
+        old = f"{middle(proof.rival_samples):.6g}"
         runs = f" (a gain of {interval_words(proof.gain)}, from {len(proof.samples)} pairs of runs)"
     return {
         Finding.GAIN: f"improved from {old} to {new}",

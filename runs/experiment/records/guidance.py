@@ -31,7 +31,8 @@ class Guidance(Document):
 
 def read_guidance(folder: Folder) -> tuple[list[Guidance], list[str]]:
     """The entries, and a warning for each line that isn't one."""
-    entries, warnings = [], []
+    entries = []
+    warnings = []
     lines = folder.guidance.read_bytes().splitlines() if folder.guidance.exists() else []
     for number, line in enumerate(lines, 1):
         try:

@@ -34,7 +34,9 @@ class Round(Document):
         """Note how a lane ended. The last one closes the round."""
         for lane in self.lanes:
             if lane.iter == record.iter:
-                lane.outcome, lane.score, lane.commit = record.outcome, record.score, record.commit
+                lane.outcome = record.outcome
+                lane.score = record.score
+                lane.commit = record.commit
                 lane.notes = record.notes.partition("\n")[0]
         ended = [lane.outcome for lane in self.lanes if lane.outcome]
         self.failed = ended.count(Outcome.INVALID) + ended.count(Outcome.DENIED)
@@ -42,7 +44,8 @@ class Round(Document):
         self.completed = len(ended) - self.failed - self.cancelled
         if len(ended) == len(self.lanes):
             kept = [str(lane.iter) for lane in self.lanes if lane.outcome is Outcome.MERGED]
-            which = f" (iteration{'s' * (len(kept) > 1)} {', '.join(kept)})" if kept else ""
+            noun = "iterations" if len(kept) > 1 else "iteration"
+            which = f" ({noun} {', '.join(kept)})" if kept else ""
             self.summary = f"Round {self.round} kept {len(kept) or 'none'} of {len(ended)}{which}."
             self.collapsed_at = documents.now()
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Evidence, Record
-from runs.experiment.verification import commits_to_compare, require_state
+from runs.experiment.results.measurement import commits_to_compare, require_state
 from runs.files import journal
 from runs.files.scratch import scratch_folder
 from runs.files.text import printable
@@ -33,7 +33,8 @@ def attempts_csv(folder: Folder) -> str:
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)
     for record in sorted((record for record, _ in journal.read(folder.journal, Record)), key=lambda each: each.iter):
-        plain, evidence = record.model_dump(mode="json"), record.evidence or Evidence()
+        plain = record.model_dump(mode="json")
+        evidence = record.evidence or Evidence()
         gain = evidence.gain
         cells = [
             *(plain.get(name) for name in _OF_RECORD),

@@ -8,8 +8,8 @@ from runs.experiment.judging.baseline import BaselineFile
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import gain_words, interval_words
 from runs.experiment.records.state import Outcome, Record
+from runs.experiment.results.measurement import Measurement, commits_to_compare, require_state
 from runs.experiment.settings.config import load_config
-from runs.experiment.verification import Measurement, commits_to_compare, require_state
 from runs.files import documents, journal
 from runs.files.documents import Document, Moment
 from runs.scoring.estimates import Interval
@@ -79,7 +79,8 @@ class Receipt(Document):
 
 
 def make_receipt(folder: Folder) -> Receipt:
-    config, state = load_config(folder), require_state(folder)
+    config = load_config(folder)
+    state = require_state(folder)
     objective = config.objective
     records = [record for record, _ in journal.read(folder.journal, Record)]
     base, best = commits_to_compare(folder, state)
@@ -144,7 +145,8 @@ def _kept(records: list[Record], before: float | None, direction: Direction) -> 
 
 
 def _busy_seconds(records: list[Record]) -> float:
-    total, until = 0.0, None
+    total = 0.0
+    until = None
     for start, end in sorted((record.started_at, record.ended_at) for record in records):
         total += max((end - max(start, until or start)).total_seconds(), 0)
         until = max(end, until or end)

@@ -1,8 +1,8 @@
 """The receipt as plain text, for a terminal or a pull request."""
 
 from runs.durations import format_duration
+from runs.experiment.results.measurement import Measurement
 from runs.experiment.results.receipt import Receipt
-from runs.experiment.verification import Measurement
 from runs.files.text import table
 from runs.scoring.scores import format_score
 
@@ -32,7 +32,9 @@ def as_text(receipt: Receipt) -> str:
         for kept in receipt.kept
     )
     rows["scorer"] = receipt.scorer
-    rows["hash"] = receipt.scorer_hash + " (changed since the run)" * receipt.scorer_changed
+    rows["hash"] = receipt.scorer_hash
+    if receipt.scorer_changed:
+        rows["hash"] += " (changed since the run)"
     rows["gate"] = receipt.gate
     rows["holdout"] = receipt.holdout_words
     rows["attempts"] = receipt.attempts_words

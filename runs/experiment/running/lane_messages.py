@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from runs.attempt.events import Step
 from runs.experiment.records.folder import Folder
@@ -21,6 +21,7 @@ from runs.experiment.settings.preflight import RunContext
 from runs.files.documents import D, Document
 from runs.git.repository import Repository
 from runs.git.slots import Slot
+from runs.stored import AsStored
 
 
 class LaneJob(Document):
@@ -28,7 +29,7 @@ class LaneJob(Document):
 
     version: int = 1
     folder: Folder
-    config: Config
+    config: Annotated[Config, AsStored]
     protected: list[str]
     state: State
     number: int

@@ -51,7 +51,8 @@ def _bullet(text: str) -> str:
 
 
 def _task(task: Assignment, budget: float) -> str:
-    config, state = task.context.config, task.context.state
+    config = task.context.config
+    state = task.context.state
     better = "lower" if config.objective.direction == "min" else "higher"
     parts = [
         f"This is iteration {task.number}, and you have {format_duration(budget)}. "

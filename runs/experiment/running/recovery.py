@@ -57,7 +57,8 @@ def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Pat
 
 def settle(repository: Repository, writer: RunWriter, tip: str) -> None:
     """Give each iteration that was in progress its one record: the one in hand first, then a round's other lanes."""
-    folder, round_ = writer.folder, Round.latest(writer.folder)
+    folder = writer.folder
+    round_ = Round.latest(writer.folder)
     if round_ is None or round_.collapsed_at:
         _settle_one(repository, writer, tip, None)
         return
@@ -74,7 +75,8 @@ def settle(repository: Repository, writer: RunWriter, tip: str) -> None:
 
 
 def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_number: int | None) -> None:
-    state, folder = writer.state, writer.folder
+    state = writer.state
+    folder = writer.folder
     number = state.iter_in_progress
     if number is None:
         return
@@ -99,7 +101,9 @@ def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_numbe
     )
     score = score_in_subject(folder, number, repository.subject(tip)) if tip != state.base_commit else None
     if score is not None:
-        record.outcome, record.commit, record.samples = Outcome.MERGED, tip, [score]
+        record.outcome = Outcome.MERGED
+        record.commit = tip
+        record.samples = [score]
         record.score = record.best_so_far = score
         record.notes = "landed just before the runner died; recovered from the branch"
     writer.record(record)

@@ -53,6 +53,7 @@ def preflight(folder: Folder, options: Options) -> RunContext:
     # A run that never got past its baseline has made no branch, so it starts over from the corrected code.
     if state is None or not (tip or state.iterations_completed or state.iter_in_progress):
         if tip:
+            folder.require_own_branch()
             warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from HEAD.")
         state = _first_state(folder, config, tip or repository.head())
         require_committed(repository, config.holdout.hidden(folder.root), options, warnings)

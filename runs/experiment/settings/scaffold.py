@@ -1,14 +1,9 @@
 """Making a new experiment's folder."""
 
-import re
-
-from runs.errors import ConfigError, ConflictError
+from runs.errors import ConflictError
 from runs.experiment.records.folder import Folder
 from runs.files.atomic import write_atomic
 from runs.home import FLAVORS
-
-# In any case, since some file systems keep pawl/Mission-1 and pawl/mission-1 in one file.
-_MISSIONS_BRANCH = re.compile(r"pawl/mission-[0-9]+", re.IGNORECASE)
 
 _CONFIG = """\
 # `pawl llms` prints every key. `pawl check {name}` tries this file without running an agent.
@@ -67,12 +62,7 @@ def starter(name: str, *, preset: str | None = None, sandbox: bool = False) -> t
 
 def create(folder: Folder, config: str, program: str) -> None:
     """Write a new experiment's two files, if its name is free."""
-    if _MISSIONS_BRANCH.fullmatch(folder.branch):
-        raise ConfigError(
-            f"{folder.name!r} can't name an experiment, since the branch {folder.branch} is kept for a mission. "
-            "Choose another name.",
-            "name",
-        )
+    folder.require_own_branch()
     for flavor in FLAVORS:
         if (taken := Folder(folder.root, folder.name, flavor).path).exists():
             raise ConflictError(f"{taken}: this experiment exists already. Choose another name.")

@@ -120,6 +120,14 @@ def test_a_new_experiment_cannot_take_the_name_of_a_missions_branch(bridge):
     assert not (bridge.lab.repo / ".pawl/mission-1").exists()
 
 
+def test_an_experiment_made_by_hand_does_not_take_over_a_missions_branch(bridge):
+    bridge.submit()
+    bridge.lab.experiment(name=f"mission-{bridge.mission.pk}")
+    refused = bridge.lab.pawl("run", bridge.lab.folder.name, code=1)
+    assert f"{bridge.mission.branch} is kept for a mission" in refused.stderr
+    assert bridge.landed() == {}
+
+
 def test_a_mission_skips_the_number_of_an_older_experiment_which_still_runs(bridge):
     submit_for_outsiders(bridge)
     taken = bridge.mission.pk + 1

@@ -8,7 +8,6 @@ from django.utils import timezone
 from control.daemon.engine import Engine
 from control.daemon.retention import sweep_if_due
 from control.models import Artifact, Attempt, Notice, Question
-from control.notifications import missions as calls
 from control.services import cards, missions, projects, retention
 from control.services.rebuild import rebuild
 from runs.card.records.folder import mission_folder
@@ -35,18 +34,16 @@ def test_a_mission_calls_once_for_each_need_and_is_swept_only_after_its_end(lab,
     mission = missions.submit(
         projects.register(str(lab.repo), by=owner), DEFINITION.replace("AGENT", str(script)), by=owner
     )
-    engine, watcher = Engine(), calls.Calls()
+    engine = Engine()
     engine.stopped.set()  # or its beat would reach for the test's database from another thread
 
     def told_when(status):
         def reached():
             engine.tick()
-            watcher.tick(timezone.now())
             mission.refresh_from_db()
             return mission.status == status and not mission.attempts.filter(is_tended=True)
 
         wait_for(reached)
-        calls.Calls().tick(timezone.now())  # another process
         return [(n.kind, n.title.removeprefix(f"{mission} ")) for n in Notice.objects.order_by("id")]
 
     def left_after(days):

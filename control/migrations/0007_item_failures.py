@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("control", "0003_mission_events"),
+        ("control", "0006_constrain_typed_state"),
     ]
 
     operations = [
