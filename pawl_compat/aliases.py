@@ -85,7 +85,7 @@ ALIASES = {
     "control.services.retention:Swept": "control.fleet.leftovers:Swept",
     "control.services.retention:WorkerSweeper": "control.daemon.retention:WorkerSweeper",
     "control.services.retention:sweep_if_due": "control.daemon.retention:sweep_if_due",
-    "control.settings:CHANNEL_LAYERS": "pawl_compat.adapters.daemon:CHANNEL_LAYERS",
+    "control.settings:CHANNEL_LAYERS": "pawl_compat.adapters.settings:CHANNEL_LAYERS",
     "control.spool:Entry": "control.spool:SpoolEntry",
     "control.web.access:Request": "control.web.access:SignedInRequest",
     "control.web.finding": "control.web.search",

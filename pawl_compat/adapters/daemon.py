@@ -25,7 +25,6 @@ from control.notifications.workers import announce_short_disk
 logger = logging.getLogger(__name__)
 
 Chores = dict[str, tuple[Callable[[datetime], object], float]]
-CHANNEL_LAYERS = {"default": {"BACKEND": "pawl_compat.adapters.daemon.LatestLayer"}}
 viewers: Counter[object] = Counter()  # sockets no longer count themselves here
 
 
