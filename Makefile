@@ -22,7 +22,7 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses=3 -m "not slow" $(ARGS)
 
-# The exhaustive tests, which would take `make test` past five minutes.
+# The exhaustive tests, which would take `make test` past three minutes.
 test-slow: install
 	$(BIN)/pytest --numprocesses=3 -m slow $(ARGS)
 

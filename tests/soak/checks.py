@@ -8,11 +8,12 @@ from contextlib import closing
 _MIRRORED = ("experiment", "event", "attempt", "fanin")
 _BOOKKEEPING = {"id", "revision", "cursors", "fan_in_id"}
 _FORGET = """
-DELETE FROM control_event;
+DELETE FROM control_event WHERE mission_id IS NULL
+    OR iter IN (SELECT number FROM control_attempt WHERE report NOT LIKE '%keeps dying%');
 DELETE FROM control_attempt WHERE experiment_id IS NOT NULL;
 DELETE FROM control_fanin WHERE experiment_id IS NOT NULL;
 UPDATE control_experiment SET best_score = NULL, iterations_completed = 0, status = 'new';
-UPDATE control_attempt SET steps = '[]', step = '', context = '{}' WHERE report NOT LIKE '%keeps dying%';
+UPDATE control_attempt SET step = '', context = '{}' WHERE report NOT LIKE '%keeps dying%';
 """
 
 
@@ -148,12 +149,20 @@ def everything_else(rig, witness):
 
 def _mirrored(rig):
     return {
-        (table, row.get("number") or row.get("seq") or 0, name, str(value))
+        (table, str(row.get("number") or row.get("seq") or 0), name, str(value))
         for table in _MIRRORED
-        for row in rig.rows(table)
+        for row in (_events(rig) if table == "event" else rig.rows(table))
         for name, value in row.items()
         if name not in _BOOKKEEPING
     }
+
+
+def _events(rig):
+    """A mission numbers its events as they come in, so they are known here by their place in their own attempt."""
+    seen = Counter()
+    for row in sorted(rig.rows("event"), key=lambda row: row["seq"]):
+        seen[row["iter"]] += 1
+        yield row | {"seq": (row["iter"], seen[row["iter"]])} if row["mission_id"] else row
 
 
 def _branches(rig):

@@ -1,6 +1,6 @@
 """Committing the part of a worker's change that the card allows."""
 
-from runs.attempt.path_rules import PathRules, Violation
+from runs.attempt.path_rules import PathRule, PathRules, Violation
 from runs.card.records.packet import End, Report
 from runs.card.running.session import AttemptSession
 from runs.git.candidate import Candidate
@@ -40,7 +40,10 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
 
 def describe(violations: list[Violation]) -> str:
     """What a change should have left alone, for its worker and for people."""
-    return "it changed " + ", and ".join(violation.describe("its paths") for violation in violations)
+    words = "it changed " + ", and ".join(violation.describe("its paths") for violation in violations)
+    if any(violation.rule is PathRule.PROTECTED for violation in violations):
+        words += " (if the card is meant to change that, a person can name it in the card's paths)"
+    return words
 
 
 def _adds_to_earlier_phases(session: AttemptSession, commit: str) -> bool:

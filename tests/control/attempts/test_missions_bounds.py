@@ -102,7 +102,7 @@ def test_a_card_that_runs_alone_may_spend_all_that_is_left(bridge):
     heartbeat.join(None, is_built_in=True)
     cards = ["a", card("b", needs=["a"])]
     bridge.submit({"command": "true", "format": "opencode"}, cards=cards, limits={"tokens": 800})
-    scheduler.deal(timezone.now())
+    scheduler.assign_queued(timezone.now())
     assert allowances() == [800]
 
 
@@ -110,7 +110,7 @@ def test_lanes_and_cards_share_a_missions_budget(bridge):
     heartbeat.join(None, is_built_in=True)
     cards = [card("a", best_of=3), "b", "c"]
     bridge.submit({"command": "true", "format": "opencode"}, cards=cards, limits={"tokens": 800})
-    scheduler.deal(timezone.now())
+    scheduler.assign_queued(timezone.now())
     assert allowances() == [200] * 4
 
 
@@ -119,9 +119,9 @@ def test_missions_share_a_routes_budget(bridge):
     add_route(bridge, "true", {"format": "opencode"}, budget={"tokens": 800})
     bridge.submit({"tier": "t"}, cards="ab")
     bridge.submit({"tier": "t"}, cards="ab")
-    scheduler.deal(timezone.now())
+    scheduler.assign_queued(timezone.now())
     bridge.submit({"tier": "t"})
-    scheduler.deal(timezone.now())
+    scheduler.assign_queued(timezone.now())
     assert allowances() == [200] * 4
 
 

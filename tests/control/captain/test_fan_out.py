@@ -50,7 +50,7 @@ def test_a_failed_lane_is_reworked_alone_and_one_that_is_not_required_is_not_wai
 
 
 def test_the_objective_picks_the_best_try_of_those_that_pass(bridge, client):
-    best = card("a", best_of=3, objective={"command": "cat value.txt", "direction": "min"})
+    best = card("a", best_of=3, paths=["value.txt"], objective={"command": "cat value.txt", "direction": "min"})
     reports = says(result="phase_complete", summary="I am LANE.", follow_ups=["After LANE"])
     worker = f"echo $PAWL_LANE > value.txt; {reports}; sed -i s/LANE/$PAWL_LANE/g $PAWL_RESULT_FILE"
     assert bridge.run(worker, cards=[best], gate="! grep -qx 1 value.txt") == "waiting"

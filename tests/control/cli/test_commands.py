@@ -13,6 +13,8 @@ import pytest
 from runs.attempt.events import Step
 from tests.support.lab import LOWER, is_alive
 
+pytestmark = pytest.mark.slow
+
 WAIT = f"echo $$ > $OUT/agent-{{iter}}; until test -e $OUT/go; do sleep .02; done; {LOWER}"
 
 

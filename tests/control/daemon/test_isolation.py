@@ -120,6 +120,7 @@ def test_the_agent_of_a_poisoned_experiment_is_ended_when_its_runner_dies(lab, r
     wait_for(lambda: not is_alive(agent))
 
 
+@pytest.mark.slow
 def test_a_server_starts_on_a_repository_with_a_poisoned_experiment(lab, serve):
     path = add_folders(lab)
 

@@ -9,6 +9,8 @@ from websockets.sync.client import connect
 
 from tests.support.lab import LOWER, is_alive, wait_for
 
+pytestmark = pytest.mark.slow
+
 GATED = f"echo $$ > $OUT/agent-{{iter}}; echo 'at work'; until test -e $OUT/go-{{iter}}; do sleep .02; done; {LOWER}"
 
 
@@ -97,7 +99,6 @@ def test_a_second_server_on_one_home_is_refused(lab, serve):
     assert server.url in lab.pawl("serve", "--port", "0", code=1).stderr
 
 
-@pytest.mark.slow
 def test_the_demo_measures_gains_and_refuses_the_rest(lab, serve):
     lab.env["PAWL_DEMO_PAUSE"] = "0"
     server = serve("demo")

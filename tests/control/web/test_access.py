@@ -78,6 +78,7 @@ def test_another_host_site_or_port_is_refused(server, visitor):
         assert not opens(server, path, origin=server.url, Cookie=cookie)
 
 
+@pytest.mark.slow
 def test_a_viewer_can_only_watch_and_an_open_socket_is_lost_with_its_token_or_session(lab, server, visitor):
     del lab.env["PAWL_ORIGINS"]  # only the server's shell has it
     link, public = lab.pawl("user", "add", "vera", "--role", "viewer").stdout.split()

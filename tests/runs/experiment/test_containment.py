@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,6 +37,7 @@ def test_secrets_reach_no_file_and_pawls_own_reach_no_agent(lab):
     assert "CI_PAWL" not in lab.artifact(1, "agent.stdout")
 
 
+@pytest.mark.slow
 def test_in_the_sandbox_every_command_writes_only_its_own_places(lab):
     need_sandbox()
     lab.pawl("user", "add", "someone")

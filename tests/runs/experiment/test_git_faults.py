@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.lab import LOWER, Lab, need, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def users_side(lab):
     files = [lab.repo / name for name in (".git/config", ".git/HEAD", ".git/index", "value.txt")]

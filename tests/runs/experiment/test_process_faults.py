@@ -9,6 +9,8 @@ import pytest
 from runs.files.log import CAP
 from tests.support.lab import LOWER, PAWL, is_alive, lacking, need, wait_for
 
+pytestmark = pytest.mark.slow
+
 HANG = "echo 1 > value.txt; echo $$ > $OUT/agent; sleep 300"
 
 

@@ -5,11 +5,14 @@ import io
 import json
 import subprocess
 
+import pytest
+
 from runs.experiment.records.folder import Folder
 from runs.experiment.results.exports import attempts_csv
 from tests.support.noisy import in_turn, noisy
 
 
+@pytest.mark.slow
 def test_the_receipt_measures_afresh_and_verify_fails_once_the_gain_is_gone(lab):
     noisy(lab)
     formulas = "printf '\\0\\377' > blob; echo '=cmd();+1'"

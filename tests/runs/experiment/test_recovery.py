@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.lab import LOWER, is_alive
 
+pytestmark = pytest.mark.slow
+
 CRASH = Path(__file__).parents[2] / "support/crash.py"
 HANG_ONCE = (
     "if test {iter} = 1; then echo 1 > value.txt; setsid sleep 300 & echo $! > $OUT/child; echo $$ > $OUT/agent; wait; "

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.lab import LOWER
 
+pytestmark = pytest.mark.slow
+
 
 def in_turn(*values):
     return f"values=(0 {' '.join(values)}); echo ${{values[{{iter}}]}} > value.txt"

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.lab import LOWER, RECORDINGS, is_alive, replay, wait_for
 
+pytestmark = pytest.mark.slow
+
 PRICES = {"input": 100, "output": 1000}
 
 
