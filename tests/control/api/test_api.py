@@ -1,5 +1,6 @@
 import pytest
 
+from control.api.root import api as ninja_api
 from runs.experiment.settings import scaffold
 from tests.support.lab import wait_for
 
@@ -71,3 +72,18 @@ def test_verify_puts_a_measurement_in_the_receipt(lab, api):
     assert api(f"GET {experiment}/receipt")["measurement"] is None
     api(f"POST {experiment}/verify", code=202)
     assert wait_for(lambda: api(f"GET {experiment}/receipt")["measurement"])["gain"]["value"] == 1
+
+
+@pytest.mark.parametrize(
+    ("route", "field"),
+    [
+        ("missions/{pk}/deliver", "pull_request"),
+        ("experiments/{pk}/deliver", "pull_request"),
+        ("notifications/deliveries/{pk}/retry", "destination_id"),
+    ],
+)
+def test_openapi_tells_a_branchs_delivery_from_a_notifications(route, field):
+    described = ninja_api.get_openapi_schema()
+    answer = described["paths"][f"/api/v1/{route}"]["post"]["responses"][200]["content"]["application/json"]
+    name = answer["schema"]["$ref"].rpartition("/")[2]
+    assert field in described["components"]["schemas"][name]["properties"]
