@@ -8,7 +8,6 @@ from control.captain.snapshot import Card, MissionSnapshot
 from control.models.cards import SETTLED, CardState
 from control.models.progress import PlanState, Stage
 from control.models.questions import QuestionKind
-from runs.agents.budget import Caps
 from runs.card.records.packet import Kind, Packet
 
 _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
@@ -16,25 +15,12 @@ _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
 
 def dispatch(snapshot: MissionSnapshot) -> PendingDecision | None:
     """Start the attempts of the plan, or of the first card that can go on."""
-    free = _free_seats(snapshot)
+    taken = sum(attempt.kind is not Kind.LAND for attempt in snapshot.attempts)
+    free = snapshot.definition.limits.max_parallel - taken
     for decision in _candidates(snapshot, free):
         if started := _start(decision, free):
             return started
     return None
-
-
-def _free_seats(snapshot: MissionSnapshot) -> int:
-    """How many attempts may start now, by `max_parallel` and by what is free of the budget."""
-    taken = sum(attempt.kind is not Kind.LAND for attempt in snapshot.attempts)
-    free = snapshot.definition.limits.max_parallel - taken
-    if free <= 0 or snapshot.cap == Caps() or snapshot.cap.reached(snapshot.charged):
-        return free
-    agents = 0  # that could start now, and so must share the budget
-    for decision in _candidates(snapshot, free):
-        agents += sum(1 for packet in _wanted(decision) if packet.role and snapshot.can_call_on(packet.role))
-        if agents >= free:
-            break
-    return snapshot.funds.room_for(min(agents, free), stops_mid_run=snapshot.stops_mid_run) if agents else free
 
 
 def _candidates(snapshot: MissionSnapshot, free: int) -> Iterator[PendingDecision]:
@@ -75,9 +61,6 @@ def _start(decision: PendingDecision, free: int) -> PendingDecision | None:
     decision.orders = [packet for number, packet in enumerate(possible) if packet.kind is Kind.LAND or number < free]
     if not decision.orders:
         return None
-    for packet in decision.orders:
-        if packet.role:
-            packet.budgets.allow(snapshot.funds.share(free), each=snapshot.definition.limits.each)
     return decision.say(_describe_orders(decision))
 
 

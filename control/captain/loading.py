@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
-from control.fleet import branches, routes
+from control.fleet import branches
 from control.models import Attempt, Mission, Question, Route
 from control.models.questions import QuestionKind
 from runs.agents.budget import Caps
@@ -42,13 +42,10 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
 
 def _with_spending(snapshot: MissionSnapshot, mission: Mission) -> MissionSnapshot:
     attempts = mission.attempts.all()
-    agents = routes.possible_agents(snapshot.definition)
     return replace(
         snapshot,
         charged=attempts.spend().charged,
         max_charge=attempts.max_charge(),
-        held=attempts.held(),
-        stops_mid_run=all(agent.stops_mid_run(snapshot.definition.limits.whole) for agent in agents),
     )
 
 

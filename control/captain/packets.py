@@ -111,7 +111,12 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         briefing=_briefing(decision, particulars.get("lane", "")),
         role=role,
         agent=definition.roles[role] if role and not definition.roles[role].tier else None,
-        budgets=Budgets(seconds=limits.attempt_timeout, stand_in=limits.stand_in(snapshot.max_charge)),
+        budgets=Budgets(
+            seconds=limits.attempt_timeout,
+            usd=limits.attempt_usd,
+            tokens=limits.attempt_tokens,
+            stand_in=limits.stand_in(snapshot.max_charge),
+        ),
         checks=Checks(
             setup=definition.setup,
             setup_timeout=definition.setup_timeout,

@@ -10,7 +10,6 @@ from control.models.progress import MissionState, Progress
 from control.models.questions import QuestionKind, Subject
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
-from runs.attempt.budget_share import Funds
 from runs.card.records.packet import Kind, Report
 from runs.card.settings.definition import Definition
 from runs.card.settings.spec import CardSpec
@@ -99,8 +98,6 @@ class MissionSnapshot:
     charged: Charge = field(default_factory=Charge)
     max_charge: Charge = field(default_factory=Charge)  # of any one attempt
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
-    held: list[Charge] = field(default_factory=list)  # what each agent in flight may still spend
-    stops_mid_run: bool = False  # every one of its agents can be held to a share of the budget
 
     @cached_property
     def attempts_of(self) -> dict[str | None, list[OpenAttempt]]:
@@ -118,13 +115,7 @@ class MissionSnapshot:
     @property
     def cap(self) -> Caps:
         """The budget, with every extension that a person has granted."""
-        whole = self.definition.limits.whole
-        grants = self.mission_state.grants
-        return Caps(whole.usd and whole.usd * grants, whole.tokens and whole.tokens * grants)
-
-    @property
-    def funds(self) -> Funds:
-        return Funds(self.cap, self.charged, self.max_charge, self.held)
+        return self.definition.limits.whole.times(self.mission_state.grants)
 
     def needs_met(self, card: Card) -> bool:
         return all(self.cards[need].state == CardState.DONE for need in card.needs)

@@ -2,16 +2,14 @@
 
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
+
+from control.fleet.allowances import Allowances
 from control.models import Attempt, Mission, Route
-from control.models.missions import LIVE
-from runs.agents.budget import Caps
 from runs.agents.settings import AgentSettings
 from runs.attempt.back_off import retry_at
-from runs.attempt.budget_share import Funds
 from runs.card.records.packet import End, Kind, Packet, Report
 from runs.card.settings.definition import Definition, RoleSettings
-
-_BUDGET_PERIOD = timedelta(days=1)
 
 
 def possible_agents(definition: Definition) -> list[AgentSettings]:
@@ -25,18 +23,22 @@ def possible_agents(definition: Definition) -> list[AgentSettings]:
     return agents
 
 
-def draw(attempt: Attempt, packet: Packet, mission: Mission, now: datetime) -> bool:
+def draw(attempt: Attempt, packet: Packet, mission: Mission, allowances: Allowances, now: datetime) -> bool:
     """Put a route's agent and allowance into the packet. False if no route of its tier has room now."""
     for route in _in_order_of_preference(attempt, mission, now):
         agent = _agent_on(route, mission.definition.roles[attempt.role])
-        caps = _allowance_on(route, agent, now)
-        if caps is not None:
+        if _has_room(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
             packet.route = route.name
             packet.agent = agent
-            packet.budgets.tighten(caps)
+            packet.budgets.limit_to(route.budget.each)
             packet.budgets.stand_in = route.budget.stand_in(packet.budgets.stand_in)
             return True
     return False
+
+
+def up(now: datetime) -> QuerySet[Route]:
+    """The routes that are neither switched off nor resting."""
+    return Route.objects.filter(enabled=True).exclude(resting_until__gt=now)
 
 
 def take_report(name: str, report: Report, now: datetime) -> None:
@@ -62,7 +64,7 @@ def _agent_on(route: Route, role: RoleSettings) -> AgentSettings:
 
 def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -> list[Route]:
     """The routes that are up. An auditor would rather not be the one who did the work, nor one who has passed it."""
-    routes = Route.objects.filter(tier=attempt.tier, enabled=True).exclude(resting_until__gt=now)
+    routes = up(now).filter(tier=attempt.tier)
     if attempt.kind != Kind.REVIEW:
         return list(routes)
     earlier = mission.attempts.filter(card=attempt.card_id)
@@ -71,19 +73,10 @@ def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -
     return sorted(routes, key=lambda route: (route.name in workers, route.name in others))
 
 
-def _allowance_on(route: Route, agent: AgentSettings, now: datetime) -> Caps | None:
-    """What one more attempt may spend, or None if there can't be one now."""
+def _has_room(route: Route, now: datetime) -> bool:
+    """Whether one more attempt is within the route's `max_at_once` and `starts_per_minute`."""
     attempts = Attempt.objects.filter(route=route.name)
-    wanted = Attempt.objects.queued().filter(tier=route.tier, mission__status__in=LIVE).count()
-    if route.max_at_once is not None:
-        wanted = min(wanted, route.max_at_once - attempts.in_flight().count())
+    if route.max_at_once is not None and attempts.in_flight().count() >= route.max_at_once:
+        return False
     just_started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1))
-    if wanted <= 0 or (route.starts_per_minute is not None and just_started.count() >= route.starts_per_minute):
-        return None
-    budget = route.budget
-    if budget.whole == Caps():
-        return budget.each
-    recent = attempts.filter(dealt_at__gt=now - _BUDGET_PERIOD)
-    funds = Funds(budget.whole, recent.spend().charged, recent.max_charge(), attempts.held())
-    room = funds.room_for(wanted, stops_mid_run=agent.stops_mid_run(budget.whole))
-    return budget.each & funds.share(room) if room else None
+    return route.starts_per_minute is None or just_started.count() < route.starts_per_minute

@@ -1,4 +1,4 @@
-"""Giving queued attempts a worker and a route, and taking them back from a worker that has gone silent."""
+"""Giving queued attempts a worker, a route and an allowance, and taking them back from a silent worker."""
 
 from collections import Counter
 from datetime import datetime
@@ -8,6 +8,7 @@ from uuid import uuid4
 from django.db import transaction
 
 from control.fleet import jobs, reports, routes
+from control.fleet.allowances import Allowances
 from control.fleet.item_guard import ItemGuard
 from control.models import Attempt, Experiment, Mission, Worker
 from control.models.failures import BackgroundTask
@@ -27,7 +28,9 @@ def assign_queued(now: datetime, guard: ItemGuard | None = None) -> bool:
     with transaction.atomic():
         # One scheduler at a time, however many web processes there are.
         pool = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now)
-        assigned = [work for work in guard.due(_queue()) if guard.run(work, partial(_assign, work, pool))]
+        queue = guard.due(_queue())
+        allowances = _allowances(queue, pool)
+        assigned = [work for work in queue if guard.run(work, partial(_assign, work, pool, allowances))]
     attempts = [work for work in assigned if isinstance(work, Attempt)]
     # These missions say that they wait for a worker with some label, and their captains must take that back.
     labelled = {attempt.mission_id for attempt in attempts if attempt.labels}
@@ -103,21 +106,31 @@ def _can_any_start(guard: ItemGuard, now: datetime) -> bool:
     if not queue:
         return False
     pool = WorkerPool(list(Worker.objects.order_by("pk")), now)
+    allowances = _allowances(queue, pool)
     # What has failed is tried again in full, since passing this look would clear its record too soon.
-    return any(guard.has_failed(work) or guard.run(work, partial(_can_start, work, pool)) for work in queue)
+    return any(guard.has_failed(work) or guard.run(work, partial(_can_start, work, pool, allowances)) for work in queue)
 
 
-def _can_start(work: Attempt | Experiment, pool: WorkerPool) -> bool:
+def _allowances(queue: list[Attempt | Experiment], pool: WorkerPool) -> Allowances:
+    def find_startable() -> list[Attempt]:
+        tiers = {"", *routes.up(pool.now).values_list("tier", flat=True)}
+        agents = [work for work in queue if isinstance(work, Attempt) and work.role and work.tier in tiers]
+        return [attempt for attempt in agents if _worker_for_attempt(attempt, pool)]
+
+    return Allowances(find_startable, pool.now)
+
+
+def _can_start(work: Attempt | Experiment, pool: WorkerPool, allowances: Allowances) -> bool:
     if isinstance(work, Experiment):
         return _worker_for_experiment(work, pool) is not None
-    return _worker_and_packet(work, pool) is not None
+    return _worker_and_packet(work, pool, allowances) is not None
 
 
 @transaction.atomic
-def _assign(work: Attempt | Experiment, pool: WorkerPool) -> bool:
+def _assign(work: Attempt | Experiment, pool: WorkerPool, allowances: Allowances) -> bool:
     if isinstance(work, Experiment):
         return _assign_experiment(work, pool)
-    return _assign_attempt(work, pool)
+    return _assign_attempt(work, pool, allowances)
 
 
 def _worker_for_experiment(experiment: Experiment, pool: WorkerPool) -> Worker | None:
@@ -148,23 +161,30 @@ def _assign_experiment(experiment: Experiment, pool: WorkerPool) -> bool:
     return True
 
 
-def _worker_and_packet(attempt: Attempt, pool: WorkerPool) -> tuple[Worker, Packet] | None:
-    """A worker with room for the attempt, and its packet with a route if it needs one. This writes nothing."""
+def _worker_for_attempt(attempt: Attempt, pool: WorkerPool) -> Worker | None:
+    assert attempt.mission
+    return pool.seat(attempt.labels, built_in_only=not attempt.mission.remote, is_landing=attempt.kind == Kind.LAND)
+
+
+def _worker_and_packet(attempt: Attempt, pool: WorkerPool, allowances: Allowances) -> tuple[Worker, Packet] | None:
+    """A worker with room for the attempt, and its packet with its route and its allowance. This writes nothing."""
     mission = attempt.mission
     assert mission
-    worker = pool.seat(attempt.labels, built_in_only=not mission.remote, is_landing=attempt.kind == Kind.LAND)
+    worker = _worker_for_attempt(attempt, pool)
     if worker is None:
         return None
     packet = Packet.model_validate_json(attempt.packet)
-    if attempt.tier and not routes.draw(attempt, packet, mission, pool.now):
+    if attempt.tier and not routes.draw(attempt, packet, mission, allowances, pool.now):
+        return None
+    if packet.agent and not allowances.grant_from_mission(mission, packet.agent, packet.budgets):
         return None
     return worker, packet
 
 
-def _assign_attempt(attempt: Attempt, pool: WorkerPool) -> bool:
+def _assign_attempt(attempt: Attempt, pool: WorkerPool, allowances: Allowances) -> bool:
     mission = attempt.mission
     assert mission
-    found = _worker_and_packet(attempt, pool)
+    found = _worker_and_packet(attempt, pool, allowances)
     if found is None:
         return False
     worker, packet = found
@@ -180,6 +200,7 @@ def _assign_attempt(attempt: Attempt, pool: WorkerPool) -> bool:
         is_mirrored=jobs.is_fleet(),
     ):
         return False
+    allowances.note_started(attempt)
     if attempt.kind != Kind.LAND:
         pool.take(worker)
     if not worker.is_built_in:

@@ -205,7 +205,8 @@ def _experiment(experiment: Any) -> Json:
 
 def _card(card: Any) -> Json:
     written = json.loads(card.written)
-    columns = {"written": _text(_whole_card(written)), "search_text": "\n".join(_texts_in(written))}
+    search_text = "\n".join(_texts_in(written)).replace("\0", "\ufffd")  # PostgreSQL's text can't hold a NUL
+    columns = {"written": _text(_whole_card(written)), "search_text": search_text}
     if card.progress:
         progress = _whole_progress(json.loads(card.progress))
         columns["progress"] = _text(progress)

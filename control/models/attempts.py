@@ -47,8 +47,8 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         return Charge(usd=most["dollars"], tokens=most["count"])
 
     def held(self) -> list[Charge]:
-        """For each agent in flight, what is left of its allowance."""
-        at_work = self.in_flight().exclude(role="").order_by()
+        """For each agent that has a worker, what is left of its allowance."""
+        at_work = self.in_flight().exclude(role="").exclude(dealt_at=None).order_by()
         return [
             unspent(Packet.model_validate_json(packet).budgets.caps, Charge(usd=usd, tokens=tokens))
             for packet, usd, tokens in at_work.values_list("packet", "charged_usd", "charged_tokens")

@@ -12,6 +12,7 @@ from control.models.missions import ENDED, Mission
 from control.models.progress import Progress, Stage
 from runs import stored
 from runs.card.settings.spec import CardSpec
+from runs.files.text import printable
 
 
 class CardState(models.TextChoices):
@@ -93,7 +94,7 @@ class TaskCard(models.Model):
             "title": spec.title,
             "needs": " ".join(spec.needs),
             "written": stored.to_stored_text(spec),
-            "search_text": "\n".join(_texts_in(spec.model_dump(mode="json", exclude_defaults=True))),
+            "search_text": printable("\n".join(_texts_in(spec.model_dump(mode="json", exclude_defaults=True)))),
         }
 
     @staticmethod

@@ -29,6 +29,9 @@ class Caps:
         parts = [format_usd(self.usd) if self.usd else "", f"{self.tokens:,} tokens" if self.tokens else ""]
         return " and ".join(filter(None, parts))
 
+    def times(self, factor: int) -> "Caps":
+        return Caps(self.usd and self.usd * factor, self.tokens and self.tokens * factor)
+
     def less(self, used: Charge, *, shared_by: int = 1) -> "Caps":
         return Caps(
             None if self.usd is None else max(self.usd - used.usd, 0) / shared_by,

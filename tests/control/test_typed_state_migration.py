@@ -18,9 +18,10 @@ URL = "https://forge.example/pull/1"
 RESULT = {"result": "phase_complete", "follow_ups": [{"title": "More"}], "updated_assessments": {"risk": "low"}}
 PROGRESS = {"stage": "review", "strands": [{"id": "x", "result": RESULT}], "result": RESULT, "reported": RESULT}
 COURSE = {"plan": "proposed", "planning": {"stage": "plan", "attempt": 2}}
+NUL = {"kind": "regex", "pattern": "\0([0-9]+)"}  # JSON can hold it, and PostgreSQL's text can't
 CARDS = [
     {"key": "a", "title": "Déjà vu", "lanes": [{"id": "x"}]},
-    {"key": "b", "title": "B", "best_of": 2, "objective": {"command": "bench", "direction": "min"}},
+    {"key": "b", "title": "B", "best_of": 2, "objective": {"command": "bench", "direction": "min", "parse": NUL}},
 ]
 AGENT = {"preset": "codex", "prices": {"input": 1.0, "output": 2.0}}
 # A mission's old columns, and one typed column that follows from them.

@@ -85,7 +85,7 @@ class AsMission(Either):
         self.bridge.settle()
 
     def attempts(self):
-        return list(self.bridge.mission.attempts.filter(kind="work"))
+        return list(self.bridge.mission.attempts.filter(kind="work").exclude(dealt_at=None))
 
     def events_url(self):
         return f"/api/v1/missions/{self.bridge.mission.pk}/events"

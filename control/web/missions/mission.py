@@ -68,7 +68,11 @@ def in_flight(attempts: QuerySet[Attempt]) -> list[Attempt]:
 
 
 def at_work_context(attempts: list[Attempt]) -> dict[str, Any]:
-    return {"at_work": [(attempt, tails(attempt.folder)[-2:]) for attempt in attempts]}
+    queued = next((attempt for attempt in attempts if not attempt.dealt_at), None)
+    return {
+        "at_work": [(attempt, tails(attempt.folder)[-2:]) for attempt in attempts],
+        "has_budget": bool(queued and queued.mission and queued.mission.definition.limits.whole.words),
+    }
 
 
 def mission(request: SignedInRequest, pk: int) -> HttpResponse:

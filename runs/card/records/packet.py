@@ -60,18 +60,18 @@ class Budgets(Document):
     usd: float | None = None
     tokens: int | None = None
     stand_in: Charge = Charge()
-    share: Caps = Caps()  # of the mission's budget. An agent that is cut off there is not at fault
+    share: Caps = Caps()  # of the mission's budget or the route's. An agent that is cut off there is not at fault
 
     @property
     def caps(self) -> Caps:
         return Caps(self.usd, self.tokens)
 
-    def allow(self, share: Caps, *, each: Caps) -> None:
-        """Give the agent its share of the mission's budget, within the cap on each attempt."""
-        self.share = share
-        self.tighten(share & each)
+    def limit_to_share(self, share: Caps) -> None:
+        """Lower the agent's caps to its share of a budget that others draw on too."""
+        self.share &= share
+        self.limit_to(share)
 
-    def tighten(self, caps: Caps) -> None:
+    def limit_to(self, caps: Caps) -> None:
         """Lower the agent's caps to these, where they are lower."""
         caps &= self.caps
         self.usd = caps.usd

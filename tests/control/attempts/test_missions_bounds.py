@@ -98,12 +98,19 @@ def test_a_routes_sandbox_confines_the_checks_of_every_later_attempt(bridge, rou
     assert (bridge.lab.out / "audited").exists()  # its own role asks for no sandbox
 
 
-def test_a_card_that_runs_alone_may_spend_all_that_is_left(bridge):
+@pytest.mark.parametrize(
+    ("cards", "expected"),
+    [
+        (["a"], [800]),
+        (["a", card("b", needs=["a"])], [400]),  # a share is kept back for the card to come
+        ([card("no-worker-has-it", labels=["gpu"]), "a"], [800]),
+    ],
+)
+def test_what_a_card_that_starts_alone_may_spend(bridge, cards, expected):
     heartbeat.join(None, is_built_in=True)
-    cards = ["a", card("b", needs=["a"])]
     bridge.submit({"command": "true", "format": "opencode"}, cards=cards, limits={"tokens": 800})
     scheduler.assign_queued(timezone.now())
-    assert allowances() == [800]
+    assert allowances() == expected
 
 
 def test_lanes_and_cards_share_a_missions_budget(bridge):
@@ -114,15 +121,23 @@ def test_lanes_and_cards_share_a_missions_budget(bridge):
     assert allowances() == [200] * 4
 
 
-def test_missions_share_a_routes_budget(bridge):
+def test_missions_share_a_routes_budget_and_leave_room_for_the_next(bridge):
     heartbeat.join(None, is_built_in=True)
     add_route(bridge, "true", {"format": "opencode"}, budget={"tokens": 800})
-    bridge.submit({"tier": "t"}, cards="ab")
-    bridge.submit({"tier": "t"}, cards="ab")
+    bridge.submit({"tier": "t"}, cards=[card("no-worker-has-it", labels=["gpu"]), "a", "b"])
+    bridge.submit({"tier": "t"})
     scheduler.assign_queued(timezone.now())
     bridge.submit({"tier": "t"})
     scheduler.assign_queued(timezone.now())
-    assert allowances() == [200] * 4
+    assert allowances() == [200, 200, 200, 100]
+
+
+def test_cards_that_wait_for_a_share_of_a_spent_budget_end_in_a_question(bridge):
+    bridge.run({"command": f"{WRITE}; {DONE}; {costs(2)}", "format": "claude"}, cards="abc", limits={"usd": 1})
+    assert bridge.mission.status == "waiting"
+    assert bridge.question().choices == ["extend", "cancel"]
+    assert bridge.landed() == {"a.txt": "1"}
+    assert bridge.charged("b") == 0
 
 
 @pytest.mark.slow
@@ -134,11 +149,16 @@ def test_a_route_whose_agent_tells_its_cost_only_at_the_end_passes_its_budget_by
 
 
 @pytest.mark.slow
-def test_an_agent_that_is_cut_off_at_its_share_goes_on_uncharged_with_what_the_others_left(bridge):
+@pytest.mark.parametrize("of_route", [False, True])
+def test_an_agent_that_is_cut_off_at_its_share_goes_on_uncharged_with_what_the_others_left(bridge, of_route):
     dear = first(f"{replay('claude/sigterm')}; sleep 300", costs(0.01))
     worker = f'{WRITE}; if test "$PAWL_CARD" = a; then {dear}; else {costs(0.01)}; fi'
     agent = {"command": worker, "format": "claude", "prices": {"input": 200, "output": 200}}
-    status = bridge.run(agent, cards="ab", limits={"usd": 1})
+    if of_route:
+        add_route(bridge, agent.pop("command"), agent, budget={"usd": 1})
+        status = bridge.run({"tier": "t"}, cards="ab")
+    else:
+        status = bridge.run(agent, cards="ab", limits={"usd": 1})
     of_a = bridge.card("a").attempts.all()
     assert status == "completed"
     assert [attempt.outcome for attempt in of_a] == ["stopped", "complete", "complete"]

@@ -94,7 +94,7 @@ def test_agents_that_tell_their_cost_only_at_the_end_pass_a_budget_by_one_attemp
     kind.run(f"{GOOD}; {costs(0.95)}", agent={"format": "claude"}, budget={"usd": 1}, attempts=8, at_once=8)
     first, second = kind.attempts()
     assert [first.usd, second.usd] == [0.95, 0.95]
-    assert first.ended_at <= second.started_at
+    assert first.ended_at <= second.events.first().ts
 
 
 @pytest.mark.slow

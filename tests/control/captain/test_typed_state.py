@@ -137,3 +137,10 @@ def test_a_mission_skips_the_number_of_an_older_experiment_which_still_runs(brid
     bridge.lab.pawl("run", f"mission-{taken}")
     assert bridge.mission.pk == taken + 1
     assert bridge.lab.git("rev-list", "--count", f"main..pawl/mission-{taken}") == "1"
+
+
+def test_a_card_whose_pattern_holds_a_nul_is_stored(bridge):
+    objective = {"command": "true", "direction": "min", "parse": {"kind": "regex", "pattern": "\0(.)"}}
+    bridge.submit(cards=[{"key": "a", "title": "A", "best_of": 2, "objective": objective}])
+    assert bridge.card().spec.objective.parse.pattern == "\0(.)"
+    assert "\0" not in bridge.card().search_text
