@@ -116,4 +116,6 @@ def _may_have_its_branch(mission: Mission, checked: CheckedMission, pushed: list
     folder = mission_folder(mission.pk)
     if tip == checked.base and folder.is_dir() and not any(folder.iterdir()):
         return True  # an empty folder marks a branch of ours whose row a crash rolled back
-    return not tip and f"refs/heads/{mission.branch}" not in pushed
+    ref = f"refs/heads/{mission.branch}"
+    is_taken_here = checked.repository.git("for-each-ref", "--count=1", ref)  # also by a branch below that name
+    return not is_taken_here and not any(f"{each}/".startswith(f"{ref}/") for each in pushed)

@@ -146,7 +146,9 @@ def _protection(decision: PendingDecision) -> Protection:
     commands = [decision.snapshot.definition.gate]
     if spec.objective:
         commands.append(spec.objective.command)
-    return Protection(commands=commands, exempt_paths=[*spec.paths, *_paths_of_lanes(spec)])
+    # A pattern such as "**" says no more than no paths do, so it names no file.
+    named = [path for path in (*spec.paths, *_paths_of_lanes(spec)) if path.strip("*/. ")]
+    return Protection(commands=commands, exempt_paths=named)
 
 
 def _briefing(decision: PendingDecision, lane_id: str) -> dict[str, str]:

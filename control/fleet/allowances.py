@@ -13,7 +13,7 @@ from control.models.cards import SETTLED
 from runs.agents.budget import Caps
 from runs.agents.settings import AgentSettings
 from runs.attempt.budget_share import Funds
-from runs.card.records.packet import Budgets
+from runs.card.records.packet import Budgets, Kind
 
 _ROUTES_PERIOD = timedelta(days=1)
 
@@ -85,7 +85,8 @@ class Allowances:
 def _read_funds(cap: Caps, charged: AttemptQuerySet, holding: AttemptQuerySet | None = None) -> Funds:
     # What is held is read first: an attempt that ends in between then counts twice, and never not at all.
     held = (charged if holding is None else holding).held()
-    return Funds(cap, charged.spend().charged, charged.max_charge(), held)
+    max_charge = charged.exclude(kind=Kind.PLAN).max_charge()  # a plan says little of what work will cost
+    return Funds(cap, charged.spend().charged, max_charge, held)
 
 
 def _has_idle_cards(mission: Mission) -> bool:

@@ -46,10 +46,12 @@ def test_the_winners_rework_cannot_rewrite_the_objective_either(bridge):
     "how",
     [
         {"script": "echo true > score.sh"},
+        {"paths": ["**"]},
+        {"paths": ["./"]},
         {"lanes": [{"id": "all"}, {"id": "read", "writes": False}]},
     ],
 )
-def test_neither_a_script_nor_a_lane_without_paths_may_change_the_gate(bridge, how):
+def test_no_card_whose_paths_leave_it_unnamed_may_change_the_gates_file(bridge, how):
     bridge.run("echo true > score.sh", cards=[card("a", **how)], gate="bash score.sh", limits={"max_attempts": 1})
     assert bridge.landed() == {}
     assert "score.sh, which the scorer's or the gate's command names" in bridge.question().text
@@ -130,6 +132,15 @@ def test_missions_share_a_routes_budget_and_leave_room_for_the_next(bridge):
     bridge.submit({"tier": "t"})
     scheduler.assign_queued(timezone.now())
     assert allowances() == [200, 200, 200, 100]
+
+
+def test_a_cheap_plan_does_not_let_workers_that_cant_be_stopped_start_together(bridge):
+    heartbeat.join(None, is_built_in=True)
+    bridge.submit({"command": "true", "format": "gemini"}, cards="abc", limits={"tokens": 800})
+    now = timezone.now()
+    bridge.mission.attempts.create(number=99, kind="plan", started_at=now, ended_at=now, charged_tokens=10)
+    scheduler.assign_queued(now)
+    assert allowances() == [790]
 
 
 def test_cards_that_wait_for_a_share_of_a_spent_budget_end_in_a_question(bridge):

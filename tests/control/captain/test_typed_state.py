@@ -144,3 +144,11 @@ def test_a_card_whose_pattern_holds_a_nul_is_stored(bridge):
     bridge.submit(cards=[{"key": "a", "title": "A", "best_of": 2, "objective": objective}])
     assert bridge.card().spec.objective.parse.pattern == "\0(.)"
     assert "\0" not in bridge.card().search_text
+
+
+def test_a_mission_skips_a_number_that_has_a_branch_below_it(bridge):
+    bridge.submit()
+    taken = bridge.mission.pk + 1
+    bridge.lab.git("branch", f"pawl/mission-{taken}/mine")
+    bridge.submit()
+    assert bridge.mission.pk == taken + 1
