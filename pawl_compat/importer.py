@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+from pawl_compat import patches
 from pawl_compat.aliases import ALIASES
 
 
@@ -75,10 +76,10 @@ class _MovedModule(ModuleType):
         if name.startswith("__"):
             super().__setattr__(name, value)
         else:
-            setattr(*self._place_of(name), value)
+            patches.set_on(*self._place_of(name), value)
 
     def __delattr__(self, name: str) -> None:
-        delattr(*self._place_of(name))
+        patches.undo(*self._place_of(name))
 
     def _place_of(self, name: str) -> tuple[ModuleType, str]:
         target = _NAMES.get(self.__name__, {}).get(name, f"{ALIASES[self.__name__]}:{name}")

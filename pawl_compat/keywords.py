@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
+from pawl_compat import patches
+
 
 def with_old_keywords(target: Any, renamed: Mapping[str, str]) -> Any:
     """`target`, taking each key of `renamed` for the keyword that it maps to."""
@@ -35,6 +37,18 @@ def _old_class(today: type[Any], renamed: Mapping[str, str]) -> type:
 
         def __instancecheck__(cls, instance: object) -> bool:
             return isinstance(instance, today) if cls is old else super().__instancecheck__(instance)
+
+        def __setattr__(cls, name: str, value: object) -> None:
+            if cls is old:
+                patches.set_on(today, name, value)
+            else:
+                super().__setattr__(name, value)
+
+        def __delattr__(cls, name: str) -> None:
+            if cls is old:
+                patches.undo(today, name)
+            else:
+                super().__delattr__(name)
 
     members = {"__init__": _old_function(today.__init__, renamed), "__signature__": construct.__signature__}
     old = _StandIn(today.__name__, (today,), members)

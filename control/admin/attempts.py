@@ -77,7 +77,7 @@ class AttemptAdmin(ReadOnlyAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         rows = [row for _, options in self.fieldsets for row in options["fields"]]
-        shown = {name for row in rows for name in (row if isinstance(row, tuple) else [row])} | {"id"}
+        shown = {name for row in rows for name in (row if isinstance(row, tuple) else [row])} | {"id", "steps"}
         rest = [field.name for field in Attempt._meta.fields if field.name not in shown]
         return [*self.fieldsets, ("Every other column", {"fields": rest, "classes": ["collapse"]})]
 

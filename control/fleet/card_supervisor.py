@@ -201,6 +201,7 @@ def _take_in_progress(attempt: Attempt, folder: AttemptFolder) -> dict[str, Any]
     note = AgentNote.beside(folder.path) or AgentNote()
     charged = note.spend.charged if note.spend else note.so_far
     return {
+        "steps": [event.model_dump(mode="json") for event in events],
         "step": next((event.step for event in reversed(events) if event.step), ""),
         "context": context.model_dump(mode="json") if context else {},
         "charged_usd": charged.usd,

@@ -83,5 +83,4 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunPython(_steps_to_events),
-        migrations.RemoveField(model_name="attempt", name="steps"),
     ]

@@ -23,7 +23,7 @@ from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Packet, Report
 from runs.experiment.records.state import Outcome, Record
 
-BULKY = ("packet", "report", "context")
+BULKY = ("packet", "report", "context", "steps")
 
 
 class DayOfStart(models.DateField[date, date]):
@@ -111,6 +111,7 @@ class Attempt(Spender):
     packet = models.TextField(blank=True)
     report = models.TextField(blank=True)
     context = models.JSONField(default=dict, help_text="Mirrors context.json.")
+    steps = models.JSONField(default=list, help_text="Mirrors events.jsonl.")  # for released programs; see `events`
     step = models.CharField(max_length=32, blank=True)
     dealt_at = models.DateTimeField(null=True)
     halt = models.CharField(max_length=16, blank=True, help_text="Why it has been asked to stop.")

@@ -1,6 +1,7 @@
 """Programs that use the names of 8e5e1d8 do what they did. The surface test shows only that those names resolve."""
 
 import pickle
+import pkgutil
 import subprocess
 import sys
 from unittest import mock
@@ -63,7 +64,7 @@ def test_an_old_program_watches_a_command(lab):
 def test_pawl_itself_loads_no_adapter(lab):
     program = "import sys, control.asgi, control.urls, runs.__main__; print(*sys.modules)"
     loaded = [name for name in output_of(lab, program).split() if name.startswith("pawl_compat.")]
-    assert sorted(loaded) == ["pawl_compat.aliases", "pawl_compat.importer"]
+    assert sorted(loaded) == ["pawl_compat.aliases", "pawl_compat.importer", "pawl_compat.patches"]
 
 
 def test_an_old_class_can_be_derived_from_and_unpickled():
@@ -78,12 +79,23 @@ def test_an_old_class_can_be_derived_from_and_unpickled():
     assert pickle.loads(b"cruns.experiment.stops\nTrouble\n.").__name__ == "RepeatedFailure"
 
 
-def test_a_patch_on_an_old_module_reaches_the_code_that_runs():
-    from runs.card.running import work
-
-    with mock.patch("runs.card.work.on_the_tip", "patched"):
-        assert work.on_the_tip == "patched"
-    assert callable(work.on_the_tip)
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("runs.card.work.answer", "runs.card.running.work.answer"),
+        ("control.fleet.presence.keep_beating", "control.daemon.periodic.start_heartbeat"),
+        ("runs.experiment.iteration.Iteration.finish", "runs.experiment.running.iteration.Iteration.finish"),
+    ],
+)
+def test_a_patch_on_an_old_name_reaches_the_code_that_runs_and_is_undone(old, new):
+    original = pkgutil.resolve_name(new)
+    with mock.patch(old, "mocked"):
+        assert pkgutil.resolve_name(new) == "mocked"
+    assert pkgutil.resolve_name(new) is original
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(old, "patched")
+        assert pkgutil.resolve_name(new) == "patched"
+    assert pkgutil.resolve_name(new) is original
 
 
 def test_a_name_that_never_was_is_not_found():

@@ -13,7 +13,7 @@ DELETE FROM control_event WHERE mission_id IS NULL
 DELETE FROM control_attempt WHERE experiment_id IS NOT NULL;
 DELETE FROM control_fanin WHERE experiment_id IS NOT NULL;
 UPDATE control_experiment SET best_score = NULL, iterations_completed = 0, status = 'new';
-UPDATE control_attempt SET step = '', context = '{}' WHERE report NOT LIKE '%keeps dying%';
+UPDATE control_attempt SET steps = '[]', step = '', context = '{}' WHERE report NOT LIKE '%keeps dying%';
 """
 
 
