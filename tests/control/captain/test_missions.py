@@ -9,6 +9,8 @@ from runs.errors import ConfigError, ConflictError
 from tests.support.lab import is_alive, need_sandbox, replay
 from tests.support.missions import DONE, PASS, WRITE, card, first, says, until
 
+pytestmark = pytest.mark.slow
+
 
 def test_nothing_writes_until_a_person_has_edited_and_approved_the_plan(bridge):
     cycle = says(cards=[card("a", needs=["a"])])
