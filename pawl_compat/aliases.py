@@ -201,6 +201,7 @@ ALIASES = {
     "runs.experiment.work": "runs.experiment.running.work",
     "runs.experiment.work:Work": "runs.experiment.running.work:Work(objection=stop_reason)",
     "runs.files.text:some": "runs.files.text:join_truncated",
+    "runs.git.checkout:Checkout.snapshot": "runs.git.snapshot:snapshot",
     "runs.process.sandbox:obstacle": "runs.process.sandbox:unavailable_reason",
     "runs.process.shell:Command": "runs.process.shell:ShellCommand(conduct=stop_policy)",
     "runs.process.shell:Conduct": "pawl_compat.adapters.runners:Conduct",

@@ -125,6 +125,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
             gate=definition.gate,
             gate_timeout=definition.gate_timeout,
             keep_paths=definition.keep_paths,
+            checkout=definition.checkout,
         ),
         protection=_protection(decision),
         was_red=progress.was_red,

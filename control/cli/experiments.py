@@ -21,7 +21,7 @@ from runs.experiment.records.requests import StopListener
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import loop
 from runs.experiment.settings import scaffold
-from runs.experiment.settings.config import Objective
+from runs.experiment.settings.objective import Objective
 from runs.experiment.settings.preflight import Options, preflight
 from runs.process import sandbox
 from runs.scoring.noise import Noise

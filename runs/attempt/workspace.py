@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from runs.attempt.settings import CheckoutSettings
 from runs.files.remove import remove
 from runs.git.candidate import Candidate, capture
 from runs.git.checkout import Checkout
 from runs.git.command import GitError
 from runs.git.repository import Repository
 from runs.git.slots import Claim, Slot
+from runs.git.snapshot import snapshot
 from runs.process import environment
 from runs.process.placeholders import fill, plain_path
 from runs.process.sandbox import Sandbox
@@ -42,6 +44,7 @@ class WorkspaceConfig:
     agent_env: Mapping[str, str] = field(default_factory=dict)  # its secrets are redacted from every command's output
     held_out: Sequence[Path] = ()  # the sandbox hides these from all but a held-out scorer
     confines_agent: bool = True  # False where the sandbox is for setup, the checks and teardown alone
+    checkout: CheckoutSettings = field(default_factory=CheckoutSettings)
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,11 @@ class Workspace:
         return self._claim.logs
 
     @property
+    def cwd(self) -> Path:
+        """Where commands run."""
+        return self.checkout.path / self._config.checkout.workdir
+
+    @property
     def has_services(self) -> bool:
         """Whether setup may have started something that runs until `close`."""
         return bool(self._config.teardown) or self._shell.has_lingering
@@ -117,7 +125,7 @@ class Workspace:
 
     def mark_start(self) -> None:
         """Note the files as they are. Whatever changes from here on is the agent's doing."""
-        before = self.checkout.snapshot() if self._config.setup else self._claim.tip
+        before = snapshot(self.checkout) if self._config.setup else self._claim.tip
         self._set_claim(self._claim.model_copy(update={"before": before}))
 
     def capture(self) -> Candidate | None:

@@ -11,6 +11,7 @@ from runs.files.atomic import replacing
 from runs.git.checkout import Checkout
 from runs.git.command import Git, GitError
 from runs.git.limits import require_bounded
+from runs.git.snapshot import snapshot
 from runs.process.secrets import Secrets
 
 
@@ -59,7 +60,7 @@ class _Change:
 
 def capture(checkout: Checkout, tip: str, before: str) -> Candidate:
     """`before` is the tree that setup left, or `tip` where there is no setup."""
-    after = checkout.snapshot()
+    after = snapshot(checkout)
     changes = _changes(checkout.git, before, after)
     own = [change for change in changes if not checkout.kept.match(change.path)]
     if before == tip and own == changes:

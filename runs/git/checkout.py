@@ -48,21 +48,6 @@ class Checkout:
         _empty(self.path / ".git", {str(folder) for name in (*files, "info/exclude") for folder in Path(name).parents})
         lay_out(self._repository, self.path / ".git", self._keep_patterns, files)
 
-    def snapshot(self) -> str:
-        """The tree of the files as they are now, whatever was done to the throw-away `.git`."""
-        self.be_a_folder()
-        # Git would record a nested repository as a bare pointer, and its files would go missing.
-        aside = self.git_dir / "aside"
-        remove(aside)
-        aside.mkdir()
-        hidden = {nested: nested.rename(aside / str(n)) for n, nested in enumerate(self._nested_repositories())}
-        try:
-            self.git("add", "--all")
-        finally:
-            for nested, away in hidden.items():
-                away.rename(nested)
-        return self.git("write-tree")
-
     def export(self, tree: str, target: Path) -> None:
         index = self.git_dir / "export.index"
         remove(index.with_suffix(".index.lock"))
@@ -73,7 +58,7 @@ class Checkout:
     def _restore(self, commit: str) -> None:
         self.be_a_folder()
         self.git("clean", "-qffdx", *(f"--exclude={pattern}" for pattern in self._keep_patterns))
-        for nested in self._nested_repositories():  # `clean` spares those inside tracked folders
+        for nested in self.nested_repositories():  # `clean` spares those inside tracked folders
             remove(nested)
         self.git("read-tree", "--reset", "-u", commit)
 
@@ -82,7 +67,7 @@ class Checkout:
             remove(self.path)
             self.path.mkdir(parents=True)
 
-    def _nested_repositories(self) -> list[Path]:
+    def nested_repositories(self) -> list[Path]:
         found = []
         folders = [""]
         while folders:

@@ -99,8 +99,10 @@ class Lab:
             "schedule": {"total_budget": "1h"},
             "agent": {"command": command, "stdin": "prompt"} if command else {},
         }
+        if flavor == "pawl":
+            config["canary"] = False  # its extra runs would only slow the tests that are not about it
         for table, keys in tables.items():
-            config[table] = config.get(table, {}) | keys
+            config[table] = config.get(table, {}) | keys if isinstance(keys, dict) else keys
         self.folder = self.repo / f".{flavor}" / name
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "config.toml").write_text(tomli_w.dumps(config))

@@ -34,4 +34,6 @@ def definition(worker=f"{WRITE}; {DONE}", *, cards=("a",), auditor=None, planner
     roles = {name: {"command": role} if isinstance(role, str) else role for name, role in roles.items() if role}
     roles = {name: {"stdin": "prompt", **role} if "command" in role else role for name, role in roles.items()}
     cards = [card(each) if isinstance(each, str) else each for each in cards]
-    return tomli_w.dumps({"title": "Test", "goal": "The goal.", **keys, "roles": roles, "cards": cards})
+    return tomli_w.dumps(
+        {"title": "Test", "goal": "The goal.", "canary": False, **keys, "roles": roles, "cards": cards}
+    )

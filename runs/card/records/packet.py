@@ -11,6 +11,7 @@ from runs.agents.extraction import Weights
 from runs.agents.failures import Failure
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Spend
+from runs.attempt.settings import CheckoutSettings
 from runs.card.records.results import WorkerResult
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardObjective
@@ -89,6 +90,7 @@ class Checks(Document):
     gate_timeout: float = 60
     keep_paths: list[str] = []
     sandbox_paths: list[str] | None = None  # None for no sandbox
+    checkout: Annotated[CheckoutSettings, AsStored] = CheckoutSettings()
 
 
 class Protection(Document):

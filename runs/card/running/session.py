@@ -104,6 +104,7 @@ class AttemptSession:
             sandbox=None if writable is None else sandbox_for(self.repository.root, writable),
             agent_env=agent.environment() if agent else {},
             confines_agent=confines_agent,
+            checkout=checks.checkout,
         )
 
     def workspace(self, slot: Slot, role: Role) -> Workspace:

@@ -11,6 +11,7 @@ from runs import toml_schema
 from runs.agents.budget import Budget
 from runs.agents.extraction import Weights
 from runs.agents.settings import AgentSettings
+from runs.attempt.settings import CheckoutSettings
 from runs.card.settings.assessments import Approval
 from runs.card.settings.spec import CardError, CardSpec, Name, Prose, Title, check_graph
 from runs.errors import ConfigError
@@ -67,7 +68,7 @@ class Pipeline(Table):
     phases: Annotated[list[Phase], Field(min_length=1)]
 
 
-class Definition(Table):
+class Definition(CheckoutSettings):
     title: Title = ""
     goal: Prose = ""
     rules: Prose = ""
@@ -82,6 +83,7 @@ class Definition(Table):
     keep_paths: Patterns = []
     progression: Annotated[Literal["auto", "single_step", "two_step"], AnyCase] = "auto"
     pull_request: bool = False
+    tests_first: bool = False
     limits: MissionLimits = Field(default_factory=MissionLimits)
     approval: Approval = Field(default_factory=Approval)
     extraction: Weights = Field(default_factory=Weights)

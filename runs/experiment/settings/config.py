@@ -1,38 +1,25 @@
 """config.toml."""
 
-import hashlib
-import math
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from runs import toml_schema
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
 from runs.attempt.sandboxing import sandbox_for
+from runs.attempt.settings import CheckoutSettings
 from runs.attempt.workspace import Script, WorkspaceConfig
 from runs.errors import ConfigError
 from runs.experiment.records.folder import Folder
+from runs.experiment.settings.objective import Objective
 from runs.experiment.settings.schedule import Schedule
 from runs.files.text import read_text
 from runs.process.environment import places
 from runs.scoring.parse import Parser
-from runs.scoring.proof import MAX_SAMPLES, Rules
-from runs.scoring.scores import Direction
-from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
-
-
-def _min_gain(value: object) -> str:
-    text = str(value).strip()
-    with suppress(ValueError):
-        if 0 <= float(text.removesuffix("%")) < math.inf:
-            return text
-    raise ValueError(
-        f'{value!r} is not a gain. Write a number in the score\'s unit, such as 0.5, or a share, such as "2%"'
-    )
+from runs.toml_schema import Count, Duration, Patterns, ShellText, Table, Text
 
 
 class About(Table):
@@ -40,34 +27,6 @@ class About(Table):
     description: Text = ""
     labels: list[Text] = []  # that its worker must have
     pull_request: bool = False
-
-
-class Objective(Table):
-    command: Annotated[ShellText, Field(min_length=1)]
-    direction: Annotated[Direction, AnyCase]
-    parse: Parser = Field(default_factory=Parser)
-    timeout: Duration = 60
-    fail_mode: Annotated[Literal["invalid", "worst", "abort"], AnyCase] = "invalid"
-    baseline: bool = True
-    accept: Annotated[Literal["better", "proven"], AnyCase] = "proven"
-    min_gain: Annotated[str, BeforeValidator(_min_gain)] = "0"
-    max_samples: Annotated[int, Field(ge=2, le=1000, strict=True)] = MAX_SAMPLES
-    target: Annotated[float, Field(strict=True)] | None = None
-
-    @property
-    def is_proven(self) -> bool:
-        return self.accept == "proven"
-
-    def rules(self, best: float) -> Rules:
-        amount = float(self.min_gain.removesuffix("%"))
-        min_gain = amount / 100 * abs(best) if self.min_gain.endswith("%") else amount
-        return Rules(self.direction, min_gain, self.max_samples)
-
-    @property
-    def fingerprint(self) -> str:
-        """Scores compare only while this stays the same."""
-        what = (self.command, self.direction, self.parse.kind, self.parse.pattern, self.parse.path)
-        return hashlib.sha256("\0".join(what).encode()).hexdigest()
 
 
 class Holdout(Table):
@@ -122,7 +81,7 @@ class Summarize(Table):
         return self
 
 
-class Config(Table):
+class Config(CheckoutSettings):
     experiment: About = Field(default_factory=About)
     objective: Objective
     gate: Hook = Field(default_factory=Hook)
@@ -148,6 +107,7 @@ class Config(Table):
             sandbox=sandbox_for(folder.root, agent.sandbox_paths) if agent.sandbox else None,
             agent_env=agent.environment(),
             held_out=self.holdout.hidden(folder.root),
+            checkout=self.checkout,
         )
 
 
