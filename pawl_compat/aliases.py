@@ -136,7 +136,7 @@ ALIASES = {
     "runs.experiment.bench:Bench": "runs.experiment.judging.samplers:Samplers(panel=evaluator)",
     "runs.experiment.bench:open_bench": "runs.experiment.judging.samplers:open_samplers",
     "runs.experiment.boundaries": "runs.experiment.settings.boundaries",
-    "runs.experiment.commands:check": "runs.experiment.commands:measure_start(plan=context, inbox=stop_listener)",
+    "runs.experiment.commands:check": "pawl_compat.adapters.runners:check",
     "runs.experiment.config": "runs.experiment.settings.config",
     "runs.experiment.config:Limits": "runs.experiment.settings.config:IterationLimits",
     "runs.experiment.crew": "runs.experiment.running.iteration_runner",

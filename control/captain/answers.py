@@ -25,6 +25,8 @@ def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
         decision.fenced += snapshot.attempts_of.get(question.card, [])
     elif question.choice == "cancel":
         decision.status = MissionStatus.CANCELLED
+    elif question.kind is QuestionKind.CHECKS and question.choice == "proceed":
+        decision.mission_state.waived_checks = [snapshot.definition.setup, snapshot.definition.gate]
     else:
         _let_it_go_on(decision, question)
     return decision

@@ -15,6 +15,8 @@ _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
 
 def dispatch(snapshot: MissionSnapshot) -> PendingDecision | None:
     """Start the attempts of the plan, or of the first card that can go on."""
+    if any(question.kind is QuestionKind.CHECKS for question in snapshot.questions):
+        return None
     taken = sum(attempt.kind is not Kind.LAND for attempt in snapshot.attempts)
     free = snapshot.definition.limits.max_parallel - taken
     for decision in _candidates(snapshot, free):

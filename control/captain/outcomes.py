@@ -34,6 +34,8 @@ def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
         _after_stop(decision, lane, ended, report)
     elif report.end is End.LOST:
         _after_machine_failure(decision, report.notes)
+    elif report.end is End.BAD_CHECKS:
+        _after_bad_checks(decision, report)
     elif report.end is End.PROVIDER:
         _after_provider_failure(decision, ended, report)
     else:
@@ -92,6 +94,15 @@ def _after_machine_failure(decision: PendingDecision, notes: str) -> None:
         decision.ask_person(QuestionKind.MACHINE, text)
     else:
         decision.say(f"It is dealt again as generation {progress.generation}.")
+
+
+def _after_bad_checks(decision: PendingDecision, report: Report) -> None:
+    """Hold the whole mission for one question. Checks that have been corrected since just run again."""
+    text = f"The checks can't be relied on: {report.notes}"
+    decision.say(text)
+    definition = decision.snapshot.definition
+    if report.refused == [definition.setup, definition.gate] != decision.mission_state.waived_checks:
+        decision.ask_person(QuestionKind.CHECKS, text, ("retry", "proceed", "cancel"), for_mission=True)
 
 
 def _after_provider_failure(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:

@@ -117,22 +117,20 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
             tokens=limits.attempt_tokens,
             stand_in=limits.stand_in(snapshot.max_charge),
         ),
-        checks=Checks(
-            setup=definition.setup,
-            setup_timeout=definition.setup_timeout,
-            teardown=definition.teardown,
-            teardown_timeout=definition.teardown_timeout,
-            gate=definition.gate,
-            gate_timeout=definition.gate_timeout,
-            keep_paths=definition.keep_paths,
-            checkout=definition.checkout,
-        ),
+        checks=_checks(decision),
         protection=_protection(decision),
         was_red=progress.was_red,
         extraction=definition.extraction,
         context=progress.context,
         **particulars,
     )
+
+
+def _checks(decision: PendingDecision) -> Checks:
+    definition = decision.snapshot.definition
+    checks = Checks.of(definition)
+    checks.refusal_waived = decision.mission_state.waived_checks == [definition.setup, definition.gate]
+    return checks
 
 
 def _paths_of_lanes(spec: CardSpec) -> list[str]:
@@ -142,7 +140,7 @@ def _paths_of_lanes(spec: CardSpec) -> list[str]:
 
 def _protection(decision: PendingDecision) -> Protection:
     if decision.card is None:
-        return Protection()
+        return Protection(commands=[decision.snapshot.definition.gate])
     spec = decision.spec
     commands = [decision.snapshot.definition.gate]
     if spec.objective:

@@ -1,6 +1,7 @@
 """Commands that make, run and steer an experiment."""
 
 import getpass
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,23 +10,18 @@ from control import spool
 from control.cli.arguments import Name, find, repository_root, warn
 from runs.agents.programs import PROGRAMS
 from runs.agents.settings import installed
-from runs.attempt.evaluator import RejectedError
-from runs.durations import format_duration
 from runs.errors import InterruptError, PawlError
 from runs.experiment import commands
-from runs.experiment.judging import baseline
+from runs.experiment.checking import check_experiment
 from runs.experiment.records.folder import Folder
-from runs.experiment.records.formatting import amount_words, score_words
-from runs.experiment.records.guidance import add_guidance, read_guidance
+from runs.experiment.records.guidance import add_guidance
 from runs.experiment.records.requests import StopListener
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import loop
 from runs.experiment.settings import scaffold
-from runs.experiment.settings.objective import Objective
 from runs.experiment.settings.preflight import Options, preflight
+from runs.files.scratch import scratch_folder
 from runs.process import sandbox
-from runs.scoring.noise import Noise
-from runs.scoring.proof import FEWEST_PAIRS, smallest_provable
 
 app = typer.Typer()
 
@@ -49,56 +45,14 @@ def init(name: Name) -> None:
 
 @app.command()
 def check(name: Name) -> None:
-    """Validate the config and score the starting code. Runs no agent."""
-    plan = preflight(find(name), Options(allow_dirty=True))
-    for warning in (*plan.warnings, *read_guidance(plan.folder)[1]):
-        warn(warning)
-    if missing := plan.config.agent.missing_command():
-        warn(f"agent.command: `{missing}` is not on the PATH.")
-    print(f"{plan.folder.relative}/config.toml is valid.")
-    if notice := plan.boundaries.notice:
-        print(notice)
-    what = "baseline" if plan.tip == plan.state.base_commit else "best so far"
-    print(f"Scoring the {what} ({plan.tip[:10]})...", flush=True)
+    """Validate the config, try the checks and score the starting code. Runs no agent."""
+    context = preflight(find(name), Options(allow_dirty=True))
     listener = StopListener(None)
     try:
-        noise, seconds = commands.measure_start(plan, listener, warn)
+        with scratch_folder() as logs:
+            check_experiment(context, listener.is_urgent, logs, partial(print, flush=True), warn)
     except InterruptError:
         raise typer.Exit(128 + (listener.signal or 0)) from None
-    except RejectedError as error:
-        if plan.folder.is_native and plan.config.objective.baseline:
-            raise baseline.unscorable(plan, what, error) from None
-        warn(f"the {what} can't be scored, so the first valid score will be the best: {error.reason}")
-        return
-    better = "Lower" if plan.config.objective.direction == "min" else "Higher"
-    print(f"The {what} scores {score_words(noise)}. {better} is better.")
-    print(*_outlook(plan.config.objective, noise, seconds), sep="\n")
-
-
-def _outlook(objective: Objective, noise: Noise, seconds: float) -> list[str]:
-    """The noise, the smallest gain that can be proven, and what that costs."""
-    if not objective.is_proven:
-        return ['Noise: not measured. With accept = "better", one lucky run can pass for a gain.']
-    rules = objective.rules(noise.score)
-
-    def cost(runs: int) -> str:
-        noun = "runs" if runs > 1 else "run"
-        return f"{runs} {noun} ({format_duration(runs * seconds)})"
-
-    if noise.is_exact:
-        return [
-            f"Noise: none in {len(noise.scores)} runs.",
-            f"Smallest provable gain: {amount_words(rules.min_gain, noise) if rules.min_gain else 'any'}.",
-            f"Cost: {cost(1)} of the scorer for a loser, and at most {cost(4)} for a winner.",
-        ]
-    most = 2 * rules.max_samples
-    return [
-        f"Noise: {amount_words(noise.deviation, noise)} (the standard deviation of one run).",
-        f"Smallest provable gain: about {amount_words(smallest_provable(noise, rules), noise)}. "
-        "A steadier scorer or a higher objective.max_samples lowers that.",
-        f"Cost: up to {cost(most)} of the scorer for such a gain, {cost(min(2 * FEWEST_PAIRS, most))} for a clear one, "
-        f"and about {cost(min(8, most))} for a change that does nothing.",
-    ]
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from control.cli.arguments import repository_root
+from control.cli.arguments import repository_root, warn
 from control.cli.boot import boot
 from runs.errors import PawlError
 from runs.experiment.records.requests import StopListener
@@ -74,11 +74,16 @@ def _follow(mission: "Mission", seen: int) -> None:
 
 def _watch(mission: "Mission", seen: int, engine: "Engine", listener: StopListener) -> None:
     said = ""
+    warned: list[str] = []
     while not listener.signal:
         is_served = lock.is_held(pawl_home() / "serve.lock")
         if engine.card_supervisor or not is_served:
             engine.tick()
-        mission.refresh_from_db(fields=["status", "status_message", "tip"])
+        mission.refresh_from_db(fields=["status", "status_message", "tip", "warnings"])
+        for warning in mission.warnings:
+            if warning not in warned:
+                warned.append(warning)
+                warn(warning)
         for decision in mission.decisions.filter(number__gt=seen).defer("record"):
             seen = decision.number
             print(printable(decision.summary), flush=True)

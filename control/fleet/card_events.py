@@ -5,7 +5,7 @@ from django.db.models import Max
 
 from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Mission
-from runs.attempt.events import LoggedEvent
+from runs.attempt.events import CANARY_EVENT, LoggedEvent
 
 
 def save_new(attempt: Attempt, logged: list[LoggedEvent]) -> None:
@@ -21,3 +21,6 @@ def save_new(attempt: Attempt, logged: list[LoggedEvent]) -> None:
             for seq, event in enumerate(logged[known:], last + 1)
         ]
         upsert(Event, rows, unique=["mission_id", "seq"])
+        for event in logged[known:]:
+            if event.kind == CANARY_EVENT:
+                Mission.objects.filter(pk=attempt.mission_id or 0).update(warnings=event.message.splitlines())

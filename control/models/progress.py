@@ -140,3 +140,4 @@ class MissionState(VersionedDocument):
     faults: dict[str, int] = {}  # a provider's failures in a row, by role
     limited: list[str] = []  # the roles whose last rest was for quota
     former_tips: list[str] = []
+    waived_checks: list[str] = []  # the setup and the gate that a person has kept, though the canary refused them

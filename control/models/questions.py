@@ -24,6 +24,7 @@ class QuestionKind(models.TextChoices):
     ROUTE = "route"
     BUDGET = "budget"
     UNMETERED = "unmetered"
+    CHECKS = "checks"
 
 
 @dataclass(frozen=True)

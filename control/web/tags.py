@@ -42,7 +42,7 @@ _LOOKS = {
     **dict.fromkeys(("completed", "complete", "up"), ("check", "good")),
     **dict.fromkeys(("waiting", "held", "draining", "resting"), ("pause", "warn")),
     **dict.fromkeys(("blocked", "unclear", "provider", "lost", "low_disk", "base_red"), ("alert", "warn")),
-    **dict.fromkeys(("gate_red", "conflict", "impossible", "down"), ("cross", "bad")),
+    **dict.fromkeys(("gate_red", "bad_checks", "conflict", "impossible", "down"), ("cross", "bad")),
     **dict.fromkeys(("cancelled", "rejected", "off"), ("ban", "muted")),
     **dict.fromkeys(("ready", "partial"), ("circle", "active")),
     "review": ("eye", "active"),  # by an auditor or by a person

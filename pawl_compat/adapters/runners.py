@@ -1,8 +1,9 @@
 """The runners' old names that now stand for a part of runs/attempt."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import uuid4
 
 from runs.attempt.events import Step
 from runs.attempt.produce import Product
@@ -11,8 +12,13 @@ from runs.card.records.packet import Report
 from runs.card.running import work
 from runs.card.running.session import AttemptSession
 from runs.errors import PawlError
+from runs.experiment.checking import measure_start
+from runs.experiment.records.requests import StopListener
+from runs.experiment.settings.preflight import RunContext
+from runs.files.scratch import scratch_folder
 from runs.git.slots import Role
-from runs.process.shell import StopPolicy
+from runs.process.shell import Shell, StopPolicy
+from runs.scoring.noise import Noise
 
 
 class _OldWatcher:
@@ -48,3 +54,13 @@ def keep(site: AttemptSession, workspace: Workspace, report: Report) -> Report:
     work.take_written_result(site, workspace)
     site.producer(workspace).capture(product)
     return work.save(site, product)
+
+
+def check(plan: RunContext, inbox: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
+    """Measure the code that a run would start from, and say how long a run of the scorer takes."""
+    shell = Shell(f"PAWL_RUN_{uuid4().hex}", inbox.is_urgent)
+    try:
+        with scratch_folder() as logs:
+            return measure_start(plan, shell, logs, warn)
+    finally:
+        shell.end_lingering()

@@ -50,12 +50,15 @@ STEP_WORDS = {
 }
 
 
+CANARY_EVENT = "canary"  # the kind of an event whose lines are all that a mission's canary has found
+
+
 class LoggedEvent(Document):
     """One line of events.jsonl."""
 
     seq: int
     ts: Moment
-    kind: str = "step"  # or record, note, warning, stop
+    kind: str = "step"  # or record, note, warning, stop, canary
     iter: int | None = None
     step: str | None = None
     message: str = ""

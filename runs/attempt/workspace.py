@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from runs.attempt.own_code import OwnImports, aimed_at
 from runs.attempt.settings import CheckoutSettings
 from runs.files.remove import remove
 from runs.git.candidate import Candidate, capture
@@ -45,6 +46,7 @@ class WorkspaceConfig:
     held_out: Sequence[Path] = ()  # the sandbox hides these from all but a held-out scorer
     confines_agent: bool = True  # False where the sandbox is for setup, the checks and teardown alone
     checkout: CheckoutSettings = field(default_factory=CheckoutSettings)
+    imports: OwnImports = field(default_factory=OwnImports)
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ class Workspace:
         self._set_claim(Claim(tag=self._shell.tag, logs=logs, tip=commit))
         remove(self._slot.path / "tmp")
         self.checkout.reset(commit, self._config.branch)
+        self._config.imports.install(self.checkout.path)
 
     def reopen(self, claim: Claim) -> None:
         """Take up the use that a crash cut short, with the files as it left them."""
@@ -187,7 +190,7 @@ class Workspace:
     def _command(self, name: str, script: Script, slot: Path, env: Mapping[str, str]) -> ShellCommand:
         self.checkout.be_a_folder()
         env = {
-            **env,
+            **aimed_at(self.checkout.path, env, self._repository.root, self._config.imports),
             self._config.workdir_var: str(slot / "tree"),
             "PWD": str(slot / "tree"),
             # With the throw-away .git deleted, git must not find a repository further up.

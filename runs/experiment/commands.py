@@ -2,29 +2,23 @@
 
 from collections.abc import Callable
 from typing import BinaryIO
-from uuid import uuid4
 
-from runs.attempt.evaluator import CommitToCheck
 from runs.errors import ConflictError
-from runs.experiment.judging.samplers import open_samplers
 from runs.experiment.records import requests
 from runs.experiment.records.folder import Folder
-from runs.experiment.records.requests import StopListener, StopRequest
+from runs.experiment.records.requests import StopRequest
 from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import recovery
 from runs.experiment.settings.config import load_config
-from runs.experiment.settings.preflight import RunContext
 from runs.files import lock
 from runs.files.remove import remove
-from runs.files.scratch import scratch_folder
 from runs.files.text import excerpt
 from runs.git.repository import Repository
 from runs.git.slots import Pool
 from runs.process import descendants
 from runs.process.shell import Shell
-from runs.scoring.noise import Noise
 
 
 def take_lock(folder: Folder) -> BinaryIO:
@@ -63,21 +57,6 @@ def stop(folder: Folder, *, now: bool) -> None:
             RunWriter(folder, state, lambda event: None).stop(Stop(Reason.STOPPED, "stopped on request"))
     else:
         raise ConflictError(f"{folder.name} is not running (it is {found.status}), so there is nothing to stop.")
-
-
-def measure_start(context: RunContext, stop_listener: StopListener, warn: Callable[[str], None]) -> tuple[Noise, float]:
-    """Measure the code that a run would start from, and say how long a run takes. Leaves the experiment's files."""
-    shell = Shell(f"PAWL_RUN_{uuid4().hex}", stop_listener.is_urgent)
-    with (
-        open_samplers(context.folder, context.repository, context.config, shell, warn) as samplers,
-        scratch_folder() as logs,
-    ):
-        try:
-            found = samplers.calibrate(CommitToCheck(context.tip, logs)), samplers.seconds_a_run
-            samplers.try_holdout(context.tip)
-            return found
-        finally:
-            shell.end_lingering()
 
 
 def clean(folder: Folder, *, remove_worktrees: bool, warn: Callable[[str], None]) -> tuple[int, int]:

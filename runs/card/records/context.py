@@ -60,6 +60,7 @@ def state_after(packet: Packet, report: Report) -> ContextState:
     return {
         End.STOPPED: ContextState.INTERRUPTED,
         End.PROVIDER: ContextState.INTERRUPTED,
+        End.BAD_CHECKS: ContextState.INTERRUPTED,
         End.LOST: ContextState.FAILED,
         End.BLOCKED: ContextState.FAILED,
         End.BASE_RED: ContextState.FAILED,

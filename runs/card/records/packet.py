@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Spend
 from runs.attempt.settings import CheckoutSettings
 from runs.card.records.results import WorkerResult
-from runs.card.settings.definition import Phase
+from runs.card.settings.definition import Definition, Phase
 from runs.card.settings.spec import CardObjective
 from runs.files.documents import Document, Moment
 from runs.git.remote import clone_path
@@ -44,6 +44,7 @@ class End(StrEnum):
     PROVIDER = "provider"
     LOST = "lost"
     STOPPED = "stopped"
+    BAD_CHECKS = "bad_checks"  # the canary refused them, so no agent started
 
 
 class Halt(StrEnum):
@@ -91,6 +92,20 @@ class Checks(Document):
     keep_paths: list[str] = []
     sandbox_paths: list[str] | None = None  # None for no sandbox
     checkout: Annotated[CheckoutSettings, AsStored] = CheckoutSettings()
+    refusal_waived: bool = False  # a person has said to go on, whatever the canary finds
+
+    @classmethod
+    def of(cls, definition: Definition) -> Self:
+        return cls(
+            setup=definition.setup,
+            setup_timeout=definition.setup_timeout,
+            teardown=definition.teardown,
+            teardown_timeout=definition.teardown_timeout,
+            gate=definition.gate,
+            gate_timeout=definition.gate_timeout,
+            keep_paths=definition.keep_paths,
+            checkout=definition.checkout,
+        )
 
 
 class Protection(Document):
@@ -170,6 +185,7 @@ class Report(Document):
     score: float | None = None
     inferred: bool = False
     flaky: bool = False
+    refused: list[str] = []  # the setup and the gate, if the canary refused them
     reclaimed: bool = False  # its runner died, or its agent fell silent
     halt: Halt | None = None  # why it stopped, where nobody had asked it to
     failure: Failure | None = None

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from runs.attempt.agent import spend_in
+from runs.attempt.canary.report import UnsoundChecksError
 from runs.attempt.events import Step
 from runs.attempt.produce import Product
 from runs.attempt.workspace import Workspace
 from runs.card.records.context import ContextState, state_after
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
-from runs.card.running import gate, landing, read_only_roles, work
+from runs.card.running import canary, gate, landing, read_only_roles, work
 from runs.card.running.session import AttemptSession, stopped
 from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
@@ -31,7 +32,12 @@ def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
         report = _salvage(session) if has_died else _begin(session)
         commit = report.commit
         if packet.kind in (Kind.WORK, Kind.LAND):
+            if has_died and report.end is End.COMPLETE:
+                canary.require_sound_checks(session)
             report = gate.check(session, report)
+    except UnsoundChecksError as error:
+        refused = [packet.checks.setup, packet.checks.gate]
+        report = Report(end=End.BAD_CHECKS, notes=str(error), commit=commit, refused=refused)
     except InterruptError:
         report = stopped()
         report.commit = commit
@@ -52,6 +58,7 @@ def _begin(session: AttemptSession) -> Report:
         remote.fetch(repository, packet.remote, filter(None, (packet.base, packet.origin, *packet.work.values())))
     if packet.agent:
         packet.agent.require_runnable(session.repository.root, "The mission", f"roles.{packet.role}")
+    canary.require_sound_checks(session)
     if packet.kind is Kind.WORK:
         return work.work(session)
     if packet.kind is Kind.LAND:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from runs.agents.failures import REMEDIES
 from runs.attempt.agent import AgentRun, Allowance
-from runs.attempt.events import EventLog, Step
+from runs.attempt.events import EventLog, Listener, Step
+from runs.attempt.own_code import OwnImports
 from runs.attempt.path_rules import protected_files
 from runs.attempt.produce import Producer, Product, T
 from runs.attempt.sandboxing import sandbox_for
@@ -36,7 +37,13 @@ _CONFLICT_MARKER = re.compile(rb"\+<{7} [0-9a-f]{40}")
 
 
 class AttemptSession:
-    def __init__(self, folder: AttemptFolder, packet: Packet, is_signalled: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        folder: AttemptFolder,
+        packet: Packet,
+        is_signalled: Callable[[], bool],
+        listener: Listener = lambda event: None,
+    ) -> None:
         self.folder = folder
         self.packet = packet
         self.repository = Repository(packet.root)
@@ -45,7 +52,8 @@ class AttemptSession:
         self.secrets = Secrets(packet.agent.environment() if packet.agent else {})
         self.context = documents.load(folder.context, Context) or Context.model_validate(packet.context)
         self.agent_exit: int | None = None
-        self._events = EventLog(folder.events)
+        self.imports = OwnImports()  # until the canary's are known
+        self.events = EventLog(folder.events, listener)
         self._step = Step.IDLE
 
     @cached_property
@@ -79,13 +87,13 @@ class AttemptSession:
 
     def step(self, step: Step) -> None:
         self._step = step
-        self._events.emit("step", step=step)
+        self.events.emit("step", step=step)
 
     def note(self, message: str) -> None:
-        self._events.emit("note", message)
+        self.events.emit("note", message)
 
     def warn(self, message: str) -> None:
-        self._events.warn(message)
+        self.events.warn(message)
 
     def workspace_config(self, role: Role) -> WorkspaceConfig:
         """Setup and teardown run what other agents wrote, so they may be confined where this agent is not."""
@@ -105,6 +113,7 @@ class AttemptSession:
             agent_env=agent.environment() if agent else {},
             confines_agent=confines_agent,
             checkout=checks.checkout,
+            imports=self.imports,
         )
 
     def workspace(self, slot: Slot, role: Role) -> Workspace:

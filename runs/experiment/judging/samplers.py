@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
+from runs.attempt.own_code import OwnImports
 from runs.attempt.workspace import Script
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
@@ -96,8 +97,14 @@ def hurry() -> Callable[[], bool]:
 
 @contextmanager
 def open_samplers(
-    folder: Folder, repository: Repository, config: Config, shell: Shell, warn: Callable[[str], None]
+    folder: Folder,
+    repository: Repository,
+    config: Config,
+    shell: Shell,
+    warn: Callable[[str], None],
+    imports: OwnImports | None = None,
 ) -> Iterator[Samplers]:
     """The experiment's samplers, with checkouts that they hold for the length of the block."""
-    with open_evaluator(repository, shell, config.workspace_config(folder), config.gate.script, warn) as evaluator:
+    checkouts = config.workspace_config(folder, imports)
+    with open_evaluator(repository, shell, checkouts, config.gate.script, warn) as evaluator:
         yield Samplers(folder, config, evaluator, lambda: machine_lock.alone(shell.must_stop, warn))

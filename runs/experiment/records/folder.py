@@ -112,6 +112,10 @@ class Folder:
         return self.path / "baseline"
 
     @property
+    def canary(self) -> Path:
+        return self.path / "canary.json"
+
+    @property
     def noise(self) -> Path:
         return self.path / "noise.json"
 

@@ -7,7 +7,7 @@ from runs.agents.usage import Charge
 from runs.attempt.back_off import retry_at
 from runs.attempt.events import Listener, Step
 from runs.errors import InterruptError, PawlError, explain
-from runs.experiment.judging import baseline
+from runs.experiment.judging import baseline, canary
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.samplers import open_samplers
 from runs.experiment.records.folder import Folder
@@ -19,6 +19,7 @@ from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.running.streak import Streak
 from runs.experiment.settings.limits import limit_reached
 from runs.experiment.settings.preflight import Options, RunContext, preflight
+from runs.files import documents
 from runs.files.documents import now
 from runs.git.slots import Pool
 from runs.process import descendants
@@ -74,6 +75,7 @@ def _begin(context: RunContext, writer: RunWriter, shell: Shell, options: Option
 
 
 def _work(context: RunContext, writer: RunWriter, shell: Shell, stop_listener: StopListener) -> Stop:
+    _run_canary(context, writer, shell)
     pool = Pool(context.folder.root)
     with ExitStack() as held:
         slots = [held.enter_context(pool.take("agent")) for _ in range(context.config.iteration.parallel)]
@@ -85,6 +87,15 @@ def _work(context: RunContext, writer: RunWriter, shell: Shell, stop_listener: S
         if not context.repository.tip(context.folder.branch):
             context.repository.move(context.folder.branch, context.tip, expected=None)
         return _iterate(context, writer, IterationRunner(context, writer, judge, shell, slots), stop_listener)
+
+
+def _run_canary(context: RunContext, writer: RunWriter, shell: Shell) -> None:
+    """Run it at each start, since what the checks find depends on this process's environment."""
+    file = context.folder.canary
+    if context.config.canary:
+        documents.save(file, canary.try_checks(context, shell, file.with_suffix(""), writer.note, writer.warn))
+    else:
+        file.unlink(missing_ok=True)
 
 
 def _iterate(context: RunContext, writer: RunWriter, runner: IterationRunner, stop_listener: StopListener) -> Stop:

@@ -9,6 +9,8 @@ from pydantic import Field, model_validator
 from runs import toml_schema
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
+from runs.attempt.canary.report import read_report
+from runs.attempt.own_code import OwnImports
 from runs.attempt.sandboxing import sandbox_for
 from runs.attempt.settings import CheckoutSettings
 from runs.attempt.workspace import Script, WorkspaceConfig
@@ -95,8 +97,8 @@ class Config(CheckoutSettings):
     budget: Budget = Field(default_factory=Budget)
     summarize: Summarize = Field(default_factory=Summarize)
 
-    def workspace_config(self, folder: Folder) -> WorkspaceConfig:
-        """How each of the experiment's checkouts is set up, confined and torn down."""
+    def workspace_config(self, folder: Folder, imports: OwnImports | None = None) -> WorkspaceConfig:
+        """How each checkout is set up, confined and torn down. `imports` are by default those of the run's canary."""
         agent = self.agent
         return WorkspaceConfig(
             folder.branch,
@@ -108,6 +110,7 @@ class Config(CheckoutSettings):
             agent_env=agent.environment(),
             held_out=self.holdout.hidden(folder.root),
             checkout=self.checkout,
+            imports=imports or read_report(folder.canary).imports,
         )
 
 
@@ -123,6 +126,8 @@ def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda
         warn(f"{folder.config}: {complaint}")
     if not folder.is_native and isinstance(data.get("objective"), dict):
         data["objective"].setdefault("accept", "better")
+    if not folder.is_native:
+        data.setdefault("canary", False)
     config = toml_schema.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **data}, folder.config)
     if config.holdout.model_fields_set and "command" not in config.holdout.model_fields_set:
         raise ConfigError("missing. Add it, or remove [holdout].", "holdout.command", source=folder.config)
