@@ -37,6 +37,7 @@ class MissionOut(Schema):
     pull_request: str
     delivery: str
     delivery_state: DeliveryState = DeliveryState.UNTRIED
+    warnings: list[str] = []
     created_by: str
     created_at: datetime
     ended_at: datetime | None

@@ -137,6 +137,8 @@ def _of_mission(mission: Mission, repository: Repository) -> _PullRequest:
         results.append(result)
         said = "\n\n".join(filter(None, (card.title, result.body or result.summary if result else "")))
         parts.append(f"### `{card.key}` ({card.commit[:10]})\n\n{fenced(said)}")
+    if mission.warnings:
+        parts.append("### Warnings about the checks\n\n" + fenced("\n".join(mission.warnings)))
     parts.append(f"Spent: {mission.attempts.all().spend().words}.")
     own_title = results[0].title if len(results) == 1 and results[0] else ""
     base = mission.definition.base

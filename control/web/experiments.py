@@ -26,6 +26,7 @@ from runs.experiment.records.state import Outcome
 from runs.experiment.results.measurement import Measurement
 from runs.files import documents
 from runs.scoring.scores import is_placeholder
+from runs.attempt.canary.report import read_report
 
 _LATEST = 20
 _ROWS = 50
@@ -53,12 +54,20 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
         "measuring": measuring,
         "guidance": [Guidance(**entry) for entry in experiment.guidance],
         "measurement": _measurement(experiment),
+        "warnings": _warnings(experiment),
         "fan_in": fan_in,
         "lanes": lanes_of(fan_in, experiment) if fan_in else [],
         "steps": steps_of(attempt) if attempt else [],
         "output": live_output(experiment, attempt),
         "notices": list({event.message: event for event in reversed(notices)}.values())[::-1][:5],
     }
+
+
+def _warnings(experiment: Experiment) -> list[str]:
+    """What the canary has found of the run's checks."""
+    with suppress(PawlError, OSError):
+        return read_report(experiment.folder.canary).warnings
+    return []
 
 
 def _measurement(experiment: Experiment) -> Measurement | None:

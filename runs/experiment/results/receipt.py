@@ -14,6 +14,7 @@ from runs.files import documents, journal
 from runs.files.documents import Document, Moment
 from runs.scoring.estimates import Interval
 from runs.scoring.scores import Direction, gain
+from runs.attempt.canary.report import read_report
 
 
 class Kept(Document):
@@ -60,6 +61,7 @@ class Receipt(Document):
     seconds: float  # that attempts took, with lanes side by side counted once
     started_at: Moment
     how_to_check: list[str]
+    warnings: list[str] = []  # of the canary, about the checks
 
     @property
     def has_change(self) -> bool:
@@ -111,6 +113,7 @@ def make_receipt(folder: Folder) -> Receipt:
         spent=state.spent,
         seconds=_busy_seconds(records),
         started_at=state.started_at,
+        warnings=read_report(folder.canary).warnings,
         how_to_check=[
             f"pawl verify {folder.name}",
             f"git diff {base[:12]} {best[:12]}",

@@ -36,6 +36,7 @@ def as_text(receipt: Receipt) -> str:
     if receipt.scorer_changed:
         rows["hash"] += " (changed since the run)"
     rows["gate"] = receipt.gate
+    rows["warning"] = "\n".join(receipt.warnings)
     rows["holdout"] = receipt.holdout_words
     rows["attempts"] = receipt.attempts_words
     rows["cost"] = receipt.spent.words
