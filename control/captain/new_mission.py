@@ -8,6 +8,7 @@ from django.utils import timezone
 from control.fleet import jobs
 from control.models import Mission, Project, Route, TaskCard, Worker
 from control.models.progress import MissionState, PlanState
+from runs.attempt.settings import PROJECT_FILE
 from runs.card.records.folder import mission_folder
 from runs.card.settings.definition import Definition, parse_definition
 from runs.errors import ConfigError, PawlError
@@ -17,6 +18,10 @@ from runs.git import remote
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.home import pawl_home
+from runs.project.file import read_project
+from runs.project.inheritance import Inheritance
+from runs.project.target import fetch_target
+from runs.toml_schema import parse_toml
 
 
 @dataclass(frozen=True)
@@ -32,18 +37,21 @@ class CheckedMission:
 
 
 def check(project: Project, text: str, source: object) -> CheckedMission:
-    """Refuse a definition that is wrong, or that this repository and fleet can't carry out."""
-    definition = parse_definition(text, source)
+    """Refuse a definition that is wrong, or that this repository and fleet can't carry out.
+
+    It may call the remote, so no transaction should be open.
+    """
     repository = Repository.containing(Path(project.path))
-    base = repository.head() if definition.base == "HEAD" else repository.resolve(definition.base)
-    if base is None:
-        message = f"{repository.root} has no branch {definition.base!r}. Name one that it has."
-        raise ConfigError(message, "base", source=source)
+    inheritance = Inheritance(read_project(repository.root), repository.root / PROJECT_FILE)
+    definition = parse_definition(
+        text, source, inheritance, lambda definition, name: _require_agent(definition, name, repository, source)
+    )
+    with inheritance.blamed_unless_in(parse_toml(text, source)):
+        base = _base(definition, project, repository, source)
     whole_files(repository, base)
     if pawl_home().is_relative_to(repository.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
     url = _remote_of_fleet(project, repository)
-    _require_agents(definition, repository, source)
     return CheckedMission(project, repository, text, definition, base, url)
 
 
@@ -81,17 +89,29 @@ def _remote_of_fleet(project: Project, repository: Repository) -> str:
     return url or ""
 
 
-def _require_agents(definition: Definition, repository: Repository, source: object) -> None:
+def _base(definition: Definition, project: Project, repository: Repository, source: object) -> str:
+    """The commit to start from: `base` if it is given, or else the target, or else HEAD."""
+    if definition.target and "base" not in definition.model_fields_set:
+        return fetch_target(repository, definition.target, source, project.remote)
+    base = repository.head() if definition.base == "HEAD" else repository.resolve(definition.base)
+    if base is None:
+        message = f"{repository.root} has no branch {definition.base!r}. Name one that it has."
+        raise ConfigError(message, "base", source=source)
+    return base
+
+
+def _require_agent(definition: Definition, name: str, repository: Repository, source: object) -> None:
+    """Refuse a role whose agent can't run here."""
+    role = definition.roles[name]
     caps = definition.limits.whole & definition.limits.each
-    for name, role in definition.roles.items():
-        routes = Route.objects.filter(tier=role.tier or "")
-        if role.tier and not routes:
-            message = f"no route has the tier {role.tier!r}. Add one on the Fleet page."
-            raise ConfigError(message, "roles", source=source, place=f"roles.{name}.tier")
-        for route in routes:
-            route.serving(role.keys_over_a_route()).require_metered(caps, f"{source}: route {route}", "limits")
-        if not jobs.is_fleet():  # there each worker checks for itself
-            role.require_runnable(repository.root, source, f"roles.{name}")
+    routes = Route.objects.filter(tier=role.tier or "")
+    if role.tier and not routes:
+        message = f"no route has the tier {role.tier!r}. Add one on the Fleet page."
+        raise ConfigError(message, "roles", source=source, place=f"roles.{name}.tier")
+    for route in routes:
+        route.serving(role.keys_over_a_route()).require_metered(caps, f"{source}: route {route}", "limits")
+    if not jobs.is_fleet():  # there each worker checks for itself
+        role.require_runnable(repository.root, source, f"roles.{name}")
 
 
 def _row_with_a_free_branch(checked: CheckedMission) -> Mission:

@@ -2,93 +2,26 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from runs import toml_schema
-from runs.agents.budget import Budget
-from runs.agents.extraction import Weights
-from runs.agents.settings import AgentSettings
-from runs.attempt.settings import CheckoutSettings
-from runs.card.settings.assessments import Approval
-from runs.card.settings.spec import CardError, CardSpec, Name, Prose, Title, check_graph
+from runs.card.settings.spec import CardError, CardSpec, Title, check_graph
 from runs.errors import ConfigError
-from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
+from runs.project.inheritance import Inheritance
+from runs.project.settings import Phase as Phase
+from runs.project.settings import ProjectSettings, Prose
+from runs.project.settings import RoleSettings as RoleSettings
 
 MAX_CARDS = 5000
 _STANDARD_ROLES = ("worker", "auditor", "planner")
-Positive = Annotated[Count, Field(ge=1)]
 
 
-class RoleSettings(AgentSettings):
-    tier: Name | None = None
-
-    @model_validator(mode="after")
-    def _is_one_agent(self) -> Self:
-        if not self.tier:
-            self.require_one_program()
-        elif self.command or self.preset or self.model or self.format:
-            raise ValueError("a tier's routes name the program and the model. Remove those keys, or tier")
-        return self
-
-    @property
-    def label(self) -> str:
-        return f"a route of the tier {self.tier}" if self.tier else super().label
-
-    def keys_over_a_route(self) -> dict[str, Any]:
-        """What this role changes in the agent of a route that it draws.
-
-        A role can add to a route, and takes nothing away: `sandbox = false` leaves the route's sandbox on. That goes
-        by the values and not by the defaults, which may have changed since the role was stored.
-        """
-        keys = self.model_dump(mode="json", exclude={"tier"})
-        if self.stdin == "none":
-            del keys["stdin"]
-        return {key: value for key, value in keys.items() if value}
-
-
-class MissionLimits(Budget):
-    max_attempts: Positive = 3
-    max_parallel: Positive = 4
-    max_follow_ups: Count = 20
-    max_follow_up_depth: Count = 3
-    max_subphases: Positive = 10
-    attempt_timeout: Duration = 30 * 60
-
-
-class Phase(Table):
-    name: Name = "build"
-    writes: bool = True
-    instructions: Prose = ""
-
-
-class Pipeline(Table):
-    phases: Annotated[list[Phase], Field(min_length=1)]
-
-
-class Definition(CheckoutSettings):
+class Definition(ProjectSettings):
     title: Title = ""
     goal: Prose = ""
-    rules: Prose = ""
-    variables: dict[Text, Any] = {}
-    base: Text = "HEAD"
-    gate: ShellText = ""
-    gate_timeout: Duration = 15 * 60
-    setup: ShellText = ""
-    setup_timeout: Duration = 15 * 60
-    teardown: ShellText = ""
-    teardown_timeout: Duration = 60
-    keep_paths: Patterns = []
-    progression: Annotated[Literal["auto", "single_step", "two_step"], AnyCase] = "auto"
-    pull_request: bool = False
-    tests_first: bool = False
-    limits: MissionLimits = Field(default_factory=MissionLimits)
-    approval: Approval = Field(default_factory=Approval)
-    extraction: Weights = Field(default_factory=Weights)
-    roles: dict[Name, RoleSettings] = {}
-    pipelines: dict[Name, Pipeline] = {}
     cards: Annotated[list[CardSpec], Field(max_length=MAX_CARDS)] = []
 
     @model_validator(mode="after")
@@ -136,22 +69,56 @@ class Definition(CheckoutSettings):
             raise CardError(f"the card {card.key} needs the role {role}. Add [roles.{role}]", key)
 
 
-def parse_definition(text: str, source: object) -> Definition:
-    """Read and check a mission's TOML."""
-    definition = toml_schema.validate_strictly(Definition, toml_schema.parse_toml(text, source), source)
+def parse_definition(
+    text: str,
+    source: object,
+    inheritance: Inheritance | None = None,
+    check_role: Callable[[Definition, str], None] = lambda definition, name: None,
+) -> Definition:
+    """Read and check a mission's TOML, on top of what it inherits. `check_role` may refuse a role."""
+    own = toml_schema.parse_toml(text, source)
+    inheritance = inheritance or Inheritance()
+    with inheritance.blamed_unless_in(own):
+        definition = toml_schema.validate_strictly(Definition, inheritance.under(own), source)
     if not definition.cards and not (definition.goal and "worker" in definition.roles):
         message = "with no [[cards]], a mission needs a goal to plan for and [roles.worker]."
         raise ConfigError(message, "goal", source=source, place="")
-    used = {role for card in definition.cards for role in _roles_of(card)}
+    own_roles = own.get("roles", {})
+    needed = _needed_roles(definition)
+    _require_used(own_roles, needed, source)
+    fit = {}
     for name, role in definition.roles.items():
-        # A misspelt auditor would otherwise let every card land unreviewed.
-        if name not in (*_STANDARD_ROLES, *used):
+        try:
+            with inheritance.blamed_unless_in(own):
+                if not role.tier:
+                    role.require_metered(definition.limits.whole & definition.limits.each, source, "limits")
+                check_role(definition, name)
+        except ConfigError:
+            # A spare role of the project's is left out, so that no later card can take up one that isn't fit.
+            if name in needed or name in own_roles:
+                raise
+        else:
+            fit[name] = role
+    return definition.model_copy(update={"roles": fit})
+
+
+def _needed_roles(definition: Definition) -> set[str]:
+    """The roles that the mission will call on, as far as can be told before it starts."""
+    if not definition.cards:
+        return set(_STANDARD_ROLES)
+    needed = {role for card in definition.cards for role in _roles_of(card)}
+    if any(definition.reviews(card) for card in definition.cards):
+        needed.add("auditor")
+    return needed
+
+
+def _require_used(roles: Mapping[str, object], needed: set[str], source: object) -> None:
+    """Refuse a role that nothing calls on. A misspelt auditor would otherwise let every card land unreviewed."""
+    for name in roles:
+        if name not in (*_STANDARD_ROLES, *needed):
             nearest = difflib.get_close_matches(name.lower(), _STANDARD_ROLES, n=1, cutoff=0)[0]
             message = f"no card uses the role {name!r}. Did you mean {nearest!r}?"
             raise ConfigError(message, "roles", source=source, place="")
-        if not role.tier:
-            role.require_metered(definition.limits.whole & definition.limits.each, source, "limits")
-    return definition
 
 
 def _roles_of(card: CardSpec) -> Iterator[str]:

@@ -12,7 +12,8 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
 # In any case, since some file systems keep pawl/Mission-1 and pawl/mission-1 in one file.
 _MISSIONS_BRANCH = re.compile(r"pawl/mission-[0-9]+", re.IGNORECASE)
 _GITIGNORE = (
-    "# Only config.toml and program.md are for committing.\n/.gitignore\n/*/*\n!/*/config.toml\n!/*/program.md\n"
+    "# Only project.toml, and each config.toml and program.md, are for committing.\n"
+    "/.gitignore\n/*/*\n!/*/config.toml\n!/*/program.md\n"
 )
 
 
@@ -74,6 +75,11 @@ class Folder:
     @property
     def program(self) -> Path:
         return self.path / "program.md"
+
+    @property
+    def inherited(self) -> Path:
+        """What the run took from the project file as it began."""
+        return self.path / "inherited.toml"
 
     @property
     def state(self) -> Path:

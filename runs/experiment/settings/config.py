@@ -16,10 +16,12 @@ from runs.attempt.settings import CheckoutSettings
 from runs.attempt.workspace import Script, WorkspaceConfig
 from runs.errors import ConfigError
 from runs.experiment.records.folder import Folder
+from runs.experiment.settings import inherited
 from runs.experiment.settings.objective import Objective
 from runs.experiment.settings.schedule import Schedule
 from runs.files.text import read_text
 from runs.process.environment import places
+from runs.project.inheritance import Inheritance
 from runs.scoring.parse import Parser
 from runs.toml_schema import Count, Duration, Patterns, ShellText, Table, Text
 
@@ -114,11 +116,19 @@ class Config(CheckoutSettings):
         )
 
 
-def load_config(folder: Folder, warn: Callable[[str], None] = lambda message: None) -> Config:
-    return parse_config(read_text(folder.config), folder, warn)
+def load_config(
+    folder: Folder, warn: Callable[[str], None] = lambda message: None, inheritance: Inheritance | None = None
+) -> Config:
+    return parse_config(read_text(folder.config), folder, warn, inheritance)
 
 
-def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda message: None) -> Config:
+def parse_config(
+    text: str,
+    folder: Folder,
+    warn: Callable[[str], None] = lambda message: None,
+    inheritance: Inheritance | None = None,
+) -> Config:
+    """Check a config.toml, on top of what the experiment inherits (unless `inheritance` is given in its place)."""
     data = toml_schema.parse_toml(text, folder.config)
     for key, complaint in toml_schema.unknown_keys(Config, data):
         if folder.is_native:
@@ -128,7 +138,11 @@ def parse_config(text: str, folder: Folder, warn: Callable[[str], None] = lambda
         data["objective"].setdefault("accept", "better")
     if not folder.is_native:
         data.setdefault("canary", False)
-    config = toml_schema.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **data}, folder.config)
+    inheritance = inheritance or inherited.in_force(folder)
+    with inheritance.blamed_unless_in(data):
+        whole = inheritance.under(data)
+        inherited.require_program(whole, data, folder)
+        config = toml_schema.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **whole}, folder.config)
     if config.holdout.model_fields_set and "command" not in config.holdout.model_fields_set:
         raise ConfigError("missing. Add it, or remove [holdout].", "holdout.command", source=folder.config)
     config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")

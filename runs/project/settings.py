@@ -1,0 +1,92 @@
+"""The keys of the project file, which are those of a mission apart from its title, its goal and its cards."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from runs.agents.budget import Budget
+from runs.agents.extraction import Weights
+from runs.agents.settings import AgentSettings
+from runs.attempt.settings import CheckoutSettings
+from runs.files.text import printable
+from runs.project.approval import Approval
+from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", text):
+        raise ValueError(f"{text!r} can't be a name. Use up to 80 of A-Z a-z 0-9 _ . -")
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Prose = Annotated[str, Field(max_length=100_000), AfterValidator(lambda text: printable(text).strip())]
+Positive = Annotated[Count, Field(ge=1)]
+
+
+class RoleSettings(AgentSettings):
+    tier: Name | None = None
+
+    @model_validator(mode="after")
+    def _is_one_agent(self) -> Self:
+        if not self.tier:
+            self.require_one_program()
+        elif self.command or self.preset or self.model or self.format:
+            raise ValueError("a tier's routes name the program and the model. Remove those keys, or tier")
+        return self
+
+    @property
+    def label(self) -> str:
+        return f"a route of the tier {self.tier}" if self.tier else super().label
+
+    def keys_over_a_route(self) -> dict[str, Any]:
+        """What this role changes in the agent of a route that it draws.
+
+        A role can add to a route, and takes nothing away: `sandbox = false` leaves the route's sandbox on. That goes
+        by the values and not by the defaults, which may have changed since the role was stored.
+        """
+        keys = self.model_dump(mode="json", exclude={"tier"})
+        if self.stdin == "none":
+            del keys["stdin"]
+        return {key: value for key, value in keys.items() if value}
+
+
+class MissionLimits(Budget):
+    max_attempts: Positive = 3
+    max_parallel: Positive = 4
+    max_follow_ups: Count = 20
+    max_follow_up_depth: Count = 3
+    max_subphases: Positive = 10
+    attempt_timeout: Duration = 30 * 60
+
+
+class Phase(Table):
+    name: Name = "build"
+    writes: bool = True
+    instructions: Prose = ""
+
+
+class Pipeline(Table):
+    phases: Annotated[list[Phase], Field(min_length=1)]
+
+
+class ProjectSettings(CheckoutSettings):
+    rules: Prose = ""
+    variables: dict[Text, Any] = {}
+    base: Text = "HEAD"
+    gate: ShellText = ""
+    gate_timeout: Duration = 15 * 60
+    setup: ShellText = ""
+    setup_timeout: Duration = 15 * 60
+    teardown: ShellText = ""
+    teardown_timeout: Duration = 60
+    keep_paths: Patterns = []
+    progression: Annotated[Literal["auto", "single_step", "two_step"], AnyCase] = "auto"
+    pull_request: bool = False
+    tests_first: bool = False
+    limits: MissionLimits = Field(default_factory=MissionLimits)
+    approval: Approval = Field(default_factory=Approval)
+    extraction: Weights = Field(default_factory=Weights)
+    roles: dict[Name, RoleSettings] = {}
+    pipelines: dict[Name, Pipeline] = {}

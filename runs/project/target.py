@@ -1,0 +1,47 @@
+"""Finding the commit that the `target` branch is at."""
+
+from runs.errors import ConfigError
+from runs.files.text import join_truncated
+from runs.git import remote
+from runs.git.command import GitError
+from runs.git.repository import Repository
+
+
+def fetch_target(repository: Repository, target: str, source: object, remote_name: str = "") -> str:
+    """The branch's commit on the remote, fetched; or its commit here, if there is no remote. No ref is moved.
+
+    `source` is the file that names the target. `remote_name` is the project's remote, where that is known.
+    """
+    name = _remote_for(repository, target, remote_name)
+    if name is None:
+        if commit := repository.tip(target):
+            return commit
+        raise ConfigError(f"{repository.root} has no branch {target!r}. Name one that it has.", "target", source=source)
+    shown = "the remote" if "@" in name else f"the remote {name}"  # a URL may hold a password
+    try:
+        branches = _branches(repository, name)
+        if target in branches:
+            remote.fetch(repository, name, [branches[target]])
+            return branches[target]
+    except GitError as error:
+        message = (
+            f"{target!r} can't be fetched from {shown}. Correct that, or remove target to start from HEAD. {error}"
+        )
+        raise ConfigError(message, "target", source=source) from None
+    message = f"{shown} has no branch {target!r}. Push it, or name one that it has ({join_truncated(list(branches))})."
+    raise ConfigError(message, "target", source=source)
+
+
+def _remote_for(repository: Repository, target: str, preferred: str) -> str | None:
+    """The project's remote; or else the one that the branch follows, `origin`, or the first that there is."""
+    if preferred and remote.url_of(repository, preferred):
+        return preferred
+    names = repository.git("remote").splitlines()
+    followed = repository.git("config", "--get", f"branch.{target}.remote", may_be_absent=True)
+    return next((name for name in (followed, "origin", *names) if name in names), None)
+
+
+def _branches(repository: Repository, name: str) -> dict[str, str]:
+    """The commit of each of the remote's branches."""
+    lines = repository.git("ls-remote", "--heads", "--", name).splitlines()
+    return {ref.removeprefix("refs/heads/"): commit for commit, ref in (line.split("\t") for line in lines)}
