@@ -23,12 +23,14 @@ def main() -> int:
     parser.add_argument("--lock-fd", type=int, required=True)
     parser.add_argument("--fresh", action="store_true")
     parser.add_argument("--allow-dirty", action="store_true")
+    parser.add_argument("--target-commit", default="")
     args = parser.parse_args()
     folder = Folder(args.repository, args.name, args.flavor)
+    options = Options(args.fresh, args.allow_dirty, args.target_commit)
     with os.fdopen(args.lock_fd, "a+b", buffering=0) as held:
         lock.sign(held)
         try:
-            return loop.run(folder, Options(args.fresh, args.allow_dirty), lambda event: None).exit_code
+            return loop.run(folder, options, lambda event: None).exit_code
         except (PawlError, OSError) as error:
             write_atomic(folder.refusal, printable(explain(error)))
             return 1

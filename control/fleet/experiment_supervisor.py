@@ -17,6 +17,7 @@ from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.wakeup import wakeup
 from control.models import Experiment, Project
 from control.models.failures import BackgroundTask
+from runs.attempt.settings import PROJECT_FILE
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.results.status import Status, read_status
@@ -43,7 +44,8 @@ class _Watched:
     def _paths(self) -> list[str]:
         """What to stat. The folder stands for the files that are replaced whole, such as the state and a request."""
         folder = self.folder
-        return list(map(str, (folder.path, folder.config, folder.journal, folder.guidance, folder.lock, folder.events)))
+        own = (folder.path, folder.config, folder.journal, folder.guidance, folder.lock, folder.events)
+        return list(map(str, (*own, folder.root / PROJECT_FILE)))
 
     def may_have_changed(self) -> bool:
         """Whether it is worth a closer look. This costs one stat, which any runner's first write changes."""

@@ -22,6 +22,8 @@ def launch(folder: Folder, options: Options) -> None:
         flags.append("--fresh")
     if options.allow_dirty:
         flags.append("--allow-dirty")
+    if options.target_commit:
+        flags.append(f"--target-commit={options.target_commit}")
     folder.hide_from_git()
     _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from control.fleet import launcher
 from control.models.commands import CommandAction
+from runs.attempt.settings import PROJECT_FILE
 from runs.errors import ConflictError
 from runs.experiment import commands
 from runs.experiment.records.folder import Folder
@@ -16,13 +17,19 @@ from runs.files.atomic import write_atomic
 
 
 def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
-    """Carry out one command. Any may bring `files`: new texts for the config, the program or the guidance."""
+    """Carry out one command. Any may bring `files`: new texts for the config, the program or the guidance.
+
+    A start on a worker's clone brings `project` too: the user's project file, which need not be committed.
+    """
     for path in (folder.config, folder.program, folder.guidance):
         if path.name in arguments.get("files", {}):
             write_atomic(path, arguments["files"][path.name])
+    if "project" in arguments:
+        (folder.root / PROJECT_FILE).parent.mkdir(exist_ok=True)
+        write_atomic(folder.root / PROJECT_FILE, arguments["project"])
     match action:
         case CommandAction.START:
-            options = Options(arguments["fresh"], arguments["allow_dirty"])
+            options = Options(arguments["fresh"], arguments["allow_dirty"], arguments.get("target_commit", ""))
             require_startable(folder, options)
             launcher.launch(folder, options)
         case CommandAction.PAUSE:

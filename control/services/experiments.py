@@ -1,5 +1,6 @@
 """Making and steering experiments. Each decides from the files, which are the truth, and then brings the row along."""
 
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,20 @@ from runs.experiment import commands
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopRequest
 from runs.experiment.results.status import Status, read_status
-from runs.experiment.settings import scaffold
+from runs.experiment.settings import inherited, scaffold
 from runs.experiment.settings.config import load_config, parse_config
-from runs.experiment.settings.preflight import Options, read_program, require_committed
+from runs.experiment.settings.preflight import Options, fetch_target_of, read_program, require_committed
 from runs.files.text import printable, read_text
 from runs.git import remote
 from runs.git.repository import Repository
+from runs.project.file import project_text
+from runs.project.inheritance import Inheritance
 
 
 def create(project: Project, name: str, config: str, program: str, *, by: User) -> Experiment:
     permissions.require_operator(by)
     folder = Folder(Repository.containing(Path(project.path)).root, name)
-    parse_config(config, folder)
+    parse_config(config, folder, inheritance=inherited.from_project(folder))
     scaffold.create(folder, config, printable(program).rstrip() + "\n")
     projector.add_new_folders(project)
     return _done(project.experiments.get(flavor=folder.flavor, name=name), by, "created")
@@ -91,13 +94,14 @@ def steer(experiment: Experiment, action: str, **arguments: Any) -> None:
 
 
 def _launch(experiment: Experiment, options: Options) -> None:
-    arguments: dict[str, Any] = {"fresh": options.fresh, "allow_dirty": options.allow_dirty}
+    options = replace(options, target_commit=_fetch_target(experiment, options))
+    arguments = asdict(options)
     if experiment.remote or (jobs.is_fleet() and not experiment.source.state.exists()):
         arguments |= _for_another_machine(experiment, options)
     if "remote" not in arguments:
         steering.require_startable(experiment.source, options)
         workers = list(Worker.objects.all())
-        labels = load_config(experiment.source).experiment.labels
+        labels = load_config(experiment.source, inheritance=_inheritance(experiment, options)).experiment.labels
         worker = scheduler.WorkerPool(workers, timezone.now()).seat(labels, built_in_only=True)
         if (worker or not (workers or labels or jobs.is_fleet())) and not experiment.commands.exists():
             launcher.launch(experiment.source, options)
@@ -111,6 +115,30 @@ def _launch(experiment: Experiment, options: Options) -> None:
         experiment.commands.create(action="start", arguments=arguments)
 
 
+def _has_begun(experiment: Experiment) -> bool:
+    """Whether a run has got past its baseline, and so has its starting commit and its settings."""
+    if experiment.iterations_completed or experiment.iter_in_progress:
+        return True
+    return experiment.source.state.exists() and bool(Repository(experiment.source.root).tip(experiment.branch))
+
+
+def _inheritance(experiment: Experiment, options: Options) -> Inheritance:
+    """What this start takes from the project file."""
+    if _has_begun(experiment) and not options.fresh:
+        return inherited.in_force(experiment.folder)
+    return inherited.from_project(experiment.source)
+
+
+def _fetch_target(experiment: Experiment, options: Options) -> str:
+    """The commit that a first run starts from, if it has a target. Only the server knows the project's remote."""
+    source = experiment.source
+    if _has_begun(experiment) or Repository(source.root).tip(source.branch):
+        return ""
+    inheritance = _inheritance(experiment, options)
+    config = load_config(source, inheritance=inheritance)
+    return fetch_target_of(source, config, inheritance, experiment.project.remote) if config.target else ""
+
+
 def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, Any]:
     """All that a worker needs in order to run it with no shared disk. Empty if the project has no remote."""
     source = experiment.source
@@ -120,15 +148,15 @@ def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, 
         return {}
     if experiment.status == Status.FINISHED and not options.fresh:
         raise ConflictError(f"{experiment.name} has finished. Start it with fresh to run it again.")
-    held_out = load_config(source).holdout.hidden(source.root)
+    config = load_config(source, inheritance=_inheritance(experiment, options))
     files = {source.config.name: read_text(source.config), source.program.name: read_program(source)}
     if not experiment.remote and source.guidance.exists():
         files[source.guidance.name] = printable(source.guidance.read_text(encoding="utf-8-sig", errors="replace"))
-    base = repository.tip(source.branch) or repository.head()
+    base = repository.tip(source.branch) or options.target_commit or repository.head()
     if not experiment.iterations_completed:
-        require_committed(repository, held_out, options, [])
+        require_committed(repository, config.holdout.hidden(source.root), options.given(config), [])
         remote.push(repository, url, base, f"refs/pawl/experiments/{experiment.pk}/base-{base}")
-    return {"remote": url, "base": base, "files": files}
+    return {"remote": url, "base": base, "files": files, "project": project_text(source.root) or ""}
 
 
 @transaction.atomic

@@ -33,12 +33,12 @@ def fetch_target(repository: Repository, target: str, source: object, remote_nam
 
 
 def _remote_for(repository: Repository, target: str, preferred: str) -> str | None:
-    """The project's remote; or else the one that the branch follows, `origin`, or the first that there is."""
+    """The project's remote; or else `origin`, the one that the branch follows, or the first that there is."""
     if preferred and remote.url_of(repository, preferred):
         return preferred
     names = repository.git("remote").splitlines()
     followed = repository.git("config", "--get", f"branch.{target}.remote", may_be_absent=True)
-    return next((name for name in (followed, "origin", *names) if name in names), None)
+    return next((name for name in ("origin", followed, *names) if name in names), None)
 
 
 def _branches(repository: Repository, name: str) -> dict[str, str]:

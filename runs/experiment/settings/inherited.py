@@ -52,10 +52,8 @@ def in_force(folder: Folder) -> Inheritance:
 
 def store(folder: Folder, inheritance: Inheritance) -> None:
     """Keep what the run inherits, so that a later change to the project file leaves the run as it is."""
-    if inheritance.keys:
+    if inheritance.keys or folder.inherited.exists():
         write_atomic(folder.inherited, _HEADER + tomli_w.dumps(inheritance.keys))
-    else:
-        folder.inherited.unlink(missing_ok=True)
 
 
 def changes_since(folder: Folder, stored: Inheritance) -> list[str]:

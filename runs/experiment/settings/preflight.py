@@ -1,11 +1,13 @@
 """Everything that can be refused before a run writes or spends anything."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from runs.errors import ConfigError, ConflictError, PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
+from runs.experiment.settings import inherited
 from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.config import Config, load_config
 from runs.files import documents
@@ -13,6 +15,9 @@ from runs.files.text import join_truncated, read_text
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.home import FLAVORS, pawl_home
+from runs.project.inheritance import Inheritance
+from runs.project.target import fetch_target
+from runs.toml_schema import parse_toml
 
 MAX_PROGRAM_BYTES = 4_000_000
 
@@ -25,6 +30,11 @@ class UncommittedError(ConflictError):
 class Options:
     fresh: bool = False
     allow_dirty: bool = False
+    target_commit: str = ""  # where the target is, if the caller has fetched it already
+
+    def given(self, config: Config) -> "Options":
+        """Work that starts from a target doesn't depend on the user's folder, which may then be in any state."""
+        return replace(self, allow_dirty=True) if config.target else self
 
 
 @dataclass(frozen=True)
@@ -36,27 +46,37 @@ class RunContext:
     state: State  # a new one, not yet saved, for a first run
     tip: str
     warnings: list[str]
+    inheritance: Inheritance = field(default_factory=Inheritance)  # what `config` took from the project file
 
 
 def preflight(folder: Folder, options: Options) -> RunContext:
     warnings: list[str] = []
-    config = load_config(folder, warnings.append)
-    read_program(folder)
-    config.agent.require_runnable(folder.root, folder.config, "agent")
     repository = Repository(folder.root)
+    tip = repository.tip(folder.branch)
+    state = documents.load(folder.state, State)
+    # A run that never got past its baseline has made no branch, so it starts over from the corrected code.
+    has_begun = state is not None and bool(tip or state.iterations_completed or state.iter_in_progress)
+    if has_begun and not options.fresh:
+        inheritance = inherited.in_force(folder)
+        warnings += inherited.changes_since(folder, inheritance)
+    else:
+        inheritance = inherited.from_project(folder)
+    config = load_config(folder, warnings.append, inheritance)
+    read_program(folder)
+    with _naming_the_right_file(folder, inheritance):
+        config.agent.require_runnable(folder.root, folder.config, "agent")
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
     _require_hideable(folder, repository, config, warnings)
-    tip = repository.tip(folder.branch)
     repository.require_not_checked_out(folder.branch)
-    state = documents.load(folder.state, State)
-    # A run that never got past its baseline has made no branch, so it starts over from the corrected code.
-    if state is None or not (tip or state.iterations_completed or state.iter_in_progress):
+    if state is None or not has_begun:
         if tip:
             folder.require_own_branch()
-            warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from HEAD.")
-        state = _first_state(folder, config, tip or repository.head())
-        require_committed(repository, config.holdout.hidden(folder.root), options, warnings)
+            usual = config.target or "HEAD"
+            warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from {usual}.")
+        base = tip or _starting_commit(folder, config, inheritance, options, warnings)
+        state = _first_state(folder, config, base)
+        require_committed(repository, config.holdout.hidden(folder.root), options.given(config), warnings)
         _require_time_left(folder, config)
     elif not repository.resolve(state.base_commit):
         raise PawlError(
@@ -74,12 +94,39 @@ def preflight(folder: Folder, options: Options) -> RunContext:
     tip = tip or state.base_commit
     boundaries = Boundaries(folder, config, whole_files(repository, tip))
     warnings += boundaries.doubts()
-    if state.iterations_completed and (behind := repository.commits_missing_from(tip)):
+    if state.iterations_completed and not config.target and (behind := repository.commits_missing_from(tip)):
         warnings.append(
             f"{folder.branch} lacks {behind} of HEAD's commits, so agents won't see them. If they should, run "
             f"`git switch {folder.branch} && git merge - && git switch -` while the run is stopped."
         )
-    return RunContext(folder, repository, config, boundaries, state, tip, warnings)
+    return RunContext(folder, repository, config, boundaries, state, tip, warnings, inheritance)
+
+
+def fetch_target_of(folder: Folder, config: Config, inheritance: Inheritance, remote_name: str = "") -> str:
+    """The commit that the experiment's target is at. It may call the remote."""
+    with _naming_the_right_file(folder, inheritance):
+        return fetch_target(Repository(folder.root), config.target, folder.config, remote_name)
+
+
+def _starting_commit(
+    folder: Folder, config: Config, inheritance: Inheritance, options: Options, warnings: list[str]
+) -> str:
+    repository = Repository(folder.root)
+    if not config.target:
+        return repository.head()
+    commit = options.target_commit
+    if not (commit and repository.resolve(commit)):
+        commit = fetch_target_of(folder, config, inheritance)
+    if ahead := repository.commits_missing_from(commit):
+        warnings.append(
+            f"The run starts from the target {config.target} ({commit[:10]}), which lacks {ahead} of HEAD's commits, "
+            "so agents and the scorer won't see them."
+        )
+    return commit
+
+
+def _naming_the_right_file(folder: Folder, inheritance: Inheritance) -> AbstractContextManager[None]:
+    return inheritance.blamed_unless_in(parse_toml(read_text(folder.config), folder.config))
 
 
 def read_program(folder: Folder) -> str:

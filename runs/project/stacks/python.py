@@ -22,7 +22,8 @@ def detect_python(folder: SourceFolder) -> Stack | None:
     pyproject = folder.table("pyproject.toml")
     requirements = _requirements_files(folder)
     has_code = any(path.endswith((".py", ".pyi")) for path in folder.paths)
-    if not has_code or not (requirements or folder.present("uv.lock", "poetry.lock") or _is_package(folder, pyproject)):
+    signs = folder.present("uv.lock", "poetry.lock", "pytest.ini") or table_at(pyproject, "tool", "pytest")
+    if not has_code or not (signs or requirements or _is_package(folder, pyproject)):
         return None
     manifests = folder.present(*_MANIFESTS)
     declared = "\n".join(map(folder.text, (*manifests, *requirements)))
@@ -78,6 +79,10 @@ def _with_uv(folder: SourceFolder, pyproject: dict[str, Any], runner: list[str])
     flags = ["--locked"] if folder.present("uv.lock") else []
     if "workspace" in table_at(pyproject, "tool", "uv"):
         flags.append("--all-packages")
+    declared = "\n".join(map(folder.text, _MANIFESTS))
+    name = table_at(pyproject, "project").get("name")
+    if name and (_COMPILES.search(declared) or _version_files(folder, declared)):
+        flags.append(f"--reinstall-package={name}")  # uv would reuse its last build, and write nothing into the source
     flags += [*(f"--extra={extra}" for extra in extras), *(f"--group={group}" for group in groups)]
     add_runner = command("uv", "pip", "install", "-q", "--python", PYTHON, *runner) if _lacks(folder, runner) else ""
     return in_turn("UV_PROJECT_ENVIRONMENT=.venv " + command("uv", "sync", *flags), add_runner)
