@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from control import spool
+from control.cli import starting
 from control.cli.arguments import Name, find, repository_root, warn
-from runs.agents.programs import PROGRAMS
-from runs.agents.settings import installed
 from runs.errors import InterruptError, PawlError
 from runs.experiment import commands
 from runs.experiment.checking import check_experiment
@@ -18,29 +17,19 @@ from runs.experiment.records.guidance import add_guidance
 from runs.experiment.records.requests import StopListener
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import loop
-from runs.experiment.settings import scaffold
 from runs.experiment.settings.preflight import Options, preflight
 from runs.files.scratch import scratch_folder
-from runs.process import sandbox
 
 app = typer.Typer()
 
 
 @app.command()
-def init(name: Name) -> None:
-    """Make .pawl/NAME/ with a config.toml and a program.md to edit."""
-    folder = Folder(repository_root(), name)
-    presets = [preset for preset, path in installed().items() if path]
-    why_not = sandbox.unavailable_reason()
-    scaffold.create(folder, *scaffold.starter(name, preset=next(iter(presets), None), sandbox=not why_not))
-    spool.note(folder, "created")
-    print(f"Made {folder.path}.")
-    print(f"Agent programs installed: {', '.join(presets) or 'none of ' + ', '.join(PROGRAMS)}.")
-    print(f"The sandbox is off: {why_not}." if why_not else "The sandbox is on.")
-    print("Next:")
-    print(f"  1. Name the scorer, the gate and the agent in {folder.relative}/config.toml")
-    print(f"  2. Write the agent's instructions in {folder.relative}/program.md")
-    print(f"  3. pawl check {name}\n  4. pawl run {name}")
+def init(name: starting.OptionalName = None) -> None:
+    """Propose .pawl/project.toml. With NAME, also make .pawl/NAME/ with a config.toml and a program.md to edit."""
+    if name is None:
+        starting.make_project_file(repository_root())
+    else:
+        starting.make_experiment(Folder(repository_root(), name))
 
 
 @app.command()

@@ -14,7 +14,7 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.settings import scaffold
 from runs.files.text import printable, table
 from runs.process import sandbox
-from runs.project.detection import Proposal, propose
+from runs.project.detection import ProjectProposal, propose
 from runs.project.file import project_text, read_project, write_project
 
 OptionalName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A new experiment's name.")]
@@ -66,7 +66,7 @@ def make_experiment(folder: Folder) -> None:
     )
 
 
-def _write(root: Path, proposal: Proposal) -> None:
+def _write(root: Path, proposal: ProjectProposal) -> None:
     write_project(root, proposal.text)
     if proposal.tools:
         print(f"Found {', '.join(proposal.tools)}. Made {root / PROJECT_FILE}.")
@@ -81,7 +81,7 @@ def _print_commands(project: dict[str, Any]) -> None:
         print(printable(rows))
 
 
-def _print_notes(proposal: Proposal) -> None:
+def _print_notes(proposal: ProjectProposal) -> None:
     for note in proposal.notes:
         warn(note)
 

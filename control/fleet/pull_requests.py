@@ -18,6 +18,7 @@ from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.results.receipt import make_receipt
 from runs.experiment.results.receipt_text import as_text
 from runs.experiment.results.status import Status
+from runs.experiment.settings.config import load_config
 from runs.files.text import fenced, printable
 from runs.git import remote
 from runs.git.repository import Repository
@@ -143,10 +144,13 @@ def _of_mission(mission: Mission, repository: Repository) -> _PullRequest:
     own_title = results[0].title if len(results) == 1 and results[0] else ""
     base = mission.definition.base
     title = " ".join((own_title or mission.title).split())[:250]
-    return _PullRequest(title, "\n\n".join(filter(None, parts)), base if repository.tip(base) else "")
+    return _PullRequest(
+        title, "\n\n".join(filter(None, parts)), base if repository.tip(base) else mission.definition.target
+    )
 
 
 def _of_experiment(experiment: Experiment) -> _PullRequest:
     receipt = make_receipt(experiment.folder)
     change = f"{format_score(receipt.baseline_score)} to {format_score(receipt.best_score)}"
-    return _PullRequest(f"{experiment.name}: score from {change}", fenced(printable(as_text(receipt))))
+    target = load_config(experiment.folder).target
+    return _PullRequest(f"{experiment.name}: score from {change}", fenced(printable(as_text(receipt))), target)

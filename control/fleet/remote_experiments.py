@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 # What the receipt and the pages read. The rest of the folder is in rows already.
 _SHARED = (
     "config.toml",
+    "inherited.toml",
     "program.md",
     "guidance.jsonl",
     "state.json",

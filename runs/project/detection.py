@@ -48,7 +48,7 @@ _MOST_TEST_FOLDERS = 6
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProjectProposal:
     """A project file for a person to look over."""
 
     tools: list[str]  # such as "uv" and "npm". Empty if nothing was detected
@@ -61,7 +61,7 @@ class Proposal:
         return as_commented_toml(self.keys, self.tools)
 
 
-def propose(root: Path) -> Proposal:
+def propose(root: Path) -> ProjectProposal:
     """The project file that suits this repository, with the agent program that this machine has."""
     files = UserFiles(root)
     paths = {path for path in files.paths if not _INSTALLED.search(path) and printable(path) == path}
@@ -71,15 +71,15 @@ def propose(root: Path) -> Proposal:
         keys["roles"] = {"worker": {"preset": preset, "sandbox": not sandbox.unavailable_reason()}}
     programs = ["python3" if tool == "pip" else tool.lower() for tool in found.tools]
     missing = [f"`{program}` is not on the PATH. Install it." for program in programs if not shutil.which(program)]
-    return Proposal(found.tools, keys, found.notes + missing)
+    return ProjectProposal(found.tools, keys, found.notes + missing)
 
 
-def propose_for(root: SourceFolder) -> Proposal:
+def propose_for(root: SourceFolder) -> ProjectProposal:
     """The keys that follow from the repository's files alone."""
     notes: list[str] = []
     stacks = _find_stacks(root, notes)
     if not stacks:
-        return Proposal([], {}, notes)
+        return ProjectProposal([], {}, notes)
     folders = {folder for folder, _ in stacks}
     workdir = folders.pop() if len(folders) == 1 else ""
     keys = {
@@ -92,7 +92,7 @@ def propose_for(root: SourceFolder) -> Proposal:
     if not keys["gate"]:
         notes.append("No tests were found, so there is no gate. Add one: without it, nothing stops a broken change.")
     tools = list(dict.fromkeys(stack.tool for _, stack in stacks))
-    return Proposal(tools, {key: value for key, value in keys.items() if value}, notes)
+    return ProjectProposal(tools, {key: value for key, value in keys.items() if value}, notes)
 
 
 def _find_stacks(root: SourceFolder, notes: list[str]) -> list[Placed]:

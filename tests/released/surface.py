@@ -88,7 +88,9 @@ def _commands_under(command, words):
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     for position, argument in enumerate(arguments, 1):
         text = f"ARGUMENT{position}..." if argument.nargs == -1 else f"ARGUMENT{position}"
-        yield f"{words} {text}" if argument.required else f"{words} [{text}]"
+        yield f"{words} {text}"
+        if not argument.required:
+            yield f"{words} [{text}]"
     for option in command.params:
         if option not in arguments:
             for flag in [*option.opts, *option.secondary_opts]:

@@ -11,6 +11,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from runs.files.text import printable
 from runs.globs import Globs, from_root, names_folder
+from runs.project.settings import Name as Name
+from runs.project.settings import Prose as Prose
 from runs.scoring.parse import Parser
 from runs.scoring.scores import Direction
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table
@@ -26,14 +28,6 @@ class CardError(ValueError):
         self.key = key
 
 
-def _name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", text):
-        raise ValueError(f"{text!r} can't be a name. Use up to 80 of A-Z a-z 0-9 _ . -")
-    return text
-
-
-Name = Annotated[str, AfterValidator(_name)]
-Prose = Annotated[str, Field(max_length=100_000), AfterValidator(lambda text: printable(text).strip())]
 Title = Annotated[str, Field(max_length=300), AfterValidator(lambda text: " ".join(printable(text).split()))]
 
 

@@ -17,6 +17,7 @@ from runs.experiment.records.writer import RunWriter
 from runs.experiment.running import recovery
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.running.streak import Streak
+from runs.experiment.settings import inherited
 from runs.experiment.settings.limits import limit_reached
 from runs.experiment.settings.preflight import Options, RunContext, preflight
 from runs.files import documents
@@ -39,6 +40,7 @@ def run(folder: Folder, options: Options, listener: Listener, on_start: Callable
         folder.tag, stop_listener.is_urgent
     )  # first, so that a git which outlives this runner bears its tag too
     context = preflight(folder, options)
+    inherited.store(folder, context.inheritance)
     writer = RunWriter(folder, context.state, listener)
     on_start()
     try:
