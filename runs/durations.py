@@ -44,3 +44,11 @@ def format_duration(seconds: float) -> str:
     parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
     first = next(index for index, (count, _) in enumerate(parts) if count)
     return " ".join(f"{count}{unit}" for count, unit in parts[first : first + 2] if count)
+
+
+def exact_duration(seconds: float) -> str:
+    """The short form if it reads back as the same length, or else the seconds."""
+    short = format_duration(seconds)
+    if seconds >= 1 and parse_duration(short) == seconds:
+        return short
+    return f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"

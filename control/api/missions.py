@@ -5,13 +5,14 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
+from pydantic import ConfigDict
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, given, project_named
 from control.models import Decision, Event, Mission, Question
 from control.models.deliverable import DeliveryState
 from control.models.missions import MissionStatus
 from control.models.questions import QuestionKind
-from control.services import missions
+from control.services import corrections, missions
 from control.services.search import Id
 from runs.agents.usage import Spend
 
@@ -21,6 +22,17 @@ router = Router(tags=["missions"])
 class MissionIn(Schema):
     project_id: int
     definition: str = Field(description="The TOML text.")
+
+
+class CorrectionIn(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    gate: str | None = Field(None, description="Empty for none. A key that is left out stays as it is.")
+    gate_timeout: str | None = Field(None, description='Such as "15m".')
+    setup: str | None = None
+    setup_timeout: str | None = None
+    teardown: str | None = None
+    teardown_timeout: str | None = None
 
 
 class MissionOut(Schema):
@@ -47,6 +59,12 @@ class MissionDetail(MissionOut):
     definition: str
     spent: SpendOut
     follow_ups_dropped: int
+    gate: str = Field("", alias="checks.gate")
+    gate_timeout: str = Field("", alias="checks.gate_timeout")
+    setup: str = Field("", alias="checks.setup")
+    setup_timeout: str = Field("", alias="checks.setup_timeout")
+    teardown: str = Field("", alias="checks.teardown")
+    teardown_timeout: str = Field("", alias="checks.teardown_timeout")
 
     @staticmethod
     def resolve_definition(mission: Mission, context: dict[str, ApiRequest]) -> str:
@@ -121,6 +139,13 @@ def submit_mission(request: ApiRequest, body: MissionIn) -> Mission:
 
 @router.get("missions/{int:pk}", response=MissionDetail)
 def get_mission(request: ApiRequest, pk: int) -> Mission:
+    return _get(pk)
+
+
+@router.patch("missions/{int:pk}", response=MissionDetail)
+def correct_mission(request: ApiRequest, pk: int, body: CorrectionIn) -> Mission:
+    """Change the gate, setup or teardown for every attempt yet to start, and retry what they held up."""
+    corrections.correct(_get(pk), body.model_dump(exclude_none=True), by=request.user)
     return _get(pk)
 
 

@@ -7,9 +7,11 @@ from datetime import datetime
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
 from control.fleet import branches
 from control.models import Attempt, Mission, Question, Route
+from control.models.missions import CORRECTABLE_KEYS
 from control.models.questions import QuestionKind
 from runs.agents.budget import Caps
-from runs.card.records.packet import Kind
+from runs.card.records.packet import Kind, Packet
+from runs.card.settings.definition import Definition
 
 _CARD_COLUMNS = ("id", "key", "title", "state", "needs", "written", "progress", "depth", "taken_up")
 
@@ -19,7 +21,8 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
     definition = mission.definition
     cards = [Card(*row) for row in mission.cards.values_list(*_CARD_COLUMNS)]
     keys: dict[int | None, str] = {card.id: card.key for card in cards}
-    attempts = [_open_attempt(row, keys) for row in mission.attempts.filter(is_open=True).order_by("number")]
+    open_rows = mission.attempts.filter(is_open=True).order_by("number")
+    attempts = [_open_attempt(row, keys, definition) for row in open_rows]
     has_merged = any(attempt.report and attempt.kind is Kind.LAND for attempt in attempts)
     tiers = Route.objects.filter(enabled=True).values_list("tier", flat=True) if definition.draws_routes else ()
     snapshot = MissionSnapshot(
@@ -64,7 +67,8 @@ def _open_question(question: Question, keys: dict[int | None, str]) -> OpenQuest
     )
 
 
-def _open_attempt(attempt: Attempt, keys: dict[int | None, str]) -> OpenAttempt:
+def _open_attempt(attempt: Attempt, keys: dict[int | None, str], definition: Definition) -> OpenAttempt:
+    report = attempt.reported
     return OpenAttempt(
         id=attempt.pk,
         number=attempt.number,
@@ -77,5 +81,11 @@ def _open_attempt(attempt: Attempt, keys: dict[int | None, str]) -> OpenAttempt:
         base=json.loads(attempt.packet)["base"] if attempt.kind == Kind.LAND else "",
         halt=attempt.halt,
         wants=() if attempt.dealt_at else tuple(attempt.labels),
-        report=attempt.reported,
+        report=report,
+        has_former_checks=report is not None and _has_former_checks(attempt, definition),
     )
+
+
+def _has_former_checks(attempt: Attempt, definition: Definition) -> bool:
+    checks = Packet.model_validate_json(attempt.packet).checks
+    return any(getattr(checks, key) != getattr(definition, key) for key in CORRECTABLE_KEYS)

@@ -10,7 +10,7 @@ from control.models.progress import MissionState, Progress
 from control.models.questions import QuestionKind, Subject
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
-from runs.card.records.packet import Kind, Report
+from runs.card.records.packet import End, Kind, Report
 from runs.card.settings.definition import Definition
 from runs.card.settings.spec import CardSpec
 
@@ -62,6 +62,17 @@ class OpenAttempt:
     halt: str = ""
     wants: tuple[str, ...] = ()  # labels, while no worker has it
     report: Report | None = None
+    has_former_checks: bool = False  # it has reported, and the gate or setup has been corrected since it began
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its end rests on checks that have been corrected since.
+
+        Work that passed them stands, since it meets today's when it lands.
+        """
+        if not (self.has_former_checks and self.report):
+            return False
+        return self.kind is Kind.LAND or self.report.end in (End.GATE_RED, End.BASE_RED, End.LOST)
 
 
 @dataclass(frozen=True)

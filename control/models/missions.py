@@ -13,6 +13,10 @@ from control.models.progress import MissionState, PlanState
 from control.models.projects import Project
 from runs import stored
 from runs.card.settings.definition import Definition
+from runs.durations import exact_duration
+
+# The keys of a definition that can be changed while its mission runs.
+CORRECTABLE_KEYS = ("gate", "gate_timeout", "setup", "setup_timeout", "teardown", "teardown_timeout")
 
 
 class MissionStatus(models.TextChoices):
@@ -105,6 +109,13 @@ class Mission(Deliverable):
         """Set the columns that hold the definition. Its cards have rows of their own."""
         self.settings = stored.to_stored_text(definition, exclude={"cards"})
         self.wants_pull_request = definition.pull_request
+        self.__dict__.pop("definition", None)  # the cached one
+
+    @property
+    def checks(self) -> dict[str, str]:
+        """Today's gate, setup and teardown with their time limits, as a person would write them."""
+        values = {key: getattr(self.definition, key) for key in CORRECTABLE_KEYS}
+        return {key: value if isinstance(value, str) else exact_duration(value) for key, value in values.items()}
 
     def load_state(self) -> MissionState:
         """A copy of what the captain remembers of the whole mission."""

@@ -27,6 +27,10 @@ class QuestionKind(models.TextChoices):
     CHECKS = "checks"
 
 
+# The kinds that a corrected gate or setup may settle.
+ABOUT_THE_CHECKS = ("checks", "machine", "base_red")
+
+
 @dataclass(frozen=True)
 class Subject:
     """What a question is about, beyond its card. At most one of these is set."""
@@ -90,6 +94,10 @@ class Question(models.Model):
 
     def __str__(self) -> str:
         return f"question {self.pk} of mission {self.mission_id}"
+
+    @property
+    def is_about_the_checks(self) -> bool:
+        return self.kind in ABOUT_THE_CHECKS
 
     @property
     def about(self) -> Subject:

@@ -19,6 +19,7 @@ from control.models.missions import MissionStatus, PauseCause
 from control.models.progress import PlanState
 from control.services import audit, permissions
 from runs.card.records.packet import End, Halt, Report
+from runs.durations import exact_duration, parse_duration
 from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
 
@@ -37,14 +38,26 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
 
 
 def source_for(mission: Mission, user: User) -> str:
-    """The mission's TOML as this user may see it. A role's `env` may hold a key, which a viewer is not shown."""
-    if user.can_operate:
-        return mission.source
+    """The mission's TOML, with today's value for each of its keys that has been corrected since.
+
+    A role's `env` may hold a key, which a viewer is not shown.
+    """
     written = tomllib.loads(mission.source.removeprefix("\ufeff"))
-    with_env = [role for role in written.get("roles", {}).values() if role.get("env")]
-    for role in with_env:
+    corrected = {key: now for key, now in mission.checks.items() if key in written and _differs(key, written[key], now)}
+    roles = written.get("roles", {}).values()
+    with_secrets = [role for role in roles if role.get("env") and not user.can_operate]
+    if not corrected and not with_secrets:
+        return mission.source
+    for role in with_secrets:
         role["env"] = dict.fromkeys(role["env"], "[for operators]")
-    return tomli_w.dumps(written, multiline_strings=True) if with_env else mission.source
+    heading = f"# Corrected since it was submitted: {', '.join(corrected)}\n" if corrected else ""
+    return heading + tomli_w.dumps(written | corrected, multiline_strings=True)
+
+
+def _differs(key: str, written: str, now: str) -> bool:
+    if key.endswith("_timeout"):
+        return exact_duration(parse_duration(written)) != now
+    return printable(written).strip() != printable(now)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from control.web.missions import card, forms, inbox, mission
+from control.web.missions import card, corrections, forms, inbox, mission
 
 routes = [
     path("inbox/", inbox.inbox, name="inbox"),
@@ -8,6 +8,7 @@ routes = [
     path("questions/<int:pk>/answer/", inbox.answer, name="answer"),
     path("missions/new/", forms.create, name="new-mission"),
     path("missions/<int:pk>/", mission.mission, name="mission"),
+    path("missions/<int:pk>/edit/", corrections.edit, name="edit-mission"),
     path("missions/<int:pk>/cards/new/", forms.write_card, {"is_new": True}, name="new-card"),
     *(
         path(f"missions/<int:pk>/{tab}/", mission.lists, {"tab": tab}, name=f"mission-{tab}")
