@@ -55,20 +55,22 @@
     !(["open", "checked", "value"].includes(name) && node.matches("details, textarea, input:not([type=hidden])"));
 
   // News for the output waits while someone has scrolled back in it, or selected some of it.
-  let heldOutput = null;
+  const heldOutput = new Map(); // by the element that it is for
   function isBeingRead(output) {
     const selection = getSelection();
     return output.scrollTop < -8 || (!selection.isCollapsed && output.contains(selection.anchorNode));
   }
   document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
-    if (detail.target.id !== "output") return;
-    heldOutput = isBeingRead(detail.target) ? detail.fragment.firstElementChild : null;
-    detail.shouldSwap = !heldOutput;
+    if (!detail.target.matches("#output, #check-output")) return;
+    detail.shouldSwap = !isBeingRead(detail.target);
+    if (detail.shouldSwap) heldOutput.delete(detail.target);
+    else heldOutput.set(detail.target, detail.fragment.firstElementChild);
   });
   setInterval(() => {
-    if (heldOutput && !isBeingRead(byId("output"))) {
-      Idiomorph.morph(byId("output"), heldOutput);
-      heldOutput = null;
+    for (const [output, news] of heldOutput) {
+      if (isBeingRead(output)) continue;
+      if (output.isConnected) Idiomorph.morph(output, news);
+      heldOutput.delete(output);
     }
   }, 250);
 
@@ -82,5 +84,7 @@
     refuse(`The server refused that (${detail.xhr.status}). Reload the page and try again.`));
   document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]") && byId("refusal").replaceChildren());
   document.addEventListener("change", ({ target }) => target.matches("#filters :is(select, [type=checkbox])") && target.form.submit());
+  // A browser can't point at a wrong value that is folded away.
+  document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
   document.addEventListener("pawl:done", ({ target }) => "keep" in target.dataset || target.reset?.());
 })();

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from control.installation import CALLER_ENVIRONMENT
 from runs.card.records.folder import AttemptFolder
+from runs.check.folder import CheckFolder
 from runs.experiment.commands import take_lock
 from runs.experiment.records.folder import Folder
 from runs.experiment.results import measurement
@@ -41,6 +42,13 @@ def launch_measurement(folder: Folder) -> None:
         measurement.take_lock(folder),
         folder.path,
     )
+
+
+def launch_check(folder: CheckFolder) -> None:
+    """Start the process of a new check."""
+    held = lock.acquire(folder.lock, patience=1)
+    assert held  # nobody else knows of the folder yet
+    _detach(["runs.check", str(folder.path)], held, folder.path)
 
 
 def _detach(runner: list[str], held: BinaryIO, folder: Path) -> None:

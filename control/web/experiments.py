@@ -1,6 +1,7 @@
 """The Experiment page, its actions, and the form that makes one."""
 
 from contextlib import suppress
+from functools import partial
 from itertools import chain, takewhile
 from typing import Any
 
@@ -11,13 +12,13 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from control.models import Experiment, Project
-from control.services import editing, experiments, permissions
+from control.services import editing, experiments, permissions, project_files
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
 from control.web.output import live_output
-from control.web.posting import posted, refusing, show_form
+from control.web.posting import refusing, show_form
 from control.web.receipts import receipt
 from control.web.steps import steps_of
 from runs.errors import PawlError
@@ -131,13 +132,13 @@ def create(request: SignedInRequest) -> HttpResponse:
     permissions.require_operator(request.user)
     if not Project.objects.exists():
         return redirect("add-project")
-    form = ExperimentForm(posted(request), initial={"project": request.GET.get("project")})
+    form = ExperimentForm.of(request)
     if form.is_valid():
         data = form.cleaned_data
+        project = data["project"]
         with refusing(form, form.FIELDS):
-            return redirect(
-                experiments.create(data["project"], data["name"], form.config(), data["program"], by=request.user)
-            )
+            make = partial(experiments.create, project, data["name"], form.config(), data["program"], by=request.user)
+            return redirect(project_files.save_with(project, form.proposal(), make, by=request.user))
     return show_form(request, "experiments/new.html", form)
 
 

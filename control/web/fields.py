@@ -25,6 +25,31 @@ class LinesField(forms.CharField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
+class SwitchField(forms.Field):
+    """On, off, or None for whatever is inherited. It is a checkbox as long as there is nothing to inherit."""
+
+    widget = forms.Select
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+    def to_python(self, value: Any) -> bool | None:
+        if value in (None, ""):
+            return None
+        return str(value).lower() not in ("false", "off", "0")
+
+    def prepare_value(self, value: Any) -> str:
+        return {None: "", True: "true", False: "false"}[self.to_python(value)]
+
+    def offer_inherited(self, inherited: bool | None) -> None:
+        """Choose the widget to show."""
+        if inherited is None:
+            self.widget = forms.CheckboxInput(check_test=lambda value: value == "true")
+        else:
+            as_it_is = "Inherited: yes" if inherited else "Inherited: no"
+            self.widget = forms.Select(choices=[("", as_it_is), ("true", "Yes"), ("false", "No")])
+
+
 def code(label: str, help_text: str = "", example: str = "", **options: Any) -> forms.CharField:
     widget = forms.TextInput({"class": "code", "placeholder": example, "spellcheck": "false"})
     return forms.CharField(label=label, help_text=help_text, widget=widget, **options)

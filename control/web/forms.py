@@ -1,26 +1,52 @@
 """Forms. The runner's own config rules validate an experiment, so a form and a file can't disagree."""
 
-from typing import Any
+from itertools import count
+from pathlib import Path
+from typing import Any, get_args
 
 import tomli_w
 from django import forms
+from django.utils.text import slugify
 
 from control.models import Project
-from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
-from runs.process.sandbox import unavailable_reason
+from control.web.fields import SwitchField, agent_choices, code, command_keys, lines
+from control.web.inheriting import InheritingForm
+from runs.errors import PawlError, explain
+from runs.experiment.records.folder import Folder
+from runs.git.repository import Repository
+from runs.home import FLAVORS
+from runs.scoring.parse import Parser
+
+_PARSE_KINDS = {
+    "float": "All of its output",
+    "regex": "A regex's group",
+    "jq": "In JSON",
+    "time": "The time it takes",
+    "memory": "Its peak memory",
+    "instructions": "The instructions it executes",
+    "metric": "In a line METRIC name=value",
+    "go": "From go test -bench",
+    "vitest": "From vitest bench",
+}
+_KEY_OF_PARSE_WITH = {"regex": "pattern", "jq": "path"}
+
+
+def _parse_kinds() -> list[tuple[str, str]]:
+    return [(kind, _PARSE_KINDS.get(kind, f"From {kind}")) for kind in get_args(Parser.model_fields["kind"].annotation)]
 
 
 class ProjectForm(forms.Form):
     path = code("Path", "A git repository on the machine that serves Pawl.", "/home/you/project")
 
 
-class ExperimentForm(SectionedForm):
+class ExperimentForm(InheritingForm):
     # The config key that each field fills.
     KEYS = {
         "description": "experiment.description",
         "scorer": "objective.command",
         "direction": "objective.direction",
         "timeout": "objective.timeout",
+        "unit": "objective.unit",
         "accept": "objective.accept",
         "min_gain": "objective.min_gain",
         "target": "objective.target",
@@ -45,37 +71,56 @@ class ExperimentForm(SectionedForm):
     FIELDS = {key: field for field, key in KEYS.items()} | {
         "name": "name",
         "objective.parse": "parse_with",
+        "objective.parse.name": "parse_name",
+        "objective.parse.file": "parse_file",
         "agent": "agent",
         "budget": "usd",
     }
+    INHERITS = {
+        "gate": "gate",
+        "setup": "setup",
+        "preset": "roles.worker.preset",
+        "model": "roles.worker.model",
+        "agent": "roles.worker.command",
+        "sandbox": "roles.worker.sandbox",
+    }
+    # The form's own defaults. A config has none for these keys, or would run without end.
+    ALWAYS_WRITTEN = ("direction", "max_iterations", "total_budget")
     SECTIONS = {
-        "Goal": ["project", "name", "description", "program"],
-        "Evidence": ["scorer", "direction", "timeout", "parse_kind", "parse_with", "gate", "setup"],
+        "Goal": ["project", "program"],
+        "Score": ["scorer", "parse_kind", "direction", "parse_with", "parse_name"],
+        "About": ["name", "description"],
+        "Evidence": ["gate", "setup", "parse_file", "unit", "timeout"],
         "Proof": ["accept", "min_gain", "holdout", "hidden_paths"],
         "Agent": ["preset", "model", "agent", "sandbox", "allow_paths", "deny_paths"],
         "Limits": ["budget", "max_iterations", "total_budget", "parallel", "patience", "target", "usd", "tokens"],
     }
+    ASKED = 2
+    AGENT_SECTION = "Agent"
 
-    project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
-    name = code("Name", "Kept changes go to the branch pawl/NAME.", "faster-parser")
+    name = code("Name", "Kept changes go to the branch pawl/NAME.", "made from the goal", required=False)
     description = forms.CharField(required=False)
     program = forms.CharField(
-        label="Instructions",
+        label="Goal",
         help_text="What should get better, and what must stay the same. This opens every prompt.",
         widget=forms.Textarea({"rows": 4}),
     )
-    scorer = code("Scorer", "Prints the score. It runs in a clean checkout of committed files.", "python3 bench.py")
-    direction = forms.ChoiceField(label="Better is", choices=[("min", "Lower"), ("max", "Higher")])
-    timeout = code("Scorer's time limit", initial="60s")
-    parse_kind = forms.ChoiceField(
-        label="The score is", choices=[("float", "All of its output"), ("regex", "A regex's group"), ("jq", "In JSON")]
+    scorer = code("Scorer", "It runs in a clean checkout of committed files.", "python3 bench.py")
+    direction = forms.ChoiceField(
+        label="Better is", choices=[("min", "Lower"), ("max", "Higher")], initial="min", required=False
     )
+    timeout = code("Scorer's time limit", initial="60s", required=False)
+    parse_kind = forms.ChoiceField(label="The score is", choices=_parse_kinds, required=False)
     parse_with = code("Regex or JSON path", example=r"ms=(\S+)  or  .results.mean", required=False)
+    parse_name = code("Benchmark or metric", "Its name, if the scorer reports several.", "test_parse", required=False)
+    parse_file = code("Score's file", "Is read in place of the scorer's output.", "bench.json", required=False)
+    unit = code("Unit", "Labels the scores.", "ms", required=False)
     gate = code("Gate", "Must pass before a change is scored.", "pytest -q", required=False)
     setup = code("Setup", "Runs first in each checkout.", "npm ci", required=False)
     accept = forms.ChoiceField(
         label="Keep a change",
         choices=[("proven", "When its gain is proven"), ("better", "When it scores better once")],
+        initial="proven",
         required=False,
     )
     min_gain = code("Smallest gain to keep", "In the score's unit, or a share of the best.", "2%", required=False)
@@ -88,11 +133,7 @@ class ExperimentForm(SectionedForm):
     hidden_paths = lines("Hide from the agent", "One path a line, not in git. Needs the sandbox.", "/data/held-out")
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
     model = code("Model", "Empty means the program's own default.", required=False)
-    sandbox = forms.BooleanField(
-        help_text="Lets every command write only its checkout and the agent's own folders.",
-        initial=lambda: not unavailable_reason(),
-        required=False,
-    )
+    sandbox = SwitchField(help_text="Lets every command write only its checkout and the agent's own folders.")
     agent = code(
         "Or a command",
         "Edits the files in its current folder. The prompt is at {prompt_file}, or on stdin if you leave that out.",
@@ -101,9 +142,11 @@ class ExperimentForm(SectionedForm):
     )
     allow_paths = lines("May change only", "One pattern a line. Empty means anything.", "src")
     deny_paths = lines("Must not change", "Files that the scorer or the gate names are protected anyway.", "tests")
-    budget = code("Agent's time per attempt", initial="5m")
-    max_iterations = forms.IntegerField(label="Attempts", help_text="0 means no limit.", min_value=0, initial=20)
-    total_budget = code("Total time", initial="2h")
+    budget = code("Agent's time per attempt", initial="5m", required=False)
+    max_iterations = forms.IntegerField(
+        label="Attempts", help_text="0 means no limit.", min_value=0, initial=20, required=False
+    )
+    total_budget = code("Total time", initial="2h", required=False)
     parallel = forms.IntegerField(label="Agents at once", min_value=1, initial=1, required=False)
     patience = forms.IntegerField(label="Patience", help_text="Attempts with no gain.", min_value=0, required=False)
     target = forms.FloatField(label="Target score", help_text="Reaching it ends the run.", required=False)
@@ -112,21 +155,64 @@ class ExperimentForm(SectionedForm):
 
     def clean_parse_with(self) -> str:
         given: str = self.cleaned_data["parse_with"]
-        if bool(given) == (self.data.get("parse_kind") == "float"):
+        if bool(given) == (self.data.get("parse_kind") not in _KEY_OF_PARSE_WITH):
             raise forms.ValidationError("Give this when the score is a regex's group or in JSON, and only then.")
         return given
 
-    def config(self) -> str:
+    def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
+        if not self.errors and not data["name"]:
+            data["name"] = _free_name(data["project"], data["program"])
+        if not data.get("parse_with"):  # that field is then out of sight
+            self.FIELDS = self.FIELDS | {"objective.parse": "parse_kind"}
+        return data
+
+    def config(self) -> str:
+        """The config.toml, with only the keys that the person has changed or that it can't do without."""
+        data = self.cleaned_data
+        given = self.given(self.KEYS)
+        values = {name: self.fields[name].initial for name in self.ALWAYS_WRITTEN}
+        values |= {name: value for name, value in given.items() if value not in (self.fields[name].initial, [])}
         tables: dict[str, dict[str, Any]] = {"experiment": {"name": data["name"]}}
-        for field, value in self.given(self.KEYS).items():
-            table, name = self.KEYS[field].split(".")
-            if value or field != "hidden_paths":
-                tables.setdefault(table, {})[name] = value
-        tables["objective"]["parse"] = {"kind": data["parse_kind"]}
-        if data["parse_with"]:
-            tables["objective"]["parse"]["path" if data["parse_kind"] == "jq" else "pattern"] = data["parse_with"]
+        for field, key in self.KEYS.items():
+            if field in values:
+                table, name = key.split(".")
+                tables.setdefault(table, {})[name] = values[field]
+        parse = self._parse_keys()
+        if parse:
+            tables["objective"]["parse"] = parse
         if data["holdout"]:
-            tables["holdout"] |= {"parse": tables["objective"]["parse"], "timeout": data["timeout"]}
-        tables["agent"] |= command_keys(data["agent"])
+            tables["holdout"] |= {
+                key: value for key, value in tables["objective"].items() if key in ("parse", "timeout")
+            }
+        if data["agent"]:
+            tables["agent"] |= command_keys(data["agent"])
         return tomli_w.dumps(tables)
+
+    def _parse_keys(self) -> dict[str, str]:
+        data = self.cleaned_data
+        kind = data["parse_kind"]
+        keys = {"kind": "" if kind == "float" else kind, "name": data["parse_name"], "file": data["parse_file"]}
+        if data["parse_with"]:
+            keys[_KEY_OF_PARSE_WITH[kind]] = data["parse_with"]
+        return {key: value for key, value in keys.items() if value}
+
+
+def _free_name(project: Project, goal: str) -> str:
+    """The goal's first words, with a number if an experiment or a branch has that name."""
+    words = slugify(goal.partition("\n")[0]).split("-")[:5]
+    stem = "-".join(words)[:40].strip("-_") or "experiment"
+    if words[0] == "mission":  # such branches are kept for missions
+        stem = f"experiment-{stem}"
+    root = Path(project.path)
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not _is_taken(root, name))
+
+
+def _is_taken(root: Path, name: str) -> bool:
+    if any(Folder(root, name, flavor).path.exists() for flavor in FLAVORS):
+        return True
+    try:
+        return Repository(root).tip(Folder(root, name).branch) is not None
+    except (PawlError, OSError) as error:
+        raise forms.ValidationError(explain(error)) from None

@@ -84,9 +84,15 @@ def output_stamp(experiment: Experiment) -> object:
     return stamps
 
 
+def title_of(command: str, suffix: str) -> str:
+    """The heading of a command's stdout or stderr."""
+    title = _COMMANDS.get(command, command)
+    return f"{title} (stderr)" if suffix == "stderr" else title
+
+
 def _written(folder: Path, commands: Iterable[str]) -> Iterator[tuple[str, Path, int]]:
     for command in commands:
-        for suffix, title in (("stdout", _COMMANDS[command]), ("stderr", f"{_COMMANDS[command]} (stderr)")):
+        for suffix in ("stdout", "stderr"):
             path = folder / f"{command}.{suffix}"
             if path.is_file() and not path.is_symlink() and (size := path.stat().st_size):
-                yield title, path, size
+                yield title_of(command, suffix), path, size

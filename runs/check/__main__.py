@@ -1,0 +1,35 @@
+"""A check's process: `python -m runs.check FOLDER --lock-fd=N`. The server takes the lock, and hands it over."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+from runs.check import running
+from runs.check.folder import CheckFolder
+from runs.experiment.records.requests import StopListener
+from runs.files.remove import remove
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m runs.check")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--lock-fd", type=int, required=True)
+    args = parser.parse_args()
+    folder = CheckFolder(args.folder)
+    listener = StopListener(None)
+
+    def is_unwanted() -> bool:
+        return listener.is_urgent() or folder.is_abandoned
+
+    running.run(folder, lambda: is_unwanted() or folder.stop.exists())
+    os.close(args.lock_fd)
+    # The page that reads the verdict removes the folder. If none does, that falls to this process.
+    while not is_unwanted():
+        time.sleep(0.2)
+    if folder.is_abandoned:
+        remove(folder.path)
+
+
+if __name__ == "__main__":
+    main()
