@@ -8,6 +8,7 @@ from pathlib import Path
 from runs.check import running
 from runs.check.folder import CheckFolder
 from runs.experiment.records.requests import StopListener
+from runs.files import lock
 from runs.files.remove import remove
 
 
@@ -17,13 +18,15 @@ def main() -> None:
     parser.add_argument("--lock-fd", type=int, required=True)
     args = parser.parse_args()
     folder = CheckFolder(args.folder)
+    held = os.fdopen(args.lock_fd, "a+b", buffering=0)
     listener = StopListener(None)
 
     def is_unwanted() -> bool:
         return listener.is_urgent() or folder.is_abandoned
 
-    running.run(folder, lambda: is_unwanted() or folder.stop.exists())
-    os.close(args.lock_fd)
+    with held:
+        lock.sign(held)
+        running.run(folder, lambda: is_unwanted() or folder.stop.exists())
     # The page that reads the verdict removes the folder. If none does, that falls to this process.
     while not is_unwanted():
         time.sleep(0.2)

@@ -102,6 +102,8 @@ def test_add_a_repository_and_make_an_experiment_from_the_forms(lab, serve, page
     button(page, "Add repository").click()
     page.locator("#project-2").get_by_role("link", name="Make one here").click()
     fields = {"name": "x", "program": "Lower it.", "scorer": "bash score.sh", "agent": LOWER, "max_iterations": "1"}
+    for fold in page.locator("#folded details:not([open]) summary").element_handles():
+        fold.click()
     for name, text in {**fields, "budget": "5", "deny_paths": "a\nb"}.items():
         page.locator(f"#id_{name}").fill(text)
     button(page, "Create experiment").click()

@@ -61,6 +61,9 @@ def test_from_a_goal_in_the_form_to_lanes_that_outlive_the_server(lab, serve, pa
     works = f'echo "lane $PAWL_LANE here"; echo >> $OUT/runs; {until("go")}; {WRITE}'
     worker = f"if test $PAWL_PHASE = plan; then {says(cards=[card('a', lanes=lanes)])}; else {works}; fi"
     page.goto(server.link + "?next=/missions/new/")
+    page.get_by_label(".pawl/project.toml").fill("")
+    page.get_by_label("Goal").focus()
+    page.locator("#fold-agents").evaluate("fold => fold.open = true")
     for name, text in {"goal": "Write two files.", "worker_command": worker, "auditor_command": PASS}.items():
         page.locator(f"#id_{name}").fill(text)
     page.locator("#id_sandbox").uncheck()
