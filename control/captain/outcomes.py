@@ -30,7 +30,9 @@ def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
     assert report
     lane = _lane_of(decision, ended)
     _note_attempt(decision, lane, ended, report)
-    if decision.progress.edited or report.end is End.STOPPED:
+    if ended.is_outdated and ended.halt != Halt.PERSON:
+        decision.say(f"The checks were corrected during attempt {ended.number}, so that step runs again at no charge.")
+    elif decision.progress.edited or report.end is End.STOPPED:
         _after_stop(decision, lane, ended, report)
     elif report.end is End.LOST:
         _after_machine_failure(decision, report.notes)

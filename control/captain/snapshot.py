@@ -14,6 +14,8 @@ from runs.card.records.packet import End, Kind, Report
 from runs.card.settings.definition import Definition
 from runs.card.settings.spec import CardSpec
 
+_ENDS_BY_THE_CHECKS = (End.GATE_RED, End.BASE_RED, End.BAD_CHECKS, End.LOST)  # the last, when setup fails
+
 
 @dataclass(frozen=True)
 class Card:
@@ -72,7 +74,7 @@ class OpenAttempt:
         """
         if not (self.has_former_checks and self.report):
             return False
-        return self.kind is Kind.LAND or self.report.end in (End.GATE_RED, End.BASE_RED, End.LOST)
+        return self.kind is Kind.LAND or self.report.end in _ENDS_BY_THE_CHECKS
 
 
 @dataclass(frozen=True)

@@ -42,16 +42,53 @@ def run(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
 def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
     """Carry on with a mission, and follow it."""
     boot()
-    from control.models import Mission
     from control.services import accounts, missions
 
-    mission = Mission.objects.filter(pk=number).first()
-    if mission is None:
-        raise PawlError(f"{pawl_home()}: there is no mission {number}. `pawl mission run FILE` submits one.")
+    mission = _find(number)
     seen = mission.decisions.count()
     if mission.status == "paused":
         missions.resume(mission, by=accounts.owner())
     _follow(mission, seen)
+
+
+@missions.command()
+def edit(
+    number: Annotated[int, typer.Argument(metavar="ID")],
+    gate: Annotated[str | None, typer.Option(metavar="COMMAND", help="Must pass before a card lands.")] = None,
+    setup: Annotated[str | None, typer.Option(metavar="COMMAND", help="Runs first in each checkout.")] = None,
+    teardown: Annotated[str | None, typer.Option(metavar="COMMAND", help="Runs after each use of one.")] = None,
+    gate_timeout: Annotated[str | None, typer.Option(metavar="DURATION")] = None,
+    setup_timeout: Annotated[str | None, typer.Option(metavar="DURATION")] = None,
+    teardown_timeout: Annotated[str | None, typer.Option(metavar="DURATION")] = None,
+) -> None:
+    """Correct a mission's gate, setup or teardown, and print them. An empty command removes one."""
+    boot()
+    from control.services import accounts, corrections
+
+    options = {
+        "gate": gate,
+        "gate_timeout": gate_timeout,
+        "setup": setup,
+        "setup_timeout": setup_timeout,
+        "teardown": teardown,
+        "teardown_timeout": teardown_timeout,
+    }
+    changes = {key: value for key, value in options.items() if value is not None}
+    if changes:
+        corrections.correct(_find(number), changes, by=accounts.owner())
+    for key, value in _find(number).checks.items():
+        print(printable(f"{key}: {value or '(none)'}"))
+    if changes and not lock.is_held(pawl_home() / "serve.lock"):
+        print(f"If nothing is following the mission, carry on with: pawl mission resume {number}")
+
+
+def _find(number: int) -> "Mission":
+    from control.models import Mission
+
+    mission = Mission.objects.filter(pk=number).first()
+    if mission is None:
+        raise PawlError(f"{pawl_home()}: there is no mission {number}. `pawl mission run FILE` submits one.")
+    return mission
 
 
 def _follow(mission: "Mission", seen: int) -> None:
@@ -111,6 +148,8 @@ def _wind_down(mission: "Mission", tick: Callable[[], bool]) -> None:
 def _print_outcome(mission: "Mission") -> None:
     for question in mission.questions.filter(is_open=True, choice=""):
         print(printable(f"Question: {question.text}"))
+        if question.is_about_the_checks:
+            print(f"To correct the checks: pawl mission edit {mission.pk} --gate COMMAND --setup COMMAND")
     print(f"Mission {mission.pk} is {mission.status}. Spent: {mission.attempts.all().spend().words}.")
     if mission.tip != mission.base_commit:
         print(f"See the change: git diff {mission.base_commit[:10]} {mission.branch}")

@@ -28,7 +28,7 @@ class QuestionKind(models.TextChoices):
 
 
 # The kinds that a corrected gate or setup may settle.
-ABOUT_THE_CHECKS = ("checks", "machine", "base_red")
+ABOUT_THE_CHECKS = (QuestionKind.CHECKS, QuestionKind.MACHINE, QuestionKind.BASE_RED)
 
 
 @dataclass(frozen=True)

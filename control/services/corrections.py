@@ -57,6 +57,8 @@ def _correct_queued_attempts(mission: Mission, changed: Mapping[str, object]) ->
     for pk, text in list(queued.values_list("pk", "packet")):
         packet = Packet.model_validate_json(text)
         packet.checks = packet.checks.model_copy(update=changed)
+        if changed.keys() & {"gate", "setup"}:  # a person's word to go on was for the former ones
+            packet.checks.refusal_waived = False
         if packet.protection.commands:
             packet.protection.commands[0] = packet.checks.gate
         queued.filter(pk=pk).update(packet=packet.model_dump_json())

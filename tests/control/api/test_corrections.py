@@ -81,14 +81,15 @@ def test_a_viewer_and_an_ended_mission_are_refused(bridge, api, client):
 def test_only_a_real_change_answers_and_only_questions_about_the_checks(bridge, api):
     bridge.submit(gate="false")
     api(f"POST missions/{bridge.mission.pk}/pause")
-    for kind in ("machine", "base_red", "blocked"):
+    for kind in ("checks", "machine", "base_red", "blocked"):
         Question.objects.create(mission=bridge.mission, card=bridge.card(), kind=kind, choices=["retry", "cancel"])
 
     patch(api, bridge, gate="false", gate_timeout="900s")
-    assert Question.objects.unanswered().count() == 3
+    assert Question.objects.unanswered().count() == 4
 
     patch(api, bridge, gate="true")
     assert dict(Question.objects.values_list("kind", "choice")) == {
+        "checks": "retry",
         "machine": "retry",
         "base_red": "retry",
         "blocked": "",
