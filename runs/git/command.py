@@ -55,9 +55,13 @@ class Git:
     def using_index(self, index: Path) -> "Git":
         return Git(self.cwd, {**self.env, "GIT_INDEX_FILE": str(index)}, self.options)
 
+    def with_settings(self, settings: Mapping[str, str]) -> "Git":
+        options = (word for key, value in settings.items() for word in ("-c", f"{key}={value}"))
+        return Git(self.cwd, self.env, (*self.options, *options))
+
     def without_fsync(self) -> "Git":
         """For an object that no file or ref will name."""
-        return Git(self.cwd, self.env, (*self.options, "-c", "core.fsync=none"))
+        return self.with_settings({"core.fsync": "none"})
 
     def __call__(self, *args: str, stdin: str = "", into: BinaryIO | None = None, may_be_absent: bool = False) -> str:
         """Git's output without its last newline. `may_be_absent` accepts the exit code 1 of a query with no answer."""
@@ -81,7 +85,8 @@ class Git:
         if process.returncode == -signal.SIGKILL:
             raise GitError(f"{self.cwd}: git {args[0]} hung, or was killed. Check the disk, memory and git's filters.")
         if process.returncode not in (0, int(may_be_absent)):
-            words = re.sub(r"(?<=://)[^/@\s]+@", "", printable(os.fsdecode(stderr[-2000:]))).strip()
+            said = (stdout or b"") + stderr if args[0] == "lfs" else stderr  # it names missing objects on stdout
+            words = re.sub(r"(?<=://)[^/@\s]+@", "", printable(os.fsdecode(said[-2000:]))).strip()
             if any(sign in words for sign in ("No space left on device", "Out of diskspace", "Disk quota exceeded")):
                 raise OSError(errno.ENOSPC, f"git {args[0]}: {os.strerror(errno.ENOSPC)}", str(self.cwd))
             raise GitError(f"{self.cwd}: git {args[0]} failed: {words}")

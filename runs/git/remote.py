@@ -1,16 +1,20 @@
 """Commits travelling between machines, through a git remote. Nothing here forces a branch."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from runs.errors import PawlError
 from runs.files import lock
 from runs.files.remove import remove
-from runs.git.command import Git
+from runs.git import lfs
+from runs.git.command import Git, GitError
 from runs.git.repository import Repository
 from runs.home import pawl_home, short_name
 
-_QUIETLY = ("--quiet", "--no-verify", "--no-follow-tags", "--no-signed")
+_QUIETLY = ("--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+_FETCH = ("fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+_BRANCHES_AND_TAGS = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
 
 
 def url_of(repository: Repository, remote: str) -> str | None:
@@ -23,7 +27,11 @@ def url_of(repository: Repository, remote: str) -> str | None:
 
 def clone(url: str, name: str = "") -> Repository:
     """This machine's own clone, made the first time."""
-    path = clone_path(url, name)
+    return clone_into(clone_path(url, name), url)
+
+
+def clone_into(path: Path, url: str) -> Repository:
+    """The clone at `path`, which is made if it isn't there."""
     path.parent.mkdir(parents=True, exist_ok=True)
     held = lock.acquire(path.with_suffix(".lock"), patience=3600)
     if not held:
@@ -31,7 +39,8 @@ def clone(url: str, name: str = "") -> Repository:
     with held:
         if not path.exists():
             remove(unfinished := path.with_suffix(".tmp"))
-            Git.at(path.parent)("clone", "--quiet", "--no-checkout", "--no-local", "--", url, str(unfinished))
+            options = ("--quiet", "--no-checkout", "--no-local", "--origin=origin")
+            Git.at(path.parent)("clone", *options, "--", url, str(unfinished))
             unfinished.rename(path)
     return Repository(path)
 
@@ -45,13 +54,29 @@ def clones() -> list[Path]:
 
 
 def fetch(repository: Repository, url: str, commits: Iterable[str]) -> None:
-    """By their ids, which takes no ref and so no lock."""
-    if missing := [commit for commit in commits if not repository.resolve(commit)]:
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-        repository.git("fetch", *options, "--", url, *missing)
+    """Get the commits that the repository lacks, with their LFS objects. No ref of the user's moves."""
+    missing = [commit for commit in commits if not repository.resolve(commit)]
+    if not missing:
+        return
+    if not (repository.is_pawls_own and _fetch_with_refs(repository, url, missing)):
+        repository.git(*_FETCH, "--no-tags", "--", url, *missing)  # by id, which takes no ref and so no lock
+    if lfs.has_objects(repository):
+        with suppress(GitError):  # a checkout that needs them tries again, and says what is wrong
+            lfs.download(repository, url, missing)
+
+
+def _fetch_with_refs(repository: Repository, url: str, commits: Sequence[str]) -> bool:
+    """Also bring `origin/main` and the like up to date, as nobody else does. False if another fetch is in the way."""
+    try:
+        repository.git(*_FETCH, "--prune", "--", url, *_BRANCHES_AND_TAGS, *commits)
+    except GitError:
+        return False
+    return True
 
 
 def push(repository: Repository, url: str, commit: str, ref: str) -> None:
+    """LFS objects go first, so that the remote never has a commit that can't be checked out."""
+    lfs.upload(repository, url, commit, ref)
     repository.git("push", *_QUIETLY, "--", url, f"{commit}:{ref}")
 
 
