@@ -208,7 +208,7 @@ class Workspace:
         tmp = self._slot.path / "tmp"
         for folder in (self.exchange, tmp, *(home for home in homes if home.suffix != ".json")):
             folder.mkdir(parents=True, exist_ok=True)
-        shown = [self._repository.git_dir / "objects"]
+        shown = self.checkout.borrowed_folders()
         hidden = list(sandbox.hidden)
         if sees_held_out:
             shown += self._config.held_out

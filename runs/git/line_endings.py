@@ -39,4 +39,5 @@ def of_clone(git: Git, config: Mapping[str, str]) -> LineEndings:
 def _pattern(path: str) -> str:
     """Matches that one path, whatever it holds."""
     literal = re.sub(r"[\\*?\[]", r"\\\g<0>", path)
-    return '"/' + "".join(f"\\{byte:03o}" for byte in os.fsencode(literal)) + '"'
+    quoted = re.sub(rb"[^\w./-]", lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(literal))
+    return f'"/{quoted.decode()}"'

@@ -57,20 +57,16 @@ def source_of(repository: Repository, submodule: Submodule) -> Repository | None
     """A repository with the submodule's commit, fetched if none here has it. None for one that is to stay empty."""
     # Named for the path, since an agent can edit the name and the URL.
     own_clone = pawl_home() / "submodules" / short_name(repository.git_dir / submodule.path)
-    nearby = list(_nearby(repository, submodule, own_clone))
-    for source in nearby:
-        with suppress(GitError):
+    lacking = []
+    for source in _nearby(repository, submodule, own_clone):
+        with suppress(GitError):  # a broken one is no use
             if source.resolve(submodule.commit):
                 return source
-    if submodule.is_switched_off:
+            lacking.append(source)
+    if submodule.is_switched_off or not submodule.url:  # without a URL, it is an empty folder in every clone
         return None
-    if not submodule.url:
-        raise GitError(
-            f"{repository.root}: .gitmodules has no URL for one of the submodules ({submodule.path}). "
-            f"Add it there, or run `git rm --cached {submodule.path}`, and commit."
-        )
     try:
-        source = nearby[0] if nearby else remote.clone_into(own_clone, submodule.url)
+        source = lacking[0] if lacking else remote.clone_into(own_clone, submodule.url)
         remote.fetch(source, submodule.url, [submodule.commit])
     except GitError as error:
         raise GitError(

@@ -171,14 +171,6 @@ def test_the_files_of_a_nested_repository_are_part_of_the_change(lab, committed)
     assert lab.kept("lib/inner.txt") == "7"
 
 
-def test_submodules_are_refused_before_any_agent_runs(lab):
-    lab.git("update-index", "--add", "--cacheinfo", f"160000,{lab.git('rev-parse', 'HEAD')},vendor/lib")
-    lab.git("commit", "-qm", "a submodule")
-    lab.experiment("touch $OUT/ran")
-    assert "submodules (vendor/lib)" in lab.pawl("run", "x", "--allow-dirty", code=1).stderr
-    assert not (lab.out / "ran").exists()
-
-
 def test_lfs_files_without_git_lfs_are_refused(lab):
     lab.commit({".gitattributes": "*.bin filter=lfs\n", "data.bin": "version https://git-lfs.github.com/spec/v1\n"})
     lab.experiment()

@@ -159,3 +159,13 @@ def test_an_edit_of_gitmodules_does_not_empty_a_submodule(lab, clones, text):
     clones.sh(f"git checkout -q .gitmodules; git update-index --cacheinfo 100644,{blob},.gitmodules")
     clones.checkout(clones.sh("git commit-tree -m edit $(git write-tree)"))
     assert clones.inside(BOTH) == "2\n3"
+
+
+def test_a_repository_that_was_committed_by_accident_is_as_the_user_has_it(lab, clones):
+    clones.sh("git clone -q ../deep stray; git add stray; git commit -qm accident")
+    clones.checkout()
+    assert clones.inside("ls stray") == "deep.txt"
+    clones.clone()
+    assert "stray" in whole_files(Repository(lab.repo), lab.git("rev-parse", "HEAD"))
+    clones.checkout()
+    assert clones.inside("ls -A stray") == ""
