@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from runs.globs import from_root
 from runs.toml_schema import Patterns, Table, Text
 
 PROJECT_FILE = ".pawl/project.toml"
@@ -17,11 +18,23 @@ def _folder(path: str) -> str:
     return "" if folder == "." else folder
 
 
+def _own_paths(patterns: list[str]) -> list[str]:
+    for pattern in patterns:
+        path = posixpath.normpath(from_root(pattern))
+        if path in (".", "*", "**") or path.split("/")[0] in ("~", ".git"):
+            raise ValueError(f'{pattern!r} is not a path in the repository. Give one from its root, such as "web/.env"')
+    return patterns
+
+
+# What Pawl deletes and writes in a checkout: never all of it, its .git or a place outside it.
+_OwnPaths = Annotated[Patterns, AfterValidator(_own_paths)]
+
+
 class SetupCache(Table):
     """The folders that setup makes, and the files whose contents decide what is in them."""
 
     key_paths: Annotated[Patterns, Field(min_length=1)]
-    paths: Annotated[Patterns, Field(min_length=1)]
+    paths: Annotated[_OwnPaths, Field(min_length=1)]
 
 
 class CheckoutSettings(Table):
@@ -30,7 +43,7 @@ class CheckoutSettings(Table):
     target: Text = ""
     workdir: Annotated[Text, AfterValidator(_folder)] = ""
     protect: Patterns = []
-    copy_paths: Patterns = []
+    copy_paths: _OwnPaths = []
     setup_cache: SetupCache | None = None
     test_paths: Patterns = []
     canary: bool = True

@@ -1,19 +1,26 @@
 """One use of a checkout: reset, setup, commands, snapshot, teardown. Agents and judges both work in one."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from runs.attempt.own_code import OwnImports, aimed_at
+from runs.attempt.copied_files import CopiedFiles
+from runs.attempt.held_ports import PortWatch
+from runs.attempt.sandboxing import Confinement
 from runs.attempt.settings import CheckoutSettings
+from runs.attempt.setup_cache.cache import CachedSetup, SetupJob
 from runs.files.remove import remove
+from runs.files.store import FolderStore
 from runs.git.candidate import Candidate, capture
 from runs.git.checkout import Checkout
 from runs.git.command import GitError
 from runs.git.repository import Repository
-from runs.git.slots import Claim, Slot
+from runs.git.slots import SETUP_CACHE, Claim, Slot
 from runs.git.snapshot import snapshot
-from runs.process import environment
+from runs.process import environment, ports
 from runs.process.placeholders import fill, plain_path
 from runs.process.sandbox import Sandbox
 from runs.process.secrets import Secrets
@@ -69,9 +76,12 @@ class Workspace:
     def __init__(
         self, repository: Repository, slot: Slot, shell: Shell, config: WorkspaceConfig, warn: Callable[[str], None]
     ) -> None:
-        self.checkout = Checkout(repository, slot.path / "tree", slot.path / "git", config.keep_paths)
+        cache = config.checkout.setup_cache if config.setup else None
+        self._copied = CopiedFiles(repository, config.checkout.copy_paths, config.held_out, warn)
+        kept = [*config.keep_paths, *self._copied.patterns, *(cache.paths if cache else ())]
+        self.checkout = Checkout(repository, slot.path / "tree", slot.path / "git", kept)
         self.exchange = slot.path / "exchange"
-        self.secrets = Secrets(config.agent_env)
+        self.secrets = Secrets(config.agent_env, *self._copied.variables())
         self.is_sandboxed = config.sandbox is not None and config.confines_agent  # its agent
         self._repository = repository
         self._slot = slot
@@ -81,6 +91,12 @@ class Workspace:
         self._prefix = "judge-" if slot.is_judges else ""
         self._claim: Claim
         self._owes_teardown = False
+        self._has_run_setup = False
+        self._ports: ports.PortBlock | None = None
+        self._port_watch = PortWatch(shell.tag, warn)
+        self._confinement = config.sandbox and Confinement(config.sandbox, self.checkout, slot.path, config.held_out)
+        store = FolderStore(slot.path.parent / SETUP_CACHE, shell.must_stop)
+        self._cache = CachedSetup(cache, store, self.checkout, warn) if cache else None
 
     @property
     def logs(self) -> Path:
@@ -98,7 +114,10 @@ class Workspace:
 
     def open(self, commit: str, logs: Path) -> None:
         """Claim the slot, and make its files those of `commit`. Output goes to the folder `logs`."""
-        self._set_claim(Claim(tag=self._shell.tag, logs=logs, tip=commit))
+        self._release_ports()
+        self._ports = ports.reserve(os.fsencode(self._slot.path))
+        self._has_run_setup = False
+        self._set_claim(Claim(tag=self._shell.tag, logs=logs, tip=commit, pid=os.getpid(), port=self._ports.first))
         remove(self._slot.path / "tmp")
         self.checkout.reset(commit, self._config.branch)
         self._config.imports.install(self.checkout.path)
@@ -106,6 +125,8 @@ class Workspace:
     def reopen(self, claim: Claim) -> None:
         """Take up the use that a crash cut short, with the files as it left them."""
         self._claim = claim
+        self._release_ports()
+        self._ports = ports.reserve_again(claim.port) if claim.port else None
         self._owes_teardown = self.checkout.path.is_dir() and claim.logs.is_dir()
 
     def salvage(self, claim: Claim) -> None:
@@ -119,16 +140,22 @@ class Workspace:
         self.close()
 
     def set_up(self) -> str | None:
-        """Run setup, and return what went wrong, if anything did."""
-        self._owes_teardown = True
-        if not self._config.setup:
-            return None
-        result = self.run(f"{self._prefix}setup", self._config.setup, linger=True)
-        return None if result.ok else result.failure_message("setup")
+        """Copy in `copy_paths`, then run setup or restore what it made. Returns what went wrong, if anything did."""
+        if not self._has_workdir():
+            return (
+                f'workdir is "{self._config.checkout.workdir}", but this commit has no such folder. '
+                "Give a committed folder, from the root of the repository."
+            )
+        if failure := self._copied.copy_into(self.checkout):
+            return failure
+        if self._cache and self._config.setup:
+            return self._set_up_from(self._cache, self._config.setup)
+        self._renew_package_caches()
+        return self._run_setup()
 
     def mark_start(self) -> None:
         """Note the files as they are. Whatever changes from here on is the agent's doing."""
-        before = snapshot(self.checkout) if self._config.setup else self._claim.tip
+        before = snapshot(self.checkout) if self._has_run_setup else self._claim.tip
         self._set_claim(self._claim.model_copy(update={"before": before}))
 
     def capture(self) -> Candidate | None:
@@ -141,20 +168,19 @@ class Workspace:
 
     def run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
         """Run a script in the checkout, with its output in NAME.stdout and NAME.stderr."""
-        with plain_path(self._slot.path) as slot:
-            command = self._confined(self._command(name, script, slot, environment.inherited()), linger=linger)
-            return self._shell.run(command, linger=linger, stoppable=stoppable)
+        with self._watching_ports():
+            return self._run(name, script, linger=linger, stoppable=stoppable)
 
     def run_held_out(self, script: Script, log: Path) -> CommandResult:
         """The one command that sees the held-out paths. Its output stays out of the attempt's folder."""
         env = {**environment.inherited(), "PAWL_REPOSITORY": str(self._repository.root)}
-        with plain_path(self._slot.path) as slot:
+        with self._watching_ports(), self._lent() as slot:
             command = self._confined(self._command("holdout", script, slot, env), sees_held_out=True)
             return self._shell.run(replace(command, log=log))
 
     def run_prompted(self, name: str, prompted: PromptedCommand) -> CommandResult:
         """Run a command that takes a prompt, with its placeholders filled in."""
-        with plain_path(self._slot.path) as slot:
+        with self._lent() as slot:
             if self.exchange.is_symlink() or not self.exchange.is_dir():
                 remove(self.exchange)
                 self.exchange.mkdir()
@@ -176,50 +202,103 @@ class Workspace:
     def close(self) -> None:
         """Tear down, and give up the claim. Also after an interruption: setup may have started more than processes."""
         if self._owes_teardown and self._config.teardown:
-            result = self.run(f"{self._prefix}teardown", self._config.teardown, stoppable=False)
+            result = self._run(f"{self._prefix}teardown", self._config.teardown, stoppable=False)
             if not result.ok:
                 self._warn(result.failure_message("teardown"))
         self._owes_teardown = False
         self._shell.end_lingering()
         self._slot.release()
+        self._release_ports()
+
+    def _set_up_from(self, cache: CachedSetup, setup: Script) -> str | None:
+        def prepare() -> str | None:
+            self._renew_package_caches()
+            return self._copied.copy_into(self.checkout)
+
+        job = SetupJob(
+            setup.command,
+            self._config.checkout.workdir,
+            self._claim.tip,
+            is_sandboxed=self._config.sandbox is not None,
+            copied=self._copied.paths,
+            prepare=prepare,
+            run=self._run_setup,
+            has_services=lambda: self.has_services,
+        )
+        failure = cache.set_up(job)
+        if not (failure or self._has_run_setup):
+            (self.logs / f"{self._prefix}setup.stdout").write_text("Setup was skipped: setup_cache had its result.\n")
+        return failure
+
+    def _run_setup(self) -> str | None:
+        self._owes_teardown = True
+        if not self._config.setup:
+            return None
+        self._has_run_setup = True
+        result = self.run(f"{self._prefix}setup", self._config.setup, linger=True)
+        return None if result.ok else result.failure_message("setup")
+
+    def _run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
+        with self._lent() as slot:
+            command = self._confined(self._command(name, script, slot, environment.inherited()), linger=linger)
+            return self._shell.run(command, linger=linger, stoppable=stoppable)
+
+    def _has_workdir(self) -> bool:
+        if not self._config.checkout.workdir:
+            return True
+        return self.cwd.is_dir() and self.cwd.resolve().is_relative_to(self.checkout.path)
+
+    def _renew_package_caches(self) -> None:
+        if self._confinement:
+            self._confinement.packages.renew(environment.inherited(), self.cwd)
+
+    @contextmanager
+    def _watching_ports(self) -> Iterator[None]:
+        self._port_watch.look()
+        yield
+        self._port_watch.look()
+
+    @contextmanager
+    def _lent(self) -> Iterator[Path]:
+        """A plain path to the slot. A command that runs after `close`, as a summarizer does, borrows ports too."""
+        borrows_ports = self._ports is None
+        self._ports = self._ports or ports.reserve(os.fsencode(self._slot.path))
+        try:
+            with plain_path(self._slot.path) as slot:
+                yield slot
+        finally:
+            if borrows_ports:
+                self._release_ports()
+
+    def _release_ports(self) -> None:
+        if self._ports:
+            self._ports.release()
+        self._ports = None
 
     def _set_claim(self, claim: Claim) -> None:
         self._claim = claim
         self._slot.stake(claim)
 
     def _command(self, name: str, script: Script, slot: Path, env: Mapping[str, str]) -> ShellCommand:
+        """The one place where a command gets its folder and its environment."""
+        assert self._ports
         self.checkout.be_a_folder()
+        # An agent may have deleted the workdir, or be the one to bring it back.
+        cwd = slot / "tree" / (self._config.checkout.workdir if self._has_workdir() else "")
         env = {
             **aimed_at(self.checkout.path, env, self._repository.root, self._config.imports),
             self._config.workdir_var: str(slot / "tree"),
-            "PWD": str(slot / "tree"),
+            "PWD": str(cwd),
+            "PAWL_PORT": str(self._ports.first),
             # With the throw-away .git deleted, git must not find a repository further up.
             "GIT_CEILING_DIRECTORIES": str(self._slot.path),
         }
-        return ShellCommand(script.command, slot / "tree", env, script.timeout, self.logs / name, self.secrets)
+        return ShellCommand(script.command, cwd, env, script.timeout, self.logs / name, self.secrets)
 
     def _confined(
         self, command: ShellCommand, *, homes: Sequence[Path] = (), linger: bool = False, sees_held_out: bool = False
     ) -> ShellCommand:
         """The command inside the sandbox, if there is one. `homes` is what an agent's program must write."""
-        sandbox = self._config.sandbox
-        if sandbox is None:
+        if self._confinement is None:
             return command
-        tmp = self._slot.path / "tmp"
-        for folder in (self.exchange, tmp, *(home for home in homes if home.suffix != ".json")):
-            folder.mkdir(parents=True, exist_ok=True)
-        shown = self.checkout.borrowed_folders()
-        hidden = list(sandbox.hidden)
-        if sees_held_out:
-            shown += self._config.held_out
-        else:
-            hidden += self._config.held_out
-        program_folders = [command.env.get("HOME", "/"), *command.env.get("PATH", "").split(":")]
-        wrapper = Sandbox(hidden, [*sandbox.writable, *homes]).wrapper(
-            own=[self.checkout.path, self.exchange],
-            tmp=tmp,
-            shown=shown,
-            near=[command.cwd.parent, self._repository.root, *map(Path, program_folders)],
-            linger=linger,
-        )
-        return replace(command, wrapper=wrapper, env={**command.env, "TMPDIR": "/tmp"})
+        return self._confinement.apply(command, homes=homes, linger=linger, sees_held_out=sees_held_out)

@@ -10,11 +10,13 @@ from typing import Literal
 from runs.errors import PawlError
 from runs.files import documents, lock
 from runs.files.remove import remove
+from runs.files.store import FolderStore
 from runs.home import pawl_home, short_name
 from runs.process import descendants
 
 # A judge's slot is never an agent's, so what `keep_paths` spares can't pass from one to the other.
 Role = Literal["agent", "judge"]
+SETUP_CACHE = "setup_cache"  # the folder beside the slots
 
 
 class Claim(documents.Document):
@@ -24,6 +26,8 @@ class Claim(documents.Document):
     logs: Path  # the attempt's folder
     tip: str
     before: str | None = None  # the tree that an agent was given
+    pid: int | None = None  # of the process that runs its commands
+    port: int | None = None  # its $PAWL_PORT
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,11 @@ class Pool:
                         yield slot, claim
 
     def free(self) -> int:
-        """Delete the idle slots, and say how many. Lock files stay: unlinking one would let two processes hold it."""
+        """Delete the idle slots and what setup has cached, and say how many slots.
+
+        Lock files stay: unlinking one would let two processes hold it.
+        """
+        FolderStore(self.path / SETUP_CACHE).free()
         freed = 0
         for slot in self._slots():
             for _ in self._locked(slot):
@@ -95,9 +103,17 @@ class Pool:
         return freed
 
     def _slots(self) -> list[Slot]:
-        return [Slot(path) for path in sorted(self.path.glob("*")) if path.is_dir()]
+        return [Slot(path) for path in sorted(self.path.glob("*-*")) if path.is_dir()]
 
     def _locked(self, slot: Slot, patience: float = 0) -> Iterator[None]:
         if held := lock.acquire(slot.path.with_suffix(".lock"), patience=patience):
             with held:
                 yield
+
+
+def busy_slots(*, apart_from: str) -> Iterator[tuple[Slot, Claim]]:
+    """The slots of any repository that a living runner is using, but for the runner with this tag."""
+    for path in pawl_home().glob("checkouts/*/*/claim.json"):
+        slot = Slot(path.parent)
+        if (claim := slot.claim) and claim.tag != apart_from and lock.is_held(slot.path.with_suffix(".lock")):
+            yield slot, claim

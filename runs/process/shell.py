@@ -1,6 +1,7 @@
 """Running one shell command at a time, under a time limit, with its output on disk."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -82,6 +83,8 @@ class CommandResult:
         """How it ended, and its last words."""
         tails = (excerpt(path, 800, from_end=True).strip() for path in (self.stdout, self.stderr))
         words = "\n".join(tail for tail in tails if tail)
+        if self.command.wrapper and re.search("EROFS|read-only file system", words, re.IGNORECASE):
+            words += "\nThe sandbox keeps that place read-only. To allow it, add it to the agent's sandbox_paths."
         return f"{who} {self.ending}" + (f":\n{words}" if words else "")
 
 
