@@ -174,6 +174,8 @@ def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> No
         lane.summary = "\n".join(filter(None, (result.summary, result.context)))
         lane.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
         progress.assessed |= result.updated_assessments.given
+    if report.left_out:  # for the auditor, and for the next phase
+        lane.summary = f"{lane.summary}\n{report.left_out}".strip()
 
 
 def _caveats(report: Report) -> str:

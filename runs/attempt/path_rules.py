@@ -2,13 +2,17 @@
 
 import posixpath
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from runs.attempt.settings import PROJECT_FILE
 from runs.files.text import join_truncated
 from runs.globs import Globs
+
+# A link in place of its folder would change the project file too.
+_NEVER_CHANGED = (PROJECT_FILE, posixpath.dirname(PROJECT_FILE))
 
 
 class PathRule(Enum):
@@ -23,6 +27,7 @@ class Violation:
 
     rule: PathRule
     paths: list[str]
+    names: Mapping[str, str] = field(default_factory=dict)  # for a path of which only a part is protected
 
     def describe(self, allowed_by: str) -> str:
         """Such as "a.py, which is off limits". `allowed_by` names the setting that lists the allowed paths."""
@@ -31,11 +36,14 @@ class Violation:
             PathRule.PROTECTED: "the scorer's or the gate's command names",
             PathRule.OUTSIDE: f"is outside {allowed_by}",
         }[self.rule]
-        return f"{join_truncated(self.paths)}, which {why}"
+        return f"{join_truncated([self.names.get(path, path) for path in self.paths])}, which {why}"
 
 
 class PathRules:
-    """`allowed` and `denied` are patterns, and an empty `allowed` allows any path. `protected` is exact paths."""
+    """`allowed` and `denied` are patterns, and an empty `allowed` allows any path. `protected` is exact paths.
+
+    The project file is always denied.
+    """
 
     def __init__(self, allowed: Sequence[str] = (), denied: Sequence[str] = (), protected: Iterable[str] = ()) -> None:
         self._allowed = Globs(allowed) if allowed else None
@@ -51,7 +59,7 @@ class PathRules:
         return [Violation(rule, paths) for rule, paths in broken.items() if paths]
 
     def _broken_by(self, path: str) -> PathRule | None:
-        if self._denied.match(path):
+        if path in _NEVER_CHANGED or self._denied.match(path):
             return PathRule.DENIED
         if path in self._protected:
             return PathRule.PROTECTED
@@ -63,7 +71,7 @@ class PathRules:
 def protected_files(commands: Iterable[str], tracked: Collection[str], exempt: Sequence[str]) -> list[str]:
     """The tracked files that the checks' commands name, apart from those that a pattern of `exempt` matches.
 
-    An agent that could change them would write the checks on its own work.
+    These are the plain words alone. `protection.follow` also finds what the commands lead to.
     """
     named = {word for command in commands for word in _words(command)}
     exempted = Globs(exempt)

@@ -13,6 +13,7 @@ from runs.attempt.workspace import Workspace
 from runs.errors import InterruptError
 from runs.git.candidate import Candidate
 from runs.git.command import GitError
+from runs.git.snapshot import StartMark
 
 T = TypeVar("T")
 
@@ -45,6 +46,7 @@ class Producer:
         """
         self.step(Step.CREATE_WORKTREE)
         self.workspace.open(start, logs)
+        StartMark.set(self.workspace.checkout)
         product: Product[T] = Product()
         try:
             self.step(Step.RUN_SETUP)

@@ -28,7 +28,7 @@ class Checkout:
         self.path = path
         self.git_dir = git_dir
         self.kept = Globs(keep_paths)
-        self._repository = repository
+        self.repository = repository
         self._keep_patterns = [f"/{from_root(pattern)}" for pattern in keep_paths]
         self.git = private_git(repository, git_dir, path, self._keep_patterns)
         (git_dir / "index.lock").unlink(missing_ok=True)  # left by a git that was killed
@@ -39,9 +39,9 @@ class Checkout:
 
     def reset(self, commit: str, branch: str) -> None:
         """Make the files those of `commit`, with a new throw-away `.git` in which `branch` is that commit."""
-        partial.fill(self._repository, commit)
+        partial.fill(self.repository, commit)
         self.be_a_folder()
-        new_git = (self._repository, self.path / ".git", commit, branch, self._keep_patterns)
+        new_git = (self.repository, self.path / ".git", commit, branch, self._keep_patterns)
         try:
             with ThreadPoolExecutor(1) as beside:  # git never looks into the `.git` at the top
                 renewed = beside.submit(throw_away.renew, *new_git)
@@ -49,7 +49,7 @@ class Checkout:
             renewed.result()
         except (GitError, PermissionError) as error:  # such as read-only folders, or an index that a power cut tore
             if lfs.is_cause_of(error):
-                lfs.download(self._repository, self._repository.upstream_url, [commit])
+                lfs.download(self.repository, self.repository.upstream_url, [commit])
             remove(self.path)
             remove(self.git_dir / "index")
             self._note_submodules([])
@@ -72,7 +72,7 @@ class Checkout:
     def borrowed_folders(self) -> list[Path]:
         """The folders elsewhere from which git reads in this checkout. A sandbox has to show them."""
         of_submodules = [folder for _, inner in self._checked_out() for folder in inner.borrowed_folders()]
-        return [*self._repository.object_folders(), *of_submodules]
+        return [*self.repository.object_folders(), *of_submodules]
 
     def be_a_folder(self) -> None:
         if self.path.is_symlink() or not self.path.is_dir():
@@ -126,7 +126,7 @@ class Checkout:
         self._write_files(commit)
         # A search of the bytes, which may find too much, spares a plain repository a process.
         may_have_any = _GITLINK_MODE in (self.git_dir / "index").read_bytes()
-        self._note_submodules(submodules.listed_in(self._repository, commit) if may_have_any else [])
+        self._note_submodules(submodules.listed_in(self.repository, commit) if may_have_any else [])
         if self._note_conversions() and not is_first:
             remove(self.git_dir / "index")  # git converts only the files that it writes
             self._write_files(commit)
@@ -141,7 +141,7 @@ class Checkout:
 
     def _note_conversions(self) -> bool:
         """Record the rules for line endings and filters, and say whether the last reset had others."""
-        rules = [repr(self._repository.content_settings)]
+        rules = [repr(self.repository.content_settings)]
         for path in (self.path / ".gitattributes", self.git_dir / "info/attributes"):
             if path.is_file() and not path.is_symlink():
                 rules.append(os.fsdecode(path.read_bytes()))
@@ -192,7 +192,7 @@ class Checkout:
     def _checkout_of(self, submodule: Submodule) -> "Checkout | None":
         """None for a submodule that stays empty."""
         path = submodule.path
-        if path not in self._inner and (source := submodules.source_of(self._repository, submodule)):
+        if path not in self._inner and (source := submodules.source_of(self.repository, submodule)):
             kept = [
                 pattern.removeprefix(f"/{path}/")
                 for pattern in self._keep_patterns

@@ -1,10 +1,14 @@
 """Carrying a change onto a tip that has moved, with no checkout."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from dataclasses import replace
 
+from runs.files.text import join_truncated
 from runs.git.candidate import Candidate
+from runs.git.changes import changes_between, tree_with
 from runs.git.command import Git
+from runs.git.screen import links_leading_out, screen
+from runs.git.tree_files import TreeFiles
+from runs.globs import Globs
 
 
 def between(git: Git, parent: str, tree: str) -> Candidate:
@@ -20,12 +24,25 @@ def carry(git: Git, commit: str, onto: str) -> tuple[Candidate, list[str]]:
 
 def without(git: Git, candidate: Candidate, paths: list[str]) -> Candidate:
     """The candidate with these paths as they were in its parent."""
-    with TemporaryDirectory(dir=git.env["GIT_DIR"]) as scratch:
-        git = git.using_index(Path(scratch, "index"))
-        git("read-tree", candidate.parent)
-        entries = git.entries("diff-tree", "-r", "-z", "--no-renames", candidate.parent, candidate.tree)
-        changes = zip(map(str.split, entries[::2]), entries[1::2], strict=True)
-        dropped = set(paths)
-        kept = "".join(f"{about[1]} {about[3]}\t{path}\0" for about, path in changes if path not in dropped)
-        git("update-index", "-z", "--index-info", stdin=kept)
-        return between(git, candidate.parent, git("write-tree"))
+    dropped = set(paths)
+    changes = changes_between(git, candidate.parent, candidate.tree)
+    tree = tree_with(git, candidate.parent, (change for change in changes if change.path not in dropped))
+    return replace(between(git, candidate.parent, tree), left_out=candidate.left_out)
+
+
+def screened(git: Git, candidate: Candidate, kept: Globs) -> Candidate:
+    """A change that was not taken from a checkout of Pawl's, without the parts that never land."""
+    changes = changes_between(git, candidate.parent, candidate.tree)
+    allowed, refused = screen(git, candidate.parent, changes, kept)
+    if allowed == changes:
+        return candidate
+    tree = tree_with(git, candidate.parent, allowed)
+    paths = [change.path for change in allowed]
+    return replace(candidate, tree=tree, paths=paths, left_out=[*candidate.left_out, *refused.items()])
+
+
+def stray_links(git: Git, merged: Candidate) -> str | None:
+    """What is wrong, if a merge has sent a link out of the repository. Two harmless links can do that together."""
+    changes = changes_between(git, merged.parent, merged.tree)
+    paths = links_leading_out(git, TreeFiles(git, merged.parent), changes)
+    return f"through {join_truncated(paths)}, a link would lead out of the repository" if paths else None

@@ -1,20 +1,83 @@
 """Recording a checkout's files as a tree."""
 
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
 from runs.files.remove import remove
 from runs.git.checkout import Checkout
+from runs.git.survey import NOT_A_FILE, Survey, survey
+
+
+@dataclass(frozen=True)
+class StartMark:
+    """From when a checkout's new files are the agent's. It is a file, so it has their clock and outlives a crash."""
+
+    time: int = 0
+    follows_setup: bool = False
+
+    @classmethod
+    def of(cls, checkout: Checkout) -> "StartMark":
+        path = checkout.git_dir / "started"
+        return cls(path.stat().st_mtime_ns, bool(path.read_text())) if path.exists() else cls()
+
+    @staticmethod
+    def set(checkout: Checkout, *, follows_setup: bool = False) -> None:
+        remove(checkout.git_dir / "started")
+        (checkout.git_dir / "started").write_text("after setup" if follows_setup else "")
 
 
 def snapshot(checkout: Checkout) -> str:
-    """The tree of the files as they are now, whatever was done to the throw-away `.git`."""
+    """The tree of the files as setup has left them. Whatever changes from now on is the agent's doing."""
     checkout.be_a_folder()
-    # Git would record a nested repository as a bare pointer, and its files would go missing.
-    aside = checkout.git_dir / "aside"
-    remove(aside)
-    aside.mkdir()
-    hidden = {nested: nested.rename(aside / str(n)) for n, nested in enumerate(checkout.nested_repositories())}
-    try:
+    tree = record(checkout, survey(checkout, StartMark.of(checkout).time))
+    StartMark.set(checkout, follows_setup=True)
+    return tree
+
+
+def record(checkout: Checkout, found: Survey) -> str:
+    """The tree of the files as they are now, whatever was done to the throw-away `.git`."""
+    with as_git_should_see_it(checkout, found):
         checkout.git("add", "--all")
-    finally:
-        for nested, away in hidden.items():
-            away.rename(nested)
     return checkout.git("write-tree")
+
+
+@contextmanager
+def as_git_should_see_it(checkout: Checkout, found: Survey) -> Iterator[None]:
+    """Git would record a nested repository as a bare pointer, fail on a fifo, and store all of a virtualenv."""
+    special = [path for path, why in found.unrecordable.items() if why == NOT_A_FILE]
+    with _moved_aside(checkout, [*found.repositories, *special]), _ignored(checkout, found.bulky):
+        yield
+
+
+@contextmanager
+def _moved_aside(checkout: Checkout, paths: list[str]) -> Iterator[None]:
+    aside = checkout.git_dir / "aside"
+    if paths:
+        remove(aside)
+        aside.mkdir()
+    hidden = {}
+    try:
+        for number, path in enumerate(paths):
+            hidden[path] = (checkout.path / path).rename(aside / str(number))
+        yield
+    finally:
+        for path, away in hidden.items():
+            away.rename(checkout.path / path)
+
+
+@contextmanager
+def _ignored(checkout: Checkout, paths: Iterable[str]) -> Iterator[None]:
+    literal = [re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?") for path in paths]
+    if not literal:
+        yield
+        return
+    exclude = checkout.git_dir / "info/exclude"
+    rules = exclude.read_bytes()
+    exclude.write_bytes(rules + os.fsencode("".join(f"\n/{pattern}" for pattern in literal)))
+    try:
+        yield
+    finally:
+        exclude.write_bytes(rules)

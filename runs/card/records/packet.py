@@ -177,6 +177,7 @@ class Packet(Document):
 class Report(Document):
     end: End
     notes: str = ""  # why, in words
+    left_out: str = ""  # what the worker made that is no part of its change; the notes end with it
     summary: str = ""
     commit: str | None = None
     result: WorkerResult | None = None

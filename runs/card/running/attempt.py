@@ -126,7 +126,8 @@ def _pin(session: AttemptSession, report: Report) -> Report:
 def _write_result(session: AttemptSession, report: Report) -> None:
     folder = session.folder
     budgets = session.packet.budgets
-    report.notes = session.secrets.redact(printable(report.notes))
+    report.left_out = session.secrets.redact(printable(report.left_out))
+    report.notes = session.secrets.redact(printable("\n".join(filter(None, (report.notes, report.left_out)))))
     report.spend = spend_in(folder.path, budgets.stand_in)
     report.agent_exit = session.agent_exit
     report.diff_lines = count_lines(folder.diff)

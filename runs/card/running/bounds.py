@@ -1,10 +1,14 @@
 """Committing the part of a worker's change that the card allows."""
 
+from dataclasses import replace
+
 from runs.attempt.path_rules import PathRule, PathRules, Violation
 from runs.card.records.packet import End, Report
 from runs.card.running.session import AttemptSession
 from runs.git.candidate import Candidate
-from runs.git.merge import between, carry, without
+from runs.git.left_out import describe_left_out
+from runs.git.merge import between, carry, screened, without
+from runs.globs import Globs
 
 CONFLICT_MARKERS = "conflict markers are left in the change"
 
@@ -21,6 +25,9 @@ def on_the_tip(session: AttemptSession, earlier: str | None) -> tuple[str, list[
 def commit_within_bounds(session: AttemptSession, report: Report, candidate: Candidate) -> Report:
     """The report with its commit. It fails if a part of the change had to be dropped, or if there is no change."""
     packet = session.packet
+    if packet.reported:  # an outside agent's commit, which no checkout of Pawl's has screened
+        candidate = screened(session.git, candidate, _supplied_by_pawl(session))
+    report.left_out = describe_left_out(candidate.left_out)
     commit, fault = _commit_what_is_allowed(session, candidate)
     has_work = bool(between(session.git, packet.base, commit).paths)
     if has_work and not fault:
@@ -29,7 +36,7 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
             fault = CONFLICT_MARKERS
     if report.end is End.COMPLETE and not fault and not (has_work and _adds_to_earlier_phases(session, commit)):
         if packet.script:
-            return Report(end=End.NOTHING_TO_DO, notes="the script changed nothing")
+            return Report(end=End.NOTHING_TO_DO, notes="the script changed nothing", left_out=report.left_out)
         fault = "it changed nothing"
     report.commit = commit if has_work else None
     if fault and report.end in (End.COMPLETE, End.PARTIAL, End.NOTHING_TO_DO):
@@ -38,12 +45,25 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
     return report
 
 
+def violations_of_card(session: AttemptSession, change: Candidate, allowed: list[str]) -> list[Violation]:
+    """The rules that all of a card's work breaks. An empty `allowed` allows any path."""
+    check_files = session.check_files
+    manifests = check_files.changed_entries(session.git, change)
+    rules = PathRules(allowed, session.packet.checks.checkout.protect, [*check_files.paths, *manifests])
+    return [replace(violation, names=manifests) for violation in rules.violations(change.paths)]
+
+
 def describe(violations: list[Violation]) -> str:
     """What a change should have left alone, for its worker and for people."""
     words = "it changed " + ", and ".join(violation.describe("its paths") for violation in violations)
     if any(violation.rule is PathRule.PROTECTED for violation in violations):
         words += " (if the card is meant to change that, a person can name it in the card's paths)"
     return words
+
+
+def _supplied_by_pawl(session: AttemptSession) -> Globs:
+    settings = session.packet.checks.checkout
+    return Globs([*settings.copy_paths, *(settings.setup_cache.paths if settings.setup_cache else ())])
 
 
 def _adds_to_earlier_phases(session: AttemptSession, commit: str) -> bool:
@@ -56,18 +76,19 @@ def _commit_what_is_allowed(session: AttemptSession, candidate: Candidate) -> tu
     packet = session.packet
     if candidate.leaks:
         return candidate.parent, "the change held the value of a secret variable, and is dropped"
-    own, of_lane = _without_violations(session, candidate, PathRules(packet.lane_paths))
-    card_rules = PathRules(packet.paths, protected=session.protected)
-    whole, of_card = _without_violations(session, between(session.git, packet.base, own.tree), card_rules)
+    of_lane = [
+        each for each in PathRules(packet.lane_paths).violations(candidate.paths) if each.rule is PathRule.OUTSIDE
+    ]
+    own = _without_violations(session, candidate, of_lane)
+    whole = between(session.git, packet.base, own.tree)
+    of_card = violations_of_card(session, whole, packet.paths)
+    whole = _without_violations(session, whole, of_card)
     is_new = between(session.git, candidate.parent, whole.tree).paths
     commit = session.commit(whole.tree, candidate.parent) if is_new else candidate.parent
     violations = of_lane + of_card
     return commit, f"{describe(violations)}. That part is dropped" if violations else None
 
 
-def _without_violations(
-    session: AttemptSession, change: Candidate, rules: PathRules
-) -> tuple[Candidate, list[Violation]]:
-    violations = rules.violations(change.paths)
+def _without_violations(session: AttemptSession, change: Candidate, violations: list[Violation]) -> Candidate:
     dropped = [path for violation in violations for path in violation.paths]
-    return without(session.git, change, dropped) if dropped else change, violations
+    return without(session.git, change, dropped) if dropped else change

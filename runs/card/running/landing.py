@@ -1,12 +1,11 @@
 """Merging work onto the mission's tip: lanes with each other, or a card for landing. It moves no branch."""
 
 from runs.attempt.events import Step
-from runs.attempt.path_rules import PathRules
 from runs.card.records.packet import End, Report
 from runs.card.running import bounds
 from runs.card.running.session import AttemptSession
 from runs.files.text import join_truncated
-from runs.git.merge import between, carry
+from runs.git.merge import between, carry, stray_links
 
 
 def merge(session: AttemptSession) -> Report:
@@ -30,6 +29,8 @@ def merge(session: AttemptSession) -> Report:
     if session.has_conflict_markers():
         return Report(end=End.CONFLICT, notes=bounds.CONFLICT_MARKERS, commit=commit)
     # Git follows a rename on the tip, so a merge can change a file that the work itself left alone.
-    if violations := PathRules(protected=session.protected).violations(change.paths):
+    if violations := bounds.violations_of_card(session, change, allowed=[]):
         return Report(end=End.FAILED, notes=bounds.describe(violations), commit=commit)
+    if fault := stray_links(session.git, change):
+        return Report(end=End.FAILED, notes=fault, commit=commit)
     return Report(end=End.COMPLETE, notes=f"it merges cleanly onto {packet.base[:10]}", commit=commit)

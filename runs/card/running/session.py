@@ -10,14 +10,15 @@ from runs.agents.failures import REMEDIES
 from runs.attempt.agent import AgentRun, Allowance
 from runs.attempt.events import EventLog, Listener, Step
 from runs.attempt.own_code import OwnImports
-from runs.attempt.path_rules import protected_files
 from runs.attempt.produce import Producer, Product, T
+from runs.attempt.protection.found import CheckFiles
 from runs.attempt.sandboxing import sandbox_for
 from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
 from runs.card.records.context import Context, ContextState
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.records.results import A, Finder
+from runs.card.running.check_files import check_files_of
 from runs.card.running.prompts import build_prompt
 from runs.errors import PawlError
 from runs.files import documents
@@ -68,13 +69,13 @@ class AttemptSession:
         return self.commit(f"{self.packet.base}^{{tree}}", self.packet.base, *former) if former else self.packet.base
 
     @cached_property
+    def check_files(self) -> CheckFiles:
+        return check_files_of(self.packet, self.git)
+
+    @cached_property
     def protected(self) -> list[str]:
         """The files on the tip that this card may not change."""
-        protection = self.packet.protection
-        if not any(protection.commands):
-            return []
-        tracked = set(self.git.entries("ls-tree", "-r", "-z", "--name-only", self.packet.base))
-        return protected_files(protection.commands, tracked, protection.exempt_paths)
+        return self.check_files.files
 
     def has_conflict_markers(self) -> bool:
         """Whether the saved diff adds any. Only those of Pawl's own merges count, which name a commit."""

@@ -32,8 +32,10 @@ def work(session: AttemptSession) -> Report:
     def run_worker(workspace: Workspace, notes: list[str]) -> Report:
         if conflicts:
             notes.append(conflict_note(conflicts))
-        if packet.phase.writes and session.protected:
-            notes.append(protected_note(session.protected))
+        if packet.phase.writes and (protected := [*session.check_files.names, *packet.checks.checkout.protect]):
+            notes.append(protected_note(protected))
+        for doubt in session.check_files.doubts:
+            session.warn(doubt)
         try:
             if packet.script:
                 session.step(Step.INVOKE_AGENT)

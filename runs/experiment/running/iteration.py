@@ -18,7 +18,8 @@ from runs.experiment.running.work import Work
 from runs.experiment.settings.limits import cannot_spend_on
 from runs.files.documents import now
 from runs.files.text import count_lines, join_truncated, printable
-from runs.git.merge import carry
+from runs.git.left_out import describe_left_out
+from runs.git.merge import carry, stray_links
 from runs.scoring.scores import exact
 
 
@@ -64,8 +65,10 @@ class Iteration:
         if conflicts or not carried.paths:
             why = f"conflicts in {join_truncated(conflicts)} with {rival}" if conflicts else f"adds nothing to {rival}"
             return replace(won, outcome=Outcome.DISCARDED, notes=f"won alone, but {why}, which was kept first")
-        if denial := self._context.boundaries.check(carried.paths):  # git follows the other lane's renames
+        if denial := self._context.boundaries.check_change(self._git, carried):  # git follows a lane's renames
             return Verdict(Outcome.DENIED, f"on top of {rival}: {denial.reason}")
+        if fault := stray_links(self._git, carried):
+            return Verdict(Outcome.DENIED, f"on top of {rival}: {fault}")
         self._candidate = carried
         verdict = self.judge()
         preface = f"on top of {rival}" if verdict.wins else f"won alone, but not on top of {rival}"
@@ -106,6 +109,8 @@ class Iteration:
         logs = self.task.logs
         config = self._context.config
         cut = f"\nThe agent {work.stop_reason}." if work.stop_reason and work.stop_reason not in verdict.notes else ""
+        left_out = describe_left_out(work.candidate.left_out) if work.candidate else ""
+        notes = "\n".join(filter(None, (verdict.notes + cut, self._workspace.secrets.redact(left_out))))
         record = Record(
             **dict(work.spend),
             failure=verdict.fault.failure if verdict.fault else None,
@@ -119,7 +124,7 @@ class Iteration:
             agent_exit=work.agent_exit,
             agent_killed_by_budget=work.was_cut,
             diff_lines=count_lines(logs / "changes.diff"),
-            notes=printable(verdict.notes + cut),
+            notes=printable(notes),
             commit=verdict.commit,
             samples=verdict.samples,
             evidence=verdict.evidence,

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 from runs.attempt.events import Step
+from runs.attempt.protection.found import CheckFiles
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Record, State
 from runs.experiment.running.prompt import Assignment
@@ -40,6 +41,7 @@ class LaneJob(Document):
     lane: int
     lanes: int
     slot: Path
+    check_files: CheckFiles | None = None  # None from a runner of an earlier release
 
     @classmethod
     def of(cls, task: Assignment, slot: Slot) -> Self:
@@ -57,10 +59,12 @@ class LaneJob(Document):
             lane=task.lane,
             lanes=task.lanes,
             slot=slot.path,
+            check_files=context.boundaries.check_files,
         )
 
     def assignment(self) -> Assignment:
-        boundaries = Boundaries(self.folder, self.config, tracked=self.protected)  # of tracked files, only these matter
+        check_files = self.check_files or CheckFiles(files=self.protected)
+        boundaries = Boundaries(self.folder, self.config, tracked=(), check_files=check_files)
         context = RunContext(
             self.folder, Repository(self.folder.root), self.config, boundaries, self.state, self.tip, []
         )

@@ -88,7 +88,7 @@ def _others(task: Assignment) -> str:
 def _boundaries(boundaries: Boundaries) -> str:
     lists = {
         "Change only these paths:": boundaries.allow_paths,
-        "A change to any of these is thrown away unscored:": [*boundaries.deny_paths, *boundaries.protected],
+        "A change to any of these is thrown away unscored:": [*boundaries.deny_paths, *boundaries.check_files.names],
     }
     return "\n\n".join("\n".join([title, *map(_bullet, paths)]) for title, paths in lists.items() if paths)
 

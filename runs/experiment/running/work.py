@@ -17,6 +17,7 @@ from runs.experiment.settings.limits import funds
 from runs.experiment.settings.preflight import read_program
 from runs.files.documents import now
 from runs.git.candidate import Candidate
+from runs.git.command import Git
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None]
         verdict = Verdict(Outcome.INVALID, str(agent.fault), fault=agent.fault)
         return Work(verdict, agent.spend, product.candidate, exit_code)
     return Work(
-        _screen(task, agent, product),
+        _screen(task, agent, product, workspace.checkout.git),
         agent.spend,
         product.candidate,
         exit_code,
@@ -81,7 +82,7 @@ def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]
     return producer.run_agent(config.agent, prompt, allowance, number=task.number)
 
 
-def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdict]) -> Verdict | None:
+def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdict], git: Git) -> Verdict | None:
     """The outcome, if it needs no score."""
     candidate = product.candidate
     if candidate is None:
@@ -90,10 +91,11 @@ def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdi
     if candidate.leaks:
         return Verdict(Outcome.DENIED, "the change holds the value of a secret variable")
     if candidate.paths:
-        denial = task.context.boundaries.check(candidate.paths)
+        denial = task.context.boundaries.check_change(git, candidate)
         failure_kind = RepeatedFailure.SCORER_EDIT if denial and denial.edits_scorer else None
         return Verdict(Outcome.DENIED, denial.reason, failure_kind=failure_kind) if denial else None
     if agent.result.ok:
-        return Verdict(Outcome.NOOP, "the agent changed nothing")
+        notes = "the agent changed nothing that can be kept" if candidate.left_out else "the agent changed nothing"
+        return Verdict(Outcome.NOOP, notes)
     failure_kind = RepeatedFailure.AGENT if now() < task.context.state.deadline else None
     return Verdict(Outcome.INVALID, agent.failure_message("the agent changed nothing and"), failure_kind=failure_kind)

@@ -14,6 +14,7 @@ from runs.files import documents
 from runs.files.text import join_truncated, read_text
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
+from runs.git.tree_files import TreeFiles
 from runs.home import FLAVORS, pawl_home
 from runs.project.inheritance import Inheritance
 from runs.project.target import fetch_target
@@ -92,7 +93,7 @@ def preflight(folder: Folder, options: Options) -> RunContext:
         warnings.append(f"{gone} The run starts again from the base commit.")
         state.best_score = state.best_iter = state.best_commit = None
     tip = tip or state.base_commit
-    boundaries = Boundaries(folder, config, whole_files(repository, tip))
+    boundaries = Boundaries(folder, config, whole_files(repository, tip), TreeFiles(repository.git, tip))
     warnings += boundaries.doubts()
     if state.iterations_completed and not config.target and (behind := repository.commits_missing_from(tip)):
         warnings.append(

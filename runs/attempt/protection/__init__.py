@@ -1,0 +1,1 @@
+"""Which files make up the checks, found by reading their commands. Nothing is run."""

@@ -1,0 +1,21 @@
+"""The files that make up a card's checks."""
+
+from runs.attempt.protection.follow import find_check_files
+from runs.attempt.protection.found import CheckFiles
+from runs.card.records.packet import Packet
+from runs.git.command import Git
+from runs.git.tree_files import TreeFiles
+
+
+def check_files_of(packet: Packet, git: Git) -> CheckFiles:
+    """As they are on the mission's tip. With no gate and no objective, there is no check for setup to rewrite."""
+    commands = packet.protection.commands
+    if not any(commands):
+        return CheckFiles()
+    return find_check_files(
+        TreeFiles(git, packet.base),
+        packet.checks.checkout,
+        checks={"the gate": commands[0], "the card's objective": "\n".join(commands[1:])},
+        around={"setup": packet.checks.setup, "teardown": packet.checks.teardown},
+        exempt=packet.protection.exempt_paths,
+    )
