@@ -33,6 +33,12 @@ class CardOut(Schema):
     decided_at: datetime | None
     reason: str
     commit: str
+    tests_fail_without_change: bool | None = Field(description="Of its latest work. Null if that isn't known.")
+
+    @staticmethod
+    def resolve_tests_fail_without_change(card: TaskCard) -> bool | None:
+        evidence = card.load_progress().latest_tests
+        return evidence.fail_without_change if evidence else None
 
 
 class CardDetail(CardOut):
@@ -41,6 +47,11 @@ class CardDetail(CardOut):
     base: str = Field(alias="mission.tip", description="The commit to build on.")
     change: str = Field(description="The commit that holds its work so far.")
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
+    tests_first: bool = Field(description="Its own value, or else the mission's.")
+
+    @staticmethod
+    def resolve_tests_first(card: TaskCard) -> bool:
+        return card.spec.puts_tests_first(card.mission.definition.tests_first)
 
     @staticmethod
     def resolve_change(card: TaskCard) -> str:
@@ -72,7 +83,7 @@ def _get(pk: int) -> TaskCard:
 @router.get("cards", response=list[CardOut])
 @paginate(Paged)
 def list_cards(request: ApiRequest, query: Query[CardQuery]) -> QuerySet[TaskCard]:
-    return query.rows()
+    return query.rows().defer(None).defer("search_text")  # each card's evidence is in its progress
 
 
 @router.post("missions/{int:pk}/cards", response={201: CardDetail})

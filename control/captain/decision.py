@@ -16,6 +16,7 @@ from runs.card.records.packet import Packet
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
 
+RETRIES_WHEN_UNCLEAR = 2  # before a person is asked
 _EXHAUSTED_CARDS_THAT_PAUSE = 2  # in a row
 
 

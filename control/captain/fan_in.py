@@ -4,7 +4,7 @@ A card with no lanes has one all the same, so it is here that any failed work is
 """
 
 from control.captain import proposals
-from control.captain.decision import Action, CollapsedLanes, PendingDecision
+from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, CollapsedLanes, PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from control.models.questions import QuestionKind, Subject
 from runs.card.records.packet import End
@@ -95,7 +95,7 @@ def _send_back(decision: PendingDecision, short: list[LaneState]) -> None:
         decision.rework(f"The phase {decision.phase.name} failed on this work.", short[0].finding)
     else:
         redo_lanes(decision, short)
-    at_fault = [lane for lane in short if lane.end not in _QUESTION_AFTER]
+    at_fault = [lane for lane in short if lane.end not in (*_QUESTION_AFTER, End.UNCLEAR)]
     decision.reworked = bool(at_fault)
     if at_fault:
         decision.charge(at_fault[0].finding)
@@ -104,6 +104,22 @@ def _send_back(decision: PendingDecision, short: list[LaneState]) -> None:
             kind, choices = _QUESTION_AFTER[lane.end]
             text = f"On {decision.name_of_lane(lane.id)}, {lane.finding or lane.reason}"
             decision.ask_person(kind, text, choices, about=Subject(lane=lane.id))
+        elif lane.unclear > RETRIES_WHEN_UNCLEAR:
+            _ask_about_unclear_answers(decision, lane)
+        elif lane.end is End.UNCLEAR:
+            decision.say(f"The work on {decision.name_of_lane(lane.id)} is kept, and its worker is asked again.")
+
+
+def _ask_about_unclear_answers(decision: PendingDecision, lane: LaneState) -> None:
+    """Put a lane before a person, since its worker or the reader of its crash can't be understood."""
+    text = f"{lane.unclear} tries on {decision.name_of_lane(lane.id)} gave no clear answer. The last: {lane.doubt}"
+    if lane.summary:
+        text += f"\n\nThe worker's last words:\n{lane.summary}"
+    choices = ("retry", "done", "cancel") if lane.commit else ("retry", "cancel")
+    decision.ask_person(QuestionKind.UNCLEAR, text, choices, about=Subject(lane=lane.id))
+    lane.unclear = 0
+    if lane.end is not End.UNCLEAR:  # the doubt was the reader's, and the worker comes next
+        lane.doubt = ""
 
 
 def _cancel_unfinished_lanes(decision: PendingDecision) -> None:

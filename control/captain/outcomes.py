@@ -11,7 +11,7 @@ unclear.
 """
 
 from control.captain import fan_in, proposals
-from control.captain.decision import Action, PendingDecision
+from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.progress import LaneState, LaneStatus, Stage
 from control.models.questions import QuestionKind, Subject
@@ -19,9 +19,7 @@ from runs.agents.failures import REMEDIES, Failure
 from runs.attempt.back_off import retry_at
 from runs.card.records.packet import End, Halt, Kind, Report
 
-# How often each is retried before a person is asked.
-_RETRIES_WHEN_LOST = 3
-_RETRIES_WHEN_UNCLEAR = 2
+_RETRIES_WHEN_LOST = 3  # before a person is asked
 
 
 def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
@@ -144,10 +142,16 @@ def _after_work(decision: PendingDecision, lane: LaneState, ended: OpenAttempt, 
     """Mark the lane as completed or failed, or leave it to run again if only a part of its phase is done."""
     progress = decision.progress
     who = decision.name_of_lane(lane.id)
+    earlier_finding = lane.finding
     _note_work(decision, lane, report)
     if report.end is End.COMPLETE:
         lane.state = LaneStatus.COMPLETED
         decision.say(f"Work on {who} is complete{_caveats(report)}")
+    elif report.end is End.UNCLEAR:
+        lane.state = LaneStatus.FAILED
+        lane.doubt = report.notes
+        lane.finding = earlier_finding  # which the worker may not have dealt with yet
+        decision.say(f"On {who}, {report.notes}")
     elif report.end is End.PARTIAL and progress.subphases < decision.snapshot.definition.limits.max_subphases:
         progress.subphases += 1
         progress.offered = False
@@ -170,6 +174,10 @@ def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> No
     lane.summary = report.summary
     lane.reason = ""
     lane.finding = ""
+    lane.doubt = ""
+    lane.unclear = lane.unclear + 1 if report.end is End.UNCLEAR else 0
+    if report.tests and report.commit:
+        progress.note_tests(report.commit, report.tests)
     if result := report.result:
         lane.summary = "\n".join(filter(None, (result.summary, result.context)))
         lane.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
@@ -206,6 +214,11 @@ def _mark_failed(decision: PendingDecision, lane: LaneState, report: Report) -> 
 def _after_recovery(decision: PendingDecision, lane: LaneState, report: Report) -> None:
     """Keep, finish or drop what a crash left, as the auditor says. The crash is charged whatever is found."""
     decision.say(f"On {decision.name_of_lane(lane.id)}, {report.notes}")
+    if report.end is End.UNCLEAR:
+        _ask_recovery_again(decision, lane, report.notes)
+        return
+    lane.unclear = 0
+    lane.doubt = ""
     lane.state = LaneStatus.FAILED
     lane.summary = report.summary
     lane.finding = "\n".join(filter(None, (lane.finding, report.summary)))
@@ -216,6 +229,16 @@ def _after_recovery(decision: PendingDecision, lane: LaneState, report: Report) 
     elif report.end is End.FAILED:
         lane.commit = decision.progress.origin
         lane.reason = "The last attempt was cut off, and its work is dropped."
+
+
+def _ask_recovery_again(decision: PendingDecision, lane: LaneState, notes: str) -> None:
+    """Repeat a recovery read, up to a limit. Then a person says whether a worker is to go on from what is left."""
+    lane.unclear += 1
+    lane.doubt = notes
+    if lane.unclear <= RETRIES_WHEN_UNCLEAR:
+        decision.say("It is asked again.")
+    else:
+        lane.state = LaneStatus.FAILED
 
 
 def _after_plan(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
@@ -267,7 +290,7 @@ def _ask_again(decision: PendingDecision, notes: str, choices: tuple[str, ...]) 
     progress.unclear += 1
     progress.finding = notes
     decision.say(f"On {decision.name}, {notes}")
-    if progress.unclear <= _RETRIES_WHEN_UNCLEAR:
+    if progress.unclear <= RETRIES_WHEN_UNCLEAR:
         decision.say("It is asked again.")
         return
     kind = QuestionKind.CHOOSE if progress.stage is Stage.CHOOSE else QuestionKind.UNCLEAR
@@ -281,6 +304,8 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
     is_landing = decision.progress.stage is Stage.LAND
     if not is_landing:
         decision.progress.commit = report.commit
+    if report.tests and decision.progress.commit:
+        decision.progress.note_tests(decision.progress.commit, report.tests)
     if report.end is not End.COMPLETE:
         _after_failed_merge(decision, report, "Merged onto the branch" if is_landing else "With the lanes combined")
     elif not is_landing:

@@ -7,6 +7,7 @@ from control.models.progress import LaneState, LaneStatus, Stage
 from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
+from runs.files.text import fenced
 
 
 def for_stage(decision: PendingDecision) -> Packet:
@@ -14,15 +15,30 @@ def for_stage(decision: PendingDecision) -> Packet:
     progress = decision.progress
     commits = {lane.id: lane.commit for lane in progress.lanes if lane.is_completed}
     if progress.stage is Stage.PLAN:
-        return _packet(decision, Kind.PLAN, decision.snapshot.definition.planner, finding=progress.finding)
+        return _asking_again(_packet(decision, Kind.PLAN, decision.snapshot.definition.planner), progress.finding)
     if progress.stage is Stage.COMBINE:
-        return _packet(decision, Kind.LAND, "", work=commits, phase=Phase(name="combine"), gated=_is_gated(decision))
+        gated = _is_gated(decision)
+        return _packet(
+            decision, Kind.LAND, "", work=commits, phase=Phase(name="combine"), gated=gated, tries_tests=gated
+        )
     if progress.stage is Stage.LAND:
-        message = _commit_message(decision)
-        return _packet(decision, Kind.LAND, "", work={"": progress.commit}, phase=Phase(name="land"), message=message)
+        return _packet(
+            decision,
+            Kind.LAND,
+            "",
+            work={"": progress.commit},
+            phase=Phase(name="land"),
+            message=_commit_message(decision),
+            tries_tests=_has_untried_tests(decision),
+        )
     commits = commits or {"": progress.commit}
     work = {lane_id: commit or decision.snapshot.tip for lane_id, commit in commits.items()}
-    return _packet(decision, Kind.REVIEW, "auditor", work=work, finding=progress.finding)
+    packet = _packet(decision, Kind.REVIEW, "auditor", work=work)
+    for lane_id, commit in work.items():
+        if evidence := progress.tests.get(commit):
+            of_which = f" {lane_id}" if len(work) > 1 else ""
+            packet.briefing[f"The tests without the change{of_which}"] = evidence.for_a_prompt
+    return _asking_again(packet, progress.finding)
 
 
 def for_lane(decision: PendingDecision, lane: LaneState) -> Packet:
@@ -37,7 +53,7 @@ def for_lane(decision: PendingDecision, lane: LaneState) -> Packet:
         "finding": lane.finding,
     }
     if lane.state == LaneStatus.RECOVER:
-        return _packet(decision, Kind.RECOVER, "auditor", **particulars)
+        return _asking_again(_packet(decision, Kind.RECOVER, "auditor", **particulars), lane.doubt)
     if is_external(decision):
         particulars["reported"] = progress.reported
         particulars["work"] = {"": progress.reported_commit} if progress.reported_commit else {}
@@ -53,10 +69,39 @@ def for_lane(decision: PendingDecision, lane: LaneState) -> Packet:
         script=spec.script,
         gated=_is_gated(decision) or bool(spec.objective),
         objective=spec.objective if lane.id else None,
+        must_answer=bool(lane.doubt),
+        tries_tests=_makes_the_whole_change(decision, lane),
     )
     if lane.id:
         packet.briefing = {f"Your lane: {lane.id}": _describe_lane(spec, lane_spec), **packet.briefing}
+    return _asking_again(packet, lane.doubt)
+
+
+def _asking_again(packet: Packet, doubt: str) -> Packet:
+    """The packet, with the reason that the last answer couldn't be used, if there is one."""
+    if doubt:
+        kept = "The work so far is kept in the checkout. " if packet.kind is Kind.WORK else ""
+        packet.briefing["Your last answer couldn't be used"] = (
+            f'{fenced(doubt)}\n\n{kept}Give one answer this time, exactly as "How to answer" says.'
+        )
     return packet
+
+
+def _makes_the_whole_change(decision: PendingDecision, lane: LaneState) -> bool:
+    """Whether the lane's commit is what goes on to review, with no later phase or other lane to add to it."""
+    writers = [each for each in decision.progress.lanes if decision.lane_spec(each).writes]
+    is_alone = not decision.spec.lanes or writers == [lane]
+    return decision.phase.writes and _is_gated(decision) and is_alone
+
+
+def _has_untried_tests(decision: PendingDecision) -> bool:
+    """Whether the work came this far without a trial of its tests that lets it land, as after a crash."""
+    evidence = decision.progress.tests.get(decision.progress.commit or "")
+    return evidence is None or (_puts_tests_first(decision) and bool(evidence.refusal))
+
+
+def _puts_tests_first(decision: PendingDecision) -> bool:
+    return decision.card is not None and decision.spec.puts_tests_first(decision.snapshot.definition.tests_first)
 
 
 def _role_for(decision: PendingDecision, lane: LaneState) -> str:
@@ -120,6 +165,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         checks=_checks(decision),
         protection=_protection(decision),
         was_red=progress.was_red,
+        tests_first=_puts_tests_first(decision),
         extraction=definition.extraction,
         context=progress.context,
         **particulars,

@@ -7,6 +7,7 @@ from django.db import models
 from pydantic import ConfigDict, Field
 
 from runs import stored
+from runs.card.records.evidence import EvidenceOfTests
 from runs.card.records.packet import End
 from runs.card.records.results import WorkerResult
 from runs.files.documents import Document, Moment
@@ -71,6 +72,8 @@ class LaneState(Document):
     reason: str = ""  # why it runs again
     finding: str = ""  # what was wrong the last time
     result: StoredResult = None
+    unclear: int = 0  # answers in a row that couldn't be used
+    doubt: str = ""  # why the last of them couldn't
     crashed: bool = False  # and the card is yet to be charged for it
 
     @property
@@ -101,6 +104,7 @@ class Progress(VersionedDocument):
     approved: str | None = None  # the commit that a person approved
     winner: int | None = None  # the attempt that won the latest `best_of`
     was_red: bool = False
+    tests: dict[str, EvidenceOfTests] = {}  # by commit, for the card's work and that of its lanes
     edited: bool = False  # by a person, since its last attempt began
 
     finding: str = ""  # for the next read-only role
@@ -117,6 +121,18 @@ class Progress(VersionedDocument):
     reported: StoredResult = None
     reported_commit: str | None = None
     runs_locally: str = ""  # the reason
+
+    @property
+    def latest_tests(self) -> EvidenceOfTests | None:
+        """What the tests of the card's latest work do without it, also if that work was refused."""
+        is_one_worker = self.stage is Stage.WORK and len(self.lanes) == 1
+        commit = self.lanes[0].commit if is_one_worker else self.commit
+        return self.tests.get(commit or "")
+
+    def note_tests(self, commit: str, evidence: EvidenceOfTests) -> None:
+        """Keep the evidence of a commit, and forget that of commits which are no longer in hand."""
+        in_hand = {self.commit, *(lane.commit for lane in self.lanes)}
+        self.tests = {each: known for each, known in self.tests.items() if each in in_hand} | {commit: evidence}
 
     def forgive(self) -> None:
         """Give the card all its attempts again."""

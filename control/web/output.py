@@ -18,6 +18,8 @@ _COMMANDS = {
     "judge-setup": "Judge's setup",
     "gate": "Gate",
     "gate-rerun": "Gate again",
+    "gate-tests": "Gate with only the change's tests",
+    "gate-tests-rerun": "Gate with only the change's tests, again",
     "gate-base": "Gate without the change",
     "gate-base-rerun": "Gate without the change, again",
     "score": "Scorer",

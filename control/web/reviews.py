@@ -71,6 +71,7 @@ def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
     context = {
         "card": card,
         "commit": commit,
+        "tests": card.load_progress().tests.get(commit),
         "awaits": changes.awaited_approval(card),
         "work": attempts.filter(kind=Kind.WORK).exclude(summary="").first(),
         "audit": attempts.filter(kind=Kind.REVIEW).exclude(outcome="").first(),

@@ -70,6 +70,19 @@ def closing_object(text: str) -> dict[str, Any]:
     return {}
 
 
+def unwrapped(text: str) -> str:
+    """The message inside the object that a program prints it in, if `text` ends with one. Else `text` itself."""
+    start = text.rfind("\n{") + 1
+    wrapper = _parse(text[start:]) or _parse(text)
+    if not isinstance(wrapper, dict):
+        return text
+    if wrapper.get("type") == "result":
+        inner = wrapper.get("result")
+    else:
+        inner = None if {"result", "verdict", "cards"} & wrapper.keys() else wrapper.get("response")
+    return inner if isinstance(inner, str) else text
+
+
 def _event_texts(log: str) -> Iterator[str]:
     for line in log.split("\n"):
         if line.lstrip().startswith("{") and isinstance(event := _parse(line), dict):

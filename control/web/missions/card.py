@@ -33,6 +33,7 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "card": card,
         "mission": card.mission,
         "progress": card.load_progress(),
+        "tests_first": card.spec.puts_tests_first(card.mission.definition.tests_first),
         "phases": card.mission.definition.phases(card.spec),
         "needs": card.mission.cards.filter(key__in=card.needs.split()).defer("progress", "written", "search_text"),
         "spend": card.attempts.all().spend(),

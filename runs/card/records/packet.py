@@ -12,6 +12,7 @@ from runs.agents.failures import Failure
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Spend
 from runs.attempt.settings import CheckoutSettings
+from runs.card.records.evidence import EvidenceOfTests
 from runs.card.records.results import WorkerResult
 from runs.card.settings.definition import Definition, Phase
 from runs.card.settings.spec import CardObjective
@@ -159,6 +160,9 @@ class Packet(Document):
     checks: Checks = Checks()
     gated: bool = True
     was_red: bool = False
+    must_answer: bool = False  # the last result couldn't be read, so none is inferred now
+    tries_tests: bool = False  # after a green gate, the commit's tests are run without the rest of it
+    tests_first: bool = False  # and they must fail there
     objective: Annotated[CardObjective | None, AsStored] = None
     extraction: Annotated[Weights, AsStored] = Field(default_factory=Weights)
     context: dict[str, Any] = {}
@@ -187,6 +191,7 @@ class Report(Document):
     inferred: bool = False
     flaky: bool = False
     refused: list[str] = []  # the setup and the gate, if the canary refused them
+    tests: EvidenceOfTests | None = None
     reclaimed: bool = False  # its runner died, or its agent fell silent
     halt: Halt | None = None  # why it stopped, where nobody had asked it to
     failure: Failure | None = None

@@ -10,15 +10,16 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from runs.agents.extraction import Weights, best_text, closing_object, logged_texts, without_echo
+from runs.agents.extraction import Weights, best_text, closing_object, logged_texts, unwrapped, without_echo
 from runs.attempt.agent import AgentNote
+from runs.card.records.replies import Reading, UnclearReplyError, read_plan, read_reply
+from runs.card.records.vocabulary import AUDITOR, RECOVERY_READER, WORKER, Vocabulary
 from runs.card.settings.assessments import Assessment, Assessments
 from runs.files.documents import Document, first_problem
 from runs.files.text import printable
 from runs.toml_schema import AnyCase
 
 MAX_BYTES = 1_000_000
-_RESULT_MD = {"ok": "phase_complete", "not-done": "failed", "nothing": "nothing_to_do"}
 
 
 def _words(value: object) -> str:
@@ -102,11 +103,21 @@ class RefusedError(Exception):
     """There is a result file, and it can't be believed."""
 
 
+_VOCABULARIES: dict[type[Answer], Vocabulary] = {
+    WorkerResult: WORKER,
+    AuditorResult: AUDITOR,
+    RecoveryResult: RECOVERY_READER,
+}
+
+
 class Finder(Generic[A]):
     """Looks for one kind of answer in what an attempt's agent left."""
 
     def __init__(self, kind: type[A], logs: Path, key: str, phase: str, redact: Callable[[str], str]) -> None:
+        self.doubt = ""  # why a message that tries to answer can't be read
+        self.is_as_asked = False  # the answer is in the result file, or is the object that a message ends with
         self._kind = kind
+        self._vocabulary = _VOCABULARIES.get(kind)
         self._address = {"item_id": key, "phase": phase}
         self._redact = redact
         self._prompt_file = logs / "prompt.md"
@@ -116,28 +127,37 @@ class Finder(Generic[A]):
         log = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
         reader = note.reader() if note and note.format else None
         log = log if reader else without_echo(log, prompt)
+        self._prompt = prompt
         self._texts = logged_texts(log, prompt, reader)
         self.final_message = redact(without_echo(reader.last_message, prompt) if reader else log[-MAX_BYTES:]).strip()
 
+    @property
+    def last_words(self) -> str:
+        """The final message or, of a log of events, the text of the last."""
+        ends_in_an_event = self.final_message.rpartition("\n")[2].startswith("{")
+        said = self._redact(self._texts[-1]) if self._texts and ends_in_an_event else self.final_message
+        return printable(unwrapped(said))
+
     def stated(self, file: Path) -> A | None:
-        """From the result file, or else from the end of the final message."""
+        """From the result file, or else from the final message. Raises RefusedError for a file that can't be used."""
         if (text := _read(file, newer_than=self._prompt_file)) is None:
-            return self._accept(closing_object(self.final_message))
+            return self._in_message(self.final_message)
         try:
-            data = json.loads(self._redact(text))
-            answer = self._kind.model_validate(data)
-        except (ValueError, RecursionError) as error:
-            cause = first_problem(error) if isinstance(error, ValueError) else "it nests too deeply"
-            raise RefusedError(f"the result file is malformed ({cause}). Write one JSON object, as described") from None
-        if wrong := self._misaddressed(data):
-            raise RefusedError(
-                f"the result file is for another {wrong} ({data[wrong]!r}, not {self._address[wrong]!r})"
-            )
+            answer = self._in_file(self._redact(text))
+        except UnclearReplyError as error:
+            raise RefusedError(f"the result file can't be used: {error}") from None
+        self._refuse_if_contradicted(answer)
+        self.is_as_asked = True
         return answer
 
     def logged(self) -> A | None:
         """The last one, not the best-scoring: an early DONE must not outweigh a later RETRY."""
-        return next(filter(None, (self._accept(closing_object(text)) for text in reversed(self._texts))), None)
+        for age, text in enumerate(reversed(self._texts)):
+            if self.doubt:
+                break
+            if answer := self._in_message(self._redact(text), firm_only=age > 0):
+                return answer
+        return None
 
     def best_words(self, weights: Weights) -> str:
         best = best_text(self._texts, weights)
@@ -148,27 +168,75 @@ class Finder(Generic[A]):
     def _last_paragraph(self) -> str:
         return self.final_message[-1000:].rpartition("\n\n")[2]
 
-    def _accept(self, data: dict[str, Any]) -> A | None:
-        with suppress(ValidationError):
-            return None if self._misaddressed(data) else self._kind.model_validate(data)
-        return None
+    def _in_file(self, text: str) -> A:
+        text = text.strip()
+        if self._vocabulary and re.fullmatch(r"""["']?[\w -]{1,40}["'.]?""", text):  # nothing but the word
+            text = f"{self._vocabulary.key}: {text}"
+        if reading := self._reading(text, is_a_file=True):
+            return self._validated(reading)
+        key = self._vocabulary.key if self._vocabulary else "cards"
+        raise UnclearReplyError(f"it is malformed, or has no `{key}`")
 
-    def _misaddressed(self, data: dict[str, Any]) -> str | None:
-        given = {key: str(data[key]).strip().lower() for key in self._address if data.get(key) is not None}
-        return next((key for key, word in given.items() if word != self._address[key].lower()), None)
+    def _in_message(self, text: str, *, firm_only: bool = False) -> A | None:
+        try:
+            reading = self._reading(unwrapped(text), firm_only=firm_only)
+            answer = self._validated(reading) if reading else None
+        except UnclearReplyError as error:
+            self.doubt = f"the reply can't be used: {error}"
+            return None
+        self.is_as_asked = bool(reading and reading.closes_the_reply)
+        return answer
+
+    def _refuse_if_contradicted(self, written: A) -> None:
+        """A success in the result file doesn't stand if the final message gives another answer."""
+        vocabulary = self._vocabulary
+        if vocabulary is None or getattr(written, vocabulary.key) != vocabulary.success:
+            return
+        said = self._in_message(self.last_words, firm_only=True)
+        if said and (word := getattr(said, vocabulary.key)) != vocabulary.success:
+            raise RefusedError(f"the result file says {vocabulary.success}, and the last message says {word}")
+
+    def _reading(self, text: str, *, firm_only: bool = False, is_a_file: bool = False) -> Reading | None:
+        prompt = "" if is_a_file else self._prompt
+        if self._vocabulary is None:
+            return read_plan(printable(text), prompt=prompt)
+        return read_reply(printable(text), self._vocabulary, prompt=prompt, firm_only=firm_only)
+
+    def _validated(self, reading: Reading) -> A:
+        fields = reading.fields
+        for key, ours in self._address.items():
+            if fields.get(key) is not None and str(fields[key]).strip().lower() != ours.lower():
+                raise UnclearReplyError(f"it is for another {key} ({str(fields[key])[:80]!r}, not {ours!r})")
+        try:
+            return self._kind.model_validate(fields)
+        except ValidationError as error:
+            raise UnclearReplyError(f"it is malformed ({first_problem(error)})") from None
 
 
 def take_result_md(path: Path, redact: Callable[[str], str]) -> WorkerResult | None:
-    """Reads and removes a RESULT.md of `key: value` lines."""
-    with suppress(RefusedError, OSError):
+    """Reads and removes a RESULT.md of `key: value` lines. None if it gives no result that can be used."""
+    with suppress(RefusedError):
+        return take_result_md_or_refuse(path, redact)
+    return None
+
+
+def take_result_md_or_refuse(path: Path, redact: Callable[[str], str]) -> WorkerResult | None:
+    """The same, but it raises RefusedError for one that tries to give a result and can't be used."""
+    try:
         try:
             text = redact(printable(_read(path) or ""))
         finally:
             path.unlink(missing_ok=True)
-        fields = {key.lower(): value.strip() for key, value in re.findall(r"(?m)^\W*(\w+)\**:\**(.*)$", text)}
-        if result := _RESULT_MD.get(re.sub(r"[ _]", "-", fields.get("verdict", "").lower())):
-            return WorkerResult.model_validate({"result": result, "summary": fields.get("report")})
-    return None
+        reading = read_reply(text, WORKER)
+        if reading is None:
+            return None
+        report = re.search(r"(?im)^\W{0,8}report\**:\**(.*)$", text)
+        return WorkerResult.model_validate(reading.fields | ({"summary": report[1]} if report else {}))
+    except OSError:
+        return None
+    except (UnclearReplyError, ValidationError) as error:
+        cause = first_problem(error) if isinstance(error, ValidationError) else error
+        raise RefusedError(f"RESULT.md can't be used: {cause}") from None
 
 
 def _read(path: Path, newer_than: Path | None = None) -> str | None:

@@ -5,28 +5,34 @@ from runs.attempt.events import Step
 from runs.attempt.workspace import Script
 from runs.card.records.packet import End, Report
 from runs.card.running.session import AttemptSession
+from runs.card.running.without_change import try_tests
 
 
 def check(session: AttemptSession, report: Report) -> Report:
-    """The report of a commit, as it stands after the gate and the card's objective."""
+    """The report of a commit, as it stands after the gate, the card's objective and the trial of its tests."""
     packet = session.packet
     gate = Script.if_given(packet.checks.gate, packet.checks.gate_timeout)
     if report.end is not End.COMPLETE or not (report.commit and packet.gated and (gate or packet.objective)):
         return report
     session.step(Step.SCORE)
     config = session.workspace_config("judge")
-    with open_evaluator(session.repository, session.shell, config, gate, session.warn) as evaluator, evaluator.batch():
-        candidate = CommitToCheck(report.commit, session.folder.path)
-        try:
-            evaluator.gate(candidate)
-            if objective := packet.objective:
-                scorer = Scorer(Script(objective.command, objective.timeout), objective.parse)
-                report.score = evaluator.score(candidate, scorer)
-        except RejectedError as error:
-            if gate and error.by != "scorer":
-                return _red(session, evaluator, report, error.reason)
-            return report.model_copy(update={"end": End.FAILED, "notes": error.reason})
-    report.flaky = report.commit in evaluator.flaky
+    with open_evaluator(session.repository, session.shell, config, gate, session.warn) as evaluator:
+        with evaluator.batch():
+            candidate = CommitToCheck(report.commit, session.folder.path)
+            try:
+                evaluator.gate(candidate)
+                if objective := packet.objective:
+                    scorer = Scorer(Script(objective.command, objective.timeout), objective.parse)
+                    report.score = evaluator.score(candidate, scorer)
+            except RejectedError as error:
+                if gate and error.by != "scorer":
+                    return _red(session, evaluator, report, error.reason)
+                return report.model_copy(update={"end": End.FAILED, "notes": error.reason})
+        report.flaky = report.commit in evaluator.flaky
+        if gate and packet.tries_tests:
+            report.tests = try_tests(session, evaluator, report.commit)
+    if packet.tests_first and report.tests and (refusal := report.tests.refusal):
+        return report.model_copy(update={"end": End.FAILED, "notes": refusal})
     return report
 
 

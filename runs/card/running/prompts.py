@@ -86,7 +86,19 @@ def _checkout(packet: Packet) -> list[str]:
         parts.append("The current folder is for reading. Anything that you change there is dropped.")
     if packet.checks.gate:
         parts.append(f"Nothing lands unless this passes in a clean checkout:\n\n{fenced(packet.checks.gate, 'sh')}")
+    if packet.tests_first and packet.kind is Kind.WORK and packet.phase.writes:
+        parts.append(_tests_first(packet))
     return parts
+
+
+def _tests_first(packet: Packet) -> str:
+    patterns = ", ".join(packet.checks.checkout.test_paths)
+    which = f"matches {patterns}" if patterns else "has a usual name, such as tests/*, test_*, *_test.* or *.test.*"
+    return (
+        "This card has tests_first: its work must add or change a test that fails without the rest of the change. "
+        "The gate is also run on the untouched code plus only the card's test files, and the work is refused if it "
+        f"passes there, or if there is no test. A test file is one that {which}."
+    )
 
 
 def _how_to_answer(packet: Packet, result_file: Path) -> str:

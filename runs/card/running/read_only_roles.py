@@ -39,16 +39,21 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
     kind, what = _ANSWERS[session.packet.kind]
     finder = session.finder(kind)
     result_file = session.result_file(workspace)
-    why = run.failure_message("the agent") if run else "the runner died"
+    ended_well = run is not None and run.result.ok
+    ending = run.failure_message("the agent") if run else "the runner died"
     try:
         stated = finder.stated(result_file)
         found = stated or finder.logged()
+        why = finder.doubt or f"there is none in the result file or the last message; {ending}"
     except RefusedError as error:
         stated = found = None
         why = str(error)
     inferred = stated is None
     is_unwritten_pass = isinstance(found, AuditorResult) and found.verdict == "DONE" and not result_file.exists()
     if is_unwritten_pass and not _ended_on_its_verdict(session, run, inferred=inferred):
+        found = None
+        why = f"a pass counts only in the result file, or in the last message of an agent that exits 0; {ending}"
+    if isinstance(found, RecoveryResult) and found.result == "success" and not (ended_well or finder.is_as_asked):
         found = None
     if fault := providers_fault(run, has_answer=found is not None):
         return fault

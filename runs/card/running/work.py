@@ -1,11 +1,14 @@
 """A worker's attempt: an agent's, a script's, or the check of an outside agent's commit."""
 
+from contextlib import suppress
+
+from runs.agents.own_words import says_it_is_blocked, says_it_is_unfinished
 from runs.attempt.agent import AgentRun
 from runs.attempt.events import Step
 from runs.attempt.produce import Producer, Product
 from runs.attempt.workspace import Script, Workspace
 from runs.card.records.packet import End, Report
-from runs.card.records.results import RefusedError, WorkerResult, take_result_md
+from runs.card.records.results import Finder, RefusedError, WorkerResult, take_result_md_or_refuse
 from runs.card.running.bounds import commit_within_bounds, on_the_tip
 from runs.card.running.prompts import conflict_note, protected_note
 from runs.card.running.session import AttemptSession, providers_fault, stopped
@@ -13,6 +16,7 @@ from runs.files import documents
 from runs.files.text import join_truncated
 from runs.git.merge import between, carry
 
+_LAST_WORDS = 2000
 _ENDS = {
     "phase_complete": End.COMPLETE,
     "subphase_complete": End.PARTIAL,
@@ -42,7 +46,7 @@ def work(session: AttemptSession) -> Report:
                 return _run_script(session, workspace, "agent")
             return answer(session, workspace, session.run_agent(workspace, notes=notes))
         finally:
-            take_written_result(session, workspace)  # it is never part of the change
+            _remove_written_result(session, workspace)
 
     with session.produce(start, run_worker) as product:
         report = save(session, product)
@@ -54,25 +58,48 @@ def work(session: AttemptSession) -> Report:
 def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) -> Report:
     """What the agent says of its work. `run` is None if its runner died."""
     finder = session.finder(WorkerResult)
-    written = take_written_result(session, workspace)
+    ended_well = run is not None and run.result.ok
     try:
         stated = finder.stated(session.result_file(workspace))
+        written = None if stated else _take_written_result(session, workspace)
     except RefusedError as error:
         if run and run.result.code is not None and not run.fault:
-            return Report(end=End.FAILED, notes=str(error))
-        stated = None  # half written when the agent was cut off
+            return _unclear(str(error), finder.last_words[-_LAST_WORDS:])
+        stated = written = None  # half written when the agent was cut off
+    finally:
+        _remove_written_result(session, workspace)
     result = stated or written or finder.logged()
+    if result and result.result == "phase_complete" and not (ended_well or written or finder.is_as_asked):
+        result = None  # a word of success on the way to a crash
     if fault := providers_fault(run, has_answer=result is not None):
         return fault
-    if result:
+    if result and (stated or result.result != "phase_complete"):
         return _reported(result, inferred=stated is None)
+    if result or ended_well:
+        return _inferred(session, finder, result)
     if run is None:
         return Report(end=End.CRASHED, notes="the runner died before the agent gave a result", reclaimed=True)
-    if run.result.ok:
-        summary = finder.best_words(session.packet.extraction)
-        return _reported(WorkerResult(result="phase_complete", summary=summary), inferred=True)
     notes = run.failure_message("with no result, the agent")
     return Report(end=End.CRASHED, notes=notes, reclaimed=run.result.code is None)
+
+
+def _inferred(session: AttemptSession, finder: Finder[WorkerResult], success: WorkerResult | None) -> Report:
+    """The report of a worker that stated no result. It is complete, unless something says otherwise."""
+    last_words = finder.last_words[-_LAST_WORDS:].strip()
+    if finder.doubt:
+        return _unclear(finder.doubt, last_words)
+    if says_it_is_blocked(finder.last_words):
+        return _reported(WorkerResult(result="blocked", summary=last_words), inferred=True)
+    if says_it_is_unfinished(finder.last_words):
+        return _unclear("the last message says that the work is unfinished", last_words)
+    if success is None and session.packet.must_answer:
+        return _unclear("it was asked for its result again, and gave none", last_words)
+    summary = finder.best_words(session.packet.extraction)
+    return _reported(success or WorkerResult(result="phase_complete", summary=summary), inferred=True)
+
+
+def _unclear(why: str, last_words: str) -> Report:
+    return Report(end=End.UNCLEAR, notes=f"no clear result: {why}", summary=last_words)
 
 
 def save(session: AttemptSession, product: Product[Report]) -> Report:
@@ -96,12 +123,18 @@ def _reported(result: WorkerResult, *, inferred: bool = False) -> Report:
     return Report(end=end, notes=notes, summary=result.summary, result=result, inferred=inferred)
 
 
-def take_written_result(session: AttemptSession, workspace: Workspace) -> WorkerResult | None:
+def _take_written_result(session: AttemptSession, workspace: Workspace) -> WorkerResult | None:
     """Read and remove a RESULT.md, unless the project has one of its own."""
     path = workspace.checkout.path / "RESULT.md"
     if not path.exists() or session.git("ls-tree", session.packet.base, "RESULT.md"):
         return None
-    return take_result_md(path, session.secrets.redact)
+    return take_result_md_or_refuse(path, session.secrets.redact)
+
+
+def _remove_written_result(session: AttemptSession, workspace: Workspace) -> None:
+    """Remove a RESULT.md, which is never part of the change."""
+    with suppress(RefusedError):
+        _take_written_result(session, workspace)
 
 
 def _check_outside_work(session: AttemptSession, result: WorkerResult) -> Report:

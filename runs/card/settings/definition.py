@@ -28,6 +28,8 @@ class Definition(ProjectSettings):
     def _can_be_carried_out(self) -> Self:
         if not (self.title or self.goal):
             raise ValueError("the mission has neither a title nor a goal. Give it both")
+        if self.tests_first and not self.gate:
+            raise ValueError("tests_first needs a gate to run the tests. Add gate, or remove tests_first")
         self.check_cards(self.cards)
         return self
 
@@ -59,6 +61,9 @@ class Definition(ProjectSettings):
         if card.pipeline and card.pipeline not in self.pipelines:
             message = f"the card {card.key} names the pipeline {card.pipeline}. Add [pipelines.{card.pipeline}]"
             raise CardError(message, "pipeline")
+        if card.tests_first and not self.gate:
+            message = f"the card {card.key} has tests_first, which needs a gate to run the tests. Give the mission one"
+            raise CardError(message, "tests_first")
         for role in _roles_of(card):
             self._require_role(card, role, "roles")
         if card.reviews:

@@ -57,6 +57,7 @@ class CardSpec(Table):
     needs: list[Name] = []
     paths: Patterns = []
     reviews: Annotated[Count, Field(le=10)] | None = None
+    tests_first: bool | None = None  # None leaves it to the mission
     pipeline: Name | None = None
     roles: list[Name] = []  # in place of the worker; the tries of a best_of take them in turn
     labels: list[Name] = []
@@ -93,6 +94,10 @@ class CardSpec(Table):
     @property
     def is_external(self) -> bool:
         return self.executor == "external"
+
+    def puts_tests_first(self, by_default: bool) -> bool:
+        """Whether its tests must fail without its change. Its own word goes before the mission's."""
+        return by_default if self.tests_first is None else self.tests_first
 
 
 def check_graph(needs: dict[str, Sequence[str]]) -> None:

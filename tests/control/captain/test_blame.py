@@ -159,13 +159,13 @@ def test_a_cards_own_faults_are_reworked_with_the_finding_until_its_attempts_run
     faults = [
         (DONE, "changed nothing"),
         (f"{WRITE}; {says(result='failed', summary='Too hard.')}", "Too hard."),
-        ('echo "{oops" > "$PAWL_RESULT_FILE"', "malformed"),
+        ('echo "{oops" > "$PAWL_RESULT_FILE"', "malformed"),  # this and the next are asked again, free of charge
         (says(result="phase_complete", item_id="b"), "for another item_id"),
         (f"echo 1 > value.txt; {DONE}", "value.txt, which is outside its paths"),
         ("printf 'verdict: not-done\\nreport: Still red.\\n' > RESULT.md", "Still red."),
     ]
     worker = f"case $PAWL_ATTEMPT in {''.join(f'{n}) {fault};; ' for n, (fault, _) in enumerate(faults, 1))} esac"
-    assert bridge.run(worker, cards=[card("a", paths=["a.txt"])], limits={"max_attempts": 6}) == "waiting"
+    assert bridge.run(worker, cards=[card("a", paths=["a.txt"])], limits={"max_attempts": 4}) == "waiting"
     assert bridge.states() == {"a": "blocked"}
     assert (bridge.answer("retry"), bridge.landed()) == ("completed", {"a.txt": "2"})
     assert [finding in bridge.file(number) for number, (_, finding) in enumerate(faults, 2)] == [True] * 6
