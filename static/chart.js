@@ -11,11 +11,13 @@
   const UNSCORED = { invalid: "bad", denied: "odd", killed: "warn" };
   const colour = (token) => getComputedStyle(box).getPropertyValue(`--${token}`).trim();
   const figure = (value) => (value === null ? "" : String(Number(value.toPrecision(6))));
-  let attempts = [], points = [], plot, isLog, isCrowded, shown, fetching = false;
+  const unit = () => document.getElementById("figures").dataset.unit;
+  const withUnit = (text) => (unit() ? `${text} ${unit()}` : text);
+  let attempts = [], points = [], plot, isLog, isCrowded, axisUnit, shown, fetching = false;
 
   function showLegend(point) {
     const parts = point
-      ? [["", point.number ? `Attempt ${point.number}: ${point.outcome} ${figure(point.score)}${point.reach ? ` ± ${Number(point.reach.toPrecision(2))}` : ""}` : `Baseline ${figure(point.score)}`]]
+      ? [["", point.number ? `Attempt ${point.number}: ${point.outcome} ${figure(point.score)}${point.reach ? ` ± ${Number(point.reach.toPrecision(2))}` : ""}${point.score === null ? "" : withUnit("")}` : withUnit(`Baseline ${figure(point.score)}`)]]
       : [["active", "— best so far"], ...KINDS.map((k) => [k.tone, `${k.mark} ${k.label}`]), ["bad", "× no score"]];
     if (!point && points.some((p) => p.noise)) parts.push(["active", "░ noise"], ...(isCrowded ? [] : [["muted", "│ 95% interval"]]));
     if (isLog && !point) parts.push(["muted", "log scale"]);
@@ -93,6 +95,7 @@
       points: { show: !isCrowded || mark === "●", size: isCrowded ? 5 : 9, width: 1.5, fill: colour(mark === "●" ? tone : "card") },
     });
     plot?.destroy();
+    axisUnit = unit();
     plot = new uPlot({
       width: box.clientWidth,
       height: box.clientHeight,
@@ -102,7 +105,7 @@
       scales: { x: { time: false, range: () => [points[0].number - 0.25, Math.max(points.at(-1).number, 5) + 0.25] }, y: isLog ? { distr: 3, range: (u, low, high) => [low / 1.6, high * 1.3] } : { range: linearRange } },
       axes: [
         { ...axis, size: 36, gap: 9, grid: { show: false }, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6] },
-        { ...axis, size: 68, grid: { ...axis.grid, filter: (u, splits) => labelled(splits) }, filter: (u, splits) => labelled(splits),
+        { ...axis, size: 68, label: unit() || undefined, labelSize: 16, labelFont: `12px ${getComputedStyle(box).fontFamily}`, grid: { ...axis.grid, filter: (u, splits) => labelled(splits) }, filter: (u, splits) => labelled(splits),
           values: (u, splits) => splits.map((v) => (v === null ? "" : Math.abs(v) >= 1e7 ? v.toExponential(2) : figure(v))) },
       ],
       series: [{}, { stroke: colour("active"), width: 2, paths: uPlot.paths.stepped({ align: 1 }), points: { show: false } }, ...KINDS.map(dots)],
@@ -149,7 +152,7 @@
     showLegend();
     const data = [points.map((p) => p.number), points.map((p) => p.best_so_far), ...KINDS.map((k) => points.map((p) => (k.has(p) ? p.score : null)))];
     box.querySelector(".empty")?.remove();
-    if (plot && !anew && was === `${isLog} ${isCrowded}`) plot.setData(data);
+    if (plot && !anew && axisUnit === unit() && was === `${isLog} ${isCrowded}`) plot.setData(data);
     else build(data);
   }
 

@@ -89,7 +89,7 @@ class AttemptAdmin(ReadOnlyAdmin):
 
     @admin.display(ordering="score", description="score")
     def scored(self, attempt: Attempt) -> str:
-        return score(attempt.score)
+        return score(attempt.score, attempt.unit)
 
     @admin.display(ordering="usd")
     def cost(self, attempt: Attempt) -> str:
@@ -129,7 +129,7 @@ class AttemptAdmin(ReadOnlyAdmin):
         decisions = {"Started by": attempt.dispatched_by, "Taken up by": attempt.consumed_by}
         context = {
             "attempt": attempt,
-            "lanes": attempt.fan_in.attempts.only("number", "lane", "outcome", "score", "notes", "fan_in")
+            "lanes": attempt.fan_in.attempts.only("number", "lane", "outcome", "score", "evidence", "notes", "fan_in")
             if attempt.fan_in
             else [],
             "decisions": [(how, row, json.dumps(row.record, indent=2)) for how, row in decisions.items() if row],

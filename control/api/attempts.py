@@ -33,6 +33,7 @@ class AttemptOut(SpendOut):
     outcome: Outcome | End | None
     score: float | None
     best_so_far: float | None
+    unit: str = ""
     agent_exit: int | None
     agent_killed_by_budget: bool
     diff_lines: int

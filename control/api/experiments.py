@@ -45,6 +45,7 @@ class ExperimentOut(SpendOut):
     iterations_completed: int
     baseline_score: float | None
     best_score: float | None
+    unit: str = ""
     best_iter: int | None
     noise: float | None
     holdout_queries: int

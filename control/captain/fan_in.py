@@ -4,6 +4,7 @@ A card with no lanes has one all the same, so it is here that any failed work is
 """
 
 from control.captain import proposals
+from control.captain.best_try import best_try
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, CollapsedLanes, PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from control.models.questions import QuestionKind, Subject
@@ -138,9 +139,8 @@ def _judge_contest(decision: PendingDecision, completed: list[LaneState]) -> Non
     if len(completed) == 1:
         choose(decision, completed[0].id, "default")
     elif objective := decision.spec.objective:
-        pick = min if objective.direction == "min" else max
-        best = pick(completed, key=lambda lane: lane.score or 0)
-        choose(decision, best.id, f"its score, {format_score(best.score)}")
+        best = best_try(completed, objective.direction, decision.say)
+        choose(decision, best.id, f"its score, {format_score(best.score, best.unit)}")
     else:
         decision.progress.stage = Stage.CHOOSE
         if "auditor" not in decision.snapshot.definition.roles:

@@ -171,6 +171,7 @@ def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> No
     progress.reported = None
     lane.end = report.end
     lane.score = report.score
+    lane.unit = report.unit
     lane.summary = report.summary
     lane.reason = ""
     lane.finding = ""

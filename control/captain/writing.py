@@ -97,7 +97,7 @@ def _write_fan_in(mission: Mission, decision: PendingDecision) -> FanIn | None:
     collapse = decision.collapse
     if not (collapse and decision.card):
         return None
-    shown = {"state", "attempt", "end", "summary", "score", "commit", "finding"}
+    shown = {"state", "attempt", "end", "summary", "score", "unit", "commit", "finding"}
     row = FanIn.objects.create(
         mission=mission,
         card_id=decision.card.id,

@@ -15,7 +15,7 @@ from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.results.status import RunStatus, Status, read_status
 from runs.files import documents, journal
 from runs.files.text import printable, table
-from runs.scoring.scores import format_score, gain
+from runs.scoring.scores import format_score, gain, with_unit
 
 app = typer.Typer()
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
@@ -67,11 +67,11 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
             rows["step"] = state.current_step + (
                 f" of iteration {state.iter_in_progress}" if state.iter_in_progress else ""
             )
-        rows["baseline"] = format_score(state.baseline_score)
+        rows["baseline"] = format_score(state.baseline_score, state.unit)
         rows["best"] = best_line(state)
         rows["spent"] = state.spent.words
         if state.noise:
-            rows["noise"] = f"{state.noise:.3g} (the standard deviation of one run)"
+            rows["noise"] = with_unit(f"{state.noise:.3g}", state.unit) + " (the standard deviation of one run)"
         if last := journal.last(folder.journal):
             rows["last"] = f"iteration {last.get('iter')}, {last.get('outcome')}: {last.get('notes', '')}"
         left = (state.deadline - documents.now()).total_seconds()
@@ -87,8 +87,8 @@ def best_line(state: State) -> str:
         return "none yet"
     if not state.best_iter:
         what = "the baseline" if state.best_commit in (None, state.base_commit) else "the branch as it was found"
-        return f"{format_score(state.best_score)} ({what})"
-    line = f"{format_score(state.best_score)} (iteration {state.best_iter})"
+        return f"{format_score(state.best_score, state.unit)} ({what})"
+    line = f"{format_score(state.best_score, state.unit)} (iteration {state.best_iter})"
     if share := state.direction and gain(state.baseline_score, state.best_score, state.direction):
         line += f", {gain_words(share)} than the baseline"
     return line
@@ -108,7 +108,7 @@ def list_iterations(
     lines = []
     for record in records:
         outcome = typer.style(f"{record.outcome:<9}", fg=OUTCOME_STYLES[record.outcome], bold=True)
-        score = "-" if record.score is None else format_score(record.score)
+        score = "-" if record.score is None else format_score(record.score, record.unit)
         cost = "" if record.usage.tokens is None else record.words
         words = "\n".join(filter(None, (record.notes, record.summary and f"tried: {record.summary}", cost)))
         lines.append(f"{record.iter:>4}  {outcome}  {score:>12}  " + printable(words).replace("\n", "\n" + " " * 31))

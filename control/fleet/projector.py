@@ -119,11 +119,20 @@ def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) ->
                 fields |= read(folder, problems)
     else:
         problems.append(f"{folder.path}: the folder is gone. These are its last known results.")
+    _fold_unit_into_settings(experiment, fields)
     if "status" not in fields and experiment.is_running:
         fields["status"] = Status.FAILED
     if fields.get("status") != Status.RUNNING and experiment.commands.filter(action="start").exists():
         fields |= {"status": Status.QUEUED, "status_message": "it starts when a worker has room"}
     return fields
+
+
+def _fold_unit_into_settings(experiment: Experiment, fields: dict[str, Any]) -> None:
+    """The state's unit has no column of its own."""
+    settings = {**fields.get("settings", experiment.settings), "unit": fields.pop("unit", experiment.unit)}
+    if not settings["unit"]:
+        del settings["unit"]
+    fields["settings"] = settings
 
 
 def _save_fields(experiment: Experiment, fields: dict[str, Any]) -> bool:
@@ -151,6 +160,7 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
     config = load_config(folder, problems.append)
     settings = {
         "scorer": config.objective.command,
+        "scored_by": printable(config.objective.parse.words),
         "gate": config.gate.command,
         "agent": config.agent.label,
         "sandbox": config.agent.sandbox,
@@ -178,6 +188,7 @@ def _status(folder: Folder, problems: list[str]) -> dict[str, Any]:
     return {
         **{name: getattr(state, name) for name in _FROM_STATE},
         **Experiment.columns(found.state.spent if found.state else Spend()),
+        "unit": printable(state.unit),
         "best_commit": state.best_commit or "",
         "status": found.status,
         "stop_reason": printable(state.stop_reason or ""),
@@ -206,7 +217,7 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
             "notes": printable(record.notes),
             "summary": printable(record.summary),
             "commit": printable(record.commit or ""),
-            "evidence": record.evidence.model_dump(mode="json") if record.evidence else {},
+            "evidence": _evidence(record),
             "failure": record.failure or "",
             **Attempt.columns(record),
             **{name: getattr(record, name) for name in _FROM_RECORD},
@@ -215,6 +226,11 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
     ]
     worker = experiment.worker or socket.gethostname()
     upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker})
+
+
+def _evidence(record: files.Record) -> dict[str, Any]:
+    evidence = record.evidence.model_dump(mode="json") if record.evidence else {}
+    return {**evidence, "unit": printable(record.unit)} if record.unit else evidence
 
 
 def _open_attempt(experiment: Experiment, number: int) -> None:

@@ -151,6 +151,6 @@ def _of_mission(mission: Mission, repository: Repository) -> _PullRequest:
 
 def _of_experiment(experiment: Experiment) -> _PullRequest:
     receipt = make_receipt(experiment.folder)
-    change = f"{format_score(receipt.baseline_score)} to {format_score(receipt.best_score)}"
+    change = f"{format_score(receipt.baseline_score)} to {format_score(receipt.best_score, receipt.unit)}"
     target = load_config(experiment.folder).target
     return _PullRequest(f"{experiment.name}: score from {change}", fenced(printable(as_text(receipt))), target)

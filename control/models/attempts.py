@@ -201,6 +201,11 @@ class Attempt(Spender):
         return Event.objects.filter(**run, iter=self.number)
 
     @property
+    def unit(self) -> str:
+        """Of its score. Empty for a plain number."""
+        return str(self.evidence.get("unit", ""))
+
+    @property
     def seconds(self) -> float | None:
         return (self.ended_at - self.started_at).total_seconds() if self.ended_at else None
 
@@ -225,7 +230,7 @@ class Attempt(Spender):
             "commit": report.commit or "",
             "failure": report.failure or "",
             "report": report.model_dump_json(),
-            "evidence": report.model_dump(include={"inferred", "flaky"}),
+            "evidence": report.model_dump(include={"inferred", "flaky", "unit"}),
         }
 
     @cached_property

@@ -118,5 +118,10 @@ class Experiment(Spender, Deliverable):
         return self.status == Status.RUNNING
 
     @property
+    def unit(self) -> str:
+        """Of its scores. Empty for plain numbers."""
+        return str(self.settings.get("unit", ""))
+
+    @property
     def gain(self) -> float | None:
         return gain(self.baseline_score, self.best_score, self.direction) if self.direction else None

@@ -69,6 +69,7 @@ class LaneState(Document):
     end: End | None = None
     summary: str = ""
     score: float | None = None
+    unit: str = ""  # of the score
     reason: str = ""  # why it runs again
     finding: str = ""  # what was wrong the last time
     result: StoredResult = None

@@ -9,6 +9,7 @@ from control.notifications.outbox import announce
 from runs.experiment.records.formatting import gain_words
 from runs.experiment.records.stops import Reason
 from runs.experiment.results.status import Status
+from runs.scoring.scores import with_unit
 
 _STALE = timedelta(days=1)
 _ENDS = {
@@ -62,7 +63,7 @@ def _body(experiment: Experiment) -> str:
     count = experiment.iterations_completed
     facts = [f"{count} attempt{pluralize(count)}"]
     if experiment.best_score is not None:
-        facts.append(f"best score {experiment.best_score:.7g}")
+        facts.append(with_unit(f"best score {experiment.best_score:.7g}", experiment.unit))
     if experiment.gain:
         facts.append(f"{gain_words(experiment.gain)} than the baseline")
     if experiment.usd is not None:

@@ -28,7 +28,8 @@ Q = TypeVar("Q", bound=BaseModel)
 _ROWS = 50
 _RANKED = 15
 _OF_A_RUN = ("experiment__name", "experiment__status", "experiment__iter_in_progress", "mission__title", "card__key")
-_OF_AN_ATTEMPT = "number kind phase outcome score usd diff_lines notes summary started_at dealt_at fan_in".split()  # noqa: SIM905
+_OF_AN_ATTEMPT = "number kind phase outcome usd diff_lines notes summary started_at dealt_at fan_in".split()  # noqa: SIM905
+_OF_AN_ATTEMPT += ["score", "evidence"]  # which holds the score's unit
 
 
 def runs(request: SignedInRequest) -> HttpResponse:

@@ -14,7 +14,7 @@ from runs.attempt.events import STEP_WORDS, Step
 from runs.durations import format_duration
 from runs.experiment.records.formatting import gain_words
 from runs.files.text import printable
-from runs.scoring.scores import is_placeholder
+from runs.scoring.scores import is_placeholder, with_unit
 
 register = template.Library()
 
@@ -74,10 +74,12 @@ def moment(when: datetime | str | None, style: str = "relative") -> SafeString |
 
 
 @register.filter
-def score(value: float | None) -> str:
+def score(value: float | None, unit: str = "") -> str:
     if value is None:
         return "\N{EN DASH}"
-    return "worst" if is_placeholder(value) else f"{value:.10g}" if abs(value) >= 1e6 else f"{value:.7g}"
+    if is_placeholder(value):
+        return "worst"
+    return with_unit(f"{value:.10g}" if abs(value) >= 1e6 else f"{value:.7g}", unit)
 
 
 @register.filter

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +12,8 @@ from runs.git.repository import TOOL_CACHES, Repository
 from runs.git.slots import Pool
 from runs.process.shell import Shell
 from runs.scoring.parse import NoScoreError, Parser
+from runs.scoring.scale import Scale
+from runs.scoring.score_file import ScoreFile
 
 _FILES_ALWAYS_WATCHED = 2000
 
@@ -33,17 +35,29 @@ class Scorer:
     script: Script
     parser: Parser
     private_log: Path | None = None  # for a held-out scorer, which alone sees the hidden paths
+    scale: Scale = field(default_factory=Scale, compare=False)  # scorers whose scores are compared must share one
 
     def run(self, workspace: Workspace) -> float:
         """The score of the workspace's files. Raises NoScoreError, with the scorer's last words."""
+        if not self.parser.file:
+            return self._run(workspace, None)
+        file = ScoreFile(workspace.checkout.path, workspace.cwd / self.parser.file)
+        with file.cleared():
+            return self._run(workspace, file)
+
+    def _run(self, workspace: Workspace, file: ScoreFile | None) -> float:
+        script = replace(self.script, command=self.parser.command_for(self.script.command))
         if self.private_log:
-            result = workspace.run_held_out(self.script, self.private_log)
+            result = workspace.run_held_out(script, self.private_log)
         else:
-            result = workspace.run("score", self.script)
+            result = workspace.run("score", script)
         if not result.ok:
             raise NoScoreError(result.failure_message("the scorer"))
         try:
-            return self.parser.score(result.stdout.read_text(encoding="utf-8-sig", errors="replace"))
+            text = file.read() if file else result.stdout.read_text(encoding="utf-8-sig", errors="replace")
+            if file:
+                text = workspace.secrets.redact(text)  # as stdout is, since an error may quote it
+            return self.scale.score(self.parser.read(text))
         except NoScoreError as error:
             raise NoScoreError(result.failure_message(f"no score: {error}. The scorer")) from None
 

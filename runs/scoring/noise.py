@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from runs.scoring.estimates import clip, middle, root_mean_square
@@ -41,6 +41,7 @@ class Spread:
 class Noise:
     gaps: tuple[float, ...] = ()  # the latest distances between successive runs on one commit
     scores: tuple[float, ...] = ()  # the latest of the best commit
+    unit: str = ""  # to show beside them
 
     @property
     def is_exact(self) -> bool:
@@ -56,11 +57,11 @@ class Noise:
         return Spread.of(self.gaps).size / math.sqrt(2)
 
     def with_gaps(self, scores: Sequence[float]) -> "Noise":
-        return Noise((*self.gaps, *gaps_in(scores))[-_GAPS_KEPT:], self.scores)
+        return replace(self, gaps=(*self.gaps, *gaps_in(scores))[-_GAPS_KEPT:])
 
     def with_best(self, scores: Sequence[float]) -> "Noise":
         """After more runs on the best commit."""
-        return Noise(self.with_gaps(scores).gaps, (*self.scores, *scores)[-_SCORES_KEPT:])
+        return replace(self.with_gaps(scores), scores=(*self.scores, *scores)[-_SCORES_KEPT:])
 
 
 def learn(sample: Sampler, hurried: Callable[[], bool] = lambda: False) -> Noise:

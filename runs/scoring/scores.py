@@ -31,7 +31,11 @@ def exact(score: float) -> str:
     return repr(score).removesuffix(".0")
 
 
-def format_score(score: float | None) -> str:
+def with_unit(figure: str, unit: str) -> str:
+    return f"{figure} {unit}" if unit else figure
+
+
+def format_score(score: float | None, unit: str = "") -> str:
     if score is None:
         return "none"
-    return "worst" if is_placeholder(score) else f"{score:.10g}"
+    return "worst" if is_placeholder(score) else with_unit(f"{score:.10g}", unit)

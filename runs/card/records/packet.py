@@ -188,6 +188,7 @@ class Report(Document):
     cards: list[dict[str, Any]] = []
     winner: str = ""
     score: float | None = None
+    unit: str = Field(default="", exclude_if=lambda unit: not unit)  # of the score
     inferred: bool = False
     flaky: bool = False
     refused: list[str] = []  # the setup and the gate, if the canary refused them

@@ -6,6 +6,7 @@ from runs.attempt.workspace import Script
 from runs.card.records.packet import End, Report
 from runs.card.running.session import AttemptSession
 from runs.card.running.without_change import try_tests
+from runs.scoring.scale import Scale
 
 
 def check(session: AttemptSession, report: Report) -> Report:
@@ -22,8 +23,10 @@ def check(session: AttemptSession, report: Report) -> Report:
             try:
                 evaluator.gate(candidate)
                 if objective := packet.objective:
-                    scorer = Scorer(Script(objective.command, objective.timeout), objective.parse)
+                    scale = Scale(objective.unit)
+                    scorer = Scorer(Script(objective.command, objective.timeout), objective.parse, scale=scale)
                     report.score = evaluator.score(candidate, scorer)
+                    report.unit = scale.unit
             except RejectedError as error:
                 if gate and error.by != "scorer":
                     return _red(session, evaluator, report, error.reason)

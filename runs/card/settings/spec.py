@@ -13,7 +13,7 @@ from runs.files.text import printable
 from runs.globs import Globs, from_root, names_folder
 from runs.project.settings import Name as Name
 from runs.project.settings import Prose as Prose
-from runs.scoring.parse import Parser
+from runs.scoring.parse import Parser, Unit
 from runs.scoring.scores import Direction
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table
 
@@ -46,6 +46,7 @@ class CardObjective(Table):
     command: Annotated[ShellText, Field(min_length=1)]
     direction: Annotated[Direction, AnyCase]
     parse: Parser = Field(default_factory=Parser)
+    unit: Unit = ""
     timeout: Duration = 60
 
 

@@ -1,5 +1,6 @@
 """Making sure that the score to beat was measured by today's scorer, on the branch as it is today."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from runs.attempt.evaluator import CommitToCheck, RejectedError
@@ -35,9 +36,12 @@ def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
     if state.best_score is None:
         baseline = None
         wants_best = objective.baseline
+        judge.samplers.scale.first = None  # no score rests on it
     else:
         baseline = known.baseline_score if known and not has_new_scorer else None
         why = _why_stale(context, state, has_new_scorer=has_new_scorer, knows_noise=knows_noise)
+        if not why and not _knows_unit(context, judge):
+            why = "The scorer's unit is not known"
         wants_best = why is not None
         if why:
             writer.note(f"{why}, so the best is measured again.")
@@ -52,6 +56,7 @@ def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
         judge.samplers.try_holdout(context.tip)
     state.baseline_score = state.best_score if best_is_baseline else baseline
     state.direction = objective.direction
+    judge.remember_unit()
     # The state goes first: a crash between the two then repeats the measurement, and can't skip it.
     writer.step(Step.CHECK_DEADLINE)
     file = BaselineFile(
@@ -69,11 +74,21 @@ def _why_stale(context: RunContext, state: State, *, has_new_scorer: bool, knows
     return None if knows_noise else "The scorer's noise is not known"
 
 
+def _knows_unit(context: RunContext, judge: Judge) -> bool:
+    """Earlier releases and autorize stored no unit. One run on the best shows which its score is in."""
+    samplers = judge.samplers
+    if samplers.scale.first is None:
+        with suppress(RejectedError), samplers.batch():
+            samplers.sampler(CommitToCheck(context.tip, context.folder.path / "best", has_passed=True))()
+    return samplers.scale.first is not None
+
+
 def _measure_best(context: RunContext, writer: RunWriter, judge: Judge) -> None:
     state = writer.state
     at_base = context.tip == state.base_commit
     logs = context.folder.baseline if at_base else context.folder.path / "best"
     noise = _measure(context, writer, judge, context.tip, logs, vital=context.folder.is_native)
+    judge.remember_unit()
     state.best_commit = context.tip
     if noise is None:
         state.best_score = state.best_iter = None

@@ -9,6 +9,7 @@ from runs.attempt.evaluator import CommitToCheck, RejectedError
 from runs.attempt.events import Step
 from runs.errors import InterruptError, PawlError
 from runs.experiment.judging.samplers import Samplers
+from runs.experiment.judging.unit_file import remember_unit
 from runs.experiment.judging.verdict import STOPPED, Verdict
 from runs.experiment.records.formatting import proof_words
 from runs.experiment.records.state import Evidence, Outcome
@@ -75,11 +76,17 @@ class Judge:
             )
             documents.save(self._folder.noise, file, durable=False)
 
+    def remember_unit(self) -> None:
+        """Save the unit that scores are in. This comes before any score in it is saved."""
+        remember_unit(self._folder, self._objective, self.samplers.scale.first)
+        self._writer.state.unit = self.samplers.scale.label
+
     def judge(self, commit: str, tip: str, logs: Path) -> Verdict:
         """Gate and score the candidate `commit`, and say whether it beats `tip`."""
         try:
             if (best := self._writer.state.best_score) is None:
                 noise = self.samplers.calibrate(CommitToCheck(commit, logs))
+                self.remember_unit()
                 samples = list(noise.scores)
                 return Verdict(Outcome.MERGED, "the first score", noise.score, samples=samples, noise=noise)
             return self._against(best, CommitToCheck(commit, logs), _incumbent(tip, logs))
@@ -141,7 +148,7 @@ class Judge:
         )
         return Verdict(
             Outcome.MERGED if result.finding is Finding.GAIN else Outcome.DISCARDED,
-            proof_words(result, best, rules),
+            proof_words(result, best, rules, samplers.scale.label),
             result.score,
             samples=result.samples,
             evidence=evidence,

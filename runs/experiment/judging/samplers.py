@@ -3,18 +3,21 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
 from runs.attempt.own_code import OwnImports
 from runs.attempt.workspace import Script
 from runs.errors import PawlError
+from runs.experiment.judging.unit_file import recall_unit
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
 from runs.git.repository import Repository
 from runs.process.shell import Shell
 from runs.scoring import machine_lock
 from runs.scoring.noise import Noise, Sampler, learn
+from runs.scoring.scale import Scale
 
 _HURRY_AFTER = 120.0
 
@@ -31,6 +34,8 @@ class Samplers:
         self.batch = evaluator.batch
         self.alone = alone  # keeps the machine's other measurements waiting
         self.seconds_a_run = 0.0  # of the last
+        self.scale = Scale(config.objective.unit, recall_unit(folder, config.objective))
+        self._held_out_scale = Scale()  # its scores are never stored, so its unit needn't be
 
     def was_flaky(self, commit: str) -> bool:
         """Whether the commit's gate passed only on a rerun."""
@@ -38,7 +43,8 @@ class Samplers:
 
     def sampler(self, entry: CommitToCheck) -> Sampler:
         objective = self._config.objective
-        return self._sampler(entry, Scorer(Script(objective.command, objective.timeout), objective.parse))
+        script = Script(objective.command, objective.timeout)
+        return self._sampler(entry, Scorer(script, objective.parse, scale=self.scale))
 
     def held_out_log(self, name: str) -> Path:
         return self._folder.held_out_logs / name
@@ -47,15 +53,17 @@ class Samplers:
         holdout = self._config.holdout
         log = self.held_out_log(name)
         log.parent.mkdir(parents=True, exist_ok=True)
-        return self._sampler(entry, Scorer(Script(holdout.command, holdout.timeout), holdout.parse, log))
+        script = Script(holdout.command, holdout.timeout)
+        return self._sampler(entry, Scorer(script, holdout.parse, log, self._held_out_scale))
 
     def calibrate(self, entry: CommitToCheck) -> Noise:
         """The commit's scores: one under `accept = "better"`, else enough to know the noise."""
-        with self.batch():
-            if not self._config.objective.is_proven:
-                return Noise().with_best([self.sampler(entry)()])
-            with self.alone():
-                return learn(self.sampler(entry), hurry())
+        first = self.scale.first
+        try:
+            return replace(self._calibrate(entry), unit=self.scale.label)
+        except RejectedError:
+            self.scale.first = first  # a commit that has no score doesn't settle the unit
+            raise
 
     def try_holdout(self, commit: str) -> None:
         """Run the holdout once, to find out before any agent is paid if it gives no score."""
@@ -71,6 +79,13 @@ class Samplers:
                 f"{self.held_out_log('trial')}.stdout and .stderr. It runs in a clean checkout of committed files, "
                 f"and finds your untracked ones under $PAWL_REPOSITORY. Correct the {error.by}."
             ) from None
+
+    def _calibrate(self, entry: CommitToCheck) -> Noise:
+        with self.batch():
+            if not self._config.objective.is_proven:
+                return Noise().with_best([self.sampler(entry)()])
+            with self.alone():
+                return learn(self.sampler(entry), hurry())
 
     def _sampler(self, entry: CommitToCheck, scorer: Scorer) -> Sampler:
         def sample() -> float:

@@ -7,7 +7,7 @@ from runs.experiment.records.state import State
 from runs.scoring.estimates import Interval, middle
 from runs.scoring.noise import Noise
 from runs.scoring.proof import Finding, Proof, Rules
-from runs.scoring.scores import format_score
+from runs.scoring.scores import format_score, with_unit
 
 LANE_WAITS = "Waiting for the other lanes"
 
@@ -18,42 +18,44 @@ def gain_words(gain: float) -> str:
 
 def score_words(noise: Noise) -> str:
     if noise.is_exact:
-        return format_score(noise.score)
+        return format_score(noise.score, noise.unit)
     spread = amount_words(noise.deviation, noise)
-    return f"{noise.score:.6g} (the median of {len(noise.scores)} runs, with a noise of {spread})"
+    score = with_unit(f"{noise.score:.6g}", noise.unit)
+    return f"{score} (the median of {len(noise.scores)} runs, with a noise of {spread})"
 
 
 def amount_words(amount: float, noise: Noise) -> str:
-    return f"{amount:.3g}" + (f", or {amount / abs(noise.score):.1%}" if noise.score else "")
+    return with_unit(f"{amount:.3g}", noise.unit) + (f", or {amount / abs(noise.score):.1%}" if noise.score else "")
 
 
-def proof_words(proof: Proof, best: float, rules: Rules) -> str:
+def proof_words(proof: Proof, best: float, rules: Rules, unit: str = "") -> str:
     """A noisy candidate is told against the incumbent's runs beside it, since the recorded best may have drifted."""
     if not proof.rival_samples:
-        new = format_score(proof.score)
-        old = format_score(best)
+        new = format_score(proof.score, unit)
+        old = format_score(best, unit)
         runs = ""
     else:
-        new = f"{proof.score:.6g}"
-        old = f"{middle(proof.rival_samples):.6g}"
-        runs = f" (a gain of {interval_words(proof.gain)}, from {len(proof.samples)} pairs of runs)"
+        new = with_unit(f"{proof.score:.6g}", unit)
+        old = with_unit(f"{middle(proof.rival_samples):.6g}", unit)
+        runs = f" (a gain of {interval_words(proof.gain, unit)}, from {len(proof.samples)} pairs of runs)"
+    min_gain = with_unit(f"{rules.min_gain:.6g}", unit)
     return {
         Finding.GAIN: f"improved from {old} to {new}",
         Finding.NO_GAIN: f"no gain: {new} against the best's {old}"
         if runs
         else f"{new} is no better than the best, {old}",
-        Finding.TOO_SMALL: f"{new} beats the best, {old}, by less than min_gain, {rules.min_gain:.6g}",
+        Finding.TOO_SMALL: f"{new} beats the best, {old}, by less than min_gain, {min_gain}",
         Finding.INCONCLUSIVE: f"inconclusive: {new} against the best's {old} could be noise",
     }[proof.finding] + runs
 
 
-def interval_words(found: Interval) -> str:
+def interval_words(found: Interval, unit: str = "") -> str:
     """Such as `12.5 ± 3.1`, with the digits that the interval bears out."""
     reach = found.high - found.value
     if not reach:
-        return format_score(found.value)
+        return format_score(found.value, unit)
     digits = 1 - math.floor(math.log10(reach))
-    return f"{format_score(round(found.value, digits) + 0.0)} ± {format_score(round(reach, digits))}"
+    return f"{format_score(round(found.value, digits) + 0.0)} ± {format_score(round(reach, digits), unit)}"
 
 
 def waiting_words(state: State) -> str:

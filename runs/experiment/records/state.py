@@ -45,6 +45,7 @@ class _Numbered(Document):
 class Record(Spend, _Numbered):
     score: float | None = None
     best_so_far: float | None = None
+    unit: str = Field(default="", exclude_if=lambda unit: not unit)
     agent_exit: int | None = None
     agent_killed_by_budget: bool = False
     diff_lines: int = 0
@@ -78,6 +79,7 @@ class State(Document):
     baseline_score: float | None = None
     best_commit: str | None = None
     direction: Direction | None = None  # of the scorer that measured those
+    unit: str = ""  # likewise
     stop_reason: str | None = None
     stop_message: str | None = None
     spent: Spend = Spend()  # by every iteration, but `charged` by this run's alone

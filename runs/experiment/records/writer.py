@@ -72,9 +72,10 @@ class RunWriter:
 
     def record(self, record: Record) -> None:
         """Add an iteration's record to the journal, and then apply it to the state."""
+        record.unit = self.state.unit
         journal.append(self.folder.journal, record)
         self._remember(record)
-        score = "" if record.score is None else f", score {format_score(record.score)}"
+        score = "" if record.score is None else f", score {format_score(record.score, record.unit)}"
         cost = "" if record.usage.tokens is None else f" ({record.words})"
         self._emit("record", f"{record.outcome}{score}{cost}: {record.notes}", outcome=record.outcome)
         self.replay(record)

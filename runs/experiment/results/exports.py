@@ -16,7 +16,7 @@ from runs.git.repository import Repository
 
 _OF_RECORD = ("iter", "round", "started_at", "ended_at", "outcome", "score", "best_so_far", "diff_lines", "commit")
 _OF_USAGE = ("input_tokens", "output_tokens", "usd")
-_COLUMNS = (*_OF_RECORD, "samples", "gain", "gain_low", "gain_high", "holdout", *_OF_USAGE, "notes", "summary")
+_COLUMNS = (*_OF_RECORD, "samples", "gain", "gain_low", "gain_high", "holdout", *_OF_USAGE, "notes", "summary", "unit")
 _FORMULA = re.compile(r"(^|[;\t\n])([ \"]*[-=+@])")
 
 
@@ -44,6 +44,7 @@ def attempts_csv(folder: Folder) -> str:
             *(getattr(record.usage, name) for name in _OF_USAGE),
             record.notes,
             record.summary,
+            record.unit,
         ]
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()

@@ -18,6 +18,7 @@ from runs.process import descendants
 from runs.process.shell import Shell
 from runs.scoring.comparison import compare, pairs_to_see
 from runs.scoring.estimates import Interval, middle
+from runs.scoring.scores import with_unit
 
 
 class Measurement(Document):
@@ -28,6 +29,7 @@ class Measurement(Document):
     best_commit: str
     scorer: str
     problem: str | None = None  # why there are no figures
+    unit: str = ""
     baseline_score: float | None = None
     best_score: float | None = None
     baseline_samples: list[float] = []
@@ -50,17 +52,19 @@ class Measurement(Document):
 
     @property
     def headline(self) -> str:
-        return gain_words(self.share.value) if self.share else f"{self.gain.value:.4g}" if self.gain else ""
+        if self.share:
+            return gain_words(self.share.value)
+        return with_unit(f"{self.gain.value:.4g}", self.unit) if self.gain else ""
 
     @property
     def range_words(self) -> str:
         if self.share:
             return f"{self.share.low:.1%} to {self.share.high:.1%}"
-        return f"{self.gain.low:.4g} to {self.gain.high:.4g}" if self.gain else ""
+        return with_unit(f"{self.gain.low:.4g} to {self.gain.high:.4g}", self.unit) if self.gain else ""
 
     @property
     def gain_words(self) -> str:
-        amount = interval_words(self.gain) if self.gain else ""
+        amount = interval_words(self.gain, self.unit) if self.gain else ""
         share = f", or {self.share.value:.1%}" if self.share else ""
         return f"{amount}{share} (95% interval {self.range_words})"
 
@@ -121,6 +125,7 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
     except (PawlError, OSError) as error:
         found.problem = printable(explain(error))
     else:
+        found.unit = samplers.scale.label
         found.best_samples = result.new
         found.best_score = middle(result.new)
         found.baseline_samples = result.old

@@ -26,11 +26,12 @@ class Kept(Document):
     samples: int
     holdout: str | None
     summary: str
+    unit: str = ""
 
     @property
     def gain_words(self) -> str:
         parts = [
-            f"a gain of {interval_words(self.gain)}" if self.gain else "",
+            f"a gain of {interval_words(self.gain, self.unit)}" if self.gain else "",
             gain_words(self.share) if self.share else "",
             "passed the holdout" if self.holdout else "",
         ]
@@ -62,6 +63,8 @@ class Receipt(Document):
     started_at: Moment
     how_to_check: list[str]
     warnings: list[str] = []  # of the canary, about the checks
+    unit: str = ""  # of the two recorded scores
+    scored_by: str = ""  # how a score is had from the command, unless it is all that the command prints
 
     @property
     def has_change(self) -> bool:
@@ -100,6 +103,8 @@ def make_receipt(folder: Folder) -> Receipt:
         baseline_score=state.baseline_score,
         best_score=state.best_score,
         best_iter=state.best_iter,
+        unit=state.unit,
+        scored_by=objective.parse.words,
         measurement=found if is_current else None,
         kept=_kept(records, state.baseline_score, objective.direction),
         scorer=objective.command,
@@ -141,6 +146,7 @@ def _kept(records: list[Record], before: float | None, direction: Direction) -> 
                     samples=len(record.samples) or 1,
                     holdout=evidence.holdout if evidence else None,
                     summary=record.summary,
+                    unit=record.unit,
                 )
             )
             before = record.score

@@ -12,8 +12,8 @@ def measured(found: Measurement) -> dict[str, str]:
         return {"result": found.verdict}
     return {
         "result": found.verdict,
-        "baseline": f"{format_score(found.baseline_score)} at {found.base_commit[:10]}",
-        "best": f"{format_score(found.best_score)} at {found.best_commit[:10]}",
+        "baseline": f"{format_score(found.baseline_score, found.unit)} at {found.base_commit[:10]}",
+        "best": f"{format_score(found.best_score, found.unit)} at {found.best_commit[:10]}",
         "gain": found.gain_words,
         "measured": f"{found.measured_at.astimezone():%Y-%m-%d %H:%M %Z}, in {len(found.best_samples)} pairs of runs",
     }
@@ -25,13 +25,14 @@ def as_text(receipt: Receipt) -> str:
     if receipt.measurement:
         rows |= measured(receipt.measurement)
     elif not receipt.has_change:
-        rows |= {"result": "No change was kept.", "baseline": format_score(receipt.baseline_score)}
+        rows |= {"result": "No change was kept.", "baseline": format_score(receipt.baseline_score, receipt.unit)}
     rows["kept"] = "\n".join(
-        f"iteration {kept.iter}, {(kept.commit or 'commit unknown')[:14]}: score {format_score(kept.score)}"
+        f"iteration {kept.iter}, {(kept.commit or 'commit unknown')[:14]}: score {format_score(kept.score, kept.unit)}"
         + (f", {kept.gain_words}" if kept.gain_words else "")
         for kept in receipt.kept
     )
     rows["scorer"] = receipt.scorer
+    rows["score"] = receipt.scored_by
     rows["hash"] = receipt.scorer_hash
     if receipt.scorer_changed:
         rows["hash"] += " (changed since the run)"

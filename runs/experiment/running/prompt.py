@@ -11,7 +11,7 @@ from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.preflight import RunContext
 from runs.files.text import excerpt, fenced, printable
-from runs.scoring.scores import format_score
+from runs.scoring.scores import format_score, with_unit
 
 _DIFFS_SHOWN = 3
 _DIFF_BYTES = 2000
@@ -61,15 +61,18 @@ def _task(task: Assignment, budget: float) -> str:
         "Your change is then scored in a clean checkout, without ignored files, and kept only if the score is "
         f"{better} than the best so far. The scorer:\n\n{fenced(config.objective.command, 'sh')}",
     ]
+    if words := config.objective.parse.words:
+        parts.append(f"The score is {words}.")
     if config.gate.command:
         parts.append(f"Before that, this must pass:\n\n{fenced(config.gate.command, 'sh')}")
     if state.noise:
+        noise = with_unit(f"{state.noise:.2g}", state.unit)
         parts.append(
-            f"The scorer is noisy: runs on the same code vary by about {state.noise:.2g}. Your change is measured "
+            f"The scorer is noisy: runs on the same code vary by about {noise}. Your change is measured "
             "several times beside the best, and a gain that could be noise is not kept."
         )
     if min_gain := config.objective.rules(state.best_score or 0).min_gain:
-        parts.append(f"A gain of less than {min_gain:.6g} is not kept.")
+        parts.append(f"A gain of less than {with_unit(f'{min_gain:.6g}', state.unit)} is not kept.")
     if config.holdout.command:
         parts.append("It must also do no worse on held-out cases. You will be told only whether it passed.")
     return "\n\n".join(parts)
@@ -97,9 +100,10 @@ def _best(state: State) -> str:
     if state.best_score is None:
         return "Nothing has been scored yet."
     if not state.best_iter:
-        return f"{format_score(state.best_score)}: the baseline, which no attempt has beaten."
-    baseline = "" if state.baseline_score is None else f" The baseline was {format_score(state.baseline_score)}."
-    return f"{format_score(state.best_score)}, from iteration {state.best_iter}.{baseline}"
+        return f"{format_score(state.best_score, state.unit)}: the baseline, which no attempt has beaten."
+    was = format_score(state.baseline_score, state.unit)
+    baseline = "" if state.baseline_score is None else f" The baseline was {was}."
+    return f"{format_score(state.best_score, state.unit)}, from iteration {state.best_iter}.{baseline}"
 
 
 def _attempts(task: Assignment) -> str:
@@ -110,7 +114,7 @@ def _attempts(task: Assignment) -> str:
 
 
 def _attempt(record: Record, diff: str) -> str:
-    score = "" if record.score is None else f", score {format_score(record.score)}"
+    score = "" if record.score is None else f", score {format_score(record.score, record.unit)}"
     lines = [f"### Iteration {record.iter}: {record.outcome}{score}", ""]
     lines += [
         _bullet(f"{label}: {text}") for label, text in (("Tried", record.summary), ("Result", record.notes)) if text

@@ -16,7 +16,7 @@ def limit_reached(state: State, config: Config, now: datetime) -> Stop | None:
     limits = config.iteration
     target = config.objective.target
     if target is not None and not is_better(target, state.best_score, config.objective.direction):
-        return Stop(Reason.TARGET, f"reached the target ({format_score(target)})")
+        return Stop(Reason.TARGET, f"reached the target ({format_score(target, state.unit)})")
     if reached := config.budget.whole.reached(state.spent.charged):
         return Stop(Reason.BUDGET, f"reached the budget ({reached})")
     if 0 < limits.max_iterations <= state.run_iterations_completed:

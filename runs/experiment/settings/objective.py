@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from runs.scoring.parse import Parser
+from runs.scoring.parse import Parser, Unit
 from runs.scoring.proof import MAX_SAMPLES, Rules
 from runs.scoring.scores import Direction
 from runs.toml_schema import AnyCase, Duration, ShellText, Table
@@ -27,6 +27,7 @@ class Objective(Table):
     command: Annotated[ShellText, Field(min_length=1)]
     direction: Annotated[Direction, AnyCase]
     parse: Parser = Field(default_factory=Parser)
+    unit: Unit = ""
     timeout: Duration = 60
     fail_mode: Annotated[Literal["invalid", "worst", "abort"], AnyCase] = "invalid"
     baseline: bool = True
@@ -47,5 +48,8 @@ class Objective(Table):
     @property
     def fingerprint(self) -> str:
         """Scores compare only while this stays the same."""
-        what = (self.command, self.direction, self.parse.kind, self.parse.pattern, self.parse.path)
+        what = [self.command, self.direction, self.parse.kind, self.parse.pattern, self.parse.path]
+        optional = [self.parse.name, self.parse.file, self.unit]
+        if any(optional):  # without them, it must equal the fingerprints that earlier releases stored
+            what += optional
         return hashlib.sha256("\0".join(what).encode()).hexdigest()
