@@ -8,7 +8,7 @@ from runs.scoring.scores import Direction
 from runs.scoring.units import convert
 
 
-def best_try(tries: Sequence[LaneState], direction: Direction, say: Callable[[str], None]) -> LaneState:
+def best_try(tries: Sequence[LaneState], direction: Direction, say: Callable[[str], object]) -> LaneState:
     """Each was scored by a runner of its own, so they are compared here, in the unit of the first."""
     unit = tries[0].unit
     scored = []

@@ -21,13 +21,13 @@ from control.web.output import live_output
 from control.web.posting import refusing, show_form
 from control.web.receipts import receipt
 from control.web.steps import steps_of
+from runs.attempt.canary.report import read_report
 from runs.errors import PawlError
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.records.state import Outcome
 from runs.experiment.results.measurement import Measurement
 from runs.files import documents
 from runs.scoring.scores import is_placeholder
-from runs.attempt.canary.report import read_report
 
 _LATEST = 20
 _ROWS = 50

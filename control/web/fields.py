@@ -28,10 +28,8 @@ class LinesField(forms.CharField):
 class SwitchField(forms.Field):
     """On, off, or None for whatever is inherited. It is a checkbox as long as there is nothing to inherit."""
 
-    widget = forms.Select
-
     def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, **options)
+        super().__init__(required=False, widget=forms.Select, **options)
 
     def to_python(self, value: Any) -> bool | None:
         if value in (None, ""):

@@ -14,7 +14,7 @@ from control.web.fields import SectionedForm, SwitchField
 from runs.attempt.settings import PROJECT_FILE
 from runs.errors import ConfigError, PawlError, explain
 from runs.process.sandbox import unavailable_reason
-from runs.project.detection import Proposal, propose
+from runs.project.detection import ProjectProposal, propose
 from runs.project.file import parse_project, project_text
 
 
@@ -23,7 +23,7 @@ class ProjectFile:
     """The chosen repository's project file or, if it has none, the proposal for one."""
 
     text: str = ""
-    proposal: Proposal | None = None  # what was detected, if the text isn't saved yet
+    proposal: ProjectProposal | None = None  # what was detected, if the text isn't saved yet
     problem: str = ""  # why it can't be used
     keys: dict[str, Any] = field(default_factory=dict)
 

@@ -51,7 +51,7 @@ def site_set_up(self: AttemptSession, workspace: Workspace, commit: str) -> list
 
 def keep(site: AttemptSession, workspace: Workspace, report: Report) -> Report:
     product = Product(report)
-    work.take_written_result(site, workspace)
+    work.remove_written_result(site, workspace)
     site.producer(workspace).capture(product)
     return work.save(site, product)
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from runs.attempt.own_code import OwnImports, aimed_at
 from runs.attempt.copied_files import CopiedFiles
 from runs.attempt.held_ports import PortWatch
+from runs.attempt.own_code import OwnImports, aimed_at
 from runs.attempt.sandboxing import Confinement
 from runs.attempt.settings import CheckoutSettings
 from runs.attempt.setup_cache.cache import CachedSetup, SetupJob
@@ -94,7 +94,9 @@ class Workspace:
         self._has_run_setup = False
         self._ports: ports.PortBlock | None = None
         self._port_watch = PortWatch(shell.tag, warn)
-        self._confinement = config.sandbox and Confinement(config.sandbox, self.checkout, slot.path, config.held_out)
+        self._confinement = (
+            Confinement(config.sandbox, self.checkout, slot.path, config.held_out) if config.sandbox else None
+        )
         store = FolderStore(slot.path.parent / SETUP_CACHE, shell.must_stop)
         self._cache = CachedSetup(cache, store, self.checkout, warn) if cache else None
 

@@ -46,7 +46,7 @@ def work(session: AttemptSession) -> Report:
                 return _run_script(session, workspace, "agent")
             return answer(session, workspace, session.run_agent(workspace, notes=notes))
         finally:
-            _remove_written_result(session, workspace)
+            remove_written_result(session, workspace)
 
     with session.produce(start, run_worker) as product:
         report = save(session, product)
@@ -67,7 +67,7 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
             return _unclear(str(error), finder.last_words[-_LAST_WORDS:])
         stated = written = None  # half written when the agent was cut off
     finally:
-        _remove_written_result(session, workspace)
+        remove_written_result(session, workspace)
     result = stated or written or finder.logged()
     if result and result.result == "phase_complete" and not (ended_well or written or finder.is_as_asked):
         result = None  # a word of success on the way to a crash
@@ -131,7 +131,7 @@ def _take_written_result(session: AttemptSession, workspace: Workspace) -> Worke
     return take_result_md_or_refuse(path, session.secrets.redact)
 
 
-def _remove_written_result(session: AttemptSession, workspace: Workspace) -> None:
+def remove_written_result(session: AttemptSession, workspace: Workspace) -> None:
     """Remove a RESULT.md, which is never part of the change."""
     with suppress(RefusedError):
         _take_written_result(session, workspace)

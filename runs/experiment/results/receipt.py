@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 
 from runs.agents.usage import Spend
+from runs.attempt.canary.report import read_report
 from runs.experiment.judging.baseline import BaselineFile
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import gain_words, interval_words
@@ -14,7 +15,6 @@ from runs.files import documents, journal
 from runs.files.documents import Document, Moment
 from runs.scoring.estimates import Interval
 from runs.scoring.scores import Direction, gain
-from runs.attempt.canary.report import read_report
 
 
 class Kept(Document):

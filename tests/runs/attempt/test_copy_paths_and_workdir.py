@@ -12,7 +12,7 @@ slow = pytest.mark.slow
 @pytest.mark.parametrize("path", [".", "./", "*", "**", "../.env", ".git/config", "~/.npmrc"])
 def test_only_a_part_of_the_checkout_can_be_copied_or_cached(path):
     for keys in ({"copy_paths": [path]}, {"setup_cache": {"key_paths": ["lock"], "paths": [path]}}):
-        with pytest.raises(ValidationError, match="from .* root"):
+        with pytest.raises(ValidationError, match=r"from .* root"):
             CheckoutSettings.model_validate(keys)
 
 
