@@ -118,5 +118,6 @@ def list_iterations(
 @app.command()
 def llms() -> None:
     """Print the reference, for an agent to read."""
-    for page in ("commands", "config", "experiments", "acceptance", "agents", "files", "missions", "cards"):
+    settings = ("commands", "project", "config", "setup", "scores", "changes", "canary")
+    for page in (*settings, "experiments", "acceptance", "agents", "files", "missions", "cards"):
         print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))

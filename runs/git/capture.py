@@ -21,6 +21,7 @@ IGNORED = "ignored by git; `git add -f` keeps a file that belongs in the change"
 EXPOSED = "made by setup or a build, and ignored until .gitignore was changed"
 BY_SETUP = "made by setup"
 ONLY_STAGED = "changed only in git's index or in a commit: only the checkout's files count"
+IN_A_SUBMODULE = "in a submodule, which a change can't alter"
 OF_ANOTHER_BRANCH = "it differs only because the checkout was switched to another commit"
 
 
@@ -124,7 +125,7 @@ class ChangeReader:
         """Name what the agent made that git didn't record."""
         recorded = {change.path for change in changes}
         by_setup = {change.path for change in self._by_setup}
-        unrecorded = self._ignored(recorded) | self._empty_folders(changes, after)
+        unrecorded = self._ignored(recorded) | self._empty_folders(changes, after) | self._in_submodules()
         for change in self._agents_git.staged:
             if change.path not in recorded and change.path not in by_setup and not is_tool_cache(change.path):
                 path, why = self._why_only_staged(change)
@@ -149,6 +150,11 @@ class ChangeReader:
         holders = {f"{folder}/" for path in ignored for folder in folders_of(path.rstrip("/"))}
         own = [path for path in ignored if path not in holders and self._is_agents(path)]
         return {path: self._survey.bulky.get(path, IGNORED) for path in own}
+
+    def _in_submodules(self) -> dict[str, str]:
+        """What the agent wrote or deleted in a submodule. Setup may have built there."""
+        edited = self._checkout.edited_in_submodules()
+        return {path: IN_A_SUBMODULE for path in edited if not self._is_a_file(path) or self._is_agents(path)}
 
     def _empty_folders(self, changes: list[PathChange], after: str) -> dict[str, str]:
         """Those that the agent made: not one that it emptied, a submodule's, or one that git would ignore."""

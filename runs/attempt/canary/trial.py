@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import filterfalse
 
 from runs.attempt.canary import breakage, reading
 from runs.attempt.canary.broken import BrokenTrial
@@ -15,6 +16,7 @@ from runs.attempt.workspace import Script, Workspace
 from runs.files.text import join_truncated
 from runs.git.repository import Repository
 from runs.git.slots import Pool
+from runs.globs import Globs
 from runs.process.shell import Shell
 
 STARTING = "Trying the checks on the untouched code, and on code that is broken on purpose (the canary)."
@@ -54,7 +56,10 @@ class _Canary:
         self._pool = Pool(repository.root)
         self._slot = held.enter_context(self._pool.take("judge"))
         self._files = breakage.plain_files(repository.git, checks.commit)
-        code, data = breakage.code_and_data(self._files, checks.config.checkout.test_paths)
+        settings = checks.config.checkout
+        # A setup that failed on its broken lock file would say nothing of the checks.
+        for_setup = Globs(settings.setup_cache.key_paths if settings.setup_cache else ())
+        code, data = breakage.code_and_data(filterfalse(for_setup.match, self._files), settings.test_paths)
         self._code = list(filter(checks.may_change, code))
         self._data = list(filter(checks.may_change, data))
 

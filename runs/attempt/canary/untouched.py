@@ -1,5 +1,6 @@
 """The canary's first half: run the checks on the untouched code, and see whose code they use."""
 
+import posixpath
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,10 @@ class UntouchedTrial:
     python: PythonProject
     code: list[str]
     checkout_with: Callable[[OwnImports], ScratchCheckout]
+
+    @property
+    def _workdir(self) -> str:
+        return self.checks.config.checkout.workdir
 
     def run(self, report: CanaryReport) -> tuple[ScratchCheckout, Sighting]:
         """Returns a checkout that uses its own code, as the checks left it. Raises UnsoundChecksError."""
@@ -96,7 +101,8 @@ class UntouchedTrial:
 
     def _refuse_strays(self, traced: _Traced, imports: OwnImports) -> None:
         for path, copy in sorted(traced.strays.items()):
-            ours = ":".join(f"$PWD/{folder}".removesuffix("/.") for folder in imports.folders)
+            from_workdir = (posixpath.relpath(f"/{folder}", f"/{self._workdir}") for folder in imports.folders)
+            ours = ":".join(f"$PWD/{folder}".removesuffix("/.") for folder in from_workdir)
             raise UnsoundChecksError(
                 f"the checks import {copy} and not the checkout's {path}, whatever Pawl puts on PYTHONPATH, so they "
                 "would never see an agent's change. If they set PYTHONPATH or sys.path themselves, put the checkout "

@@ -9,6 +9,7 @@ from runs.attempt.canary.report import CanaryReport, ChecksToTry, UnsoundChecksE
 from runs.attempt.canary.trial import STARTING, run_canary
 from runs.attempt.evaluator import Scorer
 from runs.attempt.events import CANARY_EVENT
+from runs.attempt.path_rules import PathRules
 from runs.attempt.workspace import Script
 from runs.card.records.folder import mission_folder
 from runs.card.running.session import AttemptSession
@@ -41,13 +42,13 @@ def try_checks(session: AttemptSession) -> CanaryReport:
     """Run the canary on the mission's tip. A setup that fails may be the machine's doing, so that raises PawlError."""
     packet = session.packet
     objective = packet.objective
-    protected = set(session.protected)
+    rules = PathRules(denied=packet.checks.checkout.protect, protected=session.protected)
     checks = ChecksToTry(
         packet.base,
         session.workspace_config("judge"),
         Script.if_given(packet.checks.gate, packet.checks.gate_timeout),
         Scorer(Script(objective.command, objective.timeout), objective.parse) if objective else None,
-        may_change=lambda path: path not in protected,
+        may_change=lambda path: not rules.violations([path]),
         logs=session.folder.path / "canary",
     )
     session.note(STARTING)

@@ -1,6 +1,5 @@
 """An experiment's [boundaries] as path rules, and what to tell people of them."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -8,14 +7,13 @@ from runs.attempt.path_rules import PathRule, PathRules, Violation
 from runs.attempt.protection.follow import find_check_files
 from runs.attempt.protection.found import CheckFiles
 from runs.attempt.protection.trail import KnownFiles, RepositoryFiles
+from runs.attempt.which_tests import tests_among
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
 from runs.files.text import join_truncated
 from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.globs import Globs
-
-_TEST = re.compile(r"(^|/)(tests?/|test_|conftest\.py)|[._](test|spec)\.")
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ class Boundaries:
         }
         self._tracked = tracked
         self._has_gate = bool(config.gate.command)
+        self._test_paths = config.test_paths
 
     @property
     def notice(self) -> str | None:
@@ -66,7 +65,7 @@ class Boundaries:
             for pattern in patterns:
                 if not any(map(Globs([pattern]).match, self._tracked)):
                     yield f"{key}: {pattern!r} matches no tracked file. Is it spelt right?"
-        tests = [path for path in self._tracked if self._has_gate and _TEST.search(path)]
+        tests = tests_among(self._tracked, self._test_paths) if self._has_gate else []
         if open_tests := sorted(path for path in tests if not self.check([path])):
             listed = join_truncated(open_tests, 3)
             yield f"The agent may change or delete {listed}, and so weaken the gate. Add them to deny_paths."

@@ -169,3 +169,11 @@ def test_a_repository_that_was_committed_by_accident_is_as_the_user_has_it(lab, 
     assert "stray" in whole_files(Repository(lab.repo), lab.git("rev-parse", "HEAD"))
     clones.checkout()
     assert clones.inside("ls -A stray") == ""
+
+
+def test_an_edit_in_a_submodule_is_named_and_what_setup_built_there_is_not(lab):
+    agent = f"{LOWER}; echo 0 > vendor/lib/lib.txt; rm vendor/lib/deep/deep.txt"
+    lab.experiment(agent, setup={"command": "touch vendor/lib/built.o"})
+    (record,) = lab.run()
+    assert lab.kept_paths() == ["value.txt"]
+    assert "change: vendor/lib/deep/deep.txt, vendor/lib/lib.txt (in a submodule" in record["notes"]
