@@ -39,6 +39,16 @@ MISSIONS = [
     ({"course": json.dumps(COURSE)}, "plan_state", "proposed"),
 ]
 SUBJECTS = [("blocked", "x"), ("landing", "c0ffee"), ("route", "role:worker"), ("route", "route:r"), ("budget", "")]
+# Younger than those migrations, so they take their defaults on loading.
+LATER_FIELDS = {"tests", "tests_first", "waived_checks", "unit", "doubt", "unclear", "name", "file"}
+
+
+def as_migrated(value):
+    if isinstance(value, list):
+        return list(map(as_migrated, value))
+    if isinstance(value, dict):
+        return {key: as_migrated(inner) for key, inner in value.items() if key not in LATER_FIELDS}
+    return value
 
 
 @pytest.fixture
@@ -77,9 +87,9 @@ def test_the_columns_are_filled_and_the_json_is_made_whole(migrated):
     assert started.stage == "review"
     assert not unstarted.has_started
     assert started.search_text == "a\nDéjà vu\nx"
-    assert json.loads(started.progress) == Progress(**PROGRESS).model_dump(mode="json")
-    assert json.loads(started.mission.course) == MissionState(**COURSE).model_dump(mode="json")
-    assert json.loads(started.written) == stored.to_stored(CardSpec(**CARDS[0]))
-    assert json.loads(unstarted.written) == stored.to_stored(CardSpec(**CARDS[1]))
+    assert as_migrated(json.loads(started.progress)) == as_migrated(Progress(**PROGRESS).model_dump(mode="json"))
+    assert as_migrated(json.loads(started.mission.course)) == as_migrated(MissionState(**COURSE).model_dump(mode="json"))
+    assert as_migrated(json.loads(started.written)) == as_migrated(stored.to_stored(CardSpec(**CARDS[0])))
+    assert as_migrated(json.loads(unstarted.written)) == as_migrated(stored.to_stored(CardSpec(**CARDS[1])))
     assert Route.objects.get().settings == stored.to_stored(AgentSettings(**AGENT))
     assert Route.objects.get().limits == stored.to_stored(Budget(usd=5.0))

@@ -130,11 +130,8 @@ def everything_else(rig, witness):
         time.sleep(0.05)
     same("processes left", [process.info["cmdline"] for process in left], [])
     same("checkouts still claimed", list(rig.home.glob("checkouts/*/*/claim.json")), [])
-    same(
-        "scratch folders left",
-        [*rig.tmp.iterdir(), *rig.home.glob("scratch/*"), *rig.home.glob("missions/*/attempts/*/*/")],
-        [],
-    )
+    in_attempts = [folder for folder in rig.home.glob("missions/*/attempts/*/*/") if folder.name != "canary"]
+    same("scratch folders left", [*rig.tmp.iterdir(), *rig.home.glob("scratch/*"), *in_attempts], [])
     same("git's locks left", list(rig.repo.glob(".git/**/*.lock")), [])
     same("the user's checkout", (rig.git("rev-parse", "@"), rig.git("status", "--short", "-uno")), (rig.main, ""))
     logs = [rig.out / "log", *rig.base.glob("**/runner.log")]

@@ -16,6 +16,7 @@ from runs.process import sandbox
 
 PAWL = str(Path(sys.executable).with_name("pawl"))
 RECORDINGS = Path(__file__).parent.parent / "data/agents"
+IS_CI = bool(os.environ.get("CI"))  # read before any test replaces the environment
 LOWER = "echo $((100 - {iter})) > value.txt"
 
 
@@ -36,7 +37,7 @@ def replay(recording):
 
 
 def lacking(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    (pytest.fail if IS_CI else pytest.skip)(f"needs {what}")
 
 
 def wait_for(condition, timeout=40):
