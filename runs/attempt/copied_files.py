@@ -3,11 +3,13 @@
 import glob
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from runs.attempt.sandboxing import own_places
 from runs.files.remove import remove
+from runs.files.stamps import is_untouched_since
 from runs.files.text import excerpt
 from runs.git.checkout import Checkout
 from runs.git.repository import Repository
@@ -27,6 +29,7 @@ class CopiedFiles:
         self._held_out = held_out
         self._warn = warn
         self._told: set[str] = set()
+        self._copied_at = 0
         self.paths = [path for pattern in patterns for path in _expand(repository, from_root(pattern))]
 
     @property
@@ -43,6 +46,7 @@ class CopiedFiles:
 
     def copy_into(self, checkout: Checkout) -> str | None:
         """Replace the checkout's copies, and return what went wrong, if anything did."""
+        self._copied_at = time.time_ns()
         for path in self.paths:
             source = self._root / path
             target = checkout.path / path
@@ -61,6 +65,10 @@ class CopiedFiles:
             except (PermissionError, shutil.Error, shutil.SpecialFileError) as error:
                 return f"copy_paths names {path}, which can't be copied: {error}. Name only files that Pawl can read."
         return None
+
+    def are_current(self) -> bool:
+        """Whether the user's files are as they were when they were last copied."""
+        return all(is_untouched_since((self._root / path).resolve(), self._copied_at) for path in self.paths)
 
     def _problem(self, path: str, checkout: Checkout) -> str | None:
         source = (self._root / path).resolve()

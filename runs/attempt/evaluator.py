@@ -80,10 +80,14 @@ class _Gated:
     files: stamps.Stamps | None = None  # as the scorer first found them, if they are watched
     has_run_scorer: bool = False
     score: float | None = None  # the latest
+    has_seen_held_out: bool = False
 
 
 class Evaluator:
-    """A commit is set up and gated once a batch, and each run of a scorer finds its files as the first did."""
+    """A commit is set up and gated once a batch, and each run of a scorer finds its files as the first did.
+
+    A commit that has passed is spared even that, while its checkout from an earlier batch is untouched.
+    """
 
     def __init__(
         self,
@@ -97,16 +101,22 @@ class Evaluator:
         self._warn = warn
         self._idle: list[Workspace] = []
         self._gated: dict[str, _Gated] = {}
+        self._resting: dict[str, _Gated] = {}  # from earlier batches
+        self._best = ""
         self._clean_repeats = 0
         self._file_count = 0
 
     @contextmanager
-    def batch(self) -> Iterator[None]:
-        """Keep each commit's checkout for the length of the block, and tear them all down at its end."""
+    def batch(self, best: str = "") -> Iterator[None]:
+        """Hold each commit's checkout for the length of the block. That of `best` is not given to another commit."""
+        self._best = best
         try:
             yield
-        finally:
+        except BaseException:
             self._close_all()
+            raise
+        for commit in reversed(list(self._gated)):
+            self._put_to_rest(commit)
 
     def gate(self, entry: CommitToCheck) -> None:
         """Set the commit up and run the gate, within a batch. Raises RejectedError.
@@ -125,6 +135,7 @@ class Evaluator:
     def score(self, entry: CommitToCheck, scorer: Scorer) -> float:
         """One run of the scorer, within a batch, after the gate. Raises RejectedError."""
         gated = self._ready_to_score(entry)
+        gated.has_seen_held_out |= scorer.private_log is not None
         try:
             score = scorer.run(gated.workspace)
         except NoScoreError as error:
@@ -134,11 +145,16 @@ class Evaluator:
         gated.score = score
         return score
 
+    def landed(self, judged: str, commit: str) -> None:
+        """Let the checkout of the commit that was judged stand for `commit`, which has the same files."""
+        if judged in self._resting:
+            self._resting[commit] = self._resting.pop(judged)
+
     def _set_up_and_gate(self, entry: CommitToCheck, log: str) -> None:
         # Two copies of what setup starts could share a port, and the wrong one would be measured.
         if any(gated.workspace.has_services for gated in self._gated.values()):
             self._close_all()
-        workspace = self._idle.pop() if self._idle else self._another_workspace()
+        workspace = self._free_workspace()
         self._gated[entry.commit] = _Gated(workspace)
         entry.logs.mkdir(parents=True, exist_ok=True)
         workspace.open(entry.commit, entry.logs)
@@ -152,6 +168,8 @@ class Evaluator:
 
     def _ready_to_score(self, entry: CommitToCheck) -> _Gated:
         """The commit's checkout, with its files as the gate left them."""
+        if entry.has_passed and entry.commit in self._resting:
+            self._wake(entry)
         gated = self._gated.get(entry.commit)
         if gated and gated.has_run_scorer and not self._restore(gated):
             self._close(entry.commit)
@@ -177,6 +195,33 @@ class Evaluator:
             return True
         self._clean_repeats = -1
         return found is not None and stamps.undo(gated.workspace.checkout.path, gated.files, found)
+
+    def _free_workspace(self) -> Workspace:
+        if self._idle:
+            return self._idle.pop()
+        unwanted = next((commit for commit in self._resting if commit != self._best), None)
+        return self._resting.pop(unwanted).workspace if unwanted else self._another_workspace()
+
+    def _put_to_rest(self, commit: str) -> None:
+        """Close the commit's checkout, and remember it if its files are all that setup and the gate have left."""
+        gated = self._gated[commit]
+        workspace = gated.workspace
+        saves_work = self._gate is not None or workspace.has_setup
+        if workspace.has_services or gated.has_seen_held_out or not saves_work:
+            self._close(commit)
+            return
+        if former := self._resting.get(commit):
+            self._idle.append(former.workspace)
+        self._resting[commit] = self._gated.pop(commit)
+        workspace.close()
+
+    def _wake(self, entry: CommitToCheck) -> None:
+        gated = self._resting.pop(entry.commit)
+        entry.logs.mkdir(parents=True, exist_ok=True)
+        if entry.commit not in self._gated and gated.workspace.resume(entry.logs):
+            self._gated[entry.commit] = gated
+        else:
+            self._idle.append(gated.workspace)
 
     def _close(self, commit: str) -> None:
         workspace = self._gated.pop(commit).workspace

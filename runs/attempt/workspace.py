@@ -1,6 +1,7 @@
 """One use of a checkout: reset, setup, commands, snapshot, teardown. Agents and judges both work in one."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from runs.attempt.sandboxing import Confinement
 from runs.attempt.settings import CheckoutSettings
 from runs.attempt.setup_cache.cache import CachedSetup, SetupJob
 from runs.files.remove import remove
+from runs.files.stamps import is_untouched_since
 from runs.files.store import FolderStore
 from runs.git.candidate import Candidate, capture
 from runs.git.checkout import Checkout
@@ -92,6 +94,7 @@ class Workspace:
         self._claim: Claim
         self._owes_teardown = False
         self._has_run_setup = False
+        self._closed_at = 0
         self._ports: ports.PortBlock | None = None
         self._port_watch = PortWatch(shell.tag, warn)
         self._confinement = (
@@ -114,6 +117,10 @@ class Workspace:
         """Whether setup may have started something that runs until `close`."""
         return bool(self._config.teardown) or self._shell.has_lingering
 
+    @property
+    def has_setup(self) -> bool:
+        return self._config.setup is not None
+
     def open(self, commit: str, logs: Path) -> None:
         """Claim the slot, and make its files those of `commit`. Output goes to the folder `logs`."""
         self._release_ports()
@@ -130,6 +137,16 @@ class Workspace:
         self._release_ports()
         self._ports = ports.reserve_again(claim.port) if claim.port else None
         self._owes_teardown = self.checkout.path.is_dir() and claim.logs.is_dir()
+
+    def resume(self, logs: Path) -> bool:
+        """Take up the last use again after `close`. False if its files are no longer right, or its ports are taken."""
+        assert self._claim.port
+        if not (is_untouched_since(self.checkout.path, self._closed_at) and self._copied.are_current()):
+            return False
+        self._ports = ports.reserve_again(self._claim.port)
+        if self._ports:
+            self._set_claim(self._claim.model_copy(update={"logs": logs}))
+        return self._ports is not None
 
     def salvage(self, claim: Claim) -> None:
         """Save the change that a crash left unsaved, and tear the checkout down."""
@@ -211,6 +228,7 @@ class Workspace:
         self._shell.end_lingering()
         self._slot.release()
         self._release_ports()
+        self._closed_at = time.time_ns()
 
     def _set_up_from(self, cache: CachedSetup, setup: Script) -> str | None:
         def prepare() -> str | None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from stat import S_ISDIR
 
 from runs.files.remove import remove
 
@@ -26,6 +27,21 @@ def stamp(root: Path, skip: Skip) -> Stamps:
                     stamps[path] = None
                     folders.append(f"{path}/")
     return stamps
+
+
+def is_untouched_since(root: Path, nanoseconds: int) -> bool:
+    """Whether all at or below the path is there, and as it was at that time. No program can set a ctime back."""
+    paths = [str(root)]
+    try:
+        for path in paths:
+            about = os.lstat(path)
+            if about.st_ctime_ns > nanoseconds:
+                return False
+            if S_ISDIR(about.st_mode):
+                paths += [f"{path}/{name}" for name in os.listdir(path)]  # noqa: PTH208 - a Path costs more than a stat
+    except (PermissionError, FileNotFoundError):
+        return False
+    return True
 
 
 def undo(root: Path, before: Stamps, after: Stamps) -> bool:

@@ -54,7 +54,7 @@ def _seconds(lab, command):
 
 
 def warm_attempt():
-    """An attempt is an agent's checkout and a judge's, with one gate and one score. The two sides take turns."""
+    """An attempt is an agent's checkout and a judge's, with one gate and a proven gain. The sides take turns."""
     with laboratory() as lab:
         lab.env = {**os.environ, **lab.env, "HOME": os.environ["HOME"]}  # for the user's settings of npm
         _commit_project(lab)
@@ -64,7 +64,8 @@ def warm_attempt():
             setup={"command": "echo >> $OUT/setups; npm ci", "timeout": "10m"},
             setup_cache={"key_paths": ["package-lock.json"], "paths": ["node_modules"]},
             gate={"command": _GATE, "timeout": "10m"},
-            objective={"command": _SCORER, "accept": "better"},
+            objective={"command": _SCORER},
+            canary=True,
         )
         alone = []
         attempts = []

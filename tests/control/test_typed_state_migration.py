@@ -88,7 +88,9 @@ def test_the_columns_are_filled_and_the_json_is_made_whole(migrated):
     assert not unstarted.has_started
     assert started.search_text == "a\nDéjà vu\nx"
     assert as_migrated(json.loads(started.progress)) == as_migrated(Progress(**PROGRESS).model_dump(mode="json"))
-    assert as_migrated(json.loads(started.mission.course)) == as_migrated(MissionState(**COURSE).model_dump(mode="json"))
+    assert as_migrated(json.loads(started.mission.course)) == as_migrated(
+        MissionState(**COURSE).model_dump(mode="json")
+    )
     assert as_migrated(json.loads(started.written)) == as_migrated(stored.to_stored(CardSpec(**CARDS[0])))
     assert as_migrated(json.loads(unstarted.written)) == as_migrated(stored.to_stored(CardSpec(**CARDS[1])))
     assert Route.objects.get().settings == stored.to_stored(AgentSettings(**AGENT))

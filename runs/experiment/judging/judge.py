@@ -129,7 +129,7 @@ class Judge:
     def _against(self, best: float, candidate: CommitToCheck, incumbent: CommitToCheck) -> Verdict:
         samplers = self.samplers
         rules = self._objective.rules(best)
-        with samplers.batch():
+        with samplers.batch(best=incumbent.commit):
             if self._objective.is_proven:
                 new = samplers.sampler(candidate)
                 old = samplers.sampler(incumbent)

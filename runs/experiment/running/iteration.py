@@ -102,6 +102,7 @@ class Iteration:
             notes = f"{verdict.notes}, but couldn't land: {error} The change is in {self.task.logs / 'changes.diff'}."
             return replace(verdict, outcome=Outcome.KILLED, notes=notes, stop=Stop(Reason.ERROR, notes))
         self._judge.remember(commit, verdict.noise)
+        self._judge.samplers.landed(self._judged, commit)
         return replace(verdict, commit=commit)
 
     def _wrap_up(self, verdict: Verdict) -> Record:
