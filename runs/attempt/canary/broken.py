@@ -17,13 +17,17 @@ _MOST_STAND_INS = 200
 
 @dataclass(frozen=True)
 class BrokenTrial:
-    """`good` is a checkout that has just given the sighting `untouched`, and `spare` is another."""
+    """`good` is a checkout that has just given the sighting `untouched`, and `spare` is another.
+
+    `afresh` is the spare one again, without `setup_cache` and `keep_paths`.
+    """
 
     checks: ChecksToTry
     root: Path
     good: ScratchCheckout
     untouched: Sighting
     spare: ScratchCheckout
+    afresh: ScratchCheckout
     in_time: Callable[[Script], Script]
 
     def unnoticed(self, names: list[str], modes: dict[str, str], log: str) -> list[str]:
@@ -40,10 +44,34 @@ class BrokenTrial:
         if broken.setup_failure:  # so such a change would never land
             return []
         is_steady = self._check_again(broken)
-        blind = [name for name in names if not _noticed(self.untouched.checks[name], broken.checks[name], is_steady)]
+        blind = self._blind(names, broken, is_steady)
+        config = self.checks.config
+        if config.keep_paths and not blind:  # the spare checkout may have had no earlier build to keep
+            blind = self._blind(names, self.good.visit(commit, f"{log}-kept", self.in_time), is_steady)
+            self.good.close()
+        if blind and (config.keep_paths or config.checkout.setup_cache):
+            self._refuse_old_builds(blind, commit, f"{log}-afresh")
         if blind and not sandbox.unavailable_reason():
             self._refuse_readers_of_users_folder(blind, list(modes))
         return blind
+
+    def _blind(self, names: list[str], broken: Sighting, is_steady: bool) -> list[str]:
+        if broken.setup_failure:
+            return []
+        return [name for name in names if not _noticed(self.untouched.checks[name], broken.checks[name], is_steady)]
+
+    def _refuse_old_builds(self, names: list[str], commit: str, log: str) -> None:
+        """See whether these checks do notice once nothing is restored or kept."""
+        try:
+            broken = self.afresh.visit(commit, log, self.in_time)
+        finally:
+            self.afresh.empty()  # or keep_paths would spare the broken build
+        if misled := _failed(names, broken):
+            raise UnsoundChecksError(
+                f"{misled[0]} uses a build of earlier code, which setup_cache.paths or keep_paths holds, so it would "
+                "never see an agent's change. List only dependencies there, and build in the gate: "
+                'gate = "npm run build && npm test", or the like.'
+            )
 
     def _check_again(self, broken: Sighting) -> bool:
         """Run the last check on the good checkout again, where that can show anything. Says if its score repeats."""
@@ -68,7 +96,7 @@ class BrokenTrial:
         if not present:
             return
         mirrored = self._visit_with_stand_ins(present, "users-folder")
-        readers = [name for name in names if name in mirrored.checks and mirrored.checks[name].failure]
+        readers = _failed(names, mirrored)
         if readers and not self._visit_with_stand_ins([], "users-folder-control").failure:
             raise UnsoundChecksError(
                 f"{readers[0]} uses the files in {self.root} and not those in its checkout, so it would never see an "
@@ -92,6 +120,10 @@ class BrokenTrial:
             return self.good.visit(self.checks.commit, log, with_stand_ins)
         finally:
             remove(folder)
+
+
+def _failed(names: list[str], sighting: Sighting) -> list[str]:
+    return [name for name in names if name in sighting.checks and sighting.checks[name].failure]
 
 
 def _noticed(untouched: Seen, broken: Seen, is_steady: bool) -> bool:

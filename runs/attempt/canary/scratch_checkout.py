@@ -8,6 +8,7 @@ from runs.attempt.canary import reading
 from runs.attempt.canary.breakage import MARK
 from runs.attempt.canary.report import ChecksToTry
 from runs.attempt.workspace import Script, Workspace
+from runs.files.remove import remove
 from runs.files.text import excerpt
 from runs.scoring.parse import NoScoreError
 
@@ -66,6 +67,11 @@ class ScratchCheckout:
         if self.is_open:
             self.is_open = False
             self.workspace.close()
+
+    def empty(self) -> None:
+        """Close it, and delete its files."""
+        self.close()
+        remove(self.workspace.checkout.path)
 
     def _gate(self, wrap: Wrap) -> Seen:
         assert self._checks.gate

@@ -99,7 +99,10 @@ class _Canary:
         config = replace(self._checks.config, imports=self._report.imports, setup=setup and in_time(setup))
         slot = self._held.enter_context(self._pool.take("judge"))
         spare = self._hold(Workspace(self._repository, slot, self._shell, config, warn=lambda message: None))
-        trial = BrokenTrial(self._checks, self._repository.root, good, untouched, spare, in_time)
+        uncached = config.checkout.model_copy(update={"setup_cache": None})
+        config = replace(config, keep_paths=(), checkout=uncached, setup=setup)
+        afresh = self._hold(Workspace(self._repository, slot, self._shell, config, warn=lambda message: None))
+        trial = BrokenTrial(self._checks, self._repository.root, good, untouched, spare, afresh, in_time)
         blind = names
         for log, paths in (("broken", self._code), ("broken-data", self._data)):
             if blind and paths:

@@ -145,6 +145,24 @@ def test_a_build_that_checkouts_share_is_refused_and_left_working(lab):
     assert (lab.out / "app.sh").read_text() == "echo 100\n"
 
 
+CACHED = {"setup_cache": {"key_paths": ["deps.lock"], "paths": ["dist"]}}
+KEPT = {"iteration": {"keep_paths": ["dist"]}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "setup"), [(CACHED, "make-app"), (KEPT, "test -d dist || make-app")], ids=["setup_cache", "keep_paths"]
+)
+def test_a_build_that_outlives_its_source_is_refused_and_the_remedy_works(lab, keys, setup):
+    lab.commit({"src/app.sh": "echo 100\n", "deps.lock": "", ".gitignore": "dist/\n"})
+    build = "(mkdir -p dist; (cat src/*; echo) > dist/app.sh)"
+    stale = {"scorer": "sh dist/app.sh", "setup": {"command": setup.replace("make-app", build)}, **keys}
+    experiment(lab, gate="", **stale)
+    assert "the scorer uses a build of earlier code" in refusal(lab)
+
+    experiment(lab, "echo 'echo 50' > src/app.sh", gate=build, **stale)
+    assert [(record["outcome"], record["score"]) for record in lab.run()] == [("merged", 50)]
+
+
 def test_doubtful_checks_are_warned_of_before_the_agent_and_in_the_receipt(lab):
     lab.commit({"verify.sh": "grep -qx '[0-9]*' value.txt\n"})
     experiment(lab, "echo 1 > value.txt", gate="bash verify.sh 2>&1 | tail -n 20", scorer="bash score.sh")
