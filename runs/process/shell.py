@@ -85,6 +85,8 @@ class CommandResult:
         words = "\n".join(tail for tail in tails if tail)
         if self.command.wrapper and re.search("EROFS|read-only file system", words, re.IGNORECASE):
             words += "\nThe sandbox keeps that place read-only. To allow it, add it to the agent's sandbox_paths."
+        if "\N{NO-BREAK SPACE}" in self.command.text:
+            words += "\nThe command has a no-break space, as pasted text may. Replace it with a plain one."
         return f"{who} {self.ending}" + (f":\n{words}" if words else "")
 
 

@@ -77,3 +77,7 @@ def test_an_agent_that_deletes_the_workdir_fails_only_its_own_attempt(lab):
     first, second = lab.run()
     assert first["outcome"] in ("invalid", "denied")
     assert second["outcome"] == "merged"
+
+
+def test_a_command_that_fails_for_a_pasted_no_break_space_says_so(checkouts):
+    assert "no-break space" in checkouts.open(setup="test\N{NO-BREAK SPACE}-d .").set_up()
