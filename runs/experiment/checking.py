@@ -1,6 +1,7 @@
 """`pawl check`: all that a run does before its first agent, with none of the run's files written."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -22,6 +23,7 @@ Tell = Callable[[str], None]
 
 def check_experiment(context: RunContext, must_stop: Callable[[], bool], logs: Path, say: Tell, warn: Tell) -> None:
     """Run the canary and score the starting code. Raises PawlError if a run would be refused."""
+    warn = cache(warn)  # the canary and the baseline may meet the same trouble
     folder = context.folder
     config = context.config
     for warning in (*context.warnings, *read_guidance(folder)[1]):

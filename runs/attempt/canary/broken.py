@@ -30,8 +30,11 @@ class BrokenTrial:
     afresh: ScratchCheckout
     in_time: Callable[[Script], Script]
 
-    def unnoticed(self, names: list[str], modes: dict[str, str], log: str) -> list[str]:
-        """Which of these checks take no notice when the files are broken. Raises UnsoundChecksError."""
+    def unnoticed(self, names: list[str], modes: dict[str, str], log: str) -> list[str] | None:
+        """Which of these checks take no notice when the files are broken. None if setup fails on them.
+
+        Raises UnsoundChecksError.
+        """
         checkout = self.spare.workspace.checkout
         index = checkout.git_dir / "canary.index"
         remove(index.with_suffix(".index.lock"))
@@ -41,8 +44,8 @@ class BrokenTrial:
             self.good.close()
         broken = self.spare.visit(commit, log, self.in_time)
         self.spare.close()
-        if broken.setup_failure:  # so such a change would never land
-            return []
+        if broken.setup_failure:
+            return None
         is_steady = self._check_again(broken)
         blind = self._blind(names, broken, is_steady)
         config = self.checks.config

@@ -105,8 +105,14 @@ class _Canary:
         trial = BrokenTrial(self._checks, self._repository.root, good, untouched, spare, afresh, in_time)
         blind = names
         for log, paths in (("broken", self._code), ("broken-data", self._data)):
-            if blind and paths:
-                blind = trial.unnoticed(blind, {path: self._files[path] for path in paths}, log)
+            if not (blind and paths):
+                continue
+            still_blind = trial.unnoticed(blind, {path: self._files[path] for path in paths}, log)
+            if still_blind is not None:
+                blind = still_blind
+            elif log == "broken" or not self._code:  # else the checks have been seen to miss broken code
+                self._report.notes.append("Setup failed on the canary's broken files, so such a change can't land.")
+                return
         broken = join_truncated(self._code or self._data, 3)
         self._report.warnings += [
             f"{name.capitalize()} noticed nothing when the canary broke {broken}, so it may not check an agent's "

@@ -30,10 +30,13 @@ def detect_node(folder: SourceFolder) -> Stack | None:
     made = [posixpath.join(package, "node_modules") for package in packages]
     manifests = [posixpath.join(package, "package.json") for package in packages]
     patches = ["patches/**"] if any(path.startswith("patches/") for path in folder.paths) else []
+    setup = _install(tool, is_locked=bool(locks), is_modern_yarn=is_modern_yarn)
+    if tool == "npm" and _gate_does_the_preparing(_scripts(folder, "")):
+        setup += " --ignore-scripts && npm rebuild"  # all the install scripts but `prepare`, so that it can be cached
     return Stack(
         tool,
         gate=_gate(folder, tool, members, is_modern_yarn=is_modern_yarn),
-        setup=_install(tool, is_locked=bool(locks), is_modern_yarn=is_modern_yarn),
+        setup=setup,
         key_paths=[*locks, *manifests, *folder.present(*_SETTINGS_FILES), *patches],
         made_paths=made if has_node_modules else [],
         is_workspace=bool(members),
@@ -73,6 +76,14 @@ def _install(tool: str, *, is_locked: bool, is_modern_yarn: bool) -> str:
     if is_modern_yarn:
         return "yarn install --immutable" if is_locked else "yarn install"
     return f"{tool} install --frozen-lockfile" if is_locked else f"{tool} install --no-lockfile"
+
+
+def _gate_does_the_preparing(scripts: dict[str, str]) -> bool:
+    """Whether installing would run a `prepare` script whose work the proposed gate does anyway."""
+    prepare = scripts.get("prepare", "")
+    if not prepare or _HOOK_INSTALLERS.search(prepare):
+        return False
+    return "build" not in scripts or prepare in ("npm run build", "npm run test", "npm test")
 
 
 def _gate(folder: SourceFolder, tool: str, members: list[str], *, is_modern_yarn: bool) -> str:

@@ -11,6 +11,7 @@ from runs.project.stacks.stack import SourceFolder, Stack, command, in_turn, tab
 PYTHON = ".venv/bin/python"
 _MAKE_VENV = "python3 -m venv .venv"
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_LOCK_FILES = {"pip": [], "uv": ["uv.lock"], "Poetry": ["poetry.lock"]}  # written by an install that finds none
 _FOR_TESTS = ("test", "tests", "testing")
 _FOR_DEVELOPERS = ("dev", "develop", "development")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
@@ -39,8 +40,9 @@ def detect_python(folder: SourceFolder) -> Stack | None:
     is_workspace = "workspace" in table_at(tools, "uv")
     members = sorted(path for path in folder.paths if is_workspace and path.endswith("/pyproject.toml"))
     key_paths = [*manifests, *members, *folder.present("uv.lock", "poetry.lock"), *_included(folder, requirements)]
+    new_lock = [name for name in _LOCK_FILES[tool] if not folder.present(name)]
     # Installing compiles such a project's own code, which a restored cache would skip.
-    made_paths = [] if _COMPILES.search(declared) else [".venv", *_version_files(folder, declared)]
+    made_paths = [] if _COMPILES.search(declared) else [".venv", *new_lock, *_version_files(folder, declared)]
     return Stack(tool, gate, setup, key_paths, made_paths, is_workspace)
 
 

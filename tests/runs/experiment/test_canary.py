@@ -190,3 +190,14 @@ def test_the_canary_runs_once_a_run_and_can_be_switched_off(lab):
         return len((lab.out / name).read_text())
 
     assert gate_runs("on", canary=True) - gate_runs("off", canary=False) == 2
+
+
+def test_a_check_gets_no_credit_for_what_only_setup_noticed(lab):
+    lab.commit({"src/app.sh": "true\n", "flags.txt": "ok\n"})
+    experiment(lab, gate="true", scorer="echo 1", setup={"command": "grep -r true src"})
+    said = lab.pawl("check", "x").stdout
+    assert "Setup failed on the canary's broken files" in said
+    assert "noticed" not in said
+
+    experiment(lab, gate="true", scorer="echo 1", setup={"command": "grep -x ok flags.*"})
+    assert "The gate noticed nothing" in lab.pawl("check", "x").stderr

@@ -58,6 +58,11 @@ def test_python_gets_a_virtualenv_in_the_checkout_with_its_test_dependencies(fil
     assert proposal.keys["setup_cache"]["paths"] == [".venv"]
 
 
+def test_a_lock_file_that_installing_writes_is_cached_too():
+    proposal = proposed(PYTHON | {"pyproject.toml": "[tool.poetry]\nname = 'x'"})
+    assert proposal.keys["setup_cache"]["paths"] == [".venv", "poetry.lock"]
+
+
 @pytest.mark.parametrize(
     ("files", "cache"),
     [
@@ -97,6 +102,16 @@ def test_setup_is_cached_only_if_restoring_it_gives_all_that_it_makes(files, cac
             {"package.json": manifest(test="t", prepare="husky"), "yarn.lock": "__metadata:"},
             "yarn install --immutable",
             "yarn test",
+        ),
+        (
+            {"package.json": manifest(test="t", build="b", prepare="npm run build"), "package-lock.json": ""},
+            "npm ci --ignore-scripts && npm rebuild",
+            "npm run build && npm test",
+        ),
+        (
+            {"package.json": manifest(test="t", build="b", prepare="patch-package"), "package-lock.json": ""},
+            "npm ci",
+            "npm run build && npm test",
         ),
         ({"Cargo.toml": "[package]", "Cargo.lock": ""}, "cargo fetch --locked", "cargo test --locked"),
         ({"Cargo.toml": "[workspace]", "a/Cargo.toml": ""}, "cargo fetch", "cargo test --workspace"),
