@@ -6,13 +6,14 @@ import sys
 from statistics import median
 from timeit import repeat
 
-from tests.benchmarks import acceptance, liveness, load, missions, overhead, size, timing, warm_attempt
+from tests.benchmarks import acceptance, canary, liveness, load, missions, overhead, size, timing, warm_attempt
 
 BENCHMARKS = {
     "small": overhead.small_repository,
     "one-sample": overhead.small_repository_on_one_sample,
     "large": overhead.large_repository,
     "warm": warm_attempt.warm_attempt,
+    "canary": canary.canary_runs,
     "history": overhead.long_history,
     "memory": overhead.memory,
     "acceptance": acceptance.simulated,
