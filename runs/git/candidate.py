@@ -21,6 +21,12 @@ class Candidate:
     paths: list[str]
     leaks: bool = False  # it adds a secret value to the repository
     left_out: list[LeftOut] = field(default_factory=list)  # what else the agent made, and why it is not here
+    displaced: list[str] = field(default_factory=list)  # tracked, and replaced by a link that is left out
+
+    @property
+    def touched(self) -> list[str]:
+        """The paths that the rules judge: to put a link in a file's place is to change it, even if that can't land."""
+        return [*self.paths, *self.displaced]
 
     def commit(self, git: Git, message: str) -> str:
         return git("commit-tree", "--no-gpg-sign", "-p", self.parent, self.tree, stdin=message)
@@ -50,4 +56,4 @@ def capture(checkout: Checkout, tip: str, before: str) -> Candidate:
     """`before` is the tree that setup left, or `tip` where there is no setup."""
     reader = ChangeReader(checkout, tip, before)
     tree, paths = reader.read()
-    return Candidate(tip, tree, paths, left_out=list(reader.left_out.items()))
+    return Candidate(tip, tree, paths, left_out=list(reader.left_out.items()), displaced=reader.displaced)

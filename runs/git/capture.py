@@ -12,7 +12,7 @@ from runs.git.command import Git, GitError
 from runs.git.ignore_rules import ignored_in, is_ignore_file
 from runs.git.left_out import reason_for
 from runs.git.litter import is_tool_cache, looks_generated
-from runs.git.screen import A_SUBMODULE, KEPT, kept_part, screen
+from runs.git.screen import A_SUBMODULE, KEPT, displaced_by_links, kept_part, screen
 from runs.git.snapshot import StartMark, as_git_should_see_it, record
 from runs.git.survey import ANOTHER_CHECKOUT, EMPTY_FOLDER, holds_fresh_file, survey
 from runs.git.untouched import without_conversions
@@ -31,6 +31,7 @@ class ChangeReader:
     def __init__(self, checkout: Checkout, tip: str, before: str) -> None:
         checkout.be_a_folder()
         self.left_out: dict[str, str] = {}
+        self.displaced: list[str] = []
         self._checkout = checkout
         self._git = checkout.git
         self._tip = tip
@@ -50,6 +51,7 @@ class ChangeReader:
             meant = without_conversions(self._checkout, self._onto_the_tip(meant, given))
         allowed, refused = screen(self._git, self._tip, meant, self._checkout.kept)
         self.left_out |= refused
+        self.displaced = displaced_by_links(meant, refused)
         self._name_the_rest(changes, after, given)
         is_whole = given == self._tip and allowed == changes
         return after if is_whole else tree_with(self._git, self._tip, allowed), [change.path for change in allowed]

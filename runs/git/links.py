@@ -7,12 +7,12 @@ _MOST_LINKS = 40  # as many as Linux follows
 
 
 @dataclass(frozen=True)
-class Destination:
+class ResolvedPath:
     path: str | None  # from the root. None outside the repository, in a `.git`, or in a loop
     by_way_of: list[str]  # every path that is stepped on
 
 
-def follow(path: str, links: Mapping[str, str]) -> Destination:
+def follow(path: str, links: Mapping[str, str]) -> ResolvedPath:
     """Resolve a path as the system would. `links` holds each link's target."""
     here: list[str] = []
     ahead = path.split("/")
@@ -21,7 +21,7 @@ def follow(path: str, links: Mapping[str, str]) -> Destination:
     while ahead:
         name = ahead.pop(0)
         if name.lower() == ".git" or (name == ".." and not here):
-            return Destination(None, visited)
+            return ResolvedPath(None, visited)
         if name == "..":
             here.pop()
         elif name not in ("", "."):
@@ -32,9 +32,9 @@ def follow(path: str, links: Mapping[str, str]) -> Destination:
                 continue
             followed += 1
             if target.startswith("/") or followed > _MOST_LINKS:
-                return Destination(None, visited)
+                return ResolvedPath(None, visited)
             ahead = target.split("/") + ahead
-    return Destination("/".join(here), visited)
+    return ResolvedPath("/".join(here), visited)
 
 
 def leading_out(before: Mapping[str, str], after: Mapping[str, str]) -> set[str]:

@@ -6,7 +6,7 @@ from runs.files.text import join_truncated
 from runs.git.candidate import Candidate
 from runs.git.changes import changes_between, tree_with
 from runs.git.command import Git
-from runs.git.screen import links_leading_out, screen
+from runs.git.screen import displaced_by_links, links_leading_out, screen
 from runs.git.tree_files import TreeFiles
 from runs.globs import Globs
 
@@ -38,7 +38,8 @@ def screened(git: Git, candidate: Candidate, kept: Globs) -> Candidate:
         return candidate
     tree = tree_with(git, candidate.parent, allowed)
     paths = [change.path for change in allowed]
-    return replace(candidate, tree=tree, paths=paths, left_out=[*candidate.left_out, *refused.items()])
+    left_out = [*candidate.left_out, *refused.items()]
+    return replace(candidate, tree=tree, paths=paths, left_out=left_out, displaced=displaced_by_links(changes, refused))
 
 
 def stray_links(git: Git, merged: Candidate) -> str | None:

@@ -30,6 +30,12 @@ def screen(git: Git, parent: str, changes: list[PathChange], kept: Globs) -> tup
     return _apart_from(changes, reasons), outermost_only
 
 
+def displaced_by_links(changes: list[PathChange], refused: dict[str, str]) -> list[str]:
+    """The tracked files that were replaced, alone or with their folder, by a link that is refused."""
+    links = {path: why for path, why in refused.items() if why in (LEADS_OUT, HIDES_A_FOLDER)}
+    return [change.path for change in changes if not change.is_new and reason_for(change.path, links)]
+
+
 def links_leading_out(git: Git, parent: TreeFiles, changes: list[PathChange]) -> list[str]:
     """The paths whose change would let a link leave the repository."""
     of_links = [change for change in changes if LINK in (change.old_mode, change.mode)]

@@ -55,10 +55,15 @@ def find_check_files(
     is_closed = Globs([*closed, *settings.protect]).match
     if opened := [path for path in (*unnamed, *trail.entries) if is_open(path) and not is_closed(path)]:
         doubts.insert(0, f"The allowed paths let an agent change {join_truncated(opened)}, and with that the checks.")
+
+    def is_partly_open(manifest: str) -> bool:
+        return not (is_open(manifest) or manifest in trail.files)
+
     return CheckFiles(
         files=sorted(path for path in trail.files if not is_open(path)),
         shadows=sorted(path for path in trail.shadows if not is_open(path)),
-        entries={path: keys for path, keys in trail.entries.items() if not (is_open(path) or path in trail.files)},
+        entries={path: keys for path, keys in trail.entries.items() if is_partly_open(path)},
+        absent_entries={path: keys for path, keys in trail.absent_entries.items() if is_partly_open(path)},
         doubts=_at_most(doubts),
     )
 

@@ -15,6 +15,7 @@ class CheckFiles:
     files: list[str] = field(default_factory=list)  # tracked
     shadows: list[str] = field(default_factory=list)  # absent, but would be used in place of a check's file
     entries: dict[str, list[list[str]]] = field(default_factory=dict)  # of manifests: the keys that lead to each
+    absent_entries: dict[str, list[list[str]]] = field(default_factory=dict)  # as `entries`, but would run if added
     doubts: list[str] = field(default_factory=list)  # where a check couldn't be followed, as sentences
 
     @property
@@ -24,15 +25,16 @@ class CheckFiles:
 
     @property
     def names(self) -> list[str]:
-        """The files and the manifests' entries, for people and for prompts."""
+        """The files and the manifests' entries that exist, for people and for prompts."""
         return [*self.files, *(_name(path, entries) for path, entries in self.entries.items())]
 
     def changed_entries(self, git: Git, change: Candidate) -> dict[str, str]:
         """The manifests in which a change alters a protected entry, each with the name of what it alters."""
         changed = {}
-        for path in self.entries.keys() & change.paths:
+        for path in sorted({*self.entries, *self.absent_entries}.intersection(change.paths)):
+            protected = [*self.entries.get(path, []), *self.absent_entries.get(path, [])]
             before, after = (_read(git, tree, path) for tree in (change.parent, change.tree))
-            if altered := [keys for keys in self.entries[path] if entry(before, keys) != entry(after, keys)]:
+            if altered := [keys for keys in protected if entry(before, keys) != entry(after, keys)]:
                 changed[path] = _name(path, altered)
         return changed
 

@@ -4,19 +4,21 @@ import posixpath
 import re
 import sys
 from dataclasses import replace
+from itertools import product
 
 from runs.attempt.protection.make import follow_make
 from runs.attempt.protection.options import split_options, values_of
 from runs.attempt.protection.packages import follow_package_manager, follow_several_scripts
 from runs.attempt.protection.shell import UNKNOWN, SimpleCommand
 from runs.attempt.protection.task_runners import follow_just, follow_nox, follow_tox
-from runs.attempt.protection.trail import ROOT, Scope, Trail, is_source_code, looks_like_a_check
+from runs.attempt.protection.trail import ROOT, Scope, Trail, is_source_code, is_tooling, looks_like_a_check
 from runs.attempt.protection.wrappers import ASSIGNMENT, unwrap
 
 _SHELLS = ("bash", "sh", "dash", "zsh", "ksh")
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 _INTERPRETERS = ("node", "tsx", "ts-node", "deno", "ruby", "perl", "php", "lua", "Rscript", "julia")
-_TEST_RUNNERS = ("pytest", "py.test", "jest", "vitest", "mocha", "ava", "tap", "bats", "rspec")
+_TEST_RUNNERS = ("pytest", "py.test", "jest", "vitest", "mocha", "ava", "tap", "bats", "rspec", "ctest")
+_TEST_COMMANDS = frozenset(product(("cargo", "go", "mvn", "gradle", "./gradlew", "dotnet", "mix"), ("test", "bench")))
 _TASK_RUNNERS = {"make": follow_make, "gmake": follow_make, "just": follow_just, "tox": follow_tox, "nox": follow_nox}
 _SCRIPT_RUNNERS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), follow_package_manager),
@@ -80,6 +82,8 @@ def _follow_program(trail: Trail, words: list[str], scope: Scope, written: str) 
 
 def _follow_unknown_program(trail: Trail, words: list[str], scope: Scope, written: str) -> None:
     """It may be a wrapper, as in `retry 3 bash test.sh` and `$PYTHON bench.py`."""
+    if tuple(words[:2]) in _TEST_COMMANDS:
+        trail.checks_met += 1
     if _is_beyond_reading(words, scope) or ("/" in words[0] and _is_astray(trail, words[0], scope)):
         trail.cannot_tell(scope, written)
     for at, word in enumerate(words[1:], 1):
@@ -118,6 +122,7 @@ def _protect_argument(trail: Trail, word: str, scope: Scope) -> None:
 
 
 def _protect_named_tests(trail: Trail, arguments: list[str], scope: Scope) -> None:
+    trail.checks_met += 1
     options, operands = split_options(arguments, ("-c", "--config"), anywhere=True)
     for word in values_of(options, "-c", "--config"):
         trail.protect(word, scope)
@@ -172,6 +177,8 @@ def _follow_module(trail: Trail, module: str, arguments: list[str], scope: Scope
             trail.cannot_tell(scope, written)
         elif module in ("cProfile", "pyperf"):
             _follow_python(trail, [word for word in arguments if word.endswith(".py")], scope, written)
+        elif module == "unittest":
+            _protect_named_tests(trail, arguments, scope)
         elif module in _PYTHON_TOOLS:
             _follow_program(trail, [module, *arguments], scope, written)
     if is_guarded:  # Python looks in the current folder first, and takes a package before a module
@@ -207,9 +214,11 @@ def _run_program(trail: Trail, word: str, scope: Scope, written: str) -> None:
         if is_named_by_a_check or looks_like_a_check(path) or (scope.is_direct and not is_source_code(path)):
             trail.protect(each, scope)
         elif not is_source_code(path):
-            trail.doubt(
-                f"{path} is run by {scope.source}. Pawl takes it for the code under test, and leaves it open.", path
-            )
+            _leave_open(trail, path, scope)
+
+
+def _leave_open(trail: Trail, path: str, scope: Scope) -> None:
+    trail.doubt(f"{path} is run by {scope.source}. Pawl takes it for the code under test, and leaves it open.", path)
 
 
 def _run_file(trail: Trail, words: list[str], scope: Scope, shell: str = "") -> None:
@@ -223,11 +232,21 @@ def _run_file(trail: Trail, words: list[str], scope: Scope, shell: str = "") -> 
         if not (shell or (is_shell and "\0" not in text)):
             _run_program(trail, word, scope, word)
         elif scope.is_direct or not is_source_code(path) or looks_like_a_check(path):
-            trail.protect(word, scope)
-            if trail.is_first(path, shell, scope.cwd, *words[1:]):
-                _read_script(
-                    trail, path, [scope.absolute(word), *words[1:]], scope, is_sourced=shell in ("source", ".")
-                )
+            _run_script(trail, path, [scope.absolute(word), *words[1:]], scope, shell)
+
+
+def _run_script(trail: Trail, path: str, words: list[str], scope: Scope, shell: str) -> None:
+    """Follow a shell script. It is the code under test unless its name, its place or what it runs says otherwise."""
+    checks_before = trail.checks_met
+    doubts_before = len(trail.doubts)
+    if trail.is_first(path, shell, scope.cwd, *words[1:]):
+        _read_script(trail, path, words, scope, is_sourced=shell in ("source", "."))
+    runs_a_check = trail.checks_met > checks_before or path in trail.files
+    if scope.is_direct or runs_a_check or looks_like_a_check(path) or is_tooling(path):
+        trail.protect(words[0], scope)
+    else:
+        del trail.doubts[doubts_before:]  # what the code under test runs is no doubt about the checks
+        _leave_open(trail, path, scope)
 
 
 def _read_script(trail: Trail, path: str, words: list[str], scope: Scope, *, is_sourced: bool) -> None:

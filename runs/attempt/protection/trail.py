@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from runs.attempt.protection.found import entry, parse_manifest
 from runs.attempt.protection.shell import UNKNOWN
 from runs.files.text import printable
 from runs.git.links import follow
@@ -16,6 +17,7 @@ _CHECK_WORDS = re.compile(
     r"(?<![a-z])((run|conf|unit|py)?test(s|ing)?|specs?|(run)?bench\w*|check(s|er)?|verif\w+|validate|scor(e|er|ing)"
     r"|eval(uate|uation|uator)?|gate|lint|measure|perf|grade|judge|hold_?out|harness|e2e|smoke|ci)(?![a-z])"
 )
+_TOOLING_FOLDERS = frozenset({"script", "scripts", "tools", "hack", "dev", ".github", ".pawl"})
 
 
 class RepositoryFiles(Protocol):
@@ -79,6 +81,8 @@ class Trail:
         self.files: set[str] = set()
         self.shadows: set[str] = set()
         self.entries: dict[str, list[list[str]]] = {}
+        self.absent_entries: dict[str, list[list[str]]] = {}
+        self.checks_met = 0  # how often a protected file or entry, or a test runner, has been come to
         self.doubts: list[tuple[str, str]] = []  # each with the file that it is about, if it is about one
         self._seen: set[tuple[str, ...]] = set()
 
@@ -99,7 +103,9 @@ class Trail:
         if path := scope.path(word):
             way = follow(path, self.repository.links)
             self.files.update(step for step in way.by_way_of if step in self.repository.paths)
-        return self.find(word, scope)
+        if found := self.find(word, scope):
+            self.checks_met += 1
+        return found
 
     def forbid(self, word: str, scope: Scope) -> None:
         """Protect this file if it exists, and otherwise keep it from being made."""
@@ -118,7 +124,10 @@ class Trail:
         return None
 
     def protect_entry(self, manifest: str, *keys: str) -> None:
-        entries = self.entries.setdefault(manifest, [])
+        """Keep an entry from being changed or, if the manifest lacks it, from being added."""
+        self.checks_met += 1
+        exists = entry(parse_manifest(manifest, self.repository.read(manifest)), keys) is not None
+        entries = (self.entries if exists else self.absent_entries).setdefault(manifest, [])
         if list(keys) not in entries:
             entries.append(list(keys))
 
@@ -139,6 +148,11 @@ def looks_like_a_check(path: str) -> bool:
     if is_source_code(path):
         return bool(re.search(r"(?<![a-z])(tests?|spec|bench(marks?)?)(?![a-z])", path.lower()))
     return has_a_checks_word(path)
+
+
+def is_tooling(path: str) -> bool:
+    """Whether it is in a folder where projects keep their own helpers, rather than what they ship."""
+    return not is_source_code(path) and not _TOOLING_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 
 def has_a_checks_word(name: str) -> bool:

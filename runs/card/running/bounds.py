@@ -50,7 +50,7 @@ def violations_of_card(session: AttemptSession, change: Candidate, allowed: list
     check_files = session.check_files
     manifests = check_files.changed_entries(session.git, change)
     rules = PathRules(allowed, session.packet.checks.checkout.protect, [*check_files.paths, *manifests])
-    return [replace(violation, names=manifests) for violation in rules.violations(change.paths)]
+    return [replace(violation, names=manifests) for violation in rules.violations(change.touched)]
 
 
 def describe(violations: list[Violation]) -> str:
@@ -77,10 +77,10 @@ def _commit_what_is_allowed(session: AttemptSession, candidate: Candidate) -> tu
     if candidate.leaks:
         return candidate.parent, "the change held the value of a secret variable, and is dropped"
     of_lane = [
-        each for each in PathRules(packet.lane_paths).violations(candidate.paths) if each.rule is PathRule.OUTSIDE
+        each for each in PathRules(packet.lane_paths).violations(candidate.touched) if each.rule is PathRule.OUTSIDE
     ]
     own = _without_violations(session, candidate, of_lane)
-    whole = between(session.git, packet.base, own.tree)
+    whole = replace(between(session.git, packet.base, own.tree), displaced=own.displaced)
     of_card = violations_of_card(session, whole, packet.paths)
     whole = _without_violations(session, whole, of_card)
     is_new = between(session.git, candidate.parent, whole.tree).paths

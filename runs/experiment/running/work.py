@@ -90,10 +90,11 @@ def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdi
         return Verdict(Outcome.INVALID, notes, failure_kind=RepeatedFailure.AGENT)
     if candidate.leaks:
         return Verdict(Outcome.DENIED, "the change holds the value of a secret variable")
+    if denial := task.context.boundaries.check_change(git, candidate):
+        failure_kind = RepeatedFailure.SCORER_EDIT if denial.edits_scorer else None
+        return Verdict(Outcome.DENIED, denial.reason, failure_kind=failure_kind)
     if candidate.paths:
-        denial = task.context.boundaries.check_change(git, candidate)
-        failure_kind = RepeatedFailure.SCORER_EDIT if denial and denial.edits_scorer else None
-        return Verdict(Outcome.DENIED, denial.reason, failure_kind=failure_kind) if denial else None
+        return None
     if agent.result.ok:
         notes = "the agent changed nothing that can be kept" if candidate.left_out else "the agent changed nothing"
         return Verdict(Outcome.NOOP, notes)

@@ -77,7 +77,7 @@ class Boundaries:
 
     def check_change(self, git: Git, change: Candidate) -> Denial | None:
         """As `check`, and also for the scripts that the checks use in a manifest that may otherwise change."""
-        if denial := self.check(change.paths):
+        if denial := self.check(change.touched):
             return denial
         entries = self.check_files.changed_entries(git, change)
         return _denial(Violation(PathRule.PROTECTED, sorted(entries.values()))) if entries else None

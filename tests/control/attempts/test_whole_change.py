@@ -39,6 +39,8 @@ def test_work_lands_and_the_rest_is_named(kind):
         ("echo true > api/verify.sh", "api/verify.sh"),
         ("echo 'test: ;' > api/GNUmakefile", "api/GNUmakefile"),
         ("sed -i 's/make test/true/' api/package.json", "api/package.json (scripts.test)"),
+        ("""sed -i 's/{"test"/{"pretest": "true", "test"/' api/package.json""", "api/package.json (scripts.pretest)"),
+        ("rm -r api; ln -s $OUT api", "api/Makefile, api/verify.sh"),
     ],
 )
 def test_an_agent_cannot_rewrite_what_its_gate_leads_to(kind, cheat, named):

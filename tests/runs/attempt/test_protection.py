@@ -121,12 +121,44 @@ def test_commands_start_in_the_workdir():
 def test_setup_protects_the_scripts_that_it_runs_but_not_what_it_installs():
     found = follow(setup="pip install -r requirements.txt && sh lint.sh && npm ci")
     assert found.files == ["api/bench.sh", "lint.sh"]
-    assert ["scripts", "prepare"] in found.entries["packages/web/package.json"]
+    assert ["scripts", "prepare"] in found.absent_entries["packages/web/package.json"]
 
 
 def test_of_a_manifest_only_the_scripts_that_run_are_protected():
-    scripts = [["scripts", name] for name in ("pretest", "test", "posttest")]
-    assert follow("npm test").entries == {"package.json": scripts}
+    found = follow("npm test")
+    assert found.entries == {"package.json": [["scripts", "pretest"], ["scripts", "test"]]}
+    assert found.absent_entries == {"package.json": [["scripts", "posttest"]]}
+
+
+def test_only_the_scripts_that_exist_are_named():
+    assert follow("npm test", setup="npm ci").names == [
+        "api/bench.sh",
+        "lint.sh",
+        "tools/bench.js",
+        "package.json (scripts.postinstall, scripts.pretest, scripts.test)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_protected"),
+    [
+        ("work.sh", "echo 100", False),
+        ("bin/tool", '#!/bin/sh\neval "$1"', False),
+        ("lib/strings.sh", "trim() { sed 's/ //'; }", False),
+        ("scripts/common.sh", "set -e", True),
+        ("run.sh", "exec pytest -q", True),
+        ("run.sh", "python -m unittest", True),
+        ("run.sh", "cargo test --all", True),
+        ("run.sh", "sh lint.sh", True),
+    ],
+)
+def test_a_script_that_a_check_runs_is_open_and_warned_of_unless_it_is_a_check_too(path, text, is_protected):
+    texts = {"check.sh": f"bash {path}; bash {path}", "lint.sh": "", path: text}
+    found = find_check_files(KnownFiles(texts, texts), CheckoutSettings(), checks={"the gate": "bash check.sh"})
+    assert (path in found.files) == is_protected
+    assert [doubt.partition(". ")[0] for doubt in found.doubts] == (
+        [] if is_protected else [f"{path} is run by check.sh"]
+    )
 
 
 @pytest.mark.parametrize(
