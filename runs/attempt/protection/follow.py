@@ -1,7 +1,7 @@
 """Reading the checks' commands as a shell would, to find the files that make them up."""
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from runs.attempt.path_rules import protected_files
@@ -29,20 +29,22 @@ def find_check_files(
     around: Mapping[str, str] = {},
     exempt: Sequence[str] = (),
     closed: Sequence[str] = (),
+    open_tests: Mapping[str, Collection[str]] = {},
     workdir_var: str = "PAWL_WORKDIR",
 ) -> CheckFiles:
     """What an agent would write its own checks by changing, apart from the paths that `exempt` matches.
 
     `checks` holds the gate and the scorers, and `around` setup and teardown, each by the name that a warning gives it.
     `closed` is further patterns that are off limits, so that there is no need to warn of them.
+    `open_tests` holds, by a check's name, the tests that it protects only if its own command names them.
     """
     reader = CheckReader(repository)
     trail = reader.trail
     for name, command in {**around, **checks}.items():
         variables = {"PAWL_WORKDIR": ROOT, workdir_var: ROOT, "PAWL_REPOSITORY": "/", "HOME": "/", "TMPDIR": "/tmp"}
-        scope = Scope(ROOT, name, variables, is_direct=True, is_a_check=name in checks).subshell(settings.workdir)
+        scope = Scope(ROOT, name, variables, is_direct=True, is_a_check=name in checks, open_tests=open_tests.get(name, ()))
         try:
-            reader.follow(command, scope)
+            reader.follow(command, scope.subshell(settings.workdir))
         except RecursionError:
             trail.cannot_tell(scope, command)
     if not settings.workdir:  # whatever the program, and even in text that can't be read as commands

@@ -127,8 +127,10 @@ def _protect_named_tests(trail: Trail, arguments: list[str], scope: Scope) -> No
     for word in values_of(options, "-c", "--config"):
         trail.protect(word, scope)
     for word in operands:
-        if looks_like_a_check(trail.find(word.partition("::")[0], scope) or ""):
-            trail.protect(word.partition("::")[0], scope)
+        name = word.partition("::")[0]
+        path = trail.find(name, scope)
+        if path and looks_like_a_check(path) and not scope.leaves_open(path):
+            trail.protect(name, scope)
 
 
 def _follow_shell(trail: Trail, program: str, arguments: list[str], scope: Scope, command: SimpleCommand) -> None:
@@ -211,7 +213,9 @@ def _run_program(trail: Trail, word: str, scope: Scope, written: str) -> None:
         if path is None:
             continue
         is_named_by_a_check = scope.is_direct and scope.is_a_check
-        if is_named_by_a_check or looks_like_a_check(path) or (scope.is_direct and not is_source_code(path)):
+        if scope.leaves_open(path):
+            trail.checks_met += 1
+        elif is_named_by_a_check or looks_like_a_check(path) or (scope.is_direct and not is_source_code(path)):
             trail.protect(each, scope)
         elif not is_source_code(path):
             _leave_open(trail, path, scope)

@@ -51,6 +51,7 @@ class Scope:
     variables: dict[str, str] = field(default_factory=dict)
     is_direct: bool = False  # it is the configured command itself, not a script or a recipe that it leads to
     is_a_check: bool = True  # and not setup or teardown
+    open_tests: Collection[str] = ()  # stay open where a script or a recipe runs them
     depth: int = 0
     pushed: list[str] = field(default_factory=list)
 
@@ -61,6 +62,9 @@ class Scope:
     def inside(self, source: str, folder: str = ".") -> "Scope":
         """The scope of a script or a recipe that is run from here."""
         return replace(self.subshell(folder), source=source, is_direct=False)
+
+    def leaves_open(self, path: str) -> bool:
+        return not self.is_direct and path in self.open_tests
 
     def absolute(self, word: str) -> str:
         path = posixpath.join(self.cwd, word)

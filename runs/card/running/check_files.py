@@ -2,20 +2,26 @@
 
 from runs.attempt.protection.follow import find_check_files
 from runs.attempt.protection.found import CheckFiles
+from runs.attempt.which_tests import tests_among
 from runs.card.records.packet import Packet
 from runs.git.command import Git
 from runs.git.tree_files import TreeFiles
 
 
 def check_files_of(packet: Packet, git: Git) -> CheckFiles:
-    """As they are on the mission's tip. With no gate and no objective, there is no check for setup to rewrite."""
+    """As they are on the mission's tip. With no gate and no objective, there is no check for setup to rewrite.
+
+    A card adds tests, so those that the gate's scripts list are as open as those that a test runner finds.
+    """
     commands = packet.protection.commands
     if not any(commands):
         return CheckFiles()
+    files = TreeFiles(git, packet.base)
     return find_check_files(
-        TreeFiles(git, packet.base),
+        files,
         packet.checks.checkout,
         checks={"the gate": commands[0], "the card's objective": "\n".join(commands[1:])},
         around={"setup": packet.checks.setup, "teardown": packet.checks.teardown},
         exempt=packet.protection.exempt_paths,
+        open_tests={"the gate": set(tests_among(files.paths, packet.checks.checkout.test_paths))},
     )

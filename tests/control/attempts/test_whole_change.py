@@ -61,6 +61,13 @@ def test_a_dependency_can_be_added_beside_a_protected_script(kind):
     assert "package.json" in kind.kept_paths()
 
 
+@pytest.mark.parametrize("script", ["node test/all.js", "mocha test/all.js"])
+def test_a_test_that_the_gates_script_lists_is_open_to_a_card_but_not_to_an_experiment(kind, script):
+    kind.lab.commit({"package.json": json.dumps({"scripts": {"test": script}}), "test/all.js": ""})
+    kind.run(f"{GOOD}; echo '// one more' >> test/all.js", gate="true || npm test")
+    assert ("test/all.js" in kind.kept_paths()) == isinstance(kind, AsMission)
+
+
 def test_lanes_keep_to_protection_and_the_next_prompt_names_what_was_left_out(lab):
     lab.commit({"api/bench.sh": "cat ../value.txt\n"})
     agent = "touch nohup.out; if test {iter} = 1; then echo 'echo 1' > api/bench.sh; else echo 9{iter} > value.txt; fi"
