@@ -14,7 +14,7 @@ from runs.git.left_out import reason_for
 from runs.git.litter import is_tool_cache, looks_generated
 from runs.git.screen import A_SUBMODULE, KEPT, displaced_by_links, kept_part, screen
 from runs.git.snapshot import StartMark, as_git_should_see_it, record
-from runs.git.survey import ANOTHER_CHECKOUT, EMPTY_FOLDER, holds_fresh_file, survey
+from runs.git.survey import EMPTY_FOLDER, holds_fresh_file, survey
 from runs.git.untouched import without_conversions
 
 IGNORED = "ignored by git; `git add -f` keeps a file that belongs in the change"
@@ -38,6 +38,7 @@ class ChangeReader:
         self._before = before
         self._start = StartMark.of(checkout)
         self._survey = survey(checkout, self._start.time)
+        self._new_folders = self._survey.folders - self._start.folders
         self._agents_git = AgentsGit(checkout, tip, self._start.time)
         self._by_setup = changes_between(self._git, tip, before) if before != tip else []
 
@@ -70,8 +71,7 @@ class ChangeReader:
                 continue
             if self._is_a_file(path) and self._is_agents(path):
                 forced.append(path)
-        unwanted = {path: why for path, why in self._survey.bulky.items() if not self._is_tracked_folder(path, forced)}
-        if names := "".join(f"{path}\0" for path in forced if not reason_for(path, unwanted)):
+        if names := "".join(f"{path}\0" for path in forced if not reason_for(path, self._survey.bulky)):
             self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
         return record(self._checkout, self._survey)
 
@@ -81,22 +81,19 @@ class ChangeReader:
         is_there = (root / path).is_symlink() or (root / path).is_file()
         return is_there and not any((root / folder).is_symlink() for folder in folders_of(path))
 
-    def _is_tracked_folder(self, path: str, forced: list[str]) -> bool:
-        holds_any = any(file.startswith(path) for file in forced)
-        return holds_any and bool(self._git("ls-tree", self._tip, "--", f"./{path}"))
-
     def _is_agents(self, path: str) -> bool:
-        """Whether an untracked file or folder holds anything of the agent's, rather than of setup's."""
-        return holds_fresh_file(self._checkout, path.rstrip("/"), self._start.time if self._start.follows_setup else 0)
+        """Whether an untracked file or folder holds anything of the agent's, rather than of setup's.
+
+        A file keeps its times when its folder is moved, so all that is in a new folder is the agent's.
+        """
+        is_in_new_folder = any(f"{folder}/" in self._new_folders for folder in folders_of(path))
+        since = self._start.time if self._start.follows_setup and not is_in_new_folder else 0
+        return holds_fresh_file(self._checkout, path.rstrip("/"), since)
 
     def _meant(self, changes: list[PathChange], given: str) -> list[PathChange]:
         """Without what only seems to be changed, through git's settings or for want of a way to record it."""
         self.left_out |= {path: why for path, why in self._survey.unrecordable.items() if why != EMPTY_FOLDER}
         self.left_out |= self._exposed(changes, given)
-        if any(change.mode == SUBMODULE and change.is_new for change in self._agents_git.staged):
-            has_submodule = ANOTHER_CHECKOUT in self._survey.bulky.values()
-            if has_submodule and any(change.path == ".gitmodules" for change in changes):
-                self.left_out[".gitmodules"] = A_SUBMODULE
         sparse = self._agents_git.made_sparse()
         return [
             change
@@ -127,7 +124,7 @@ class ChangeReader:
         """Name what the agent made that git didn't record."""
         recorded = {change.path for change in changes}
         by_setup = {change.path for change in self._by_setup}
-        unrecorded = self._ignored(recorded) | self._empty_folders(changes, after) | self._in_submodules()
+        unrecorded = self._ignored(changes) | self._empty_folders(changes, after) | self._in_submodules()
         for change in self._agents_git.staged:
             if change.path not in recorded and change.path not in by_setup and not is_tool_cache(change.path):
                 path, why = self._why_only_staged(change)
@@ -141,17 +138,18 @@ class ChangeReader:
             if not reason_for(path, self.left_out):
                 self.left_out[path] = why
 
-    def _ignored(self, recorded: set[str]) -> dict[str, str]:
+    def _ignored(self, changes: list[PathChange]) -> dict[str, str]:
         """What the agent wrote where git doesn't look. Git is asked only if there may be any such thing."""
-        accounted = recorded.union(*map(folders_of, recorded))
-        if accounted.issuperset(self._survey.fresh) and not self._start.follows_setup:
+        accounted = {path for change in changes for path in (change.path, *folders_of(change.path))}
+        may_have_moved = any(change.mode == ABSENT for change in changes)  # with its folder, which leaves it old
+        if accounted.issuperset(self._survey.fresh) and not (self._start.follows_setup or may_have_moved):
             return {}
         with as_git_should_see_it(self._checkout, self._survey):
             ignored = self._git.entries("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         # Git lists a folder that holds only ignored files, and then those too.
         holders = {f"{folder}/" for path in ignored for folder in folders_of(path.rstrip("/"))}
         own = [path for path in ignored if path not in holders and self._is_agents(path)]
-        return {path: self._survey.bulky.get(path, IGNORED) for path in own}
+        return {path: reason_for(path, self._survey.bulky) or IGNORED for path in own}
 
     def _in_submodules(self) -> dict[str, str]:
         """What the agent wrote or deleted in a submodule. Setup may have built there."""

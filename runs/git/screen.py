@@ -1,6 +1,8 @@
 """The parts of any change that never land: litter, links that lead out, submodules, and what Pawl put there."""
 
-from runs.git.changes import ABSENT, LINK, SUBMODULE, PathChange, folders_of
+import re
+
+from runs.git.changes import LINK, SUBMODULE, PathChange, folders_of
 from runs.git.command import Git
 from runs.git.ignore_rules import ignored_in
 from runs.git.left_out import reason_for
@@ -20,7 +22,7 @@ def screen(git: Git, parent: str, changes: list[PathChange], kept: Globs) -> tup
     files = TreeFiles(git, parent)
     changes = [change for change in changes if not (change.is_new and is_tool_cache(change.path))]
     reasons = {outermost: KEPT for change in changes if (outermost := kept_part(change.path, kept))}
-    reasons |= _submodules(changes)
+    reasons |= _submodules(git, changes)
     new = {change.path for change in changes if change.is_new and not reason_for(change.path, reasons)}
     if litter_among(new):  # only then are the tracked files worth listing
         reasons |= litter_among(new, files.paths)
@@ -55,13 +57,20 @@ def kept_part(path: str, kept: Globs) -> str | None:
     return next((f"{folder}/" for folder in folders_of(path) if kept.match(folder)), path)
 
 
-def _submodules(changes: list[PathChange]) -> dict[str, str]:
-    touched = [change for change in changes if SUBMODULE in (change.old_mode, change.mode)]
-    paths = [change.path for change in touched]
-    comes_or_goes = any(ABSENT in (change.old_mode, change.mode) for change in touched)
-    if comes_or_goes and any(change.path == ".gitmodules" for change in changes):
-        paths.append(".gitmodules")
-    return dict.fromkeys(paths, A_SUBMODULE)
+def _submodules(git: Git, changes: list[PathChange]) -> dict[str, str]:
+    """The changes to submodules, and one to .gitmodules that would set it at odds with them."""
+    return {
+        change.path: A_SUBMODULE
+        for change in changes
+        if SUBMODULE in (change.old_mode, change.mode)
+        or (change.path == ".gitmodules" and _declared_paths(git, change.old) != _declared_paths(git, change.new))
+    }
+
+
+def _declared_paths(git: Git, blob: str) -> set[str]:
+    """The paths that a version of .gitmodules lists. The name of an absent version is all zeros."""
+    text = git("cat-file", "blob", blob) if blob.strip("0") else ""
+    return set(re.findall(r"(?mi)^\s*path\s*=\s*(.*?)\s*$", text))
 
 
 def _links_over_ignored_folders(git: Git, parent: str, changes: list[PathChange]) -> dict[str, str]:

@@ -16,24 +16,31 @@ class StartMark:
     """From when a checkout's new files are the agent's. It is a file, so it has their clock and outlives a crash."""
 
     time: int = 0
-    follows_setup: bool = False
+    folders: frozenset[str] = frozenset()  # as setup left them. Empty where there was no setup
+
+    @property
+    def follows_setup(self) -> bool:
+        return bool(self.folders)
 
     @classmethod
     def of(cls, checkout: Checkout) -> "StartMark":
         path = checkout.git_dir / "started"
-        return cls(path.stat().st_mtime_ns, bool(path.read_text())) if path.exists() else cls()
+        if not path.exists():
+            return cls()
+        return cls(path.stat().st_mtime_ns, frozenset(os.fsdecode(path.read_bytes()).split("\0")[:-1]))
 
     @staticmethod
-    def set(checkout: Checkout, *, follows_setup: bool = False) -> None:
+    def set(checkout: Checkout, folders: Iterable[str] = ()) -> None:
         remove(checkout.git_dir / "started")
-        (checkout.git_dir / "started").write_text("after setup" if follows_setup else "")
+        (checkout.git_dir / "started").write_bytes(os.fsencode("".join(f"{folder}\0" for folder in folders)))
 
 
 def snapshot(checkout: Checkout) -> str:
     """The tree of the files as setup has left them. Whatever changes from now on is the agent's doing."""
     checkout.be_a_folder()
-    tree = record(checkout, survey(checkout, StartMark.of(checkout).time))
-    StartMark.set(checkout, follows_setup=True)
+    found = survey(checkout, StartMark.of(checkout).time)
+    tree = record(checkout, found)
+    StartMark.set(checkout, found.folders)
     return tree
 
 

@@ -4,8 +4,11 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+from runs.git import throw_away
+from runs.git.changes import folders_of
 from runs.git.checkout import Checkout
 from runs.git.litter import (
     CORE_DUMP,
@@ -26,24 +29,35 @@ ANOTHER_CHECKOUT = "a git worktree or a submodule, whose files are not the repos
 class Survey:
     """Paths are from the checkout's root."""
 
+    folders: set[str] = field(default_factory=set)  # all that the walk came to
     fresh: list[str] = field(default_factory=list)  # made, moved or replaced since the start
     repositories: list[str] = field(default_factory=list)  # each `.git` below the top
     unrecordable: dict[str, str] = field(default_factory=dict)  # fresh, with why git can't hold it
-    bulky: dict[str, str] = field(default_factory=dict)  # not to be read unless it is tracked, with why
+    bulky: dict[str, str] = field(default_factory=dict)  # not to be read, with why
 
 
 def survey(checkout: Checkout, since: int) -> Survey:
     """`since` is the file system's time, in nanoseconds. A file's own is read only in a folder that has changed."""
     found = Survey()
+
+    @cache
+    def tracked() -> set[str]:
+        """Files and folders. What looks installed may be a fixture, or vendored."""
+        return {part for path in checkout.git.entries("ls-files", "-z") for part in (path, *folders_of(path))}
+
     folders = [""]
     while folders:
         folder = folders.pop()
+        found.folders.add(folder)
+        if is_installed_folder(folder[:-1].rpartition("/")[2]) and folder[:-1] not in tracked():
+            found.bulky[folder] = INSTALLED
+            continue
         path = f"{checkout.path}/{folder}"
         status = os.lstat(path)
         has_changed = status.st_ctime_ns >= since
         if folder and os.access(f"{path}.git", os.F_OK, follow_symlinks=False):  # no exception for each miss
             found.repositories.append(f"{folder}.git")
-            if Path(path, ".git").is_file():
+            if Path(path, ".git").is_file() or throw_away.is_one(Path(path, ".git")):
                 found.bulky[folder] = ANOTHER_CHECKOUT
                 continue
         # Two links mean no subfolders, which spares listing most of a large repository's files.
@@ -51,8 +65,9 @@ def survey(checkout: Checkout, since: int) -> Survey:
             continue
         with os.scandir(path) as listing:
             entries = {entry.name: entry for entry in listing}
-        if folder and not INSTALLED_MARKERS.isdisjoint(entries):
+        if folder and any(folder + name not in tracked() for name in INSTALLED_MARKERS.intersection(entries)):
             found.bulky[folder] = INSTALLED
+            found.fresh += [folder] if has_changed else []
         elif folder and has_changed and not entries:
             found.unrecordable[folder] = EMPTY_FOLDER
         else:
@@ -75,9 +90,7 @@ def _look_at(
         with suppress(FileNotFoundError):  # a service that setup started is still at work there
             if since is not None and entry.stat(follow_symlinks=False).st_ctime_ns >= since:
                 _note_fresh(found, path, entry)
-        if is_folder and is_installed_folder(entry.name):
-            found.bulky[f"{path}/"] = INSTALLED
-        elif is_folder:
+        if is_folder:
             subfolders.append(f"{path}/")
     return subfolders
 

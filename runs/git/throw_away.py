@@ -10,12 +10,14 @@ from runs.git.private import base_config, lay_out
 from runs.git.repository import Repository
 
 _NO_PUSH = "/dev/null/Pawl-checkouts-do-not-push"
+_MARKER = "pawl-throw-away"
 
 
 def renew(repository: Repository, git_dir: Path, commit: str, branch: str, ignored: Sequence[str]) -> None:
     """Make `git_dir` anew, with HEAD at the commit: on `branch`, or detached if that is empty."""
     files = {
         "config": base_config(repository) + _config_text(_settings(repository, git_dir, branch)),
+        _MARKER: "",
         "packed-refs": repository.refs.lstrip(),
         "objects/info/alternates": f"{repository.git_dir / 'objects'}\n",
         **{name: f"ref: {target}\n" for name, target in repository.remote_heads.items()},
@@ -28,6 +30,11 @@ def renew(repository: Repository, git_dir: Path, commit: str, branch: str, ignor
     _empty(git_dir, {*folders, "hooks"})
     lay_out(repository, git_dir, ignored, files)
     (git_dir / "hooks").mkdir(exist_ok=True)
+
+
+def is_one(git_dir: Path) -> bool:
+    """Whether Pawl made this `.git`. Below the top of a checkout it is a submodule's, wherever that was moved to."""
+    return os.access(git_dir / _MARKER, os.F_OK, follow_symlinks=False)
 
 
 def add_settings(git_dir: Path, settings: Iterable[tuple[str, str]]) -> None:

@@ -42,7 +42,9 @@ def find_check_files(
     trail = reader.trail
     for name, command in {**around, **checks}.items():
         variables = {"PAWL_WORKDIR": ROOT, workdir_var: ROOT, "PAWL_REPOSITORY": "/", "HOME": "/", "TMPDIR": "/tmp"}
-        scope = Scope(ROOT, name, variables, is_direct=True, is_a_check=name in checks, open_tests=open_tests.get(name, ()))
+        scope = Scope(
+            ROOT, name, variables, is_direct=True, is_a_check=name in checks, open_tests=open_tests.get(name, ())
+        )
         try:
             reader.follow(command, scope.subshell(settings.workdir))
         except RecursionError:

@@ -114,6 +114,30 @@ def test_what_does_not_land_is_named(attempt, agent, left_out, why):
     assert all(why in reason for _, reason in candidate.left_out)
 
 
+@pytest.mark.parametrize("tracked", ["tests/node_modules/a/index.js", "tests/env/pyvenv.cfg", "tests/env/CACHEDIR.TAG"])
+def test_a_tracked_folder_that_looks_installed_takes_new_files(lab, attempt, tracked):
+    lab.commit({".gitignore": "", tracked: ""})
+    new = tracked.rpartition("/")[0] + "/new"
+    candidate = attempt(f"touch {new}")
+    assert candidate.paths == [new]
+    assert candidate.left_out == []
+
+
+def test_what_is_new_beside_a_virtualenv_in_a_tracked_folder_is_named(attempt):
+    candidate = attempt("mkdir docs/bin; touch docs/pyvenv.cfg docs/bin/python docs/new.md; echo b > docs/a.md")
+    assert candidate.paths == ["docs/a.md"]
+    assert named(candidate) == ["docs/bin/", "docs/new.md", "docs/pyvenv.cfg"]
+
+
+@pytest.mark.parametrize("setup", ["", "touch by-setup"])
+@pytest.mark.parametrize(("move", "kept", "left_out"), [("git mv", ["app/lib/old.js"], []), ("mv", [], ["app/lib/"])])
+def test_an_ignored_file_that_moves_with_its_folder_is_kept_or_named(lab, attempt, setup, move, kept, left_out):
+    lab.commit({"web/a.js": "a\n"})
+    candidate = attempt(f"{move} web app; touch app/b.js", setup)
+    assert candidate.paths == ["app/a.js", "app/b.js", *kept, "web/a.js", "web/lib/old.js"]
+    assert named(candidate) == left_out
+
+
 def test_a_file_that_the_agent_hides_is_named(attempt):
     candidate = attempt("echo 1 > new.py; echo new.py >> .gitignore")
     assert candidate.paths == [".gitignore"]

@@ -3,6 +3,7 @@
 import pytest
 
 from runs.errors import PawlError
+from runs.git.candidate import capture
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.git.snapshot import snapshot
@@ -113,6 +114,25 @@ def test_what_is_done_in_a_submodule_is_named_left_out_and_undone(lab, clones):
         checkout.reset(commit, "pawl/x")
         assert clones.inside(f"{BOTH}; git status --short; git -C vendor/lib status --short --ignored") == "2\n3", edit
     assert (lab.repo / "vendor/lib/precious").exists()
+
+
+@pytest.mark.parametrize(
+    ("edit", "kept", "left_out"),
+    [
+        ("git mv vendor third", [], [".gitmodules", "third/lib/", "vendor/lib"]),
+        ("mv vendor/lib lib", [], ["lib/", "vendor/lib"]),
+        ("git rm -qf vendor/lib", [], [".gitmodules", "vendor/lib"]),
+        ("git rm -qf .gitmodules", [], [".gitmodules"]),
+        ("git config -f .gitmodules submodule.the.lib.shallow true", [".gitmodules"], []),
+    ],
+)
+def test_no_part_of_moving_or_removing_a_submodule_lands(lab, clones, edit, kept, left_out):
+    checkout = clones.checkout()
+    clones.inside(edit)
+    tip = lab.git("rev-parse", "HEAD")
+    candidate = capture(checkout, tip, tip)
+    assert candidate.paths == kept
+    assert sorted(path for path, _ in candidate.left_out) == left_out
 
 
 def test_after_a_crash_the_edits_are_still_told_apart(lab, clones):
