@@ -1,9 +1,7 @@
 """Which paths an agent may change. Decisions only: no clock, file or process."""
 
 import posixpath
-import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -66,22 +64,3 @@ class PathRules:
         if self._allowed and not self._allowed.match(path):
             return PathRule.OUTSIDE
         return None
-
-
-def protected_files(commands: Iterable[str], tracked: Collection[str], exempt: Sequence[str]) -> list[str]:
-    """The tracked files that the checks' commands name, apart from those that a pattern of `exempt` matches.
-
-    These are the plain words alone. `protection.follow` also finds what the commands lead to.
-    """
-    named = {word for command in commands for word in _words(command)}
-    exempted = Globs(exempt)
-    return sorted(path for path in named if path in tracked and not exempted.match(path))
-
-
-def _words(command: str) -> Iterator[str]:
-    for line in (command, *command.splitlines()):  # an apostrophe in a comment must not hide the lines after it
-        lexer = shlex.shlex(line, posix=True, punctuation_chars="();<>|&`")
-        lexer.whitespace_split = True
-        with suppress(ValueError):
-            for word in lexer:
-                yield posixpath.normpath(word)

@@ -4,10 +4,9 @@ import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from runs.attempt.path_rules import protected_files
 from runs.attempt.protection.found import CheckFiles
 from runs.attempt.protection.programs import follow_command
-from runs.attempt.protection.shell import UNKNOWN, SimpleCommand, commands_in, expand
+from runs.attempt.protection.shell import UNKNOWN, SimpleCommand, commands_in, expand, plain_words
 from runs.attempt.protection.trail import ROOT, RepositoryFiles, Scope, Trail, looks_like_a_check
 from runs.attempt.protection.wrappers import ASSIGNMENT
 from runs.attempt.settings import CheckoutSettings
@@ -50,7 +49,8 @@ def find_check_files(
         except RecursionError:
             trail.cannot_tell(scope, command)
     if not settings.workdir:  # whatever the program, and even in text that can't be read as commands
-        trail.files.update(protected_files(checks.values(), repository.paths, ()))
+        named = {posixpath.normpath(word) for command in checks.values() for word in plain_words(command)}
+        trail.files.update(named.intersection(repository.paths))
     is_open = Globs(exempt).match
     is_settled = Globs([*exempt, *closed, *settings.protect]).match
     doubts = [text for path, text in trail.doubts if not (path and (path in trail.files or is_settled(path)))]

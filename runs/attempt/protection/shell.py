@@ -4,7 +4,9 @@ Text that bash would refuse is read as far as it goes.
 """
 
 import re
+import shlex
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 UNKNOWN = "\0"  # stands in a word for a part whose value can't be told
@@ -55,6 +57,15 @@ def commands_in(text: str) -> list[SimpleCommand]:
             open_cases -= 1
             in_pattern = False
     return [command for command in commands if command.words]
+
+
+def plain_words(text: str) -> Iterator[str]:
+    """Every word without its quotes, whatever command it is in, and with nothing expanded."""
+    for line in (text, *text.splitlines()):  # an apostrophe in a comment must not hide the lines after it
+        lexer = shlex.shlex(line, posix=True, punctuation_chars="();<>|&`")
+        lexer.whitespace_split = True
+        with suppress(ValueError):
+            yield from lexer
 
 
 def _after(operator: str) -> list[SimpleCommand]:

@@ -88,6 +88,7 @@ def follow(gate="", setup="", exempt=(), **settings):
         ("if [[ -n $A && $B == x ]] || (( $C > 1 )); then cd api; sh bench.sh; fi", ["api/bench.sh"]),
         ("./check", ["api/bench.sh", "check", "current"]),
         ("bash score.sh", ["score.sh"]),
+        ("./lint.sh&&wc -c './value.txt'; bash untracked.sh", ["lint.sh", "value.txt"]),
         ("ci/run", ["ci/lib.sh", "ci/run", "lint.sh"]),
         ("sh ci/all.sh", ["ci/all.sh", "ci/steps/one.sh", "ci/steps/two.sh"]),
         ("sh ci/case.sh make bench", [*MAKE, "api/bench.sh", "ci/case.sh", "lint.sh", "tools/bench.py"]),

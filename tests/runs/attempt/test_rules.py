@@ -11,7 +11,7 @@ from runs.agents.failures import Failure
 from runs.agents.usage import Charge
 from runs.attempt.back_off import retry_at
 from runs.attempt.budget_share import Funds, unspent
-from runs.attempt.path_rules import PathRule, PathRules, Violation, protected_files
+from runs.attempt.path_rules import PathRule, PathRules, Violation
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -72,16 +72,3 @@ def test_a_path_counts_under_the_gravest_rule_that_it_breaks():
         Violation(PathRule.PROTECTED, ["check.sh"]),
         Violation(PathRule.OUTSIDE, ["docs/a.md"]),
     ]
-
-
-@pytest.mark.parametrize(
-    ("command", "exempt", "protected"),
-    [
-        ("bash ci/check.sh", [], ["ci/check.sh"]),
-        ("./ci/check.sh&&python 'my test.py'", [], ["ci/check.sh", "my test.py"]),
-        ("bash ci/check.sh", ["ci"], []),
-        ("bash untracked.sh", [], []),
-    ],
-)
-def test_the_tracked_files_that_a_check_names_are_protected(command, exempt, protected):
-    assert protected_files([command], {"ci/check.sh", "my test.py"}, exempt) == protected
