@@ -147,6 +147,8 @@ def _after_work(decision: PendingDecision, lane: LaneState, ended: OpenAttempt, 
     if report.end is End.COMPLETE:
         lane.state = LaneStatus.COMPLETED
         decision.say(f"Work on {who} is complete{_caveats(report)}")
+        for line in report.left_out.splitlines():
+            decision.say(line)
     elif report.end is End.UNCLEAR:
         lane.state = LaneStatus.FAILED
         lane.doubt = report.notes

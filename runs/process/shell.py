@@ -144,7 +144,7 @@ class Shell:
     @property
     def has_lingering(self) -> bool:
         descendants.reap()
-        return not self._strangers.issuperset(descendants.children())
+        return any(_is_at_work(child) for child in descendants.children() if child not in self._strangers)
 
     def end_lingering(self) -> None:
         self._end(lambda child: True)
@@ -174,6 +174,15 @@ class Shell:
     def _end(self, doomed: Callable[[psutil.Process], bool]) -> None:
         descendants.end(lambda: [c for c in descendants.children() if c not in self._strangers and doomed(c)])
         descendants.reap()
+
+
+def _is_at_work(process: psutil.Process) -> bool:
+    """A sandbox's first process outlasts its last command by a moment, so only what runs inside it counts."""
+    with suppress(psutil.NoSuchProcess):
+        if process.name() == "bwrap":
+            return any(map(_is_at_work, process.children()))
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _interrupt(leader: int) -> None:

@@ -15,7 +15,7 @@ _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
 _WORKSPACE_OPTIONS = ("--workspace", "--filter", "-F")
 _EVERY_WORKSPACE = ("--workspaces", "-ws", "-r", "--recursive")
 _RUN = ("run", "run-script")
-_INSTALL = ("ci", "install", "i", "clean-install")
+_INSTALL = ("ci", "install", "i", "clean-install", "rebuild")
 _ON_INSTALL = ("preinstall", "install", "postinstall", "prepare")
 _SHORT_NAMES = {"t": "test", "tst": "test"}
 

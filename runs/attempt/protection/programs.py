@@ -213,9 +213,7 @@ def _run_program(trail: Trail, word: str, scope: Scope, written: str) -> None:
         if path is None:
             continue
         is_named_by_a_check = scope.is_direct and scope.is_a_check
-        if scope.leaves_open(path):
-            trail.checks_met += 1
-        elif is_named_by_a_check or looks_like_a_check(path) or (scope.is_direct and not is_source_code(path)):
+        if is_named_by_a_check or looks_like_a_check(path) or (scope.is_direct and not is_source_code(path)):
             trail.protect(each, scope)
         elif not is_source_code(path):
             _leave_open(trail, path, scope)

@@ -51,7 +51,7 @@ class Scope:
     variables: dict[str, str] = field(default_factory=dict)
     is_direct: bool = False  # it is the configured command itself, not a script or a recipe that it leads to
     is_a_check: bool = True  # and not setup or teardown
-    open_tests: Collection[str] = ()  # stay open where a script or a recipe runs them
+    open_tests: Collection[str] = ()  # stay open where a script or a recipe hands them to a test runner
     depth: int = 0
     pushed: list[str] = field(default_factory=list)
 

@@ -28,9 +28,11 @@ def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
     has_died = folder.context.exists()
     session = AttemptSession(folder, packet, is_signalled)
     commit = None
+    left_out = ""
     try:
         report = _salvage(session) if has_died else _begin(session)
         commit = report.commit
+        left_out = report.left_out
         if packet.kind in (Kind.WORK, Kind.LAND):
             if has_died and report.end is End.COMPLETE:
                 canary.require_sound_checks(session)
@@ -47,6 +49,7 @@ def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
         report = Report(end=End.LOST, notes=explain(error), commit=commit)
     finally:
         session.shell.end_lingering()
+    report.left_out = left_out  # however the checks ended
     _write_result(session, _pin(session, report))
 
 

@@ -65,6 +65,7 @@ def try_checks(session: AttemptSession) -> CanaryReport:
             "The gate is red on the untouched code. That may be the very task, so the mission goes on, and nothing "
             "lands until it is green."
         )
+    report.warnings += session.check_files.doubts
     for note in report.notes:
         session.note(note)
     for warning in report.warnings:

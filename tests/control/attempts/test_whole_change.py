@@ -61,11 +61,11 @@ def test_a_dependency_can_be_added_beside_a_protected_script(kind):
     assert "package.json" in kind.kept_paths()
 
 
-@pytest.mark.parametrize("script", ["node test/all.js", "mocha test/all.js"])
-def test_a_test_that_the_gates_script_lists_is_open_to_a_card_but_not_to_an_experiment(kind, script):
+@pytest.mark.parametrize(("script", "is_open_to_a_card"), [("node test/all.js", False), ("mocha test/all.js", True)])
+def test_only_a_card_may_change_a_test_that_the_gates_script_hands_to_a_runner(kind, script, is_open_to_a_card):
     kind.lab.commit({"package.json": json.dumps({"scripts": {"test": script}}), "test/all.js": ""})
     kind.run(f"{GOOD}; echo '// one more' >> test/all.js", gate="true || npm test")
-    assert ("test/all.js" in kind.kept_paths()) == isinstance(kind, AsMission)
+    assert ("test/all.js" in kind.kept_paths()) == (is_open_to_a_card and isinstance(kind, AsMission))
 
 
 def test_lanes_keep_to_protection_and_the_next_prompt_names_what_was_left_out(lab):
@@ -76,6 +76,12 @@ def test_lanes_keep_to_protection_and_the_next_prompt_names_what_was_left_out(la
     assert outcomes[1] == "denied"
     assert outcomes[2] == "merged"
     assert "Left out of the change: nohup.out" in lab.artifact(3, "prompt.md")
+
+
+def test_a_mission_says_what_it_cannot_follow_and_what_was_left_out(bridge):
+    bridge.run("touch a.txt nohup.out", gate='cat value.*; eval "$MY_CHECK"', canary=True)
+    assert any("can't tell what `eval" in warning for warning in bridge.mission.warnings)
+    assert bridge.mission.decisions.filter(summary__contains="Left out of the change: nohup.out").exists()
 
 
 def test_check_warns_of_what_it_cannot_follow(lab):

@@ -69,6 +69,11 @@ def follow(gate="", setup="", exempt=(), **settings):
     return find_check_files(FILES, checkout, checks={"the gate": gate}, around={"setup": setup}, exempt=exempt)
 
 
+def test_a_rebuild_runs_the_install_scripts_that_an_install_was_told_to_ignore():
+    assert follow(setup="npm ci --ignore-scripts").files == []
+    assert follow(setup="npm ci --ignore-scripts && npm rebuild").files == ["api/bench.sh"]
+
+
 @pytest.mark.parametrize(
     ("gate", "files"),
     [

@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -164,3 +165,21 @@ def test_the_path_uncovers_nothing_that_is_held_out(lab, checkouts):
     workspace = checkouts.open(sandbox=[], held_out=[held])
     (lab.home / "secret_key").touch()
     assert workspace.run("gate", Script("tool || ls $PAWL_HOME/secret_key", 60)).code == 2
+
+
+@slow
+def test_a_sandbox_that_is_on_its_way_out_is_not_taken_for_a_service(lab):
+    need_sandbox()
+    program = (
+        "from pathlib import Path\n"
+        "from runs.process.shell import Shell, ShellCommand\n"
+        "from runs.process.secrets import Secrets\n"
+        "shell = Shell('PAWL_TEST', lambda: False)\n"
+        "for text in ['true'] * 100 + ['sleep 60 &']:\n"
+        "    box = ['bwrap', '--ro-bind', '/', '/', '--unshare-pid']\n"
+        "    shell.run(ShellCommand(text, Path(), {}, 60, Path('log'), Secrets({}), wrapper=box), linger=True)\n"
+        "    print(shell.has_lingering)\n"
+        "    shell.end_lingering()\n"
+    )
+    seen = subprocess.run([sys.executable, "-c", program], cwd=lab.out, env=lab.env, capture_output=True, text=True)
+    assert seen.stdout.split() == ["False"] * 100 + ["True"], seen.stderr
