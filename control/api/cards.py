@@ -33,7 +33,7 @@ class CardOut(Schema):
     decided_at: datetime | None
     reason: str
     commit: str
-    tests_fail_without_change: bool | None = Field(description="Of its latest work. Null if that isn't known.")
+    tests_fail_without_change: bool | None = Field(None, description="Of its latest work. Null if that isn't known.")
 
     @staticmethod
     def resolve_tests_fail_without_change(card: TaskCard) -> bool | None:
@@ -47,7 +47,7 @@ class CardDetail(CardOut):
     base: str = Field(alias="mission.tip", description="The commit to build on.")
     change: str = Field(description="The commit that holds its work so far.")
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
-    tests_first: bool = Field(description="Its own value, or else the mission's.")
+    tests_first: bool = Field(False, description="Its own value, or else the mission's.")
 
     @staticmethod
     def resolve_tests_first(card: TaskCard) -> bool:

@@ -20,14 +20,14 @@ class UnclearReplyError(Exception):
 
 
 @dataclass(frozen=True)
-class Reading:
+class StatedAnswer:
     """An answer, under the keys and with the word that the prompt asks for."""
 
     fields: dict[str, Any]
     closes_the_reply: bool = True  # it is an object, and nothing follows it
 
 
-def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_only: bool = False) -> Reading | None:
+def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_only: bool = False) -> StatedAnswer | None:
     """The answer in a reply, or None if it gives none. Raises UnclearReplyError.
 
     `firm_only` leaves out what might be a program's output, such as "Status: failed".
@@ -54,10 +54,10 @@ def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_onl
     if last.meaning == vocabulary.success and _is_taken_back(last, text, vocabulary):
         raise UnclearReplyError(f"it says {last.meaning}, and then casts doubt on that")
     fullest = max(reversed(found), key=lambda statement: bool(statement.fields))
-    return Reading(_fields(fullest, reply, vocabulary), last.is_an_object and _closes(last, text))
+    return StatedAnswer(_fields(fullest, reply, vocabulary), last.is_an_object and _closes(last, text))
 
 
-def read_plan(reply: str, *, prompt: str = "") -> Reading | None:
+def read_plan(reply: str, *, prompt: str = "") -> StatedAnswer | None:
     """The plan in a reply: an object with `cards` or `tasks`, or a bare list of cards. Raises UnclearReplyError."""
     text = own_words.without_quotations(reply)
     echoes = _lines_of(prompt)
@@ -74,7 +74,7 @@ def read_plan(reply: str, *, prompt: str = "") -> Reading | None:
             raise UnclearReplyError(f"its JSON is malformed ({span.problem})")
     if any(plan["cards"] != plans[-1]["cards"] for plan in plans):
         raise UnclearReplyError("it gives two different plans")
-    return Reading(plans[-1]) if plans else None
+    return StatedAnswer(plans[-1]) if plans else None
 
 
 def _plan_in(value: Any) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from runs.agents.extraction import Weights, best_text, closing_object, logged_texts, unwrapped, without_echo
 from runs.attempt.agent import AgentNote
-from runs.card.records.replies import Reading, UnclearReplyError, read_plan, read_reply
+from runs.card.records.replies import StatedAnswer, UnclearReplyError, read_plan, read_reply
 from runs.card.records.vocabulary import AUDITOR, RECOVERY_READER, WORKER, Vocabulary
 from runs.card.settings.assessments import Assessment, Assessments
 from runs.files.documents import Document, first_problem
@@ -196,13 +196,13 @@ class Finder(Generic[A]):
         if said and (word := getattr(said, vocabulary.key)) != vocabulary.success:
             raise RefusedError(f"the result file says {vocabulary.success}, and the last message says {word}")
 
-    def _reading(self, text: str, *, firm_only: bool = False, is_a_file: bool = False) -> Reading | None:
+    def _reading(self, text: str, *, firm_only: bool = False, is_a_file: bool = False) -> StatedAnswer | None:
         prompt = "" if is_a_file else self._prompt
         if self._vocabulary is None:
             return read_plan(printable(text), prompt=prompt)
         return read_reply(printable(text), self._vocabulary, prompt=prompt, firm_only=firm_only)
 
-    def _validated(self, reading: Reading) -> A:
+    def _validated(self, reading: StatedAnswer) -> A:
         fields = reading.fields
         for key, ours in self._address.items():
             if fields.get(key) is not None and str(fields[key]).strip().lower() != ours.lower():

@@ -46,16 +46,16 @@ def test_tests_that_fail_without_the_change_are_shown_to_the_auditor_and_to_peop
     [
         (f"{CODE}; {IDLE_TEST}", {}, "pass", False),
         (IDLE_TEST, {}, "only_tests", False),
-        (f"{CODE}; rm tests/old.sh", {}, "no_tests", None),
+        (f"{CODE}; rm tests/old.txt", {}, "no_tests", None),
         (f"{CODE}; {REAL_TEST}", {"test_paths": ["checks/**"]}, "no_tests", None),
         (f"{CODE}; {IDLE_TEST}", {"gate": "test -e code.txt"}, "base_red", None),
-        (f"{CODE}; {IDLE_TEST}; rm tests/old.sh", {"gate": "ls code.txt || ls tests/old.*"}, "base_red", None),
+        (f"{CODE}; {IDLE_TEST}; rm tests/old.txt", {"gate": "ls code.txt || ls tests/old.*"}, "base_red", None),
         (f"{CODE}; {REAL_TEST}", {"setup": "test ! -e tests/new.sh -o -e code.txt"}, "setup_failed", None),
         (f"{CODE}; {REAL_TEST}", {"gate": first("exit 1", GATE)}, "flaky", None),
     ],
 )
 def test_a_failure_is_claimed_only_where_the_tests_cause_it(bridge, client, worker, keys, expected, value):
-    bridge.lab.commit({"tests/old.sh": "true\n"})
+    bridge.lab.commit({"tests/old.txt": "true\n"})  # a script that the gate runs would be protected
     assert bridge.run(worker, **{"gate": GATE, **keys}) == "completed"
     assert finding(bridge) == expected
     assert shown(bridge, client) is value
