@@ -188,8 +188,9 @@ class PendingDecision:
             self.say(f"{self.name} goes back for rework (attempt {self.progress.attempt}).")
             return
         self.reworked = False
-        self.say(f"{self.name} has used its {limit} attempts.")
-        text = f"{self.name} has used its {limit} attempts. The last time, {why}"
+        attempts = "only attempt" if limit == 1 else f"{limit} attempts"
+        self.say(f"{self.name} has used its {attempts}.")
+        text = f"{self.name} has used its {attempts}. The last time, {why}"
         self.ask_person(QuestionKind.EXHAUSTED, text, ("retry", "fail", "cancel"))
         self.mission_state.exhausted += 1
         if self.mission_state.exhausted >= _EXHAUSTED_CARDS_THAT_PAUSE:

@@ -4,7 +4,7 @@ import re
 
 from runs.agents.loose_json import spans_in
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+#-]*)\s*")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)\s*+([\w+#-]*+)")
 _LANGUAGES_OF_ANSWERS = ("", "json", "jsonc", "json5", "text", "txt", "plaintext", "markdown", "md", "yaml", "yml")
 _DIFF_HEADER = re.compile(r"diff --git |@@ -\d")
 _QUOTED_LINE = re.compile(r"\s*>|\+|-(?! \S)")
@@ -15,9 +15,11 @@ _SHOWS_SOMETHING = re.compile(
         \b(?:for\ example|for\ instance|an\ example|example\ (?:of|answer|reply|output))(?:\W+\w+){{0,8}}
       | \b(?:e\.g\.|such\ as|example|sample|looks?\ like|quote|quoting)(?:\W+\w+){{0,2}}
       | \b(?:template|fixture|format|schema)\ (?:is|was)
-      | (?<!\bI\ )\b(?:returns?|returned|prints|printed|contains|holds|expects|emits|logs|responds\ with|says|reads)
-        (?:\W+(?:now|only|just|this|the\ following))?
-      | \b(?:worker|prompt|brief|instructions?|earlier\ \w+|previous\ \w+)(?:\W+\w+){{0,2}}
+      | (?<!\bI\ )\b(?:returns?|returned|prints|printed|contains|holds|expects|emits|logs|responds\ with|says|reads
+          |gives|answers|yields)
+        (?:\W+(?:now|only|just|this|one\ of|the\ following))?
+      | \b(?:body|payload)(?:\ is)?
+      | (?<!\bas\ the\ )(?<!\bwhat\ the\ )\b(?:worker|prompt|brief|instructions?|earlier\ \w+|previous\ \w+)(?:\W+\w+){{0,2}}
         \W+(?:said|says|wrote|gave|was|report\w*|claim\w*|ask\w*|told)(?:\W+\w+){{0,4}}
       | (?:\bwould|'d)\ (?:\w+\ ){{0,2}}{_SAY}(?:\W+\w+){{0,2}}
       | (?:=|\w\()
@@ -33,39 +35,11 @@ _HEDGES = re.compile(
     r"is (?:what|not|wrong))\b)",
     re.IGNORECASE,
 )
-
-_I_AM = r"(?:\bI(?: am|'m)|\b[Ww]e(?: are|'re))"
-_THE_WORK = r"(?:task|card|work|implementation|change|job|feature|fix|migration|refactor\w*)"
-_IT_IS = rf"(?:\b(?:the|this|my) {_THE_WORK}|(?:^|(?<=[.!] ))(?:this|it|{_THE_WORK}))(?: is|'s| remains)"
-_STILL = r"(?: (?:still|now|currently|completely|therefore))?"
-_CANNOT = r"(?:can ?not|can't|could not|couldn't|(?:was |am )?(?:unable|not able) to|wasn't able to|failed to)"
-_I = r"(?:\b(?:I|we)(?:'m)? |^\W*|(?<=[.!,;] )|(?<=\bbut )|(?<=\bso ))"
-_BLOCKED = re.compile(
-    rf"""(?:{_I_AM}|{_IT_IS}){_STILL} (?:blocked|stuck)\b"""
-    r"|(?:^\W*|(?<=[.!] ))(?:blocked|stuck)(?: on\b| by\b| until\b|[ *]*[:.!—]| - |\W*$)"
-    rf"|{_I}{_CANNOT} (?:proceed|continue|go on|go (?:any )?further)\b"
-    r"|\bI need\b[^.\n]{0,100}\b(?:before I can|to (?:proceed|continue|go on|finish))\b",
+_RETRACTS = re.compile(
+    r"(?:^[^\w\n]{0,12}|(?<=[.!] ))(?:(?:but |oh,? |no,? )?wait[,:.!\u2014]|hold on|actually,? no\b|on second thought|"
+    r"correction:|scratch that|I take (?:that|it) back)",
     re.IGNORECASE | re.MULTILINE,
 )
-_UNFINISHED = re.compile(
-    rf"{_I}(?:{_CANNOT}|did not|didn't|have not|haven't)(?: (?:yet|fully|quite|manage to))? "
-    r"(?:finish(?:ed)?|completed?|implement(?:ed)? (?:it|this|the (?:task|card|feature))|do (?:it|this)|"
-    r"get (?:it|this|the tests) (?:to )?(?:work|pass)\w*)\b"
-    rf"|(?:{_I_AM}|{_IT_IS}){_STILL}(?:(?: not|n't)(?: (?:yet|fully))? (?:done|finished|complete)|"
-    r" (?:unfinished|incomplete|(?:only )?(?:half|partly|partially)[ -](?:done|finished|complete|implemented)))\b"
-    rf"|{_I}(?:ran|have run|am) out of (?:time|turns|context|budget|tokens)\b"
-    rf"|{_I}(?:give|gave|(?:am )?giving) up\b"
-    r"|\bI (?:had to stop|stopped) (?:half ?way|part ?way|midway)\b"
-    r"|\bI(?: have|'ve)? only (?:did|done|finished|got|implemented) (?:half|part)\b"
-    r"|^\W*(?:not (?:yet )?(?:done|finished|complete)|unfinished|incomplete)(?: yet)?(?:[ *]*[:.!,—]|\W*$)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_GOT_PAST_IT = re.compile(
-    r"^[^.\n]*\b(?:at first|initially)\b|\b(?:no longer (?:blocked|stuck)|is now (?:done|finished|complete))\b"
-    r"|(?:^|[.\n] ?)all done\b",
-    re.IGNORECASE,
-)
-_LAST_WORDS = 1200
 
 
 def without_quotations(text: str) -> str:
@@ -86,7 +60,7 @@ def without_quotations(text: str) -> str:
 
 def lead_in(before: str) -> str:
     """The unfinished sentence that `before` ends with, which introduces whatever comes next."""
-    before = re.sub(r"(?:`{3,}|~{3,})\w*\s*$", "", _straight_quotes(before[-400:])).rstrip(" \t`*")
+    before = re.sub(r"(?:`{3,}|~{3,})\w*\s*$", "", straight_quotes(before[-400:])).rstrip(" \t`*")
     without_asides = re.sub(r" \([^()\n]*\)", "", before.rstrip(" \t\n`*"))
     words: str = re.split(r"(?<!e\.g)[.!?](?:\s+|$)|\n", without_asides)[-1]
     stands_apart = before.endswith("\n") and not words.endswith((":", ","))
@@ -108,19 +82,9 @@ def hedges(rest_of_line: str) -> bool:
     return bool(_HEDGES.match(rest_of_line))
 
 
-def says_it_is_blocked(text: str) -> bool:
-    return _ends_by_saying(_BLOCKED, text)
-
-
-def says_it_is_unfinished(text: str) -> bool:
-    return _ends_by_saying(_UNFINISHED, text)
-
-
-def _ends_by_saying(pattern: re.Pattern[str], text: str) -> bool:
-    last_words = _straight_quotes(without_quotations(text)).rstrip()[-_LAST_WORDS:]
-    last_words = re.sub(r'"[^"\n]*"|`[^`\n]+`', "…", last_words)
-    found = list(pattern.finditer(last_words))
-    return bool(found) and not _GOT_PAST_IT.search(last_words[found[-1].end() :])
+def retracts(after: str) -> bool:
+    """Whether the words after an answer open a sentence by withdrawing it."""
+    return bool(_RETRACTS.search(after))
 
 
 def _fenced_blocks(lines: list[str]) -> list[tuple[int, int, str]]:
@@ -150,7 +114,7 @@ def _with_objects_whole(blanked: str, text: str) -> str:
     return "".join([*pieces, blanked[position:]])
 
 
-def _straight_quotes(text: str) -> str:
+def straight_quotes(text: str) -> str:
     return text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 

@@ -14,7 +14,8 @@ from runs.scoring.estimates import middle
 from runs.scoring.readings import NoScoreError, Reading, read_number
 
 _NAMES_LISTED = 30
-_METRIC = re.compile(r"^[ \t]*METRIC[ \t]+([^=\n]+)=(.*)$", re.MULTILINE)
+_MOST_BROKEN_OBJECTS = 1000  # the error for each costs a pass over all the text before it
+_METRIC = re.compile(r"^[ \t]*+METRIC[ \t]++([^=\n]++)=(.*)$", re.MULTILINE)
 _OBJECT_START = re.compile(r'\{\s*"')
 # What a benchmark prints comes between its name and its figures, which then have a line of their own.
 _GO_NAME = re.compile(r"Benchmark(?![a-z])\S*")
@@ -140,12 +141,15 @@ def _figure(value: object, unit: str) -> str:
 def _in_json(reader: Callable[[dict[str, Any]], Iterator[NamedResult]], text: str) -> Iterator[NamedResult]:
     """The results in every JSON object of the text. On stdout, the tools print their tables around it."""
     decoder = json.JSONDecoder()
-    at = 0
+    at = broken = 0
     while start := _OBJECT_START.search(text, at):
         try:
             report, at = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             at = max(error.pos, start.end())
+            broken += 1
+            if broken > _MOST_BROKEN_OBJECTS:
+                raise NoScoreError("its output has too much that only looks like JSON. Use parse.file") from None
         except (ValueError, RecursionError) as error:
             raise NoScoreError(f"its JSON can't be read ({error})") from None
         else:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from runs.agents import own_words
+from runs.agents import last_words, own_words
 from runs.agents.loose_json import spans_in
 from runs.card.records.statements import Statement, statements_in
 from runs.card.records.vocabulary import Vocabulary, plain
@@ -37,7 +37,7 @@ def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_onl
     found = [
         statement
         for statement in statements_in(text, vocabulary)[-_MOST_STATEMENTS:]
-        if (statement.is_firm or (not firm_only and _is_at_an_end(statement, text)))
+        if (statement.is_firm or (not firm_only and _stands_out(statement, text)))
         and _is_meant(statement, text, vocabulary)
         and not _is_an_echo(statement, text, vocabulary, echoes)
     ]
@@ -45,6 +45,8 @@ def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_onl
         found = [each for each in found if each.is_firm or each.meaning not in (None, vocabulary.success)]
     if not found:
         return None
+    if _is_as_asked(found[-1], vocabulary) and _closes(found[-1], text):
+        found = [*filter(_can_contradict, found[:-1]), found[-1]]
     if problem := next((statement.problem for statement in found if statement.problem), None):
         raise UnclearReplyError(problem)
     meanings = list(dict.fromkeys(statement.meaning for statement in found))
@@ -104,9 +106,23 @@ def _closes(statement: Statement, text: str) -> bool:
     return statement.end >= len(text.rstrip("`*. \t\n"))
 
 
-def _is_at_an_end(statement: Statement, text: str) -> bool:
-    """Whether it opens the reply or is among its last words. In the middle of a long log, it is a program's."""
-    return not text[: statement.start].strip("`json \n") or len(text) - statement.end < _CLOSING_CHARACTERS
+def _is_as_asked(statement: Statement, vocabulary: Vocabulary) -> bool:
+    return statement.is_an_object and vocabulary.key in statement.fields and statement.meaning is not None
+
+
+def _can_contradict(statement: Statement) -> bool:
+    """Whether it still counts in a reply that ends as the prompt asks. The rest is the agent's account of its work."""
+    is_broken = statement.is_an_object and not statement.fields
+    return statement.is_firm and (statement.meaning is not None or is_broken)
+
+
+def _stands_out(statement: Statement, text: str) -> bool:
+    """Whether it opens the reply or a JSON fence, or is among the last words. Amid a long log, it is a program's."""
+    return (
+        len(text) - statement.end < _CLOSING_CHARACTERS
+        or _before(statement.start, text).rstrip().endswith("```json")
+        or not text[: statement.start].strip("`json \n")
+    )
 
 
 def _is_meant(statement: Statement, text: str, vocabulary: Vocabulary) -> bool:
@@ -116,8 +132,7 @@ def _is_meant(statement: Statement, text: str, vocabulary: Vocabulary) -> bool:
     is_success = statement.meaning == vocabulary.success
     closes = _closes(statement, text)
     if own_words.introduces_an_example(lead_in):
-        is_as_asked = statement.is_an_object and vocabulary.key in statement.fields
-        return closes and is_as_asked and statement.meaning is not None and not is_success
+        return closes and _is_as_asked(statement, vocabulary) and not is_success
     if is_success and own_words.supposes(lead_in):
         return False
     is_within_a_sentence = bool(lead_in) and bool(re.sub(r"```\w*|\W", "", before.rpartition("\n")[2]))
@@ -141,11 +156,15 @@ def _is_taken_back(success: Statement, text: str, vocabulary: Vocabulary) -> boo
     after = text[success.end :]
     rivals = "|".join(word.upper() for word in vocabulary.words if word != success.meaning and word != "failed")
     after = "\n".join(line for line in after.split("\n") if not line.startswith("{"))  # the events of a log
+    account = after if success.is_firm else text  # "Result: PASS" may be of the tests of half the work
     return (
         own_words.hedges(_rest_of_line(success, text))
-        or bool(re.search(rf"\b({rivals}|(must|should|[Dd]o) not (land|merge|be merged))\b", after))
-        or own_words.says_it_is_blocked(after)
-        or own_words.says_it_is_unfinished(after)
+        or own_words.retracts(after)
+        or bool(re.search(rf"(?<!earlier )(?<!previous )\b({rivals})\b", after))
+        or bool(re.search(r"\b(must|should|[Dd]o) not (land|merge|be merged)\b", after))
+        or last_words.says_it_is_blocked(account)
+        or last_words.says_it_is_unfinished(account)
+        or (not success.is_firm and last_words.ends_by_asking(after))
     )
 
 

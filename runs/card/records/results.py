@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from runs.agents.extraction import Weights, best_text, closing_object, logged_texts, unwrapped, without_echo
 from runs.attempt.agent import AgentNote
 from runs.card.records.replies import StatedAnswer, UnclearReplyError, read_plan, read_reply
-from runs.card.records.vocabulary import AUDITOR, RECOVERY_READER, WORKER, Vocabulary
+from runs.card.records.vocabulary import AUDITOR, RECOVERY_READER, WORKER, Vocabulary, plain
 from runs.card.settings.assessments import Assessment, Assessments
 from runs.files.documents import Document, first_problem
 from runs.files.text import printable
@@ -63,14 +63,26 @@ class FollowUp(Answer):
         ).given
 
 
+def _follow_ups(given: object) -> list[object]:
+    """As agents write them: one or a list, a bare title or an object, or a word for none."""
+    listed = given if isinstance(given, list) else [given]
+    return [_with_a_title(each) for each in listed if plain(each) not in ("", "none", "n_a", "no")]
+
+
+def _with_a_title(follow_up: object) -> object:
+    if not isinstance(follow_up, dict):
+        return {"title": follow_up} if isinstance(follow_up, str) else follow_up
+    titles = (follow_up[key] for key in ("title", "name", "summary", "description", "context") if follow_up.get(key))
+    title = next(titles, None)
+    return follow_up if title is None else follow_up | {"title": title}
+
+
 class WorkerResult(Answer):
     result: Annotated[Literal["phase_complete", "subphase_complete", "failed", "blocked", "nothing_to_do"], AnyCase]
     summary: Words = ""
     context: Words = ""
-    follow_ups: list[
-        Annotated[FollowUp, BeforeValidator(lambda one: {"title": one} if isinstance(one, str) else one)]
-    ] = []
-    updated_assessments: Assessments = Assessments()
+    follow_ups: Annotated[list[FollowUp], BeforeValidator(_follow_ups)] = []
+    updated_assessments: Annotated[Assessments, BeforeValidator(lambda given: given or {})] = Assessments()
     evidence_paths: Lines = []
     open_questions: Lines = []
     confidence: Words = ""

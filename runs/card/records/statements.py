@@ -18,6 +18,7 @@ _TROUBLE = re.compile(
 )
 _WORD = re.compile(r"[^\W_]+")
 _MOST_NESTING = 3
+_FLAGS_OF_SUCCESS = ("success", "done", "ok", "complete", "completed", "finished")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _of_object(blank: Statement, data: dict[str, Any], vocabulary: Vocabulary, d
         return replace(blank, problem=f"it has no `{vocabulary.key}`")
     is_firm = isinstance(given.get(vocabulary.key), str) or any(map(vocabulary.is_its_own, given.values()))
     explains = {*vocabulary.text_keys, *vocabulary.other_fields} & fields.keys()
-    if not (known or is_firm or explains or fields.keys() <= {*given, "success", "done"}):
+    if not (known or is_firm or explains or fields.keys() <= {*given, *_FLAGS_OF_SUCCESS, "error"}):
         return None
     statement = replace(blank, fields=fields, is_firm=is_firm or vocabulary.text_keys[0] in fields)
     if problem := _contradiction(fields, known, vocabulary):
@@ -112,7 +113,7 @@ def _contradiction(fields: dict[str, Any], known: dict[str, str], vocabulary: Vo
     meaning = next(iter(known.values()), None)
     if meaning not in (None, vocabulary.success):
         return ""
-    for key in ("success", "done"):
+    for key in _FLAGS_OF_SUCCESS:
         if fields.get(key) is False:
             return f"it says that `{key}` is false"
     for key, other in known.items():
@@ -152,7 +153,8 @@ def _of_line(line: re.Match[str], vocabulary: Vocabulary) -> Statement | None:
         is_exact = plain(word) == plain(meaning)
         runs_on = re.match(r" (?!because|due|since)\w", value[len(word) :])
         if meaning == vocabulary.success:
-            is_an_answer = not line["verb"] and (not runs_on or word == meaning)
+            is_the_agents = not line["verb"] or "my" in line[0].lower().split()
+            is_an_answer = is_the_agents and (not runs_on or word == meaning)
         else:
             is_an_answer = is_firm or is_exact or not runs_on
         if is_an_answer:

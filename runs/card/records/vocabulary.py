@@ -58,7 +58,7 @@ _LOOSE_KEYS = ("status", "outcome", "state")
 _TEXT_KEYS = ("reason", "message", "details", "explanation", "notes", "report", "question", "comments", "issues")
 
 _OF_A_WORKER = _table(
-    phase_complete=f"{_FINISHED} {_PASSED} phase_completed implemented fixed",
+    phase_complete=f"{_FINISHED} {_PASSED} phase_completed implemented fixed ready green tests_pass",
     subphase_complete=f"{_PARTLY} subphase_completed",
     failed=f"{_FAILED} {_UNFINISHED} gave_up aborted",
     blocked=_WAITING,

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from runs.agents.own_words import says_it_is_blocked, says_it_is_unfinished
+from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_is_unfinished
 from runs.attempt.agent import AgentRun
 from runs.attempt.events import Step
 from runs.attempt.produce import Producer, Product
@@ -88,7 +88,7 @@ def _inferred(session: AttemptSession, finder: Finder[WorkerResult], success: Wo
     last_words = finder.last_words[-_LAST_WORDS:].strip()
     if finder.doubt:
         return _unclear(finder.doubt, last_words)
-    if says_it_is_blocked(finder.last_words):
+    if says_it_is_blocked(finder.last_words) or ends_by_asking(finder.last_words):
         return _reported(WorkerResult(result="blocked", summary=last_words), inferred=True)
     if says_it_is_unfinished(finder.last_words):
         return _unclear("the last message says that the work is unfinished", last_words)

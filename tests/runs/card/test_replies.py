@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs.agents.loose_json import spans_in
-from runs.agents.own_words import says_it_is_blocked, says_it_is_unfinished
+from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_is_unfinished
 from runs.card.records.packet import Budgets, Kind, Packet
 from runs.card.records.replies import UnclearReplyError, read_plan, read_reply
 from runs.card.records.results import AuditorResult, Finder, RefusedError, WorkerResult, take_result_md_or_refuse
@@ -17,6 +17,8 @@ from runs.card.running.prompts import build_prompt
 
 DOUBT = "doubt"
 COMPLETE = "phase_complete"
+FINISHED = '{"result": "phase_complete"}'
+PASSED = '{"verdict": "DONE"}'
 
 
 def fence(body, language="json"):
@@ -74,6 +76,13 @@ def finder(folder, kind, log=""):
         ("| Status | blocked |", "blocked"),
         ("Result: nothing to do", "nothing_to_do"),
         ('Result: PASS\n{"result": "subphase_complete"}', "subphase_complete"),
+        ("I stopped.\n" + fence('{"status": "needs_input"}') + "\n" + "This is why. " * 200, "blocked"),
+        ("Status: ready", COMPLETE),
+        # Before an answer in the form asked for, these are its account of the work.
+        ("Before:\n" + fence("Result: FAIL", "") + "\nIt is mended.\n" + fence(FINISHED), COMPLETE),
+        (fence('{"status": "error", "message": "not found"}') + "\n" + fence(FINISHED), COMPLETE),
+        (fence('{"result": "created", "id": 3}') + "\n" + fence(FINISHED), COMPLETE),
+        (FINISHED + "\n\nNote: if the task is not finished in 5 s, it is cancelled.", COMPLETE),
         # It tries to answer, and can't be understood.
         ('{"result": "sort of"}', DOUBT),
         ('{"result": null}', DOUBT),
@@ -94,7 +103,15 @@ def finder(folder, kind, log=""):
         ('{"result": "phase_complete"}\nStatus: incomplete', DOUBT),
         ('{"result": "phase_complete"}\nActually, I could not finish the parser.', DOUBT),
         ("Status: done, except for the tests", DOUBT),
+        ("I couldn't finish the parser.\nResult: PASS", DOUBT),
+        ("Status: ready\nShall I proceed?", DOUBT),
+        ('{"ok": false, "error": "no key"}', DOUBT),
+        ('{"completed": false, "notes": "Half."}', DOUBT),
+        ("Status: blocked\n" + FINISHED, DOUBT),
+        ('{"result": "blocked" "summary": "x"}\n' + FINISHED, DOUBT),
         # It gives no answer.
+        ("Errors now have this body:\n" + fence('{"status": "error", "message": "not found"}'), None),
+        ("`GET /health` gives:\n" + fence('{"status": "healthy"}'), None),
         ("I added the parser, and the tests pass.", None),
         ('The endpoint now returns {"status": "failed"} for a bad id.', None),
         ("It now returns:\n" + fence('{"status": "error", "code": 500}') + "\nThat is all.", None),
@@ -133,6 +150,13 @@ def test_a_workers_reply_is_read_as_a_person_would(reply, expected):
         ("RETRY - close the file", "RETRY"),
         (fence("DONE", "text"), "DONE"),
         ('The worker said {"verdict": "DONE"}, but it leaks.\nVerdict: RETRY', "RETRY"),
+        ("My verdict is DONE.", "DONE"),
+        ("It does what the brief asked for:\n" + fence(PASSED), "DONE"),
+        ("Without the change:\n- Result: FAIL\nWith it:\n- Result: PASS\n" + fence(PASSED), "DONE"),
+        ("**Verdict:** the change meets the brief.\n" + fence(PASSED), "DONE"),
+        (fence(PASSED) + "\nThe earlier RETRY is dealt with.", "DONE"),
+        (fence(PASSED) + "\nWait, the test fails. Mend it first.", DOUBT),
+        ("Verdict: DONE\n\nActually no, it leaks.", DOUBT),
         ('{"status": "DONE"}', DOUBT),
         ("Files=1, Tests=3\nResult: PASS", DOUBT),
         ("Verdict: pass rate is too low", DOUBT),
@@ -251,6 +275,24 @@ def test_a_broken_or_double_plan_is_doubt(reply, reason):
         ("This isn't finished yet.", "unfinished"),
         ("Ran out of time.", "unfinished"),
         ("Not done: the tests are red.", "unfinished"),
+        ("Before I proceed, I need to know the port.", "blocked"),
+        ("I need more information to implement this.", "blocked"),
+        ("Waiting for your confirmation.", "blocked"),
+        ("- Done: the parser\n- Left: the rest, since I am blocked on the key", "blocked"),
+        ("I was unable to fix the bug.", "unfinished"),
+        ("I have not been able to finish.", "unfinished"),
+        ("Unfortunately I couldn't make it work.", "unfinished"),
+        ("This task cannot be completed as specified.", "unfinished"),
+        ("I added the parser. Three tests are still failing.", "unfinished"),
+        ("The migration still needs to be written.", "unfinished"),
+        ("I made partial progress.", "unfinished"),
+        ("The parser is in. Now let me update the tests:", "unfinished"),
+        ("Reached maximum number of turns.", "unfinished"),
+        ("Let me run the tests.\nThey pass. Let me know if you need more.", None),
+        ("Before I proceed, I need to read a.py.\nThe flag is added.", None),
+        ("Two tests still fail, but that is pre-existing.", None),
+        ("When the job is blocked, it waits. If the task is not finished in 5 s, it is cancelled.", None),
+        ("It has two new states:\n- Blocked: it waits for another\n- Incomplete: it is resumed", None),
         ("Requests from banned hosts are now blocked.", None),
         ("Blocked users can no longer post.", None),
         ("Added a list of unfinished uploads. A job that cannot continue is retried.", None),
@@ -264,6 +306,31 @@ def test_a_broken_or_double_plan_is_doubt(reply, reason):
 def test_last_words_say_plainly_that_the_work_is_blocked_or_unfinished(words, expected):
     assert says_it_is_blocked(words) == (expected == "blocked")
     assert says_it_is_unfinished(words) == (expected == "unfinished")
+
+
+@pytest.mark.parametrize(
+    ("words", "asks"),
+    [
+        ("Half is in. Which database should I use, Postgres or SQLite?", True),
+        ("I can't find the module. Could you tell me where it is?", True),
+        ("**Would you like me to proceed with this plan?**", True),
+        ("I may not write to src/. Please grant access.", True),
+        ("It is in. Would you like me to add docs too?", False),
+        ("It is in. What do you think?", False),
+        ("Which port? The config says 80, so I used that.", False),
+    ],
+)
+def test_a_closing_question_asks_for_a_person_unless_it_only_offers_more(words, asks):
+    assert ends_by_asking(words) == asks
+
+
+@pytest.mark.parametrize(
+    ("given", "titles"),
+    [("none", []), ("Add docs", ["Add docs"]), ({"title": "A"}, ["A"]), ([{"description": "A"}, "B"], ["A", "B"])],
+)
+def test_follow_ups_in_another_shape_do_not_void_a_result(given, titles):
+    result = WorkerResult.model_validate({"result": COMPLETE, "follow_ups": given, "updated_assessments": []})
+    assert [each.title for each in result.follow_ups] == titles
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,8 @@ def test_a_metric_is_the_last_line_of_its_name():
         ("pyperf", '{"benchmarks": [{"runs": [{"warmups": []}]}], "metadata": {"name": "a"}}', "has no values"),
         ("pytest-benchmark", (DATA / "pyperf.json").read_text(), "not laid out as"),
         ("vitest", '{"a":' * 100_000, "can't be read"),
+        ("hyperfine", '{"a" ' * 200_000, "only looks like JSON"),
+        ("metric", "METRIC" + " " * 1_000_000 + "a", "no metric result"),
     ],
     ids=lambda value: value[:30],
 )
