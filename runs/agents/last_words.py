@@ -60,9 +60,17 @@ _GOT_PAST_IT = re.compile(
 # An offer of more, such as "Shall I add docs too?", asks for nothing that the work needs.
 _ASKS = re.compile(
     rf"{_SENTENCE}(?:(?:which|what(?! do you think| else| next)|where|how should|(?:can|could) you)\b[^?\n]{{0,200}}\?"
+    r"|(?:shall|should) I (?!also)[^?\n]{0,200} or (?!leave|not)[^?\n]{0,200}\?"
     rf"|(?:shall|should|may|can|would you like|(?:do you )?want) (?:I|me to) {_GO_ON}\b[^?\n]{{0,200}}\?"
     r"|please (?:clarify|specify|provide|grant|advise|tell me)\b[^\n]{0,200})[*_]*\Z",
     _FLAGS,
+)
+_DID = (
+    r"(?:done|finished|completed?|implemented|added|fixed|created|wrote|written|updated|changed|edited|removed|deleted|"
+    r"renamed|moved|replaced|refactored|resolved|applied|success(?:ful(?:ly)?)?|all set|pass(?:es|ed|ing)?|works)"
+)
+_CLAIM = re.compile(
+    rf"(?P<denial>(?:\b(?:not|no|nothing|never|cannot|to)|n't)(?: \w{{1,20}}){{0,2}} )?\b{_DID}\b", re.IGNORECASE
 )
 # These tell how the code behaves: "if the job is blocked, ...", and a list of its states.
 _CONDITION = re.compile(r"\b(?:if|when|whenever|while|whether|unless) (?:the|this|it|a|an)\b[^,.;\n]*", re.IGNORECASE)
@@ -76,6 +84,11 @@ def says_it_is_blocked(text: str) -> bool:
 
 def says_it_is_unfinished(text: str) -> bool:
     return _ends_by_saying(_UNFINISHED, text)
+
+
+def tells_of_work_done(text: str) -> bool:
+    """Whether the agent says anywhere, and not in a denial, that it did something or that it works."""
+    return any(not claim["denial"] for claim in _CLAIM.finditer(without_quotations(text)))
 
 
 def ends_by_asking(text: str) -> bool:

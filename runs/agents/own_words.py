@@ -19,8 +19,8 @@ _SHOWS_SOMETHING = re.compile(
           |gives|answers|yields)
         (?:\W+(?:now|only|just|this|one\ of|the\ following))?
       | \b(?:body|payload)(?:\ is)?
-      | (?<!\bas\ the\ )(?<!\bwhat\ the\ )\b(?:worker|prompt|brief|instructions?|earlier\ \w+|previous\ \w+)(?:\W+\w+){{0,2}}
-        \W+(?:said|says|wrote|gave|was|report\w*|claim\w*|ask\w*|told)(?:\W+\w+){{0,4}}
+      | (?<!\bas\ the\ )(?<!\bwhat\ the\ )\b(?:worker|prompt|brief|instructions?|earlier\ \w+|previous\ \w+)
+        (?:\W+\w+){{0,2}}\W+(?:said|says|wrote|gave|was|report\w*|claim\w*|ask\w*|told)(?:\W+\w+){{0,4}}
       | (?:\bwould|'d)\ (?:\w+\ ){{0,2}}{_SAY}(?:\W+\w+){{0,2}}
       | (?:=|\w\()
     )\W*$""",

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_is_unfinished
+from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_is_unfinished, tells_of_work_done
 from runs.attempt.agent import AgentRun
 from runs.attempt.events import Step
 from runs.attempt.produce import Producer, Product
@@ -94,6 +94,10 @@ def _inferred(session: AttemptSession, finder: Finder[WorkerResult], success: Wo
         return _unclear("the last message says that the work is unfinished", last_words)
     if success is None and session.packet.must_answer:
         return _unclear("it was asked for its result again, and gave none", last_words)
+    agent = session.packet.agent
+    is_a_models_reply = bool(last_words and agent and agent.speaks)  # and not a script's output, or silence
+    if success is None and is_a_models_reply and not tells_of_work_done(finder.last_words):
+        return _unclear("it gave none, and its last message doesn't say that the work is done", last_words)
     summary = finder.best_words(session.packet.extraction)
     return _reported(success or WorkerResult(result="phase_complete", summary=summary), inferred=True)
 

@@ -1,5 +1,6 @@
 """An answer that people would understand is acted on. One that they wouldn't is asked for again, and never lands."""
 
+import json
 import shlex
 
 import pytest
@@ -50,6 +51,17 @@ def test_a_worker_that_stays_unclear_goes_to_a_person_and_silence_is_no_answer_t
     assert bridge.charged() == 0
     assert bridge.answer("done") == "completed"
     assert bridge.landed() == {"a.txt": "1"}
+
+
+def test_a_known_program_that_gives_no_result_and_tells_of_no_work_is_asked_again(bridge):
+    def ends_with(text):
+        message = {"type": "item.completed", "item": {"id": "1", "type": "agent_message", "text": text}}
+        return prints(json.dumps(message))
+
+    command = first(f"{WRITE}; {ends_with('The schema is ambiguous.')}", DONE)
+    assert bridge.run({"command": command, "format": "codex"}) == "completed"
+    assert bridge.ends()[:2] == ["work unclear", "work complete"]
+    assert "doesn't say that the work is done" in bridge.file(2)
 
 
 def test_a_word_of_success_before_a_crash_is_a_crash(bridge):

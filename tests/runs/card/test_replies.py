@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_is_unfinished, tells_of_work_done
 from runs.agents.loose_json import spans_in
-from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_is_unfinished
 from runs.card.records.packet import Budgets, Kind, Packet
 from runs.card.records.replies import UnclearReplyError, read_plan, read_reply
 from runs.card.records.results import AuditorResult, Finder, RefusedError, WorkerResult, take_result_md_or_refuse
@@ -315,6 +315,7 @@ def test_last_words_say_plainly_that_the_work_is_blocked_or_unfinished(words, ex
         ("I can't find the module. Could you tell me where it is?", True),
         ("**Would you like me to proceed with this plan?**", True),
         ("I may not write to src/. Please grant access.", True),
+        ("Should I use Postgres or SQLite?", True),
         ("It is in. Would you like me to add docs too?", False),
         ("It is in. What do you think?", False),
         ("Which port? The config says 80, so I used that.", False),
@@ -322,6 +323,23 @@ def test_last_words_say_plainly_that_the_work_is_blocked_or_unfinished(words, ex
 )
 def test_a_closing_question_asks_for_a_person_unless_it_only_offers_more(words, asks):
     assert ends_by_asking(words) == asks
+
+
+@pytest.mark.parametrize(
+    ("words", "tells"),
+    [
+        ("Done.", True),
+        ("I didn't touch the API. Added the flag.", True),
+        ("The test that was red now passes.", True),
+        ("I stopped here because the schema is ambiguous.", False),
+        ("The library has no such hook, so nothing was changed.", False),
+        ("I haven't added it, as I can't get the build to pass.", False),
+        ("API Error: 500 Internal server error", False),
+        ("", False),
+    ],
+)
+def test_work_is_told_of_only_where_it_is_not_denied(words, tells):
+    assert tells_of_work_done(words) == tells
 
 
 @pytest.mark.parametrize(
