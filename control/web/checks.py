@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import PurePath
 from uuid import UUID
 
-from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
@@ -16,6 +15,7 @@ from control.services.checks import CheckProgress
 from control.web import experiments
 from control.web.access import SignedInRequest
 from control.web.forms import ExperimentForm
+from control.web.inheriting import InheritingForm
 from control.web.missions.forms import form_class
 from control.web.output import title_of
 from control.web.posting import refusing
@@ -74,9 +74,9 @@ def _with_a_goal(sent: QueryDict, name: str) -> QueryDict:
     return filled
 
 
-def _check_form(request: SignedInRequest, form: forms.Form, start: Callable[[], UUID]) -> HttpResponse:
+def _check_form(request: SignedInRequest, form: InheritingForm, start: Callable[[], UUID]) -> HttpResponse:
     if form.is_valid():
-        with refusing(form, getattr(form, "FIELDS", {})):
+        with refusing(form, form.FIELDS):
             return _started(request, start())
     problems = [f"{field.label}: {error}" for field in form for error in field.errors]
     return _refused(request, "\n".join([*map(str, form.non_field_errors()), *problems]))

@@ -25,8 +25,17 @@ class LinesField(forms.CharField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
+class _Tick(forms.CheckboxInput):
+    """A checkbox that sends the same word whether it was shown ticked or has been ticked since."""
+
+    def format_value(self, value: Any) -> str:
+        return SwitchField.TICKED
+
+
 class SwitchField(forms.Field):
     """On, off, or None for whatever is inherited. It is a checkbox as long as there is nothing to inherit."""
+
+    TICKED = "on"  # what the checkbox sends, and the list of choices never does
 
     def __init__(self, **options: Any) -> None:
         super().__init__(required=False, widget=forms.Select, **options)
@@ -42,7 +51,7 @@ class SwitchField(forms.Field):
     def offer_inherited(self, inherited: bool | None) -> None:
         """Choose the widget to show."""
         if inherited is None:
-            self.widget = forms.CheckboxInput(check_test=lambda value: value == "true")
+            self.widget = _Tick(check_test=lambda value: value == "true")
         else:
             as_it_is = "Inherited: yes" if inherited else "Inherited: no"
             self.widget = forms.Select(choices=[("", as_it_is), ("true", "Yes"), ("false", "No")])

@@ -73,8 +73,6 @@ class ExperimentForm(InheritingForm):
         "objective.parse": "parse_with",
         "objective.parse.name": "parse_name",
         "objective.parse.file": "parse_file",
-        "agent": "agent",
-        "budget": "usd",
     }
     INHERITS = {
         "gate": "gate",

@@ -47,6 +47,7 @@ class InheritingForm(SectionedForm):
     """A field that is left empty writes nothing, so the project file's value counts, and the field shows it."""
 
     INHERITS: Mapping[str, str] = {}  # the key of the project file that stands in for each field
+    FIELDS: Mapping[str, str] = {}  # the field that fills each key of the run's own file
     ASKED = 1  # how many of the sections are never folded
     AGENT_SECTION = ""  # is unfolded when the project file names no worker
 
@@ -66,8 +67,11 @@ class InheritingForm(SectionedForm):
         if "refresh" not in request.POST:
             return cls(request.POST)
         typed = request.POST.dict()
-        if typed["refresh"] == "project":  # these two were offered for the former repository
-            typed = {name: value for name, value in typed.items() if name not in ("project_file", "sandbox")}
+        # What the form itself offered for the former file was not typed, and must not outrank the new one.
+        if typed["refresh"] == "project":
+            typed.pop("project_file", None)
+        if typed.get("sandbox") == SwitchField.TICKED:
+            del typed["sandbox"]
         return cls(initial=typed)
 
     def clean_project_file(self) -> str:
@@ -106,10 +110,14 @@ class InheritingForm(SectionedForm):
         self.fields["project"].widget.attrs |= _asks_again("project", "#inherited", "outerHTML")
         self.fields["project_file"].widget.attrs |= _asks_again("project_file", "#folded", "morph")
         self.fields["project_file"].initial = self.inherited.text
-        if "sandbox" in self.fields and not self.inherited.get("roles.worker"):
-            self.fields["sandbox"].initial = not unavailable_reason()
-        for name, key in self.INHERITS.items():
-            _show_inherited(self.fields[name], self.inherited.get(key))
+        values = {name: self.inherited.get(key) for name, key in self.INHERITS.items()}
+        if "sandbox" in values:
+            if self.inherited.get("roles.worker"):
+                values["sandbox"] = bool(values["sandbox"])  # a worker that doesn't ask for one runs without
+            else:
+                self.fields["sandbox"].initial = not unavailable_reason()
+        for name, value in values.items():
+            _show_inherited(self.fields[name], value)
 
     def _fold(self, title: str, fields: list[forms.BoundField]) -> FoldedSection:
         lacks_an_agent = title == self.AGENT_SECTION and not self.inherited.get("roles.worker")

@@ -28,7 +28,12 @@ def refusing(form: forms.Form, fields: Mapping[str, str] = {}, *, otherwise: str
 
 
 def _field_of(key: str, form: forms.Form, fields: Mapping[str, str]) -> str | None:
-    return fields.get(key) or next((part for part in key.split(".") if part in form.fields), None)
+    """The field of this key. An error about a whole table goes to the first of its fields that is filled in."""
+    if key in fields:
+        return fields[key]
+    if within := [field for dotted, field in fields.items() if dotted.startswith(f"{key}.")]:
+        return next((field for field in within if form[field].data), within[0])
+    return next((part for part in key.split(".") if part in form.fields), None)
 
 
 def show_form(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:

@@ -28,7 +28,7 @@ def test_from_a_proposal_through_a_live_check_to_an_experiment(lab, serve, page,
     page.get_by_label(".pawl/project.toml").fill(proposal)
     page.get_by_label("Goal").focus()
     expect(page.locator("#id_gate")).to_have_attribute("placeholder", "grep -x [0-9]* value.txt")
-    expect(page.locator("#id_sandbox")).not_to_be_checked()
+    expect(page.locator("#id_sandbox option:checked")).to_have_text("Inherited: no")
 
     button(page, "Check").click()
     expect(page.locator("#check-output")).to_contain_text("installing")
@@ -56,7 +56,7 @@ def test_choosing_another_repository_shows_its_file_and_keeps_what_was_typed(lab
     lab.git("clone", "-q", ".", "../second")
     lab.repo = lab.base / "second"
     lab.commit({".pawl/project.toml": f"gate = 'make check'\ntests_first = true\n{WORKER}"})
-    second = server.post("projects", {"path": str(lab.repo)}, code=201)["id"]
+    second = server.post("projects", {"path": str(lab.repo)})["id"]
     page.goto(server.link + "?next=/missions/new/")
     expect(page.get_by_label(".pawl/project.toml")).to_be_visible()
     page.get_by_label("Goal").fill("Add CSV.")

@@ -34,6 +34,7 @@ class MissionForm(InheritingForm):
         "usd": "limits.usd",
         "tokens": "limits.tokens",
     }
+    FIELDS = {key: field for field, key in INHERITS.items()}
     SECTIONS = {
         "Goal": ["project", "goal"],
         "About": ["title", "rules"],
@@ -126,7 +127,7 @@ def create(request: SignedInRequest) -> HttpResponse:
     form = form_class(request).of(request)
     if form.is_valid():
         project = form.cleaned_data["project"]
-        with refusing(form, otherwise="toml"):
+        with refusing(form, form.FIELDS, otherwise="toml"):
             make = partial(missions.submit, project, form.definition(), by=request.user, source="The mission")
             return redirect(project_files.save_with(project, form.proposal(), make, by=request.user))
     return show_form(request, "missions/new.html", form)
