@@ -86,5 +86,7 @@
   document.addEventListener("change", ({ target }) => target.matches("#filters :is(select, [type=checkbox])") && target.form.submit());
   // A browser can't point at a wrong value that is folded away.
   document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+  // A check is about the form as it was sent.
+  document.addEventListener("input", ({ target }) => target.form?.querySelector("#check-outdated")?.removeAttribute("hidden"));
   document.addEventListener("pawl:done", ({ target }) => "keep" in target.dataset || target.reset?.());
 })();

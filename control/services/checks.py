@@ -28,6 +28,7 @@ class CheckProgress:
     verdict: CheckVerdict | None
     messages: list[CheckMessage] = field(default_factory=list)
     output: dict[str, str] = field(default_factory=dict)  # the end of each log, by its path among the logs
+    latest_log: str = ""  # the one written last, even if it is empty: that of the command in hand
     is_stopping: bool = False
 
     @property
@@ -79,7 +80,9 @@ def watch(key: UUID, *, by: User) -> CheckProgress:
         return CheckProgress(CheckVerdict(state="stopped", reason="No page was watching it."))
     verdict = None if folder.is_running else _verdict(folder)
     messages = [message for message, _ in journal.read(folder.messages, CheckMessage)]
-    progress = CheckProgress(verdict, messages, _output(folder), is_stopping=folder.stop.exists())
+    logs = _ends_of_logs(folder)
+    output = {name: text for name, text in logs.items() if text}
+    progress = CheckProgress(verdict, messages, output, next(reversed(logs), ""), is_stopping=folder.stop.exists())
     if verdict:
         remove(folder.path)
     return progress
@@ -112,11 +115,11 @@ def _verdict(folder: CheckFolder) -> CheckVerdict:
     return CheckVerdict(state="failed", reason=f"Its process died before it had a verdict. Check again.\n{last_words}")
 
 
-def _output(folder: CheckFolder) -> dict[str, str]:
-    """The logs that aren't empty, with the one that was written last at the end."""
+def _ends_of_logs(folder: CheckFolder) -> dict[str, str]:
+    """The end of each log, with the one that was written last at the end."""
     written = {}
     for path in (*folder.logs.rglob("*.stdout"), *folder.logs.rglob("*.stderr")):
         with suppress(FileNotFoundError):
             written[path] = path.stat().st_mtime_ns
     ends = {path: excerpt(path, _BYTES_A_STREAM, from_end=True) for path in sorted(written, key=written.__getitem__)}
-    return {str(path.relative_to(folder.logs)): text.rstrip() for path, text in ends.items() if text.strip()}
+    return {str(path.relative_to(folder.logs)): text.rstrip() for path, text in ends.items()}

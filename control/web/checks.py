@@ -22,6 +22,14 @@ from control.web.posting import refusing
 from runs.check.folder import CheckVerdict
 from runs.errors import PawlError, explain
 
+# Errors from the canary's broken code are good news, which a bare "broken" would not convey.
+_PLACES = {
+    "untouched": "Untouched code",
+    "untouched-rerun": "Untouched code, again",
+    "broken": "Code broken on purpose",
+    "broken-data": "Data broken on purpose",
+}
+
 
 @require_POST
 def check_experiment(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -99,13 +107,14 @@ def _stop_the_one_on_the_page(request: SignedInRequest) -> None:
 
 def _panel(request: SignedInRequest, template: str, check: CheckProgress, key: UUID | None) -> HttpResponse:
     output = [(_heading(PurePath(name)), text) for name, text in check.output.items()]
-    return render(request, template, {"check": check, "key": key, "output": output})
+    step = _heading(PurePath(check.latest_log).with_suffix("")) if check.latest_log else ""
+    return render(request, template, {"check": check, "key": key, "output": output, "step": step})
 
 
 def _heading(log: PurePath) -> str:
-    """Such as "Baseline: Gate (stderr)", for baseline/gate.stderr."""
-    places = [part.replace("-", " ").capitalize() for part in log.parent.parts]
-    return ": ".join([*places, title_of(log.stem, log.suffix.removeprefix("."))])
+    """Such as "Baseline: Gate (stderr)", for baseline/gate.stderr. A check has no agent to tell the judge from."""
+    place = _PLACES.get(log.parent.name) or ": ".join(part.replace("-", " ").capitalize() for part in log.parent.parts)
+    return f"{place}: {title_of(log.stem.removeprefix('judge-'), log.suffix.removeprefix('.'))}"
 
 
 routes = [

@@ -25,13 +25,6 @@ class LinesField(forms.CharField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
-class _Tick(forms.CheckboxInput):
-    """A checkbox that sends the same word whether it was shown ticked or has been ticked since."""
-
-    def format_value(self, value: Any) -> str:
-        return SwitchField.TICKED
-
-
 class SwitchField(forms.Field):
     """On, off, or None for whatever is inherited. It is a checkbox as long as there is nothing to inherit."""
 
@@ -45,13 +38,15 @@ class SwitchField(forms.Field):
             return None
         return str(value).lower() not in ("false", "off", "0")
 
-    def prepare_value(self, value: Any) -> str:
+    def prepare_value(self, value: Any) -> str | bool:
+        if isinstance(self.widget, forms.CheckboxInput):
+            return bool(self.to_python(value))
         return {None: "", True: "true", False: "false"}[self.to_python(value)]
 
     def offer_inherited(self, inherited: bool | None) -> None:
         """Choose the widget to show."""
         if inherited is None:
-            self.widget = _Tick(check_test=lambda value: value == "true")
+            self.widget = forms.CheckboxInput()
         else:
             as_it_is = "Inherited: yes" if inherited else "Inherited: no"
             self.widget = forms.Select(choices=[("", as_it_is), ("true", "Yes"), ("false", "No")])

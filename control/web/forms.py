@@ -94,7 +94,7 @@ class ExperimentForm(InheritingForm):
         "Limits": ["budget", "max_iterations", "total_budget", "parallel", "patience", "target", "usd", "tokens"],
     }
     ASKED = 2
-    AGENT_SECTION = "Agent"
+    WORKER = ("preset", "agent")
 
     name = code("Name", "Kept changes go to the branch pawl/NAME.", "made from the goal", required=False)
     description = forms.CharField(required=False)
@@ -158,7 +158,7 @@ class ExperimentForm(InheritingForm):
         return given
 
     def clean(self) -> dict[str, Any]:
-        data = self.cleaned_data
+        data = super().clean()
         if not self.errors and not data["name"]:
             data["name"] = _free_name(data["project"], data["program"])
         if not data.get("parse_with"):  # that field is then out of sight

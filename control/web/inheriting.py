@@ -1,6 +1,6 @@
 """What the forms for a new experiment and a new mission share: the project file, and the fields that it fills."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,8 @@ from runs.errors import ConfigError, PawlError, explain
 from runs.process.sandbox import unavailable_reason
 from runs.project.detection import ProjectProposal, propose
 from runs.project.file import parse_project, project_text
+
+_MOST_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,13 @@ class InheritingForm(SectionedForm):
     INHERITS: Mapping[str, str] = {}  # the key of the project file that stands in for each field
     FIELDS: Mapping[str, str] = {}  # the field that fills each key of the run's own file
     ASKED = 1  # how many of the sections are never folded
-    AGENT_SECTION = ""  # is unfolded when the project file names no worker
+    WORKER: Sequence[str] = ()  # the fields that can name the worker. They show when the project file names none
 
     project = forms.ModelChoiceField(Project.objects.all(), label="Repository", empty_label=None)
     project_file = forms.CharField(
         label=PROJECT_FILE,
         help_text="It is saved when you submit, for this run and later ones. Commit it. Leave it empty to save none.",
-        widget=forms.Textarea({"class": "code", "rows": 12, "spellcheck": "false"}),
+        widget=forms.Textarea({"class": "code", "spellcheck": "false"}),
         required=False,
     )
 
@@ -81,6 +83,13 @@ class InheritingForm(SectionedForm):
         except ConfigError as error:
             raise forms.ValidationError(error.without_source) from None
         return text
+
+    def clean(self) -> dict[str, Any]:
+        """Ask for a worker in the form's own words, if neither it nor the project file names one."""
+        is_named = self.inherited.get("roles.worker") or any(self[name].data for name in self.WORKER)
+        if self.WORKER and not is_named and not self.inherited.problem:
+            self.add_error(self.WORKER[0], "No agent is named yet. Choose a program, or give a command of your own.")
+        return self.cleaned_data
 
     def proposal(self) -> str:
         """The project file to save. Empty for none."""
@@ -109,6 +118,7 @@ class InheritingForm(SectionedForm):
     def _show_inherited_values(self) -> None:
         self.fields["project"].widget.attrs |= _asks_again("project", "#inherited", "outerHTML")
         self.fields["project_file"].widget.attrs |= _asks_again("project_file", "#folded", "morph")
+        self.fields["project_file"].widget.attrs["rows"] = min(self.inherited.text.count("\n") + 4, _MOST_ROWS)
         self.fields["project_file"].initial = self.inherited.text
         values = {name: self.inherited.get(key) for name, key in self.INHERITS.items()}
         if "sandbox" in values:
@@ -120,8 +130,8 @@ class InheritingForm(SectionedForm):
             _show_inherited(self.fields[name], value)
 
     def _fold(self, title: str, fields: list[forms.BoundField]) -> FoldedSection:
-        lacks_an_agent = title == self.AGENT_SECTION and not self.inherited.get("roles.worker")
-        is_open = lacks_an_agent or any(each.errors for each in fields)
+        needed = () if self.inherited.get("roles.worker") else self.WORKER
+        is_open = any(each.errors or each.name in needed for each in fields)
         return FoldedSection(title, fields, is_open, ", ".join(str(each.label).lower() for each in fields))
 
 

@@ -32,6 +32,7 @@ def test_from_a_proposal_through_a_live_check_to_an_experiment(lab, serve, page,
 
     button(page, "Check").click()
     expect(page.locator("#check-output")).to_contain_text("installing")
+    expect(page.locator("#check-step")).to_have_text("Untouched code: Setup")
     look()
     button(page, "Stop the check").click()
     expect(page.locator("#check-status")).to_contain_text("The check was stopped")
@@ -40,6 +41,9 @@ def test_from_a_proposal_through_a_live_check_to_an_experiment(lab, serve, page,
     expect(page.locator("#check-status")).to_contain_text("Ready to start")
     expect(page.locator("#check-status")).to_contain_text("The baseline scores 100")
     assert not (lab.repo / ".pawl").exists()
+    expect(page.locator("#check-outdated")).to_be_hidden()
+    page.get_by_label("Scorer", exact=True).fill("bash ./score.sh")
+    expect(page.locator("#check-outdated")).to_be_visible()
 
     button(page, "Create experiment").click()
     expect(page.locator("h1")).to_contain_text("lower-the-value")

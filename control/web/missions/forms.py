@@ -42,7 +42,7 @@ class MissionForm(InheritingForm):
         "Agents": ["worker", "worker_command", "auditor", "auditor_command", "sandbox"],
         "Limits": ["usd", "tokens", "progression"],
     }
-    AGENT_SECTION = "Agents"
+    WORKER = ("worker", "worker_command")
 
     title = forms.CharField(required=False)
     goal = _prose("A planner turns this into cards. Nothing is written until you approve them.", 4, required=True)

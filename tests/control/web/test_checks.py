@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from uuid import uuid4
 
 import pytest
 
@@ -125,8 +126,14 @@ def test_a_wrong_field_is_named_and_starts_no_process(check):
     assert CheckFolder.all() == []
 
 
-def test_a_viewer_can_neither_start_nor_read_a_check(bridge, client):
+def test_a_viewer_can_neither_start_read_nor_stop_a_check(lab, bridge, client):
+    lab.experiment()
+    experiment = projects.register(str(lab.repo), by=bridge.owner).experiments.get()
+    fields = {"project": bridge.project.pk, "scorer": "true", "agent": "true", "worker_command": "true"}
     client.force_login(accounts.add_user("someone", "viewer"))
 
-    assert client.post("/missions/new/check/").status_code == 403
-    assert client.post("/checks/00000000-0000-0000-0000-000000000000/").status_code == 403
+    for page in ("missions/new", "experiments/new", f"experiments/{experiment.pk}"):
+        assert client.post(f"/{page}/check/", fields).status_code == 403
+    for action in ("", "stop/"):
+        assert client.post(f"/checks/{uuid4()}/{action}").status_code == 403
+    assert CheckFolder.all() == []

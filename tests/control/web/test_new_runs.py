@@ -95,40 +95,30 @@ def test_an_auditor_from_the_form_is_confined_as_the_inherited_worker_is(lab, po
     assert roles["auditor"].sandbox is confined
 
 
-def test_posts_with_the_released_fields_work_and_save_no_project_file(lab, post):
-    lab.commit({"Makefile": "test:\n\ttrue\n"})
-    post(
-        "experiments",
-        name="old",
-        program="Lower it.",
-        scorer="bash score.sh",
-        direction="max",
-        timeout="9s",
-        parse_kind="regex",
-        parse_with=r"(\d+)",
-        holdout="bash held.sh",
-        agent="bash a.sh",
-        budget="1m",
-        max_iterations=0,
-        total_budget="1h",
-        sandbox="on",
-        deny_paths="a\r\nb",
-    )
-    post("missions", goal="Add CSV.", worker_command="bash a.sh", landing="on", progression="single_step")
+@pytest.mark.parametrize(
+    ("kind", "fields", "wrong"),
+    [
+        ("missions", {}, "worker"),
+        ("missions", {"sandbox": "on", "auditor_command": "true"}, "worker"),
+        ("missions", {"worker_command": "true", "usd": 5}, "usd"),
+        ("missions", {"worker_command": "true", "tokens": 5}, "tokens"),
+        ("missions", {"worker_command": "true", "auditor": "codex", "auditor_command": "true"}, "auditor"),
+        ("experiments", {}, "preset"),
+        ("experiments", {"agent": "true", "tokens": 5}, "tokens"),
+        ("experiments", {"agent": "true", "hidden_paths": "/data"}, "holdout"),
+    ],
+)
+def test_a_refusal_stands_at_the_field_that_can_mend_it(post, kind, fields, wrong):
+    refused = post(kind, goal="Add CSV.", program="Be fast.", scorer="true", **fields)
 
-    config = load_config(Experiment.objects.get().folder)
-    assert config.objective.direction == "max"
-    assert config.holdout.parse.pattern == r"(\d+)"
-    assert config.holdout.timeout == 9
-    assert config.iteration.max_iterations == 0
-    assert config.agent.sandbox
-    assert config.boundaries.deny_paths == ["a", "b"]
-    definition = Mission.objects.get().definition
-    assert definition.approval.landing
-    assert definition.progression == "single_step"
-    assert not definition.roles["worker"].sandbox
-    assert definition.gate == ""
-    assert not (lab.repo / ".pawl/project.toml").exists()
+    assert list(refused.context["form"].errors) == [wrong]
+
+
+@pytest.mark.parametrize(("sent", "shown"), [("on", ""), ("true", "true"), ("false", "false")])
+def test_a_worker_typed_into_the_proposal_outranks_the_offered_tick_but_no_choice(post, sent, shown):
+    form = post("missions", refresh="project_file", project_file=PROJECT, sandbox=sent).context["form"]
+
+    assert form["sandbox"].value() == shown
 
 
 @pytest.mark.parametrize(
@@ -157,7 +147,7 @@ def test_the_proposal_is_saved_as_edited_and_only_with_its_run(lab, post, client
 def test_a_project_file_that_has_appeared_meanwhile_is_left_as_it_is(lab, post):
     lab.write({".pawl/project.toml": PROJECT})
 
-    refused = post("missions", goal="Add CSV.", project_file='gate = "mine"')
+    refused = post("missions", goal="Add CSV.", worker_command="true", project_file='gate = "mine"')
 
     assert "exists already" in refused.text
     assert "gate = &quot;mine&quot;" in refused.text
