@@ -28,6 +28,7 @@ _PLACES = {
     "untouched-rerun": "Untouched code, again",
     "broken": "Code broken on purpose",
     "broken-data": "Data broken on purpose",
+    "users-folder": "With a broken stand-in for your folder",
 }
 
 

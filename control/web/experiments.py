@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from control.models import Experiment, Project
+from control.models import Event, Experiment, Project
 from control.services import editing, experiments, permissions, project_files
 from control.web.access import SignedInRequest
 from control.web.actions import perform
@@ -30,6 +30,7 @@ from runs.files import documents
 from runs.scoring.scores import is_placeholder
 
 _LATEST = 20
+_NOTICES_OF_A_KIND = 5
 _ROWS = 50
 _POINTS = 1000
 LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts")
@@ -45,9 +46,7 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
     in_hand = (attempt for attempt in latest if attempt.number == experiment.iter_in_progress)
     attempt = None if measuring or not latest else next(in_hand, latest[0])
     fan_in = latest[0].fan_in if latest else None
-    # One kind at a time, or SQLite walks back through every step to find them.
-    of_a_kind = (experiment.events.filter(kind=kind).order_by("-seq")[:30] for kind in ("note", "warning"))
-    notices = sorted(chain(*of_a_kind), key=lambda event: -event.seq)
+    warnings = _warnings(experiment)
     return {
         "experiment": experiment,
         "attempts": latest,
@@ -55,13 +54,25 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
         "measuring": measuring,
         "guidance": [Guidance(**entry) for entry in experiment.guidance],
         "measurement": _measurement(experiment),
-        "warnings": _warnings(experiment),
+        "warnings": warnings,
         "fan_in": fan_in,
         "lanes": lanes_of(fan_in, experiment) if fan_in else [],
         "steps": steps_of(attempt) if attempt else [],
         "output": live_output(experiment, attempt),
-        "notices": list({event.message: event for event in reversed(notices)}.values())[::-1][:5],
+        "notices": _notices(experiment, shown_above=warnings),
     }
+
+
+def _notices(experiment: Experiment, shown_above: list[str]) -> list[Event]:
+    """The latest notes and the latest warnings, each said once. However many notes come, they push no warning out."""
+    notices = []
+    for kind in ("note", "warning"):  # one at a time, or SQLite walks back through every step to find them
+        by_message: dict[str, Event] = {}
+        for event in experiment.events.filter(kind=kind).order_by("-seq")[:30]:
+            if event.message not in shown_above:
+                by_message.setdefault(event.message, event)
+        notices += list(by_message.values())[:_NOTICES_OF_A_KIND]
+    return sorted(notices, key=lambda event: -event.seq)
 
 
 def _warnings(experiment: Experiment) -> list[str]:
