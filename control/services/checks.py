@@ -15,7 +15,6 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.results.status import Status
 from runs.experiment.settings.config import parse_config
 from runs.files import documents, journal
-from runs.files.remove import remove
 from runs.files.text import excerpt
 
 _BYTES_A_STREAM = 6000
@@ -84,7 +83,7 @@ def watch(key: UUID, *, by: User) -> CheckProgress:
     output = {name: text for name, text in logs.items() if text}
     progress = CheckProgress(verdict, messages, output, next(reversed(logs), ""), is_stopping=folder.stop.exists())
     if verdict:
-        remove(folder.path)
+        folder.discard()
     return progress
 
 
@@ -103,8 +102,7 @@ def _remove_those_of_the_dead() -> None:
     """A check removes its own folder, unless its process was killed."""
     for folder in CheckFolder.all():
         if folder.request.exists() and folder.is_abandoned and not folder.is_running:
-            with suppress(FileNotFoundError):
-                remove(folder.path)
+            folder.discard()
 
 
 def _verdict(folder: CheckFolder) -> CheckVerdict:

@@ -9,7 +9,6 @@ from runs.check import running
 from runs.check.folder import CheckFolder
 from runs.experiment.records.requests import StopListener
 from runs.files import lock
-from runs.files.remove import remove
 
 
 def main() -> None:
@@ -31,7 +30,7 @@ def main() -> None:
     while not is_unwanted():
         time.sleep(0.2)
     if folder.is_abandoned:
-        remove(folder.path)
+        folder.discard()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from uuid import UUID
 from runs.card.settings.definition import Definition
 from runs.files import lock
 from runs.files.documents import Document
+from runs.files.remove import remove
 from runs.home import pawl_home
 from runs.stored import AsStored
 
@@ -86,6 +87,14 @@ class CheckFolder:
     @property
     def is_running(self) -> bool:
         return lock.is_held(self.lock)
+
+    def discard(self) -> None:
+        """Remove the folder. Both the page and the process may try: the one that takes the request does the rest."""
+        try:
+            self.request.unlink()
+        except FileNotFoundError:
+            return
+        remove(self.path)
 
     def note_watched(self) -> None:
         """Record that a page has just looked."""

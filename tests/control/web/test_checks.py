@@ -10,6 +10,7 @@ import pytest
 from control.models import Experiment, Mission
 from control.services import accounts, projects
 from runs.check.folder import CheckFolder
+from runs.files.remove import remove
 from tests.support.lab import is_alive, wait_for
 from tests.support.missions import definition
 
@@ -117,6 +118,24 @@ def test_a_check_whose_process_is_killed_says_so(check):
 
     panel.until("died before it had a verdict")
     assert CheckFolder.all() == []
+
+
+def test_a_folder_that_the_page_is_removing_is_left_to_it(tmp_path, monkeypatch):
+    folder = CheckFolder(tmp_path / "check")
+    folder.logs.mkdir(parents=True)
+    folder.request.touch()
+    left_by_the_process = []
+
+    def remove_while_the_process_wakes(path):
+        folder.discard()
+        left_by_the_process.append(folder.logs.exists())
+        remove(path)
+
+    monkeypatch.setattr("runs.check.folder.remove", remove_while_the_process_wakes)
+    folder.discard()
+
+    assert left_by_the_process == [True]
+    assert not folder.path.exists()
 
 
 def test_a_wrong_field_is_named_and_starts_no_process(check):
