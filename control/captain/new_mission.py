@@ -18,7 +18,7 @@ from runs.git import remote
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.home import pawl_home
-from runs.project.file import read_project
+from runs.project.file import parse_project, read_project
 from runs.project.inheritance import Inheritance
 from runs.project.target import fetch_target
 from runs.toml_schema import parse_toml
@@ -36,13 +36,14 @@ class CheckedMission:
     remote: str  # what carries commits between machines, if anything does
 
 
-def check(project: Project, text: str, source: object) -> CheckedMission:
+def check(project: Project, text: str, source: object, proposal: str = "") -> CheckedMission:
     """Refuse a definition that is wrong, or that this repository and fleet can't carry out.
 
-    It may call the remote, so no transaction should be open.
+    `proposal` is a project file that isn't saved yet. It may call the remote, so no transaction should be open.
     """
     repository = Repository.containing(Path(project.path))
-    inheritance = Inheritance(read_project(repository.root), repository.root / PROJECT_FILE)
+    keys = parse_project(proposal, PROJECT_FILE) if proposal else read_project(repository.root)
+    inheritance = Inheritance(keys, repository.root / PROJECT_FILE)
     definition = parse_definition(
         text, source, inheritance, lambda definition, name: _require_agent(definition, name, repository, source)
     )

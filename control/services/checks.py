@@ -57,7 +57,7 @@ def check_new_experiment(project: Project, name: str, config: str, *, by: User, 
 def check_new_mission(project: Project, text: str, *, by: User, proposal: str = "") -> UUID:
     """The same for a mission's TOML."""
     permissions.require_operator(by)
-    checked = new_mission.check(project, project_files.mission_with(proposal, text), "The mission")
+    checked = new_mission.check(project, text, "The mission", proposal)
     subject = MissionToCheck(definition=checked.definition, base=checked.base)
     return _start(CheckRequest(repository=project.path, mission=subject), by, "a new mission")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import tomli_w
 
@@ -38,15 +38,7 @@ def save_with(project: Project, proposal: str, make_run: Callable[[], Run], *, b
 
 def experiment_with(proposal: str, config: str) -> str:
     """A config that holds all that it would inherit from the proposal."""
-    return _laid_over(as_config_keys(parse_project(proposal, PROJECT_FILE)), config)
-
-
-def mission_with(proposal: str, definition: str) -> str:
-    """The same for a mission's TOML."""
-    return _laid_over(parse_project(proposal, PROJECT_FILE), definition)
-
-
-def _laid_over(inherited: dict[str, Any], text: str) -> str:
+    inherited = as_config_keys(parse_project(proposal, PROJECT_FILE))
     if not inherited:
-        return text
-    return tomli_w.dumps(Inheritance(inherited).under(parse_toml(text, "The form")))
+        return config
+    return tomli_w.dumps(Inheritance(inherited).under(parse_toml(config, "The form")))

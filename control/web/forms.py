@@ -77,6 +77,7 @@ class ExperimentForm(InheritingForm):
     INHERITS = {
         "gate": "gate",
         "setup": "setup",
+        "deny_paths": "test_paths",
         "preset": "roles.worker.preset",
         "model": "roles.worker.model",
         "agent": "roles.worker.command",
@@ -171,6 +172,9 @@ class ExperimentForm(InheritingForm):
         given = self.given(self.KEYS)
         values = {name: self.fields[name].initial for name in self.ALWAYS_WRITTEN}
         values |= {name: value for name, value in given.items() if value not in (self.fields[name].initial, [])}
+        tests = self.inherited.get("test_paths")
+        if tests and "deny_paths" not in values:  # as `pawl init` writes it
+            values["deny_paths"] = tests
         tables: dict[str, dict[str, Any]] = {"experiment": {"name": data["name"]}}
         for field, key in self.KEYS.items():
             if field in values:

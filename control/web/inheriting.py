@@ -165,5 +165,5 @@ def _show_inherited(shown: forms.Field, value: Any) -> None:
         choices = dict(shown.choices)  # type: ignore[arg-type]
         shown.choices = list((choices | {"": f"Inherited: {choices.get(value, value)}"}).items())
     else:
-        shown.widget.attrs |= {"placeholder": value}
+        shown.widget.attrs |= {"placeholder": "\n".join(value) if isinstance(value, list) else value}
         shown.is_inherited = True  # type: ignore[attr-defined]  # for its label

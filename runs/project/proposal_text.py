@@ -17,7 +17,8 @@ _KEYS: dict[str, tuple[str, object]] = {
 }
 _NO_WORKER = """\
 # [roles.worker]
-# command = "bash agent.sh {prompt_file}"   # any command that edits its current folder; or: preset = "claude"\
+# command = "bash agent.sh {prompt_file}"   # any command that edits its current folder; or: preset = "claude"
+# sandbox = true                            # confine every command to its checkout\
 """
 
 

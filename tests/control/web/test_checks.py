@@ -76,6 +76,14 @@ def test_a_pasted_missions_gate_that_cannot_run_fails_the_check(lab, check):
 
 
 @pytest.mark.slow
+def test_a_proposals_spare_role_fails_a_check_no_more_than_it_does_a_start(check):
+    roles = "".join(f'[roles.{name}]\ncommand = "cat {{prompt_file}}"\n' for name in ("worker", "docs"))
+    panel = check("/missions/new/check/", goal="Add CSV.", project_file=f'gate = "true"\n{roles}')
+    panel.until("Ready to start")
+    assert "no card uses" not in panel.text
+
+
+@pytest.mark.slow
 def test_an_existing_experiment_is_checked_and_stays_new(lab, bridge, check):
     lab.experiment(objective={"command": "echo nothing"})
     experiment = projects.register(str(lab.repo), by=bridge.owner).experiments.get()

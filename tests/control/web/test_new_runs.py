@@ -48,6 +48,13 @@ def test_a_goal_and_a_scorer_make_an_experiment_that_writes_nothing_inherited(la
     assert config.agent.command == "bash work.sh {prompt_file}"
 
 
+@pytest.mark.parametrize(("typed", "denied"), [("", ["tests/**"]), ("docs", ["docs"])])
+def test_an_experiment_may_not_change_the_projects_tests_unless_told_otherwise(lab, post, typed, denied):
+    lab.commit({".pawl/project.toml": f'test_paths = ["tests/**"]\n{PROJECT}'})
+    post("experiments", name="x", program="Be fast.", scorer="true", deny_paths=typed)
+    assert written(lab, "x")["boundaries"] == {"deny_paths": denied}
+
+
 @pytest.mark.parametrize(
     ("goal", "name"),
     [
