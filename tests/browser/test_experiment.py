@@ -23,6 +23,7 @@ def picture(page):
     return page.locator("#chart canvas").evaluate("canvas => canvas.toDataURL()")
 
 
+@pytest.mark.slow
 def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, serve, page, look):
     lab.experiment(GATED, n=3)
     page.goto(serve().link)

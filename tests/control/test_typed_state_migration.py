@@ -70,6 +70,7 @@ def migrated(transactional_db):
         MigrationExecutor(connection).migrate(latest)
 
 
+@pytest.mark.slow
 def test_the_columns_are_filled_and_the_json_is_made_whole(migrated):
     for number, (old, column, value) in enumerate(MISSIONS):
         assert getattr(Mission.objects.get(title=number), column) == value, old

@@ -124,6 +124,7 @@ def test_what_migrations_name_is_still_there(released):
     assert not problems, report(problems)
 
 
+@pytest.mark.slow
 def test_what_an_old_server_spawns_still_runs(released, lab):
     """Given no arguments, a program asks for them. A module that only imports another would exit with 0."""
     problems = []

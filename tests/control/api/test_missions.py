@@ -1,8 +1,11 @@
 """Steering missions and cards through the API."""
 
+import pytest
+
 from tests.support.missions import WRITE, card, first, says
 
 
+@pytest.mark.slow
 def test_a_plan_is_made_anew_and_approved_and_its_mission_is_paused_advanced_and_cancelled(bridge, api):
     planner = first(says(cards=[card("a")]), says(cards=[card("b")]))
     assert bridge.run(cards=[], planner=planner) == "waiting"
@@ -44,6 +47,7 @@ def test_follow_ups_are_edited_moved_approved_and_rejected(bridge, api):
     assert [card.title for card in bridge.mission.cards.all()] == ["Z", "Card a", "Other", "X", "Y"]
 
 
+@pytest.mark.slow
 def test_an_attempt_is_stopped_its_question_answered_and_a_cancelled_card_retried(bridge, api):
     bridge.submit(f"{first('echo > $OUT/$PAWL_CARD; sleep 300', 'true')}; {WRITE}", cards="ab")
     bridge.started("a"), bridge.started("b")
@@ -56,6 +60,7 @@ def test_an_attempt_is_stopped_its_question_answered_and_a_cancelled_card_retrie
     assert (bridge.settle(), list(bridge.landed())) == ("completed", ["a.txt", "b.txt"])
 
 
+@pytest.mark.slow
 def test_outside_cards_are_claimed_and_reported_or_released_and_run_locally(bridge, api):
     assert bridge.run(cards=[card(key, executor="external") for key in "ab"]) == "waiting"
     a, b = (f"cards/{bridge.card(key).pk}" for key in "ab")

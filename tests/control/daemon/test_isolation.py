@@ -172,6 +172,7 @@ def test_a_mission_that_raises_shows_its_error_and_goes_on_once_it_can(bridge, c
     assert not ItemFailure.objects.exists()
 
 
+@pytest.mark.slow
 def test_an_attempt_that_raises_shows_its_error_and_its_work_lands_once_it_can(bridge, client, clock):
     client.force_login(bridge.owner)
     bridge.engine = Engine(clock=clock)

@@ -77,6 +77,7 @@ def test_a_silent_workers_attempt_is_dealt_again_and_its_late_result_changes_not
     assert [reports.deliver(bridge.attempt(number), Report(end="failed")) for number in (1, 2)] == [False, False]
 
 
+@pytest.mark.slow
 def test_work_moves_off_a_failing_route_and_an_auditor_prefers_another_than_the_workers(bridge):
     does_all = f"if test $PAWL_PHASE = audit; then {PASS}; else {WRITE}; fi"
     with pytest.raises(ConfigError, match="no route has the tier 't'"):
@@ -101,6 +102,7 @@ def test_a_routes_caps_hold_across_missions(bridge):
     assert [dealt(bridge, 300), dealt(bridge, 90_000)] == [2, 3]
 
 
+@pytest.mark.slow
 def test_delivery_pushes_without_force_and_loses_nothing_when_gh_fails(bridge, monkeypatch, client):
     lab = bridge.lab
     lab.git("clone", "-q", "--bare", ".", "../remote.git")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from control.models import AuditEntry
 from tests.support.missions import DONE, WRITE, first, until
 
@@ -9,6 +11,7 @@ COMMENT = {"path": "a.txt", "line": 1, "quote": "1", "text": "Say <b>two</b>"}
 JSON = "application/json"
 
 
+@pytest.mark.slow
 def test_an_approval_is_of_one_commit_and_comments_become_a_rework_and_then_a_new_card(bridge, client):
     client.force_login(bridge.owner)
     assert bridge.run(f'echo x >> "$PAWL_CARD-$PAWL_ATTEMPT.log"; {WRITE}', approval={"landing": True}) == "waiting"
@@ -44,6 +47,7 @@ def test_an_approval_is_of_one_commit_and_comments_become_a_rework_and_then_a_ne
     bridge.settle()
 
 
+@pytest.mark.slow
 def test_comments_on_a_card_under_review_stop_the_auditor_and_reach_the_worker(bridge, client):
     client.force_login(bridge.owner)
     auditor = first(f"touch $OUT/reading; {until('never')}", """echo '{"verdict": "DONE"}' > $PAWL_RESULT_FILE""")

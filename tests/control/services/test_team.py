@@ -166,6 +166,7 @@ def test_the_audit_trail_is_searched_by_words_and_holds_what_the_admin_does(clie
         assert len(client.get("/settings/audit/", asked).context["entries"]) == count
 
 
+@pytest.mark.slow
 def test_commands_that_run_without_a_server_reach_the_audit_trail_once(lab, owner, monkeypatch):
     monkeypatch.setenv("PAWL_HOME", str(lab.home))
     lab.experiment()

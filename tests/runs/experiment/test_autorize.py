@@ -41,6 +41,7 @@ def test_a_finished_folder_opens_and_runs_again(lab):
     assert not (lab.repo / ".pawl").exists()
 
 
+@pytest.mark.slow
 def test_a_crashed_folder_recovers_with_its_worktrees_change_and_without_its_agent(lab):
     adopt(lab, "crashed")
     worktree = lab.folder / "iter-0006/wt"

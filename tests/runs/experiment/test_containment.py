@@ -63,6 +63,7 @@ def test_in_the_sandbox_every_command_writes_only_its_own_places(lab):
     assert lab.artifact(1, "gate.stderr") == lab.artifact(1, "score.stderr") == f"{own}Candidate 1\n"
 
 
+@pytest.mark.slow
 def test_a_sandbox_that_cannot_be_had_is_refused(lab):
     (lab.base / "bin").mkdir()
     for program in ("git", "bash"):
