@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from runs.globs import Globs
 
-_USUAL = re.compile(r"(^|/)(tests?/|__tests__/|spec/|testdata/|test_|tests?\.\w+$|conftest\.py)|[._-](test|spec)\.")
+_USUAL = re.compile(
+    r"(^|/)(tests?/|__tests__/|spec/|testdata/|test_|tests?\.(?!txt|in$|ya?ml)\w+$|conftest\.py)|[._-](test|spec)\."
+)
 
 
 def tests_among(paths: Iterable[str], test_paths: Sequence[str]) -> list[str]:
