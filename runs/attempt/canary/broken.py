@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runs.attempt.canary import breakage
+from runs.attempt.canary.reading import may_hold_a_build
 from runs.attempt.canary.report import ChecksToTry, UnsoundChecksError
 from runs.attempt.canary.scratch_checkout import ScratchCheckout, Seen, Sighting
 from runs.attempt.workspace import Script
@@ -49,10 +50,13 @@ class BrokenTrial:
         is_steady = self._check_again(broken)
         blind = self._blind(names, broken, is_steady)
         config = self.checks.config
-        if config.keep_paths and not blind:  # the spare checkout may have had no earlier build to keep
+        setup = self.checks.commands.get("setup", "")
+        cached = config.checkout.setup_cache.paths if config.checkout.setup_cache else []
+        # The spare checkout may have had no earlier build to keep.
+        if not blind and may_hold_a_build(config.keep_paths, setup):
             blind = self._blind(names, self.good.visit(commit, f"{log}-kept", self.in_time), is_steady)
             self.good.close()
-        if blind and (config.keep_paths or config.checkout.setup_cache):
+        if blind and may_hold_a_build([*config.keep_paths, *cached], setup):  # else it isn't worth a whole setup
             self._refuse_old_builds(blind, commit, f"{log}-afresh")
         if blind and not sandbox.unavailable_reason():
             self._refuse_readers_of_users_folder(blind, list(modes))

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +24,8 @@ _BUILDS_OUTSIDE = re.compile(
         ["']?((?:/|~|\$HOME|\.\./)[^\s"';&|]*)""",
     re.VERBOSE,
 )
+_BUILDS = re.compile(r"\b(build|compile|bundle|c?make|ninja|tsc|rollup|webpack|esbuild|g?cc|clang|javac)\b")
+_BUILD_FOLDER = re.compile(r"(^|/)[._]?(build|dist|out|output|lib|bin|obj|target|gen|generated|next)\b")
 _CANNOT_RUN = re.compile(
     r"""^bash:\ line\ \d+:\ (?:cd:\ )?[^:]+:\ (?:command\ not\ found|No\ such\ file\ or\ directory)$
       | ^\S*python[\d.]*:\ (?:No\ module\ named|can't\ open\ file)
@@ -78,6 +80,11 @@ def hidden_exit_code(command: str) -> str | None:
         if joint == "||" or (joint == ";" and not re.search(r"\bset -\w*e|\bexit\b", command)):
             return f"by the `{joint} {program}` at its end, so it passes whatever comes before. Remove that"
     return None
+
+
+def may_hold_a_build(paths: Collection[str], setup: str) -> bool:
+    """Whether paths that outlive a checkout's use may hold more than dependencies, by their names or setup's words."""
+    return bool(paths) and bool(_BUILDS.search(setup) or any(map(_BUILD_FOLDER.search, paths)))
 
 
 def cannot_run(code: int | None, stderr: str) -> bool:

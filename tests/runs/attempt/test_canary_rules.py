@@ -139,3 +139,16 @@ def test_search_paths_and_build_folders_are_aimed_at_the_checkout(tmp_path):
     assert aimed["PYTHONPATH"] == f"{tmp_path}/src:{ROOT}/untracked:/opt/lib:rel"
     assert aimed["CARGO_TARGET_DIR"] == f"{tmp_path}/target"
     assert aimed["PATH"] == env["PATH"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "setup", "expected"),
+    [
+        (["node_modules", "web/.venv"], "npm ci --ignore-scripts && npm rebuild", False),
+        ([], "make", False),
+        (["node_modules", "web/dist/"], "npm ci", True),
+        (["deps"], "npm ci && npm run build", True),
+    ],
+)
+def test_only_what_may_be_a_build_is_worth_a_setup_without_the_cache(paths, setup, expected):
+    assert reading.may_hold_a_build(paths, setup) is expected
