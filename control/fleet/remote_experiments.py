@@ -30,6 +30,8 @@ _SHARED = (
     "state.json",
     "iterations.jsonl",
     "yardstick.json",
+    "canary.json",
+    "unit.json",
     "measurement.json",
 )
 _SEND_EVERY = 0.3

@@ -93,7 +93,8 @@ def test_a_card_goes_to_a_worker_with_its_label_is_seen_live_and_outlives_that_w
 
 def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fleet):
     lab, server = fleet.lab, fleet.server
-    lab.experiment(f"cat > $OUT/prompt-{{iter}}; echo thinking; {until('go-{iter}')}; {LOWER}", n=2)
+    agent = f"cat > $OUT/prompt-{{iter}}; echo thinking; {until('go-{iter}')}; {LOWER}"
+    lab.experiment(agent, n=2, canary=True, gate={"command": "true"})
     server.until(status="new")
     assert server.post("experiments/1/start")["status"] == "queued"
     fleet.join("one")
@@ -125,6 +126,7 @@ def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fle
     wait_for(lambda: lab.git("branch", "--list", "pawl/x") and lab.kept() == "98")
     assert "+98" in server.http.get("/api/v1/experiments/1/patch").text
     wait_for(lambda: len(server.get("experiments/1/receipt")["kept"]) == 2)
+    assert "The gate noticed nothing" in server.get("experiments/1/receipt")["warnings"][0]
     last = fleet.items("attempts?experiment=1")[-1]["id"]
     assert "+98" in server.http.get(f"/api/v1/attempts/{last}/files/changes.diff").text
 
