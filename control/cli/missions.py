@@ -110,8 +110,11 @@ def _follow(mission: "Mission", seen: int) -> None:
 
 
 def _watch(mission: "Mission", seen: int, engine: "Engine", listener: StopListener) -> None:
+    from runs.attempt.canary.trial import STARTING
+
     said = ""
     warned: list[str] = []
+    last_event = mission.events.order_by("seq").values_list("seq", flat=True).last() or 0
     while not listener.signal:
         is_served = lock.is_held(pawl_home() / "serve.lock")
         if engine.card_supervisor or not is_served:
@@ -124,6 +127,10 @@ def _watch(mission: "Mission", seen: int, engine: "Engine", listener: StopListen
         for decision in mission.decisions.filter(number__gt=seen).defer("record"):
             seen = decision.number
             print(printable(decision.summary), flush=True)
+        for seq, message in mission.events.filter(seq__gt=last_event).order_by("seq").values_list("seq", "message"):
+            last_event = seq
+            if message == STARTING:  # which can take minutes, with nothing else to show
+                print(message, flush=True)
         is_idle = not mission.attempts.filter(is_tended=True).exists()
         if mission.status_message not in (said, "") and not mission.has_ended:
             said = mission.status_message

@@ -23,8 +23,9 @@ OptionalName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A ne
 def make_project_file(root: Path) -> None:
     """Write the proposed project file, unless there is one, and say what comes next."""
     if project_text(root) is None:
-        _write(root, propose(root))
-        _print_agents()
+        proposal = propose(root)
+        _write(root, proposal)
+        _print_agents(has_sandbox="roles" in proposal.keys)
     else:
         project = read_project(root)
         print(f"{root / PROJECT_FILE} exists already, and is left as it is. It is valid.")
@@ -97,7 +98,7 @@ def _print_agents(*, has_sandbox: bool = True) -> None:
     elif has_sandbox:
         print("The sandbox is on.")
     else:
-        print("The sandbox is off: the worker lacks sandbox = true.")
+        print(f"The sandbox is off until [roles.worker] in {PROJECT_FILE} has sandbox = true.")
 
 
 def _print_steps(*steps: str) -> None:

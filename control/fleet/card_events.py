@@ -7,6 +7,8 @@ from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Mission
 from runs.attempt.events import CANARY_EVENT, LoggedEvent
 
+_MOST_WARNINGS = 20
+
 
 def save_new(attempt: Attempt, logged: list[LoggedEvent]) -> None:
     """Add the events that have no row yet. They are numbered across the mission, so a reader can follow them all."""
@@ -21,6 +23,17 @@ def save_new(attempt: Attempt, logged: list[LoggedEvent]) -> None:
             for seq, event in enumerate(logged[known:], last + 1)
         ]
         upsert(Event, rows, unique=["mission_id", "seq"])
-        for event in logged[known:]:
-            if event.kind == CANARY_EVENT:
-                Mission.objects.filter(pk=attempt.mission_id or 0).update(warnings=event.message.splitlines())
+        if about_checks := [event for event in logged[known:] if event.kind in (CANARY_EVENT, "warning")]:
+            _update_warnings(attempt.mission_id or 0, about_checks)
+
+
+def _update_warnings(mission_id: int, events: list[LoggedEvent]) -> None:
+    """The mission shows what its latest canary found, and what its attempts have warned of since."""
+    mission = Mission.objects.filter(pk=mission_id)
+    warnings = mission.values_list("warnings", flat=True).get()
+    for event in events:
+        if event.kind == CANARY_EVENT:
+            warnings = event.message.splitlines()
+        else:
+            warnings.append(event.message.partition("\n")[0])
+    mission.update(warnings=list(dict.fromkeys(warnings))[:_MOST_WARNINGS])

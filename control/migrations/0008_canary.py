@@ -18,7 +18,9 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="mission",
             name="warnings",
-            field=models.JSONField(blank=True, default=list, help_text="What the canary last found of its checks."),
+            field=models.JSONField(
+                blank=True, default=list, help_text="What its canary and its attempts have warned of."
+            ),
         ),
         migrations.AlterField(
             model_name="attempt",

@@ -74,7 +74,7 @@ class Mission(Deliverable):
     remote = models.TextField(blank=True, help_text="What carries its commits between machines, if anything does.")
     tip = models.CharField(max_length=64)
     wake_at = models.DateTimeField(null=True, db_index=True, help_text="When the captain next looks at it.")
-    warnings = models.JSONField(default=list, blank=True, help_text="What the canary last found of its checks.")
+    warnings = models.JSONField(default=list, blank=True, help_text="What its canary and its attempts have warned of.")
     revision = models.BigIntegerField(default=0)
 
     objects = MissionQuerySet.as_manager()

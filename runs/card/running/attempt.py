@@ -92,7 +92,7 @@ def _enter_context(session: AttemptSession) -> None:
 def _salvage(session: AttemptSession) -> Report:
     folder = session.folder
     descendants.end(lambda: descendants.tagged(folder.tag))
-    session.warn("The runner died. Another is saving what it left.")
+    session.note("The runner died. Another is saving what it left.")
     report = documents.load(folder.unchecked, Report)
     for slot, claim in session.pool.claimed_by(folder.tag):
         workspace = session.workspace(slot, "judge" if slot.is_judges else "agent")

@@ -61,6 +61,6 @@ def test_a_port_held_by_another_checkout_is_warned_of_unless_it_is_its_own(bridg
     gate = "echo $PAWL_PORT >> $OUT/gated"
     assert bridge.run(worker, cards=["slow", "quick"], gate=gate, limits={"max_parallel": 2}) == "completed"
     assert abs(int(lab.noted("serving")) - int(lab.noted("gated").split()[0])) >= 10
-    events = "".join(path.read_text() for path in lab.base.rglob("events.jsonl"))
-    assert (f"Port {port} was opened in another checkout" in events) == is_fixed
-    assert ("$PAWL_PORT" in events) == is_fixed
+    warnings = "".join(bridge.mission.warnings)
+    assert (f"Port {port} was opened in another checkout" in warnings) == is_fixed
+    assert ("$PAWL_PORT" in warnings) == is_fixed

@@ -47,6 +47,7 @@ def test_a_person_may_go_on_with_a_gate_that_a_card_is_to_write(bridge):
 def test_a_red_gate_may_be_the_task_and_the_terminal_says_so(lab):
     lab.write({"m.toml": definition(gate="test -e a.txt", canary=True)})
     done = lab.pawl("mission", "run", "m.toml")
+    assert "(the canary)" in done.stdout
     assert "red on the untouched code" in done.stderr
     assert "Mission 1 is completed" in done.stdout
 
