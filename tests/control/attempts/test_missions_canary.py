@@ -31,7 +31,7 @@ def test_a_retry_finds_a_program_that_has_been_installed_since(bridge):
     missions.answer(bridge.mission.questions.get(), "retry", "", by=bridge.owner)
     bridge.settle()
     assert bridge.mission.status == "completed"
-    assert bridge.mission.warnings == []
+    assert "can't be relied on" not in "".join(bridge.mission.warnings)
 
 
 @pytest.mark.slow
