@@ -7,7 +7,7 @@ import pytest
 import tomli_w
 from django.db import connection
 
-from control.fleet import pull_requests, steering
+from control.fleet import jobs, pull_requests, steering
 from control.models import Mission, User
 from control.services import experiments, projects
 from runs.errors import ConfigError, PawlError
@@ -178,6 +178,13 @@ def test_the_api_names_the_project_file_for_its_mistakes(bridge, client, keys, c
     assert cause in submit(bridge, client, code=422)
 
 
+@pytest.fixture
+def one_machine(monkeypatch):
+    """On PostgreSQL too. With a remote, the work would otherwise wait for a fleet's worker."""
+    monkeypatch.setattr(jobs, "is_fleet", lambda: False)
+
+
+@pytest.mark.usefixtures("one_machine")
 def test_a_mission_starts_from_the_fetched_target_and_returns_to_it(bridge, client, monkeypatch):
     lab = bridge.lab
     theirs = push_ahead(lab)
@@ -201,6 +208,7 @@ def test_a_mission_starts_from_the_fetched_target_and_returns_to_it(bridge, clie
         assert bridge.mission.base_commit == lab.git("rev-parse", "main")
 
 
+@pytest.mark.usefixtures("one_machine")
 def test_an_experiment_starts_from_the_target_on_the_projects_remote_and_returns_to_it(bridge, monkeypatch, client):
     lab = bridge.lab
     theirs = push_ahead(lab, "company")

@@ -8,8 +8,8 @@ collect_ignore_glob = [] if "PAWL_TEST_DATABASE_URL" in os.environ else ["*"]  #
 
 
 @pytest.fixture
-def fleet(lab):
-    fleet = Fleet(lab, lease="6s")
+def fleet(lab, request):
+    fleet = Fleet(lab, lease=getattr(request, "param", "6s"))
     yield fleet
     fleet.close()
     for log in lab.base.glob("*.log"):

@@ -68,6 +68,7 @@ def test_thirty_cards_land_once_each_while_workers_the_database_and_the_server_f
         )
 
 
+@pytest.mark.parametrize("fleet", ["5m"], indirect=True)  # a lease that the restart can't outlast
 def test_a_card_goes_to_a_worker_with_its_label_is_seen_live_and_outlives_that_workers_restart(fleet):
     fleet.join("plain")
     fleet.join("gpu", "--label", "gpu")
