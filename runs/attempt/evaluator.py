@@ -14,6 +14,7 @@ from runs.process.shell import Shell
 from runs.scoring.parse import NoScoreError, Parser
 from runs.scoring.scale import Scale
 from runs.scoring.score_file import ScoreFile
+from runs.scoring.seeds import PairedSeeds, any_seed
 
 _FILES_ALWAYS_WATCHED = 2000
 
@@ -36,21 +37,23 @@ class Scorer:
     parser: Parser
     private_log: Path | None = None  # for a held-out scorer, which alone sees the hidden paths
     scale: Scale = field(default_factory=Scale, compare=False)  # scorers whose scores are compared must share one
+    log: str = "score"
 
-    def run(self, workspace: Workspace) -> float:
+    def run(self, workspace: Workspace, seed: int | None = None) -> float:
         """The score of the workspace's files. Raises NoScoreError, with the scorer's last words."""
+        variables = {"PAWL_SEED": str(any_seed() if seed is None else seed)}
+        script = replace(self.script, command=self.parser.command_for(self.script.command), variables=variables)
         if not self.parser.file:
-            return self._run(workspace, None)
+            return self._run(workspace, script, None)
         file = ScoreFile(workspace.checkout.path, workspace.cwd / self.parser.file)
         with file.cleared():
-            return self._run(workspace, file)
+            return self._run(workspace, script, file)
 
-    def _run(self, workspace: Workspace, file: ScoreFile | None) -> float:
-        script = replace(self.script, command=self.parser.command_for(self.script.command))
+    def _run(self, workspace: Workspace, script: Script, file: ScoreFile | None) -> float:
         if self.private_log:
             result = workspace.run_held_out(script, self.private_log)
         else:
-            result = workspace.run("score", script)
+            result = workspace.run(self.log, script)
         if not result.ok:
             raise NoScoreError(result.failure_message("the scorer"))
         try:
@@ -94,11 +97,13 @@ class Evaluator:
         another_workspace: Callable[[], Workspace],
         gate: Script | None,
         warn: Callable[[str], None] = lambda message: None,
+        seeds: PairedSeeds | None = None,
     ) -> None:
         self.flaky: set[str] = set()  # the commits whose gate failed, and then passed
         self._another_workspace = another_workspace
         self._gate = gate
         self._warn = warn
+        self._seeds = seeds or PairedSeeds()
         self._idle: list[Workspace] = []
         self._gated: dict[str, _Gated] = {}
         self._resting: dict[str, _Gated] = {}  # from earlier batches
@@ -110,6 +115,7 @@ class Evaluator:
     def batch(self, best: str = "") -> Iterator[None]:
         """Hold each commit's checkout for the length of the block. That of `best` is not given to another commit."""
         self._best = best
+        self._seeds.end_pair()
         try:
             yield
         except BaseException:
@@ -133,13 +139,17 @@ class Evaluator:
             self._warn("The gate failed, and then passed on the same files: it is flaky.")
 
     def score(self, entry: CommitToCheck, scorer: Scorer) -> float:
-        """One run of the scorer, within a batch, after the gate. Raises RejectedError."""
+        """One run of the scorer, within a batch, after the gate. Raises RejectedError.
+
+        Two runs in a row on different commits are a pair, and share a seed.
+        """
         gated = self._ready_to_score(entry)
         gated.has_seen_held_out |= scorer.private_log is not None
         try:
-            score = scorer.run(gated.workspace)
+            score = scorer.run(gated.workspace, self._seeds.for_run_on(entry.commit))
         except NoScoreError as error:
             raise RejectedError(entry.commit, "scorer", str(error)) from None
+        self._seeds.ran_on(entry.commit)
         if gated.score is not None:
             self._clean_repeats = self._clean_repeats + 1 if score == gated.score else 0
         gated.score = score
@@ -235,7 +245,12 @@ class Evaluator:
 
 @contextmanager
 def open_evaluator(
-    repository: Repository, shell: Shell, config: WorkspaceConfig, gate: Script | None, warn: Callable[[str], None]
+    repository: Repository,
+    shell: Shell,
+    config: WorkspaceConfig,
+    gate: Script | None,
+    warn: Callable[[str], None],
+    seeds: PairedSeeds | None = None,
 ) -> Iterator[Evaluator]:
     """An evaluator that takes checkouts from the repository's pool as it needs them, and holds them to the end."""
     pool = Pool(repository.root)
@@ -244,7 +259,7 @@ def open_evaluator(
         def another_workspace() -> Workspace:
             return Workspace(repository, slots.enter_context(pool.take("judge")), shell, config, warn)
 
-        yield Evaluator(another_workspace, gate, warn)
+        yield Evaluator(another_workspace, gate, warn, seeds)
 
 
 def _stamp(workspace: Workspace) -> stamps.Stamps | None:

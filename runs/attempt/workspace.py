@@ -35,6 +35,7 @@ class Script:
 
     command: str
     timeout: float
+    variables: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def if_given(cls, command: str, timeout: float) -> "Script | None":
@@ -308,6 +309,7 @@ class Workspace:
         env = {
             **aimed_at(self.checkout.path, env, self._repository.root, self._config.imports),
             self._config.workdir_var: str(slot / "tree"),
+            **script.variables,
             "PWD": str(cwd),
             "PAWL_PORT": str(self._ports.first),
             # With the throw-away .git deleted, git must not find a repository further up.

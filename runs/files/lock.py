@@ -3,7 +3,8 @@
 import fcntl
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,6 +35,17 @@ def is_held(path: Path) -> bool:
             return not _try(file, fcntl.LOCK_SH)
     except FileNotFoundError:
         return False
+
+
+@contextmanager
+def on_folder(path: Path) -> Iterator[None]:
+    """Take turns at changing a folder's files. A lock on one of them would not outlast its being replaced."""
+    held = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(held)
 
 
 def _try(file: BinaryIO, mode: int) -> bool:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from runs.scoring.estimates import Interval, clip, middle, student, trimmed_mean
+from runs.scoring.estimates import Interval, clip, middle, root_mean_square, student, trimmed_mean
 from runs.scoring.noise import Noise, Sampler, Spread, gaps_in
 from runs.scoring.scores import Direction
 
@@ -15,6 +15,7 @@ FEWEST_PAIRS = 3
 _FALSE_ALARM = 4e-5  # at each look
 _PAIRS_THAT_STAND_ALONE = 10
 _REPEATS_TO_TRUST = 8
+_PAIRS_BETWEEN_LATE_LOOKS = 4
 
 
 class Finding(StrEnum):
@@ -22,6 +23,7 @@ class Finding(StrEnum):
     NO_GAIN = "no_gain"
     TOO_SMALL = "too_small"
     INCONCLUSIVE = "inconclusive"
+    PROMISING = "promising"  # likely a gain, and not proven
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class Rules:
     direction: Direction
     min_gain: float = 0  # in the score's unit
     max_samples: int = MAX_SAMPLES
+    seconds: float = math.inf  # the most that the pairs may take
+    always_fit: int = FEWEST_PAIRS  # so many pairs may be run, however long they take
+    false_alarm: float = _FALSE_ALARM
+
+    def at_pace(self, seconds_a_pair: float) -> "Rules":
+        """These rules, with `max_samples` cut down to what fits in the time."""
+        if seconds_a_pair * self.max_samples <= self.seconds:
+            return self
+        fit = max(int(self.seconds / seconds_a_pair), self.always_fit)
+        return replace(self, max_samples=min(fit, self.max_samples))
 
 
 @dataclass
@@ -56,6 +68,56 @@ class Pairs:
     def gaps(self) -> list[float]:
         return gaps_in(self.new) + gaps_in(self.old)
 
+    @property
+    def own_spread(self) -> Spread | None:
+        """That of the gains, where it is far below that of the scores, as when each pair shares a seed."""
+        if len(self) < _PAIRS_THAT_STAND_ALONE:
+            return None
+        gains = self.gains
+        mean = sum(gains) / len(gains)
+        size = root_mean_square([gain - mean for gain in gains]) * math.sqrt(len(gains) / (len(gains) - 1))
+        return Spread(size, math.inf) if size < Spread.of(self.gaps).size / 3 else None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a comparison stands after some pairs."""
+
+    excess: list[float]  # each pair's gain beyond `min_gain`
+    spread: Spread  # of one pair's gain
+    bar: float  # the standard errors by which a proof must lead
+    is_proven: bool
+
+    @classmethod
+    def of(cls, pairs: Pairs, noise: Noise, rules: Rules) -> "Standing":
+        count = len(pairs)
+        gains = pairs.gains
+        excess = [gain - rules.min_gain for gain in gains]
+        if own := pairs.own_spread:
+            bar = student(rules.false_alarm, count - 1)
+            return cls(excess, own, bar, own.mean(excess) > bar * own.size / math.sqrt(count))
+        gaps = [*noise.gaps, *pairs.gaps]
+        usual = Spread.of(gaps, gains)
+        bar = bar_for(len(gaps), rules)
+        is_proven = False
+        if count >= min(FEWEST_PAIRS, rules.max_samples) and middle(excess) > 0 and _beats_the_past(pairs, noise):
+            # The machine may be busier now than it was.
+            widest = max(usual, Spread.of(pairs.gaps, [*gaps, *gains]), key=lambda spread: spread.size)
+            # One huge pair may be an outlier, and is clipped. If every pair is huge, none is.
+            is_proven = max(widest.mean(excess), min(excess)) > bar * widest.size / math.sqrt(count)
+        return cls(excess, usual, bar, is_proven)
+
+    @property
+    def has_lost_a_pair(self) -> bool:
+        return min(self.excess) <= 0
+
+    def leads_by(self, spreads: float) -> bool:
+        """Whether the mean gain beyond `min_gain` is more than so many spreads."""
+        return self.spread.mean(self.excess) > spreads * self.spread.size
+
+
+Decider = Callable[[Pairs, Noise, Rules], Finding | None]  # None asks for another pair
+
 
 @dataclass(frozen=True)
 class Proof:
@@ -68,6 +130,11 @@ class Proof:
     @property
     def score(self) -> float:
         return middle(self.samples)
+
+    @property
+    def rival_score(self) -> float:
+        """The incumbent's score, as it was while the candidate was measured."""
+        return middle(self.rival_samples) if self.rival_samples else self.noise.score
 
     @property
     def noise_if_kept(self) -> Noise:
@@ -91,10 +158,13 @@ def prove_gain(
     alone: Callable[[], AbstractContextManager[object]] = nullcontext,
     *,
     is_stale: bool = False,
+    decider: Decider | None = None,
+    clock: Callable[[], float] = lambda: 0,
 ) -> Proof:
     """`noise` holds at least one score of the incumbent. Noisy runs are made inside `alone`.
 
     `is_stale` says that the incumbent last ran so long ago that the machine may have changed since.
+    `decider` is `decide` unless another is given, and `clock` tells the seconds that `rules.seconds` limits.
     """
     if noise.is_exact:
         settled = _by_repeating(candidate, incumbent if is_stale else None, noise, rules)
@@ -104,9 +174,14 @@ def prove_gain(
     pairs = Pairs(rules.direction)
     finding = None
     with alone():
+        pairs.add(candidate, incumbent)
+        started = clock()  # only now, since the first pair has waited for setup and the gate too
         while finding is None:
             pairs.add(candidate, incumbent)
-            finding = decide(pairs, noise, rules)
+            count = len(pairs)
+            paced = rules.at_pace((clock() - started) / (count - 1))
+            if count <= MAX_SAMPLES or count % _PAIRS_BETWEEN_LATE_LOOKS == 0 or count >= paced.max_samples:
+                finding = (decider or decide)(pairs, noise, paced)
     noise = noise.with_best(pairs.old)
     if not _is_far(pairs.new, pairs.old, noise):
         noise = noise.with_gaps(pairs.new)
@@ -122,24 +197,21 @@ def single_run(score: float, best: float, rules: Rules) -> Proof:
 
 
 def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
-    """None asks for another pair."""
+    """Prove the gain or give it up. None asks for another pair."""
     count = len(pairs)
     if count < 2:
         return None
-    gains = pairs.gains
-    gaps = [*noise.gaps, *pairs.gaps]
-    usual = Spread.of(gaps, gains)
-    excess = [gain - rules.min_gain for gain in gains]
-    if count >= min(FEWEST_PAIRS, rules.max_samples) and middle(excess) > 0 and _beats_the_past(pairs, noise):
-        # The machine may be busier now than it was.
-        widest = max(usual, Spread.of(pairs.gaps, [*gaps, *gains]), key=lambda spread: spread.size)
-        # One huge pair may be an outlier, and is clipped. If every pair is huge, none is.
-        if max(widest.mean(excess), min(excess)) > _bar(len(gaps)) * widest.size / math.sqrt(count):
-            return Finding.GAIN
-    hopeless = min(excess) <= 0 and usual.mean(excess) <= _pace(count, rules.max_samples) * usual.size
-    if not hopeless:
-        return Finding.INCONCLUSIVE if count >= rules.max_samples else None
-    typical = min(middle(gains), lead(middle(pairs.new), middle(pairs.old), rules.direction))
+    standing = Standing.of(pairs, noise, rules)
+    if standing.is_proven:
+        return Finding.GAIN
+    if standing.has_lost_a_pair and not standing.leads_by(_pace(count, rules.max_samples)):
+        return why_dropped(pairs, rules)
+    return Finding.INCONCLUSIVE if count >= rules.max_samples else None
+
+
+def why_dropped(pairs: Pairs, rules: Rules) -> Finding:
+    """What to call a candidate that is measured no further."""
+    typical = min(middle(pairs.gains), lead(middle(pairs.new), middle(pairs.old), rules.direction))
     if typical <= 0:
         return Finding.NO_GAIN
     return Finding.TOO_SMALL if typical <= rules.min_gain else Finding.INCONCLUSIVE
@@ -147,8 +219,14 @@ def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
 
 def smallest_provable(noise: Noise, rules: Rules) -> float:
     """A gain of this size is usually kept, and half of it usually not."""
-    errors = _bar(len(noise.gaps) + rules.max_samples) + 2.1 + 7 / rules.max_samples  # fitted by simulation
+    errors = bar_for(len(noise.gaps) + rules.max_samples, rules) + 2.1 + 7 / rules.max_samples  # fitted by simulation
     return rules.min_gain + errors * math.sqrt(2 / rules.max_samples) * noise.deviation
+
+
+def bar_for(gaps: int, rules: Rules) -> float:
+    """The standard errors by which a proof must lead, where the noise is known from so many gaps."""
+    # Successive gaps share a run, so each is worth about two thirds of a degree of freedom.
+    return student(rules.false_alarm, min(max(1, 2 * gaps // 3), 120))
 
 
 def _by_repeating(candidate: Sampler, incumbent: Sampler | None, noise: Noise, rules: Rules) -> Proof | Noise:
@@ -176,11 +254,6 @@ def _beats_the_past(pairs: Pairs, noise: Noise) -> bool:
     return len(unbeaten) <= len(pairs) // 4
 
 
-def _bar(gaps: int) -> float:
-    """Successive gaps share a run, so each is worth about two thirds of a degree of freedom."""
-    return student(_FALSE_ALARM, max(1, 2 * gaps // 3))
-
-
 def _pace(count: int, max_samples: int) -> float:
     """The mean gain, in spreads, below which a proof within `max_samples` is unlikely."""
     return (2.9 - 0.31 * max_samples / count) / math.sqrt(max_samples)
@@ -188,6 +261,8 @@ def _pace(count: int, max_samples: int) -> float:
 
 def _estimate(pairs: Pairs, noise: Noise) -> Interval:
     """A handful of pairs says little about its own spread, so the learnt one is used."""
+    if pairs.own_spread:
+        return trimmed_mean(pairs.gains)
     error = noise.deviation * math.sqrt(2 / len(pairs))
     reach = student(0.025, max(1, 2 * len(noise.gaps) // 3)) * error
     return Interval.around(middle(pairs.gains) if len(pairs) < 5 else trimmed_mean(pairs.gains).value, reach)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
 from runs.attempt.own_code import OwnImports
+from runs.attempt.sampling import hurry, sampler_of
 from runs.attempt.workspace import Script
 from runs.errors import PawlError
 from runs.experiment.judging.unit_file import recall_unit
@@ -18,8 +19,7 @@ from runs.process.shell import Shell
 from runs.scoring import machine_lock
 from runs.scoring.noise import Noise, Sampler, learn
 from runs.scoring.scale import Scale
-
-_HURRY_AFTER = 120.0
+from runs.scoring.seeds import PairedSeeds
 
 
 class Samplers:
@@ -89,26 +89,15 @@ class Samplers:
                 return learn(self.sampler(entry), hurry())
 
     def _sampler(self, entry: CommitToCheck, scorer: Scorer) -> Sampler:
-        def sample() -> float:
+        sample = sampler_of(self._evaluator, entry, scorer)
+
+        def timed() -> float:
             started = time.monotonic()
-            try:
-                score = self._evaluator.score(entry, scorer)
-            except RejectedError:
-                if not entry.has_passed:
-                    raise
-                score = self._evaluator.score(
-                    entry, scorer
-                )  # a flake on known code shouldn't cost a candidate its chance
+            score = sample()
             self.seconds_a_run = time.monotonic() - started
             return score
 
-        return sample
-
-
-def hurry() -> Callable[[], bool]:
-    """Says when a measurement that starts now has taken long enough to settle for fewer runs."""
-    at = time.monotonic() + _HURRY_AFTER
-    return lambda: time.monotonic() > at
+        return timed
 
 
 @contextmanager
@@ -122,5 +111,6 @@ def open_samplers(
 ) -> Iterator[Samplers]:
     """The experiment's samplers, with checkouts that they hold for the length of the block."""
     checkouts = config.workspace_config(folder, imports)
-    with open_evaluator(repository, shell, checkouts, config.gate.script, warn) as evaluator:
+    seeds = PairedSeeds(folder.seeds if folder.state.exists() else None)  # `pawl check` leaves a new folder as it is
+    with open_evaluator(repository, shell, checkouts, config.gate.script, warn, seeds) as evaluator:
         yield Samplers(folder, config, evaluator, lambda: machine_lock.alone(shell.must_stop, warn))

@@ -98,6 +98,14 @@ class Folder:
         return self.path / "guidance.jsonl"
 
     @property
+    def notes(self) -> Path:
+        return self.path / "notes.md"
+
+    @property
+    def seeds(self) -> Path:
+        return self.path / "seeds.json"
+
+    @property
     def lock(self) -> Path:
         return self.path / "run.lock"
 

@@ -1,15 +1,12 @@
 """guidance.jsonl: what people have told the agent. They edit it by hand, so a bad line costs only itself."""
 
-import fcntl
 import hashlib
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from runs.errors import ConfigError, ConflictError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
-from runs.files import documents, journal
+from runs.files import documents, journal, lock
 from runs.files.atomic import replacing
 from runs.files.documents import Document, Moment
 from runs.files.text import printable
@@ -53,14 +50,14 @@ def add_guidance(folder: Folder, text: str, author: str) -> Guidance:
         ts=documents.now(), added_at_iter=number, text=Secrets().redact(printable(text.strip())), author=author
     )
     folder.hide_from_git()
-    with _taking_turns(folder):
+    with lock.on_folder(folder.path):
         journal.append(folder.guidance, entry, cut_torn=False)
     return entry
 
 
 def withdraw_guidance(folder: Folder, key: str) -> Guidance:
     """Every other line stays as it is, the bad ones too."""
-    with _taking_turns(folder):
+    with lock.on_folder(folder.path):
         lines = folder.guidance.read_bytes().splitlines(keepends=True) if folder.guidance.exists() else []
         for number, line in enumerate(lines):
             with suppress(ValueError):
@@ -69,14 +66,3 @@ def withdraw_guidance(folder: Folder, key: str) -> Guidance:
                         file.writelines(lines[:number] + lines[number + 1 :])
                     return entry
     raise ConflictError(f"{folder.guidance}: that guidance is no longer there.")
-
-
-@contextmanager
-def _taking_turns(folder: Folder) -> Iterator[None]:
-    """The lock is on the folder, since a withdrawal replaces the file."""
-    held = os.open(folder.path, os.O_RDONLY)
-    try:
-        fcntl.flock(held, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(held)

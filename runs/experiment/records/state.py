@@ -10,6 +10,7 @@ from runs.agents.usage import Charge, Spend
 from runs.attempt.events import Step
 from runs.files.documents import Document, Moment
 from runs.scoring.estimates import Interval
+from runs.scoring.guarding import GuardReading
 from runs.scoring.scores import Direction
 
 
@@ -22,6 +23,23 @@ class Outcome(StrEnum):
     KILLED = "killed"
 
 
+def _unless_set(default: Any = None) -> Any:
+    """A field that is left out of the file while it has its default."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
+class ChecksRun(Document):
+    """The checks that judged a candidate, as they were then."""
+
+    scorer: str
+    scorer_hash: str
+    direction: Direction
+    accept: str
+    scored_by: str = ""  # how a score is had from the command, unless it is all that the command prints
+    gate: str = ""  # empty if there was none
+    sandboxed: bool = False
+
+
 class Evidence(Document):
     """What a decision rested on, besides the candidate's own samples."""
 
@@ -30,7 +48,16 @@ class Evidence(Document):
     incumbent_samples: list[float] = []
     noise: float | None = None
     holdout: Literal["passed", "failed"] | None = None
-    flaky: bool = Field(default=False, exclude_if=lambda flaky: not flaky)  # its gate passed only on a rerun
+    flaky: bool = _unless_set(False)  # its gate passed only on a rerun
+    incumbent_score: float | None = _unless_set()  # as it was measured beside the candidate
+    checks: ChecksRun | None = _unless_set()  # None in the records of earlier releases
+    guards: list[GuardReading] = _unless_set([])
+    implausible: bool = _unless_set(False)  # so large a gain that a person should look at the change
+
+    @property
+    def share(self) -> float | None:
+        """The gain as a fraction of the incumbent's score, where there is one to divide by."""
+        return self.gain.value / abs(self.incumbent_score) if self.gain and self.incumbent_score else None
 
 
 class _Numbered(Document):
@@ -45,7 +72,7 @@ class _Numbered(Document):
 class Record(Spend, _Numbered):
     score: float | None = None
     best_so_far: float | None = None
-    unit: str = Field(default="", exclude_if=lambda unit: not unit)
+    unit: str = _unless_set("")
     agent_exit: int | None = None
     agent_killed_by_budget: bool = False
     diff_lines: int = 0
@@ -53,14 +80,28 @@ class Record(Spend, _Numbered):
     summary: str = ""
     commit: str | None = None
     samples: list[float] = []
-    evidence: Evidence | None = Field(default=None, exclude_if=lambda evidence: evidence is None)
-    round: int | None = Field(default=None, exclude_if=lambda number: number is None)
-    failure: Failure | None = Field(default=None, exclude_if=lambda failure: failure is None)
+    evidence: Evidence | None = _unless_set()
+    round: int | None = _unless_set()
+    failure: Failure | None = _unless_set()
+    base: str | None = _unless_set()  # the commit that its changes.diff applies to
+    tree: str | None = _unless_set()  # what that makes
+    parent_iter: int | None = _unless_set()  # the attempt that it built on. Its change holds that one's too
+    includes: list[int] = _unless_set([])  # the attempts that a combination holds
+    commits: list[str] = _unless_set([])  # one for each of those, if it was kept. The last is `commit`
 
     @property
     def counts(self) -> bool:
         """Whether it counts toward the stop rules."""
-        return self.outcome is not Outcome.KILLED and self.failure is None
+        return self.outcome is not Outcome.KILLED and self.failure is None and not self.includes
+
+    @property
+    def why_unusable(self) -> str | None:
+        """Why it can't be measured again or built on, as the end of a sentence about it."""
+        if self.includes:
+            return f"only combines others ({', '.join(map(str, self.includes))})"
+        if self.outcome is Outcome.DENIED:
+            return "was denied"
+        return None if self.diff_lines else "changed nothing"
 
 
 class State(Document):
@@ -90,6 +131,7 @@ class State(Document):
     attempts_without_gain: int = 0
     best_round: int | None = None
     holdout_queries: int = 0
+    held: list[int] = []  # the promising attempts that wait to be combined
 
     @model_validator(mode="before")
     @classmethod

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from runs.attempt.evaluator import CommitToCheck, RejectedError
+from runs.attempt.sampling import hurry
 from runs.errors import ConflictError, PawlError, explain
-from runs.experiment.judging.samplers import hurry, open_samplers
+from runs.experiment.judging.samplers import open_samplers
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import gain_words, interval_words
 from runs.experiment.records.state import State

@@ -97,6 +97,8 @@ def _check_files(folder: Folder, config: Config, files: RepositoryFiles) -> Chec
             "the scorer": config.objective.command,
             "the gate": config.gate.command,
             "the holdout": config.holdout.command,
+            "the quick scorer": config.objective.quick.command if config.objective.quick else "",
+            **{f"the guard {guard.name}": guard.command for guard in config.guards},
         },
         around={"setup": config.setup.command, "teardown": config.teardown.command},
         exempt=config.boundaries.allow_paths,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,7 @@ from runs import toml_schema
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
 from runs.attempt.canary.report import read_report
+from runs.attempt.guards import Guards
 from runs.attempt.own_code import OwnImports
 from runs.attempt.sandboxing import sandbox_for
 from runs.attempt.settings import CheckoutSettings
@@ -23,7 +24,7 @@ from runs.files.text import read_text
 from runs.process.environment import places
 from runs.project.inheritance import Inheritance
 from runs.scoring.parse import Parser
-from runs.toml_schema import Count, Duration, Patterns, ShellText, Table, Text
+from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 
 
 class About(Table):
@@ -68,6 +69,7 @@ class IterationLimits(Table):
     max_consecutive_noops: Count = 5
     parallel: Annotated[int, Field(ge=1, le=64, strict=True)] = 1
     patience: Count = 0
+    search: Annotated[Literal["best", "tree"], AnyCase] = "best"
     keep_worktrees: bool = False
     keep_paths: Patterns = []
 
@@ -89,6 +91,7 @@ class Config(CheckoutSettings):
     experiment: About = Field(default_factory=About)
     objective: Objective
     gate: Hook = Field(default_factory=Hook)
+    guards: Guards = []
     holdout: Holdout = Field(default_factory=Holdout)
     boundaries: Paths = Field(default_factory=Paths)
     setup: Hook = Field(default_factory=Hook)

@@ -32,6 +32,7 @@ class Options:
     fresh: bool = False
     allow_dirty: bool = False
     target_commit: str = ""  # where the target is, if the caller has fetched it already
+    only_retests: bool = False  # do the retests that were asked for, and start no agent
 
     def given(self, config: Config) -> "Options":
         """Work that starts from a target doesn't depend on the user's folder, which may then be in any state."""

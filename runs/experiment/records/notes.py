@@ -1,0 +1,49 @@
+"""notes.md: what agents and people want later attempts to know. Each edits a copy, and the edits are merged."""
+
+import tempfile
+from pathlib import Path
+
+from runs.errors import ConfigError
+from runs.experiment.records.folder import Folder
+from runs.files import lock
+from runs.files.atomic import write_atomic
+from runs.files.text import printable
+from runs.git.command import Git
+
+MAX_NOTES_BYTES = 200_000
+
+
+def read_notes(folder: Folder) -> str:
+    """Empty if there are none. A byte that isn't UTF-8 costs only itself, since agents write here too."""
+    if not folder.notes.exists():
+        return ""
+    return printable(folder.notes.read_text(encoding="utf-8-sig", errors="replace"))
+
+
+def save_notes(folder: Folder, text: str, *, edited_from: str | None = None) -> None:
+    """Replace the notes. Given the text that was `edited_from`, what others have changed since then is kept too."""
+    if len(text.encode(errors="replace")) > MAX_NOTES_BYTES:
+        raise ConfigError(f"The notes have over {MAX_NOTES_BYTES:,} bytes. Shorten them.", "notes")
+    text = _as_lines(text)
+    folder.hide_from_git()
+    with lock.on_folder(folder.path):
+        current = _as_lines(read_notes(folder))
+        if edited_from is not None and current != (original := _as_lines(edited_from)):
+            text = _merged(current, original, text)
+        if text != current:
+            write_atomic(folder.notes, text)
+
+
+def _as_lines(text: str) -> str:
+    text = printable(text).rstrip()
+    return f"{text}\n" if text else ""
+
+
+def _merged(current: str, original: str, edited: str) -> str:
+    """Both sides' edits. Where they clash, both versions of the lines stay."""
+    with tempfile.TemporaryDirectory(prefix="pawl-notes-") as scratch:
+        texts = {"current": current, "original": original, "edited": edited}
+        for name, text in texts.items():
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        Git.at(Path(scratch))("merge-file", "--union", *texts)
+        return Path(scratch, "current").read_text(encoding="utf-8")

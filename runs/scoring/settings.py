@@ -1,0 +1,47 @@
+"""The keys that say how a gain is proven. An experiment's objective and a card's both take them."""
+
+import math
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from runs.scoring.proof import FEWEST_PAIRS, MAX_SAMPLES, Rules
+from runs.scoring.scores import Direction
+from runs.toml_schema import Duration, Table
+
+_LEAST_MEASURE_TIME = 120.0
+_TIMES_THE_AGENT = 2
+
+
+def _amount(value: object) -> str:
+    text = str(value).strip()
+    with suppress(ValueError):
+        if 0 <= float(text.removesuffix("%")) < math.inf:
+            return text
+    raise ValueError(
+        f'{value!r} is not an amount. Write a number in the score\'s unit, such as 0.5, or a share, such as "2%"'
+    )
+
+
+Amount = Annotated[str, BeforeValidator(_amount)]  # a number, or a share such as "2%"
+
+
+def amount_of(amount: str, whole: float) -> float:
+    """An `Amount` as a number, where a share is one of `whole`."""
+    number = float(amount.removesuffix("%"))
+    return number / 100 * abs(whole) if amount.endswith("%") else number
+
+
+class ProofSettings(Table):
+    min_gain: Amount = "0"
+    max_samples: Annotated[int, Field(ge=2, le=1000, strict=True)] = 160
+    measure_time: Duration | None = None
+
+    def rules_against(self, best: float, direction: Direction, agent_seconds: float = 0) -> Rules:
+        """The rules for beating the score `best`. `agent_seconds` is what an agent takes to make a candidate."""
+        min_gain = amount_of(self.min_gain, best)
+        if self.measure_time is not None:
+            return Rules(direction, min_gain, self.max_samples, self.measure_time, FEWEST_PAIRS)
+        seconds = max(_LEAST_MEASURE_TIME, _TIMES_THE_AGENT * agent_seconds)
+        return Rules(direction, min_gain, self.max_samples, seconds, MAX_SAMPLES)
