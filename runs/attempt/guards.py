@@ -13,7 +13,7 @@ from runs.scoring.estimates import middle
 from runs.scoring.guarding import GuardReading, stays_within
 from runs.scoring.parse import Parser
 from runs.scoring.scores import Direction
-from runs.scoring.settings import Amount, amount_of
+from runs.scoring.settings import Tolerance, amount_of
 from runs.toml_schema import AnyCase, Duration, ShellText, Table, Text
 
 
@@ -26,7 +26,7 @@ def _one_line(name: str) -> str:
 class Guard(Table):
     name: Annotated[Text, AfterValidator(_one_line)]
     direction: Annotated[Direction, AnyCase]
-    tolerance: Amount = "0"
+    tolerance: Tolerance = "0"
     parse: Parser = Field(default_factory=Parser)
     command: ShellText = ""  # the scorer's, unless given
     timeout: Duration | None = None  # likewise

@@ -4,10 +4,19 @@ import sys
 from typing import Literal
 
 Direction = Literal["min", "max"]
+_IMPLAUSIBLE_FACTOR = 10
 
 
 def is_better(score: float, best: float | None, direction: Direction) -> bool:
     return best is None or (score < best if direction == "min" else score > best)
+
+
+def is_implausible(score: float, best: float, direction: Direction) -> bool:
+    """Whether it is ten times better or more. One change seldom is, unless it skips the work or fools the scorer."""
+    if not best or not is_better(score, best, direction):
+        return False
+    factor = score / best
+    return factor <= 1 / _IMPLAUSIBLE_FACTOR or factor >= _IMPLAUSIBLE_FACTOR
 
 
 def worst_score(direction: Direction) -> float:

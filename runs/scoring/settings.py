@@ -14,27 +14,29 @@ _LEAST_MEASURE_TIME = 120.0
 _TIMES_THE_AGENT = 2
 
 
-def _amount(value: object) -> str:
+def _amount(what: str, value: object) -> str:
     text = str(value).strip()
     with suppress(ValueError):
         if 0 <= float(text.removesuffix("%")) < math.inf:
             return text
     raise ValueError(
-        f'{value!r} is not an amount. Write a number in the score\'s unit, such as 0.5, or a share, such as "2%"'
+        f'{value!r} is not {what}. Write a number in the score\'s unit, such as 0.5, or a share, such as "2%"'
     )
 
 
-Amount = Annotated[str, BeforeValidator(_amount)]  # a number, or a share such as "2%"
+# Each is a number, or a share such as "2%".
+MinGain = Annotated[str, BeforeValidator(lambda value: _amount("a gain", value))]
+Tolerance = Annotated[str, BeforeValidator(lambda value: _amount("a tolerance", value))]
 
 
 def amount_of(amount: str, whole: float) -> float:
-    """An `Amount` as a number, where a share is one of `whole`."""
+    """A `MinGain` or a `Tolerance` as a number, where a share is one of `whole`."""
     number = float(amount.removesuffix("%"))
     return number / 100 * abs(whole) if amount.endswith("%") else number
 
 
 class ProofSettings(Table):
-    min_gain: Amount = "0"
+    min_gain: MinGain = "0"
     max_samples: Annotated[int, Field(ge=2, le=1000, strict=True)] = 160
     measure_time: Duration | None = None
 

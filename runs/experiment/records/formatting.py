@@ -10,6 +10,10 @@ from runs.scoring.proof import Finding, Proof, Rules
 from runs.scoring.scores import format_score, with_unit
 
 LANE_WAITS = "Waiting for the other lanes"
+LUCKY_SEED = (
+    "A score that repeats may still be a lucky seed. If the code or the scorer draws random numbers, "
+    "seed them with $PAWL_SEED, which is new for each pair of runs."
+)
 
 
 def gain_words(gain: float) -> str:
