@@ -154,6 +154,8 @@ ALIASES = {
     "runs.experiment.folder:own_places": "runs.attempt.sandboxing:own_places",
     "runs.experiment.guidance": "runs.experiment.records.guidance",
     "runs.experiment.iteration": "runs.experiment.running.iteration",
+    "runs.experiment.iteration:subject": "runs.experiment.running.keeping:subject",
+    "runs.experiment.iteration:score_in_subject": "runs.experiment.running.keeping:score_in_subject",
     "runs.experiment.iteration:Iteration": "runs.experiment.running.iteration:Iteration(ledger=writer, referee=judge)",
     "runs.experiment.lanes:work_side_by_side": "runs.experiment.running.side_by_side:work_side_by_side(ledger=writer)",
     "runs.experiment.ledger": "runs.experiment.records.writer",

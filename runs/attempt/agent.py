@@ -80,6 +80,7 @@ def run_agent(
     number: int,
     read_only: bool = False,
     variables: Mapping[str, str] = {},
+    files: Mapping[str, str] = {},
 ) -> AgentRun:
     """What it spent is in agent.json too, also when an interruption is raised."""
     program = agent.program
@@ -100,7 +101,7 @@ def run_agent(
         on_stdin=bool(agent.preset) or agent.stdin == "prompt",
         number=number,
         env={**env, **call.env, **({"PAWL_MODEL": agent.model} if agent.model else {}), **variables},
-        files=call.files,
+        files={**call.files, **files},
         homes=program.homes(env),
         stop_policy=StopPolicy(meter if agent.speaks else None, agent.idle_timeout, program.reports_on_sigint),
     )

@@ -72,13 +72,21 @@ class Producer:
         *,
         number: int,
         variables: Mapping[str, str] = {},
+        files: Mapping[str, str] = {},
     ) -> AgentRun:
-        """Save the prompt, without secrets, and run the agent on it."""
+        """Save the prompt, without secrets, and run the agent on it. `files` go in the exchange folder."""
         prompt = self.workspace.secrets.redact(prompt)
         (self.workspace.logs / "prompt.md").write_text(prompt, encoding="utf-8")
         self.step(Step.INVOKE_AGENT)
         return run_agent(
-            self.workspace, agent, prompt, allowance, number=number, read_only=not self.writes, variables=variables
+            self.workspace,
+            agent,
+            prompt,
+            allowance,
+            number=number,
+            read_only=not self.writes,
+            variables=variables,
+            files=files,
         )
 
     def capture(self, product: Product[T]) -> None:

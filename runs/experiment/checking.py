@@ -10,13 +10,14 @@ from runs.attempt.own_code import OwnImports
 from runs.durations import format_duration
 from runs.experiment.judging import baseline, canary
 from runs.experiment.judging.samplers import open_samplers
-from runs.experiment.records.formatting import amount_words, score_words
+from runs.experiment.records.formatting import LUCKY_SEED, amount_words, score_words
 from runs.experiment.records.guidance import read_guidance
 from runs.experiment.settings.objective import Objective
 from runs.experiment.settings.preflight import RunContext
 from runs.process.shell import Shell
 from runs.scoring.noise import Noise
 from runs.scoring.proof import FEWEST_PAIRS, smallest_provable
+from runs.scoring.screening import smallest_held
 
 Tell = Callable[[str], None]
 
@@ -59,6 +60,7 @@ def measure_start(
     with open_samplers(context.folder, context.repository, context.config, shell, warn, imports) as samplers:
         found = samplers.calibrate(CommitToCheck(context.tip, logs)), samplers.seconds_a_run
         samplers.try_holdout(context.tip)
+        samplers.try_other_scorers(context.tip, context.state.base_commit, logs)
         return found
 
 
@@ -66,7 +68,7 @@ def _outlook(objective: Objective, noise: Noise, seconds: float) -> list[str]:
     """The noise, the smallest gain that can be proven, and what that costs."""
     if not objective.is_proven:
         return ['Noise: not measured. With accept = "better", one lucky run can pass for a gain.']
-    rules = objective.rules(noise.score)
+    rules = objective.rules(noise.score).at_pace(2 * seconds)
 
     def cost(runs: int) -> str:
         noun = "runs" if runs > 1 else "run"
@@ -74,15 +76,16 @@ def _outlook(objective: Objective, noise: Noise, seconds: float) -> list[str]:
 
     if noise.is_exact:
         return [
-            f"Noise: none in {len(noise.scores)} runs.",
+            f"Noise: none in {len(noise.scores)} runs. {LUCKY_SEED}",
             f"Smallest provable gain: {amount_words(rules.min_gain, noise) if rules.min_gain else 'any'}.",
             f"Cost: {cost(1)} of the scorer for a loser, and at most {cost(4)} for a winner.",
         ]
     most = 2 * rules.max_samples
     return [
         f"Noise: {amount_words(noise.deviation, noise)} (the standard deviation of one run).",
-        f"Smallest provable gain: about {amount_words(smallest_provable(noise, rules), noise)}. "
-        "A steadier scorer or a higher objective.max_samples lowers that.",
+        f"Smallest provable gain: about {amount_words(smallest_provable(noise, rules), noise)} alone, and "
+        f"{amount_words(smallest_held(noise, rules), noise)} together with others. "
+        "A steadier scorer, or a higher objective.measure_time and max_samples, lowers that.",
         f"Cost: up to {cost(most)} of the scorer for such a gain, {cost(min(2 * FEWEST_PAIRS, most))} for a clear one, "
-        f"and about {cost(min(8, most))} for a change that does nothing.",
+        f"and about {cost(max(most // 3, 4))} for a change that does nothing.",
     ]

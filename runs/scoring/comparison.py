@@ -11,6 +11,7 @@ from runs.scoring.scores import Direction
 
 _RECEIPT_PAIRS = 24
 _HOLDOUT_PAIRS = 10
+_QUICK_PAIRS = 8
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,19 @@ def is_no_worse(new: Sampler, old: Sampler, direction: Direction) -> bool:
         if len(pairs) >= 2 and (not any(pairs.gaps) or trimmed_mean(pairs.gains).low > 0):
             break
     return trimmed_mean(pairs.gains).high >= 0
+
+
+def clear_loss(new: Sampler, old: Sampler, direction: Direction) -> Pairs | None:
+    """The runs that show `new` to be worse, if a few do. It gives up as soon as `new` is ahead."""
+    pairs = Pairs(direction)
+    pairs.add(new, old)
+    while len(pairs) < _QUICK_PAIRS and sum(pairs.gains) < 0:
+        pairs.add(new, old)
+        gain = trimmed_mean(pairs.gains)
+        # Half as far again as the 95% interval, since it looks several times and a wrong drop loses a gain.
+        if (len(pairs) >= FEWEST_PAIRS or not any(pairs.gaps)) and gain.high + (gain.high - gain.value) / 2 < 0:
+            return pairs
+    return None
 
 
 def _share(pairs: Pairs, gain: Interval) -> Interval | None:

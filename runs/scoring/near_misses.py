@@ -11,8 +11,8 @@ from runs.scoring.proof import Rules, bar_for
 from runs.scoring.screening import PAIRS_TO_PROVE_ALONE
 
 _FALSE_SETS = 0.025  # the chance that any set is wrongly proven, however many are tried in a row
+_MARGIN = 2  # standard errors, by which a set may turn out worse than expected and still be proven
 _LOOKS = 14  # a proof looks after every few pairs, which makes a false alarm this many times likelier than at one look
-_TRUST = 0.7  # of a gain as it was screened: the runs that picked a change flatter it
 
 
 class SetResult(Enum):
@@ -29,7 +29,7 @@ class SetResult(Enum):
         """For a set that was measured, and not proven."""
         if gain.high < 0:
             return cls.LOST
-        return cls.UNPROVEN if gain.value + gain.low > 0 else cls.NO_GAIN  # more than about one standard error
+        return cls.UNPROVEN if _sober(gain) > 0 else cls.NO_GAIN
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class NearMisses:
         self.held: dict[int, NearMiss] = {}
         self._failed_proofs = 0  # since the last set that was kept
 
-    def hold(self, number: int, gain: float) -> None:
-        self.held[number] = NearMiss(_TRUST * gain)
+    def hold(self, number: int, gain: Interval) -> None:
+        self.held[number] = NearMiss(_sober(gain))
 
     def drop(self, number: int) -> None:
         self.held.pop(number, None)
@@ -64,8 +64,10 @@ class NearMisses:
         if not members:
             return False
         together = self.rules_for(len(members), rules)
-        pairs = min(PAIRS_TO_PROVE_ALONE, rules.max_samples)
-        needed = (bar_for(len(noise.gaps), together) + 0.5) * noise.deviation * math.sqrt(2 / pairs)
+        bar = bar_for(len(noise.gaps), together)
+        in_a_short_proof = bar / math.sqrt(PAIRS_TO_PROVE_ALONE)
+        all_but_surely = (bar + _MARGIN) / math.sqrt(rules.max_samples)
+        needed = max(in_a_short_proof, all_but_surely) * math.sqrt(2) * noise.deviation
         return bool(members[0].half) or sum(member.gain for member in members) > together.min_gain + needed
 
     def rules_for(self, size: int, rules: Rules) -> Rules:
@@ -87,3 +89,8 @@ class NearMisses:
             order = list(members)
             for half in (order[: len(order) // 2], order[len(order) // 2 :]):
                 self.held |= {number: replace(members[number], half=half[0]) for number in half}
+
+
+def _sober(gain: Interval) -> float:
+    """The gain less about one standard error, since the runs that picked a change flatter it."""
+    return (gain.value + gain.low) / 2

@@ -65,7 +65,7 @@ class Night:
         self.effects[number] = effect
         proof = self._compare([number], self._rules(), screen)
         if proof.finding is Finding.PROMISING:
-            self._near_misses.hold(number, proof.gain.value)
+            self._near_misses.hold(number, proof.gain)
         return proof.finding, self.runs - before
 
     def _combine(self, is_last):
@@ -76,7 +76,7 @@ class Night:
             pool.settle(numbers, SetResult.KEPT if is_kept else SetResult.short_of_proof(proof.gain))
 
     def _rules(self):
-        return self._settings.rules_against(self._noise.score, "min", AGENT_SECONDS)
+        return self._settings.rules_against(self._noise.score, "min", AGENT_SECONDS).at_pace(2)
 
     def _compare(self, numbers, rules, decider):
         new, old = self._sampler(numbers), self._sampler([])

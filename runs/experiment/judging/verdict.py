@@ -20,6 +20,7 @@ class Verdict:
     samples: list[float] = field(default_factory=list)
     evidence: Evidence | None = None
     noise: Noise | None = None  # what holds once it is the best
+    is_blameless: bool = False  # it failed since the code that it was compared with did
 
     @property
     def wins(self) -> bool:

@@ -50,7 +50,7 @@ def proof_words(proof: Proof, best: float, rules: Rules, unit: str = "") -> str:
         else f"{new} is no better than the best, {old}",
         Finding.TOO_SMALL: f"{new} beats the best, {old}, by less than min_gain, {min_gain}",
         Finding.INCONCLUSIVE: f"inconclusive: {new} against the best's {old} could be noise",
-        Finding.PROMISING: f"promising: {new} against the best's {old}",
+        Finding.PROMISING: f"promising: {new} against the best's {old}, so it is held to be proven later",
     }[proof.finding] + runs
 
 

@@ -54,6 +54,9 @@ class Evidence(Document):
     guards: list[GuardReading] = _unless_set([])
     implausible: bool = _unless_set(False)  # so large a gain that a person should look at the change
 
+    def is_by(self, scorer_hash: str) -> bool:
+        return self.checks is not None and self.checks.scorer_hash == scorer_hash
+
     @property
     def share(self) -> float | None:
         """The gain as a fraction of the incumbent's score, where there is one to divide by."""
@@ -93,6 +96,11 @@ class Record(Spend, _Numbered):
     def counts(self) -> bool:
         """Whether it counts toward the stop rules."""
         return self.outcome is not Outcome.KILLED and self.failure is None and not self.includes
+
+    @property
+    def is_promising(self) -> bool:
+        """Whether it was held, to be proven with others."""
+        return self.outcome is Outcome.DISCARDED and self.evidence is not None and self.evidence.finding == "promising"
 
     @property
     def why_unusable(self) -> str | None:
@@ -152,6 +160,8 @@ class State(Document):
             # The other lanes of a round that gained began before the gain, so they don't try anyone's patience.
             if record.round is None or record.round != self.best_round:
                 self.attempts_without_gain += 1
+        if record.is_promising:
+            self.held = [*self.held, record.iter]
         if record.outcome is Outcome.MERGED:
             self.attempts_without_gain = 0
             self.best_round = record.round

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from runs.agents.failures import Failure
 from runs.attempt.events import EventLog, Listener, Step
+from runs.experiment.records import markers
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import waiting_words
-from runs.experiment.records.state import Record, State
+from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.records.stops import Stop
 from runs.files import documents, journal
 from runs.files.text import printable
@@ -31,10 +32,12 @@ class RunWriter:
         )
         self._events = EventLog(folder.events, listener)
 
-    def allocate(self) -> int:
-        """Open the next iteration, and return its number."""
+    def allocate(self, marker: documents.Document | None = None) -> int:
+        """Open the next iteration, and return its number. A marker is in its folder before anyone hears of it."""
         self._highest += 1
         self.state.iter_in_progress = self._highest
+        if marker:
+            markers.leave(self.folder.iteration(self._highest), marker)
         self.step(Step.ALLOCATE_ITER)
         self.folder.iteration(self._highest).mkdir(exist_ok=True)
         return self._highest
@@ -78,12 +81,20 @@ class RunWriter:
         score = "" if record.score is None else f", score {format_score(record.score, record.unit)}"
         cost = "" if record.usage.tokens is None else f" ({record.words})"
         self._emit("record", f"{record.outcome}{score}{cost}: {record.notes}", outcome=record.outcome)
+        if record.outcome is Outcome.MERGED and record.evidence and record.evidence.implausible:
+            self.warn(f"Iteration {record.iter} is implausibly good: ten times better or more. Look at its change.")
         self.replay(record)
 
     def replay(self, record: Record) -> None:
         """Apply a record that is in the journal already."""
         self.state.apply(record)
         self.step(Step.CHECK_DEADLINE)
+
+    def hold(self, numbers: list[int]) -> None:
+        """Show which attempts wait to be combined."""
+        if numbers != self.state.held:
+            self.state.held = numbers
+            documents.save(self.folder.state, self.state)
 
     def wait(self, failure: Failure, until: datetime) -> None:
         """Show that the run waits for its provider. The next step clears that."""

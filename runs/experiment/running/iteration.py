@@ -1,17 +1,14 @@
 """One iteration: an agent's try, its judgement and its record."""
 
-import re
 from dataclasses import replace
 
 from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
-from runs.errors import PawlError
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
-from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Outcome, Record
-from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.records.writer import RunWriter
+from runs.experiment.running.keeping import keep, subject
 from runs.experiment.running.prompt import Assignment
 from runs.experiment.running.summary import summarize
 from runs.experiment.running.work import Work
@@ -20,17 +17,6 @@ from runs.files.documents import now
 from runs.files.text import count_lines, join_truncated, printable
 from runs.git.left_out import describe_left_out
 from runs.git.merge import carry, stray_links
-from runs.scoring.scores import exact
-
-
-def subject(folder: Folder, number: int, score: float) -> str:
-    """The subject of a kept commit. Recovery reads the score back from it."""
-    return f"{folder.flavor} iter {number}: score {exact(score)}"
-
-
-def score_in_subject(folder: Folder, number: int, text: str) -> float | None:
-    found = re.fullmatch(rf"{folder.flavor} iter {number}: score (-?[0-9.]+(?:e[-+]?[0-9]+)?)", text)
-    return float(found[1]) if found else None
 
 
 class Iteration:
@@ -94,16 +80,12 @@ class Iteration:
     def _merge(self, verdict: Verdict) -> Verdict:
         assert self._candidate
         assert verdict.score is not None
-        folder = self._context.folder
-        commit = self._candidate.commit(self._git, subject(folder, self.task.number, verdict.score) + "\n")
-        try:
-            self._context.repository.move(folder.branch, commit, expected=self._candidate.parent)
-        except PawlError as error:
-            notes = f"{verdict.notes}, but couldn't land: {error} The change is in {self.task.logs / 'changes.diff'}."
-            return replace(verdict, outcome=Outcome.KILLED, notes=notes, stop=Stop(Reason.ERROR, notes))
-        self._judge.remember(commit, verdict.noise)
-        self._judge.samplers.landed(self._judged, commit)
-        return replace(verdict, commit=commit)
+        message = subject(self._context.folder, self.task.number, verdict.score) + "\n"
+        if self.task.parent:
+            message += f"\nBuilt on iteration {self.task.parent.iter}.\n"
+        commit = self._candidate.commit(self._git, message)
+        tip = self._candidate.parent
+        return keep(self._context, self._judge, verdict, self.task.logs, judged=self._judged, tip=tip, commits=[commit])
 
     def _wrap_up(self, verdict: Verdict) -> Record:
         work = self.work
@@ -112,6 +94,7 @@ class Iteration:
         cut = f"\nThe agent {work.stop_reason}." if work.stop_reason and work.stop_reason not in verdict.notes else ""
         left_out = describe_left_out(work.candidate.left_out) if work.candidate else ""
         notes = "\n".join(filter(None, (verdict.notes + cut, self._workspace.secrets.redact(left_out))))
+        change = work.candidate if work.candidate and work.candidate.paths else None
         record = Record(
             **dict(work.spend),
             failure=verdict.fault.failure if verdict.fault else None,
@@ -129,6 +112,9 @@ class Iteration:
             commit=verdict.commit,
             samples=verdict.samples,
             evidence=verdict.evidence,
+            parent_iter=self.task.parent.iter if self.task.parent else None,
+            base=change.parent if change else None,
+            tree=change.tree if change and not change.leaks else None,
         )
         if work.candidate and config.iteration.keep_worktrees and not work.candidate.leaks:
             self._workspace.checkout.export(work.candidate.tree, logs / "wt")

@@ -1,15 +1,20 @@
 """Sending agents to work, one or a round of several, and seeing their candidates through."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
 from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
+from runs.experiment.records import markers
 from runs.experiment.records.rounds import Round, RoundLane
 from runs.experiment.records.writer import RunWriter
+from runs.experiment.running.combination import Combiner
 from runs.experiment.running.iteration import Iteration
 from runs.experiment.running.prompt import Assignment
+from runs.experiment.running.search import Parent, Search
 from runs.experiment.running.work import do_work
 from runs.experiment.settings.limits import width
 from runs.experiment.settings.preflight import RunContext
@@ -31,7 +36,8 @@ class IterationRunner:
         self._slots = slots
         config = context.config.workspace_config(context.folder)
         self._workspaces = [Workspace(context.repository, slot, shell, config, writer.warn) for slot in slots]
-        self._tip = context.tip
+        self._search = Search(context, writer)
+        self.combiner = Combiner(context, writer, judge, self._search, self._workspaces[0].secrets)
         self._rounds = context.folder.highest_round()
 
     def run_next(self) -> list[Verdict]:
@@ -42,8 +48,10 @@ class IterationRunner:
         writer = self._writer
         workspace = self._workspaces[0]
         started_at = now()
-        task = Assignment(self._context, writer.allocate(), self._tip, list(writer.recent), started_at)
+        (parent,) = self._search.parents(1)
+        task = self._assign(writer.allocate(), started_at, parent)
         work = do_work(task, workspace, writer.step, writer.warn)
+        self._judge.note_agents_time((now() - started_at).total_seconds())
         iteration = Iteration(task, work, workspace, writer, self._judge)
         return self._finish(iteration, iteration.judge())
 
@@ -69,8 +77,8 @@ class IterationRunner:
                 finish(iteration, verdict)
         for iteration, verdict in sorted(winners, key=lambda winner: self._rank(winner[1])):
             writer.take_up(iteration.task.number)
-            has_moved = self._tip != round_.base_commit
-            finish(iteration, iteration.carry(verdict, self._tip) if has_moved else verdict)
+            tip = self._search.tip
+            finish(iteration, verdict if tip == round_.base_commit else iteration.carry(verdict, tip))
         writer.end_round(round_.summary)
         return verdicts
 
@@ -78,7 +86,7 @@ class IterationRunner:
         self._rounds += 1
         numbers = self._writer.reserve(width(self._writer.state, self._context.config))
         lanes = [RoundLane(lane=lane, iter=number) for lane, number in enumerate(numbers, 1)]
-        round_ = Round(round=self._rounds, base_commit=self._tip, started_at=now(), lanes=lanes)
+        round_ = Round(round=self._rounds, base_commit=self._search.tip, started_at=now(), lanes=lanes)
         round_.save(self._context.folder)
         return round_
 
@@ -87,13 +95,13 @@ class IterationRunner:
 
         writer = self._writer
         count = len(round_.lanes)
-        recent = list(writer.recent)
         tasks = [
-            Assignment(self._context, lane.iter, self._tip, recent, round_.started_at, round_.round, lane.lane, count)
-            for lane in round_.lanes
+            replace(self._assign(lane.iter, round_.started_at, parent), round=round_.round, lane=lane.lane, lanes=count)
+            for lane, parent in zip(round_.lanes, self._search.parents(count), strict=True)
         ]
         writer.open_lanes([task.number for task in tasks])
         works = work_side_by_side(tasks, self._slots[:count], writer, self._shell)
+        self._judge.note_agents_time((now() - round_.started_at).total_seconds())
         iterations = []
         for task, work, slot, workspace in zip(tasks, works, self._slots, self._workspaces, strict=False):
             if claim := slot.claim:
@@ -102,9 +110,26 @@ class IterationRunner:
             iterations.append(Iteration(task, work, workspace, writer, self._judge))
         return iterations
 
+    def _assign(self, number: int, started_at: datetime, parent: Parent | None) -> Assignment:
+        search = self._search
+        recent = list(self._writer.recent)
+        task = Assignment(
+            self._context,
+            number,
+            search.tip,
+            recent,
+            started_at,
+            held=list(search.held.records.values()),
+            digest=search.digest.text(without=[record.iter for record in recent]),
+        )
+        if parent is None:
+            return task
+        markers.leave(task.logs, markers.ParentFile(parent_iter=parent.record.iter))
+        return replace(task, parent=parent.record, start=parent.commit)
+
     def _finish(self, iteration: Iteration, verdict: Verdict) -> Verdict:
         verdict = iteration.finish(verdict)
-        self._tip = verdict.commit or self._tip
+        self._search.take(self._writer.recent[-1])
         return verdict
 
     def _rank(self, verdict: Verdict) -> float:

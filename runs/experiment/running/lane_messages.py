@@ -42,6 +42,10 @@ class LaneJob(Document):
     lanes: int
     slot: Path
     check_files: CheckFiles | None = None  # None from a runner of an earlier release
+    parent: Record | None = None
+    start: str = ""
+    held: list[Record] = []
+    digest: str = ""
 
     @classmethod
     def of(cls, task: Assignment, slot: Slot) -> Self:
@@ -60,6 +64,10 @@ class LaneJob(Document):
             lanes=task.lanes,
             slot=slot.path,
             check_files=context.boundaries.check_files,
+            parent=task.parent,
+            start=task.start,
+            held=task.held,
+            digest=task.digest,
         )
 
     def assignment(self) -> Assignment:
@@ -69,7 +77,18 @@ class LaneJob(Document):
             self.folder, Repository(self.folder.root), self.config, boundaries, self.state, self.tip, []
         )
         return Assignment(
-            context, self.number, self.tip, self.recent, self.started_at, self.round, self.lane, self.lanes
+            context,
+            self.number,
+            self.tip,
+            self.recent,
+            self.started_at,
+            self.round,
+            self.lane,
+            self.lanes,
+            self.parent,
+            self.start,
+            self.held,
+            self.digest,
         )
 
 

@@ -1,10 +1,11 @@
 """What an agent is told at the start of an iteration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from runs.attempt.guards import Guard
 from runs.durations import format_duration
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.records.state import Outcome, Record, State
@@ -15,6 +16,7 @@ from runs.scoring.scores import format_score, with_unit
 
 _DIFFS_SHOWN = 3
 _DIFF_BYTES = 2000
+_NOTES_CHARS = 12_000
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,27 @@ class Assignment:
     round: int | None = None
     lane: int = 1
     lanes: int = 1
+    parent: Record | None = None  # the attempt that it builds on
+    start: str = ""  # the commit that the agent gets, where that is not the tip
+    held: list[Record] = field(default_factory=list)
+    digest: str = ""
 
     @property
     def logs(self) -> Path:
         return self.context.folder.iteration(self.number)
 
 
-def build_prompt(program: str, task: Assignment, guidance: Sequence[Guidance], budget: float) -> str:
+def build_prompt(program: str, task: Assignment, guidance: Sequence[Guidance], budget: float, notes: str = "") -> str:
     sections = {
         "This iteration": _task(task, budget),
+        "Building on an earlier attempt": _parent(task),
         "Other agents": _others(task),
         "Boundaries": _boundaries(task.context.boundaries),
         "Guidance from the team": "\n".join(_bullet(entry.text) for entry in guidance),
         "Best so far": _best(task.context.state),
+        "Notes": _notes(notes),
+        "Changes that wait for their proof": _held(task.held),
+        "Earlier attempts": task.digest,
         "Recent attempts": _attempts(task),
     }
     parts = [program.rstrip(), *(printable(f"## {title}\n\n{body}") for title, body in sections.items() if body)]
@@ -54,9 +64,10 @@ def _task(task: Assignment, budget: float) -> str:
     config = task.context.config
     state = task.context.state
     better = "lower" if config.objective.direction == "min" else "higher"
+    holds = "an earlier attempt" if _is_off_the_best(task) else "the best version so far"
     parts = [
         f"This is iteration {task.number}, and you have {format_duration(budget)}. "
-        "The current folder holds the best version so far. Make one focused change to its files; there is no need to "
+        f"The current folder holds {holds}. Make one focused change to its files; there is no need to "
         "commit. End with a sentence or two on what you tried.",
         "Your change is then scored in a clean checkout, without ignored files, and kept only if the score is "
         f"{better} than the best so far. The scorer:\n\n{fenced(config.objective.command, 'sh')}",
@@ -69,13 +80,58 @@ def _task(task: Assignment, budget: float) -> str:
         noise = with_unit(f"{state.noise:.2g}", state.unit)
         parts.append(
             f"The scorer is noisy: runs on the same code vary by about {noise}. Your change is measured "
-            "several times beside the best, and a gain that could be noise is not kept."
+            "many times beside the best. A small gain is worth having: it is held, and proven together with others."
         )
     if min_gain := config.objective.rules(state.best_score or 0).min_gain:
         parts.append(f"A gain of less than {with_unit(f'{min_gain:.6g}', state.unit)} is not kept.")
+    if config.guards:
+        limits = (_bullet(_guard(guard)) for guard in config.guards)
+        parts.append("\n".join(["These may not get worse than in the original code, beyond a tolerance:", *limits]))
     if config.holdout.command:
         parts.append("It must also do no worse on held-out cases. You will be told only whether it passed.")
     return "\n\n".join(parts)
+
+
+def _guard(guard: Guard) -> str:
+    better = "lower" if guard.direction == "min" else "higher"
+    command = f", from:\n{fenced(guard.command, 'sh')}" if guard.command else ""
+    return f"{guard.name} ({better} is better; tolerance {guard.tolerance}){command}"
+
+
+def _is_off_the_best(task: Assignment) -> bool:
+    return task.start not in ("", task.tip)
+
+
+def _parent(task: Assignment) -> str:
+    if not task.parent:
+        return ""
+    if not _is_off_the_best(task):
+        return f"Take the idea of iteration {task.parent.iter} further. Its change is part of the best version."
+    return (
+        f"The folder has the change of iteration {task.parent.iter} on top of the best version: `git show` prints it. "
+        "It was not kept, but it may be the first step to a gain. Take the next step. The two are judged together, "
+        f"against the best.\n\n{_attempt(task.parent, task.parent.outcome, '')}"
+    )
+
+
+def _notes(notes: str) -> str:
+    advice = (
+        "The file that $PAWL_NOTES names is carried to every later attempt, whether your change is kept or not. "
+        "Write down there, briefly, what you have learnt that they should know, and remove what has proved wrong."
+    )
+    if len(notes) > _NOTES_CHARS:
+        half = _NOTES_CHARS // 2
+        advice += " It is too long to show whole, so shorten it."
+        notes = f"{notes[:half]}\n…\n{notes[-half:]}"
+    return f"{advice}\n\n{fenced(notes, 'markdown')}" if notes.strip() else advice
+
+
+def _held(records: Sequence[Record]) -> str:
+    if not records:
+        return ""
+    lines = (_bullet(f"Iteration {record.iter}: {record.summary[:200]}".removesuffix(": ")) for record in records)
+    advice = "These look like gains, and are not in the folder yet. Don't repeat them, and leave their lines alone."
+    return "\n".join([advice, "", *lines])
 
 
 def _others(task: Assignment) -> str:
@@ -108,14 +164,23 @@ def _best(state: State) -> str:
 
 def _attempts(task: Assignment) -> str:
     tried = [record for record in task.recent if not record.failure]
-    lost = [record.iter for record in tried if record.diff_lines and record.outcome is not Outcome.MERGED]
+    fates: dict[int, str] = {record.iter: record.outcome for record in tried}
+    fates |= dict.fromkeys((record.iter for record in task.held), "held")
+    for record in tried:
+        if record.outcome is Outcome.MERGED:
+            fates |= dict.fromkeys(record.includes, Outcome.MERGED)
+    lost = [
+        record.iter
+        for record in tried
+        if record.diff_lines and not record.includes and fates[record.iter] != Outcome.MERGED
+    ]
     diffs = {n: excerpt(task.context.folder.iteration(n) / "changes.diff", _DIFF_BYTES) for n in lost[-_DIFFS_SHOWN:]}
-    return "\n\n".join(_attempt(record, diffs.get(record.iter, "")) for record in tried)
+    return "\n\n".join(_attempt(record, fates[record.iter], diffs.get(record.iter, "")) for record in tried)
 
 
-def _attempt(record: Record, diff: str) -> str:
+def _attempt(record: Record, fate: str, diff: str) -> str:
     score = "" if record.score is None else f", score {format_score(record.score, record.unit)}"
-    lines = [f"### Iteration {record.iter}: {record.outcome}{score}", ""]
+    lines = [f"### Iteration {record.iter}: {fate}{score}", ""]
     lines += [
         _bullet(f"{label}: {text}") for label, text in (("Tried", record.summary), ("Result", record.notes)) if text
     ]

@@ -10,11 +10,12 @@ import psutil
 from runs.attempt.agent import spend_in
 from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace, WorkspaceConfig
+from runs.experiment.records import markers
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.rounds import Round
 from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.records.writer import RunWriter
-from runs.experiment.running.iteration import score_in_subject
+from runs.experiment.running.keeping import score_in_subject
 from runs.files import documents, journal
 from runs.files.scratch import scratch_folder
 from runs.files.text import count_lines
@@ -99,11 +100,27 @@ def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_numbe
         diff_lines=count_lines(logs / "changes.diff"),
         notes="the runner died before this attempt was decided",
     )
-    score = score_in_subject(folder, number, repository.subject(tip)) if tip != state.base_commit else None
-    if score is not None:
+    if combination := markers.find(logs, markers.CombinationFile):
+        record.includes = combination.includes
+        record.notes = "the runner died before this combination was decided"
+    if parent := markers.find(logs, markers.ParentFile):
+        record.parent_iter = parent.parent_iter
+    if tip != state.base_commit and (landing := _landing(repository, folder, number, tip)):
         record.outcome = Outcome.MERGED
-        record.commit = tip
-        record.samples = [score]
-        record.score = record.best_so_far = score
+        record.commit = landing.commits[-1]
+        record.commits = landing.commits if record.includes else []
+        record.samples = landing.samples
+        record.evidence = landing.evidence
+        record.score = record.best_so_far = landing.score
         record.notes = "landed just before the runner died; recovered from the branch"
     writer.record(record)
+
+
+def _landing(repository: Repository, folder: Folder, number: int, tip: str) -> markers.LandingFile | None:
+    """What the iteration landed, if it did. autorize and earlier releases left only the commit's subject."""
+    landing = markers.find(folder.iteration(number), markers.LandingFile)
+    commit = landing and repository.resolve(landing.commits[-1])
+    if commit and repository.git("merge-base", commit, tip, may_be_absent=True) == commit:
+        return landing
+    score = score_in_subject(folder, number, repository.subject(tip))
+    return None if score is None else markers.LandingFile(commits=[tip], score=score, samples=[score], evidence=None)

@@ -1,7 +1,8 @@
 """The agent's part of an iteration. It writes none of the run's own files, so a lane's process can do it."""
 
+import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runs.agents.usage import Spend
 from runs.attempt.agent import AgentRun, Allowance, spend_in
@@ -10,14 +11,17 @@ from runs.attempt.produce import Producer, Product
 from runs.attempt.workspace import Workspace
 from runs.experiment.judging.verdict import STOPPED, Verdict
 from runs.experiment.records.guidance import read_guidance
+from runs.experiment.records.notes import read_notes
 from runs.experiment.records.state import Outcome
 from runs.experiment.records.stops import RepeatedFailure
+from runs.experiment.running import agents_notes
 from runs.experiment.running.prompt import Assignment, build_prompt
 from runs.experiment.settings.limits import funds
 from runs.experiment.settings.preflight import read_program
 from runs.files.documents import now
 from runs.git.candidate import Candidate
 from runs.git.command import Git
+from runs.git.merge import between
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,10 @@ class Work:
 def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None], warn: Callable[[str], None]) -> Work:
     """Let the agent work on the tip, and say whether it left a candidate to judge."""
     producer = Producer(workspace, step)
-    with producer.produce(task.tip, task.logs, lambda setup_failure: _run_agent(task, producer, warn)) as product:
-        pass  # the change is saved, and nothing more needs the checkout
+    start = task.start or task.tip
+    with producer.produce(start, task.logs, lambda setup_failure: _run_agent(task, producer, warn)) as product:
+        if start != task.tip and product.candidate and product.candidate.paths:
+            product.candidate = _with_parents_change(task, workspace, product.candidate)
     agent = product.result
     if not isinstance(agent, AgentRun):
         verdict = agent or STOPPED
@@ -66,6 +72,16 @@ def lost_work(task: Assignment, verdict: Verdict) -> Work:
     return Work(verdict, spend_in(task.logs, stand_in))
 
 
+def _with_parents_change(task: Assignment, workspace: Workspace, step: Candidate) -> Candidate:
+    """All that an attempt which built on another would bring to the branch. Its own part stays in step.diff."""
+    git = workspace.checkout.git
+    diff = task.logs / "changes.diff"
+    shutil.copyfile(diff, task.logs / "step.diff")
+    whole = replace(step, parent=task.tip, paths=between(git, task.tip, step.tree).paths)
+    whole.save_diff(git, diff)
+    return whole.redact_diff(git, diff, workspace.secrets)
+
+
 def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]) -> AgentRun | Verdict:
     folder = task.context.folder
     config = task.context.config
@@ -76,10 +92,18 @@ def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]
     guidance, warnings = read_guidance(folder)
     for warning in warnings:
         warn(warning)
-    prompt = build_prompt(read_program(folder), task, guidance, seconds)
+    notes = read_notes(folder)
+    prompt = build_prompt(read_program(folder), task, guidance, seconds, notes)
     caps = config.budget.each & funds(state, config).share(task.lanes)
     allowance = Allowance(seconds, caps, config.budget.stand_in(state.dearest))
-    return producer.run_agent(config.agent, prompt, allowance, number=task.number)
+    copy = agents_notes.copy_in(producer.workspace)
+    variables = {"PAWL_NOTES": str(copy)}
+    try:
+        return producer.run_agent(
+            config.agent, prompt, allowance, number=task.number, variables=variables, files={copy.name: notes}
+        )
+    finally:
+        agents_notes.take_back(folder, producer.workspace, notes, warn)
 
 
 def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdict], git: Git) -> Verdict | None:

@@ -1,0 +1,48 @@
+"""Small files in an iteration's folder that say what it is before it has a record, for pages and for recovery."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from runs.errors import PawlError
+from runs.experiment.records.state import Evidence
+from runs.files import documents
+from runs.files.documents import D, Document
+
+
+class CombinationFile(Document):
+    """combination.json."""
+
+    includes: list[int]
+
+
+class ParentFile(Document):
+    """parent.json."""
+
+    parent_iter: int
+
+
+class LandingFile(Document):
+    """landing.json, which is written just before the branch moves."""
+
+    commits: list[str]  # the last is the new tip
+    score: float
+    samples: list[float]
+    evidence: Evidence | None
+
+
+_NAMES: dict[type[Document], str] = {
+    CombinationFile: "combination.json",
+    ParentFile: "parent.json",
+    LandingFile: "landing.json",
+}
+
+
+def leave(logs: Path, file: Document, *, durable: bool = True) -> None:
+    logs.mkdir(exist_ok=True)
+    documents.save(logs / _NAMES[type(file)], file, durable=durable)
+
+
+def find(logs: Path, kind: type[D]) -> D | None:
+    with suppress(PawlError):  # torn by a power cut
+        return documents.load(logs / _NAMES[kind], kind)
+    return None
