@@ -6,7 +6,18 @@ import sys
 from statistics import median
 from timeit import repeat
 
-from tests.benchmarks import acceptance, canary, liveness, load, missions, overhead, size, timing, warm_attempt
+from tests.benchmarks import (
+    acceptance,
+    canary,
+    liveness,
+    load,
+    missions,
+    overhead,
+    size,
+    timing,
+    warm_attempt,
+    whole_night,
+)
 
 BENCHMARKS = {
     "small": overhead.small_repository,
@@ -16,6 +27,8 @@ BENCHMARKS = {
     "canary": canary.canary_runs,
     "history": overhead.long_history,
     "memory": overhead.memory,
+    "harvest": acceptance.harvest,
+    "night": whole_night.whole_night,
     "acceptance": acceptance.simulated,
     "awkward": acceptance.awkward,
     "timing": timing.real_timing,

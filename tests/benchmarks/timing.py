@@ -3,6 +3,7 @@
 import sys
 
 from tests.benchmarks.overhead import laboratory
+from tests.support.noisy import adding_parts
 
 _BENCH = """\
 import time
@@ -20,11 +21,13 @@ def real_timing():
     with laboratory() as lab:
         lab.commit({"bench.py": _BENCH, "work.py": _WORK})
         faster = "echo 'def total(n): return sum(range(n))' > work.py"
-        agent = f"if test {{iter}} -le {_COMMENTS}; then echo '# {{iter}}' >> work.py; else {faster}; fi"
+        agent = adding_parts(*['echo "# $turn" >> work.py'] * _COMMENTS, faster)
         lab.experiment(agent, n=_COMMENTS + 1, objective={"command": f"{sys.executable} -S bench.py"})
-        *comments, real = lab.run()
-        kept = sum(record["outcome"] == "merged" for record in comments)
-        runs = sum(2 * len(record["samples"]) for record in comments) / _COMMENTS
+        records = lab.run()
+        *comments, real = (record for record in records if "includes" not in record)
+        idle = [record for record in records if record is not real]
+        kept = sum(len(record.get("includes", [1])) for record in idle if record["outcome"] == "merged")
+        runs = sum(2 * len(record["samples"]) for record in idle) / _COMMENTS
         noise = comments[-1]["evidence"]["noise"] / lab.state()["baseline_score"]
         words = (
             f"noise {noise:.0%}; {kept} of {_COMMENTS} comment-only edits kept, at {runs:.1f} runs each; "

@@ -50,7 +50,6 @@ class Night:
         self.effects, self.kept = {}, []
         self._near_misses = NearMisses()
         self._noise = learn(self._sampler([]))
-        self.runs_for_baseline = self.runs
 
     def run(self, effects):
         for effect in effects:
@@ -128,6 +127,10 @@ class Tally:
     def keeping(self):
         """The share of the nights that keep anything."""
         return fmean(bool(night.kept) for night in self.nights)
+
+    @property
+    def words(self):
+        return f"harvest {self.harvest:.1%} at {self.runs:.0f} runs; {self.useless:.1%} of the kept gain nothing"
 
     @property
     def _kept(self):

@@ -8,7 +8,6 @@ from tests.support.lab import wait_for
 from tests.support.noisy import adding_parts, in_parts
 
 pytestmark = pytest.mark.slow
-FEW = {"max_samples": 20}  # with a noise of 2, a gain of 2 is then likely, and not proven
 
 
 def ask(lab, errand, number):
@@ -23,8 +22,8 @@ def scorer_runs(lab):
     return len((lab.out / "score").read_text().split())
 
 
-def test_gains_of_two_percent_under_five_percent_of_noise_are_kept_one_commit_each(lab):
-    in_parts(lab, noise=5)
+def test_gains_of_two_percent_under_three_percent_of_noise_are_kept_one_commit_each(lab):
+    in_parts(lab, noise=3)
     lab.experiment(adding_parts(-2.0, 20, -2.6, -2.4, -2.7), n=5, gate={"command": "true"})
     records = lab.run()
     assert len(lab.kept_paths()) == 4

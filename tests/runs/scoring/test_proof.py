@@ -11,7 +11,6 @@ from runs.scoring.comparison import compare, is_no_worse, pairs_to_see
 from runs.scoring.estimates import Interval, student, trimmed_mean
 from runs.scoring.noise import learn
 from runs.scoring.proof import Finding, Rules, prove_gain, smallest_provable
-from tests.benchmarks.acceptance import figures
 from tests.support.simulation import AWKWARD_SCORERS, SCORERS, Experiment, Simulation
 
 MIN = Rules("min")
@@ -34,9 +33,10 @@ def gaussian(truth, deviation, seed=0):
 
 
 @pytest.mark.parametrize("name", SCORERS)
-def test_the_simulation_meets_its_limits(name):
-    found = figures(name, Simulation(SCORERS[name], seed=1), runs=20, gains=300)
-    assert [(words, figure) for words, figure, limit in found if figure > limit] == []
+def test_a_proof_alone_keeps_a_gain_of_twice_the_noise_and_no_luck(name):
+    simulation = Simulation(SCORERS[name], seed=1)
+    assert simulation.no_gain(20)[0] <= 0.05
+    assert simulation.true_gain(10, 300)[0] >= 0.8
 
 
 @pytest.mark.parametrize("name", AWKWARD_SCORERS)
