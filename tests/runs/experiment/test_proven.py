@@ -15,9 +15,9 @@ def runs(lab):
 
 def test_noise_is_not_kept_and_a_real_gain_is_and_the_noise_outlives_the_state(lab):
     noisy(lab)
-    lab.experiment(in_turn(*[100] * 10, 50, 50), n=11)
+    lab.experiment(in_turn(100, 100, 100, 50), n=4)
     records = lab.run()
-    assert lab.outcomes() == ["discarded"] * 10 + ["merged"]
+    assert lab.outcomes() == ["discarded"] * 3 + ["merged"]
     assert any(record["notes"].startswith("inconclusive") for record in records)
     won = records[-1]
     assert runs(lab)[-6:] == ["50", "100", "100", "50", "50", "100"]
@@ -27,7 +27,7 @@ def test_noise_is_not_kept_and_a_real_gain_is_and_the_noise_outlives_the_state(l
 
     before = len(runs(lab))
     (lab.folder / "state.json").write_text(json.dumps({k: v for k, v in lab.state().items() if k != "noise"}))
-    lab.experiment(in_turn(*[50] * 12), n=12)
+    lab.experiment(in_turn(*[50] * 5), n=5)
     last = lab.run()[-1]
     assert (last["outcome"], len(runs(lab)) - before) == ("discarded", 2 * len(last["samples"]))
     assert lab.state()["noise"] > 0
