@@ -46,7 +46,7 @@ class Witness:
         self._tips, self._journal = kept, written[: written.rfind("\n") + 1]
 
 
-def experiment(rig, iterations):
+def experiment(rig, iterations, baselines=(100,)):
     files_parse(rig)
     records, state, events = rig.records(), rig.state(), rig.lines("events.jsonl")
     merged = [record for record in records if record["outcome"] == "merged"]
@@ -57,11 +57,18 @@ def experiment(rig, iterations):
     same(
         "the branch",
         rig.git("log", "--reverse", "--format=%H %s", "main..pawl/x").splitlines(),
-        [f"{record['commit']} pawl iter {record['iter']}: score {record['score']:g}" for record in merged],
+        [
+            f"{commit} pawl iter {number}: score {record['score']:g}"
+            for record in merged
+            for number, commit in zip(
+                record.get("includes", [record["iter"]]), record.get("commits", [record["commit"]]), strict=True
+            )
+        ],
     )
-    best = (merged[-1]["iter"], merged[-1]["score"]) if merged else (0, 100)
-    same("the state's best", (state["best_iter"], state["best_score"], state["baseline_score"]), (*best, 100))
-    counted = sum(record["outcome"] != "killed" for record in records)
+    best = (merged[-1]["iter"], merged[-1]["score"]) if merged else (0, state["baseline_score"])
+    same("the state's best", (state["best_iter"], state["best_score"]), best)
+    require(state["baseline_score"] in baselines, f"the state's baseline is {state['baseline_score']}")
+    counted = sum(record["outcome"] != "killed" and "includes" not in record for record in records)
     counts = (state["iterations_completed"], state["run_iterations_completed"], counted)
     same("the state's counts", counts, (len(records), iterations, iterations))
     for record in records:
@@ -82,6 +89,13 @@ def experiment(rig, iterations):
     same("the events' rows", len(rig.rows("event")), len(events))
     same("the fan-ins' rows", [row["summary"] for row in rig.rows("fanin")], [each["summary"] for each in rounds])
     same("the branches", _branches(rig), ["main", "pawl/x"])
+
+
+def combinations(rig):
+    records = rig.records()
+    held = {record["iter"] for record in records if record.get("evidence", {}).get("finding") == "promising"}
+    tried = {number for record in records if record["outcome"] != "killed" for number in record.get("includes", [])}
+    same("the held attempts that were tried in a combination", (tried, rig.state()["held"]), (held, []))
 
 
 def mission(rig):

@@ -30,14 +30,14 @@ class Experiment:
 
     victims = ("runner", "lane")
     agent, iterations, parallel = "echo $(( {iter} % 2 ? 100 - {iter} : 200 )) > value.txt", 2, 1
-    scorer = "bash score.sh"
+    scorer, objective, baselines = "bash score.sh", {}, (100,)
 
     def __init__(self, rig):
         self.rig, self.witness, self._pid, self._starts = rig, checks.Witness(rig), None, 0
         rig.experiment(
             f"{self.agent}; {FINISH}",
             n=self.iterations,
-            objective={"command": self.scorer},
+            objective={"command": self.scorer, **self.objective},
             iteration={"parallel": self.parallel},
             setup={"command": SERVICE},
         )
@@ -53,7 +53,7 @@ class Experiment:
         return False
 
     def check(self):
-        checks.experiment(self.rig, self.iterations)
+        checks.experiment(self.rig, self.iterations, self.baselines)
         checks.everything_else(self.rig, self.witness)
 
 
@@ -61,6 +61,17 @@ class Round(Experiment):
     """Two lanes that both win, so that the second is carried onto the first."""
 
     agent, parallel, scorer = "touch lane-{iter}", 2, "echo $((100 - $(ls | grep -c lane-)))"
+
+
+class Combination(Experiment):
+    """Two gains that are each held, and then proven together. The noise comes from the seed, so pairs share it."""
+
+    agent, scorer = "touch part-{iter}", "echo $((100 - 4 * $(ls | grep -c part-) + PAWL_SEED % 5))"
+    objective, baselines = {"max_samples": 3}, [100 + half / 2 for half in range(9)]
+
+    def check(self):
+        super().check()
+        checks.combinations(self.rig)
 
 
 class Served:
@@ -159,4 +170,4 @@ class Steered(Served):
         checks.everything_else(self.rig, self.witness)
 
 
-SCENARIOS = {kind.__name__.lower(): kind for kind in (Experiment, Round, Card, Cards, Steered)}
+SCENARIOS = {kind.__name__.lower(): kind for kind in (Experiment, Round, Combination, Card, Cards, Steered)}

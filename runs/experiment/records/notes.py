@@ -1,12 +1,10 @@
 """notes.md: what agents and people want later attempts to know. Each edits a copy, and the edits are merged."""
 
-import tempfile
-from pathlib import Path
-
 from runs.errors import ConfigError
 from runs.experiment.records.folder import Folder
 from runs.files import lock
 from runs.files.atomic import write_atomic
+from runs.files.scratch import scratch_folder
 from runs.files.text import printable
 from runs.git.command import Git
 
@@ -41,9 +39,9 @@ def _as_lines(text: str) -> str:
 
 def _merged(current: str, original: str, edited: str) -> str:
     """Both sides' edits. Where they clash, both versions of the lines stay."""
-    with tempfile.TemporaryDirectory(prefix="pawl-notes-") as scratch:
+    with scratch_folder() as scratch:
         texts = {"current": current, "original": original, "edited": edited}
         for name, text in texts.items():
-            Path(scratch, name).write_text(text, encoding="utf-8")
-        Git.at(Path(scratch))("merge-file", "--union", *texts)
-        return Path(scratch, "current").read_text(encoding="utf-8")
+            (scratch / name).write_text(text, encoding="utf-8")
+        Git.at(scratch)("merge-file", "--union", *texts)
+        return (scratch / "current").read_text(encoding="utf-8")
