@@ -54,7 +54,7 @@ def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
         _measure_best(context, writer, judge)
     if state.best_score is not None:
         judge.samplers.try_holdout(context.tip)
-        judge.samplers.try_other_scorers(context.tip, state.base_commit, context.folder.baseline)
+        judge.samplers.others.try_once(context.tip, state.base_commit, context.folder.baseline)
     state.baseline_score = state.best_score if best_is_baseline else baseline
     state.direction = objective.direction
     judge.remember_unit()

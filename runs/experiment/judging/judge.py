@@ -154,7 +154,7 @@ class Judge:
                 with self.samplers.batch():
                     return self._guarded(verdict, candidate)
             with self.samplers.batch(best=tip):
-                if why := self.samplers.quick_loss(candidate, incumbent):
+                if why := self.samplers.others.quick_loss(candidate, incumbent):
                     return Verdict(Outcome.DISCARDED, why, evidence=self._evidence(candidate, finding="quick"))
                 verdict = self._against(candidate, incumbent, decider, adjust(self._unpaced_rules()))
                 return self._guarded(verdict, candidate)
@@ -214,7 +214,7 @@ class Judge:
         evidence = verdict.evidence
         if not (self._config.guards and evidence and (verdict.wins or evidence.finding == Finding.PROMISING)):
             return verdict
-        readings = self.samplers.read_guards(candidate, self._writer.state.base_commit)
+        readings = self.samplers.others.read_guards(candidate, self._writer.state.base_commit)
         evidence = evidence.model_copy(update={"guards": readings})
         if broken := broken_words(readings):
             evidence = evidence.model_copy(update={"finding": "guard", "implausible": False})

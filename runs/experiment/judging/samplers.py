@@ -7,23 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
-from runs.attempt.guards import Guard, broken_words, check_guards
 from runs.attempt.own_code import OwnImports
 from runs.attempt.sampling import hurry, sampler_of
 from runs.attempt.workspace import Script
 from runs.errors import PawlError
+from runs.experiment.judging.other_scorers import OtherScorers
 from runs.experiment.judging.unit_file import recall_unit
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
 from runs.git.repository import Repository
 from runs.process.shell import Shell
 from runs.scoring import machine_lock
-from runs.scoring.comparison import clear_loss
-from runs.scoring.estimates import middle
-from runs.scoring.guarding import GuardReading
 from runs.scoring.noise import Noise, Sampler, learn
 from runs.scoring.scale import Scale
-from runs.scoring.scores import format_score
 from runs.scoring.seeds import PairedSeeds
 
 
@@ -38,8 +34,7 @@ class Samplers:
         alone: Callable[[], AbstractContextManager[None]],
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self._warn = warn
-        self._script = Script(config.objective.command, config.objective.timeout)
+        self.others = OtherScorers(folder, config, evaluator, alone, warn)
         self._folder = folder
         self._config = config
         self._evaluator = evaluator
@@ -55,7 +50,9 @@ class Samplers:
         return commit in self._evaluator.flaky
 
     def sampler(self, entry: CommitToCheck) -> Sampler:
-        return self._sampler(entry, Scorer(self._script, self._config.objective.parse, scale=self.scale))
+        objective = self._config.objective
+        script = Script(objective.command, objective.timeout)
+        return self._sampler(entry, Scorer(script, objective.parse, scale=self.scale))
 
     def held_out_log(self, name: str) -> Path:
         return self._folder.held_out_logs / name
@@ -76,50 +73,6 @@ class Samplers:
             self.scale.first = first  # a commit that has no score doesn't settle the unit
             raise
 
-    def quick_loss(self, candidate: CommitToCheck, incumbent: CommitToCheck) -> str | None:
-        """By how much the quick scorer finds the candidate worse, if it clearly does. Where it fails, it has no say."""
-        scorer = self._quick_scorer()
-        if scorer is None:
-            return None
-        new, old = (sampler_of(self._evaluator, entry, scorer) for entry in (candidate, incumbent))
-        try:
-            with self.alone():
-                pairs = clear_loss(new, old, self._config.objective.direction)
-        except RejectedError as error:
-            if error.by != "scorer":
-                raise
-            self._warn(f"objective.quick is passed over: {error.reason}")
-            return None
-        if pairs is None:
-            return None
-        new_score, old_score = (format_score(middle(side), scorer.scale.label) for side in (pairs.new, pairs.old))
-        return f"dropped by the quick scorer: {new_score} against the best's {old_score}"
-
-    def read_guards(self, candidate: CommitToCheck, base_commit: str) -> list[GuardReading]:
-        """Measure the guards on a commit and on the baseline. Raises RejectedError if the baseline gives no value."""
-        baseline = CommitToCheck(base_commit, candidate.logs / "baseline", has_passed=True)
-        with self.alone():
-            return check_guards(self._evaluator, self._config.guards, self._script, candidate, baseline)
-
-    def try_other_scorers(self, tip: str, base_commit: str, logs: Path) -> None:
-        """Run the quick scorer and the guards, to find out before any agent is paid if one gives no value."""
-        start = CommitToCheck(tip, logs, has_passed=True)
-        baseline = CommitToCheck(base_commit, logs, has_passed=True)
-        trials = {f"the guard {guard.name}": (baseline, scorer) for guard, scorer in self._guard_scorers()}
-        if quick := self._quick_scorer():
-            trials["objective.quick"] = (start, quick)
-        with self.batch(best=tip):
-            for name, (entry, scorer) in trials.items():
-                try:
-                    sampler_of(self._evaluator, entry, scorer)()
-                except RejectedError as error:
-                    raise PawlError(
-                        f"{self._folder.config}: {name} gives no value for the untouched code: {error.reason}\n"
-                        "Correct its command or its parse."
-                    ) from None
-            if tip != base_commit and (broken := broken_words(self.read_guards(start, base_commit))):
-                self._warn(f"On the branch as it is, {broken}. Only a change that mends that can be kept.")
-
     def try_holdout(self, commit: str) -> None:
         """Run the holdout once, to find out before any agent is paid if it gives no score."""
         if not self._config.holdout.command:
@@ -134,15 +87,6 @@ class Samplers:
                 f"{self.held_out_log('trial')}.stdout and .stderr. It runs in a clean checkout of committed files, "
                 f"and finds your untracked ones under $PAWL_REPOSITORY. Correct the {error.by}."
             ) from None
-
-    def _guard_scorers(self) -> list[tuple[Guard, Scorer]]:
-        return [(guard, guard.scorer(number, self._script)) for number, guard in enumerate(self._config.guards, 1)]
-
-    def _quick_scorer(self) -> Scorer | None:
-        quick = self._config.objective.quick
-        if quick is None:
-            return None
-        return Scorer(Script(quick.command, quick.timeout or self._script.timeout), quick.parse, log="quick")
 
     def _calibrate(self, entry: CommitToCheck) -> Noise:
         with self.batch():

@@ -81,28 +81,17 @@ class Combiner:
         def is_due(numbers: Sequence[int]) -> bool:
             return bool(numbers) and (is_last or self._pool.is_due(numbers, self._judge.noise, self._judge.rules))
 
-        while is_due(numbers := self._pool.next_set()):
-            with open_earlier_changes(self._context) as earlier:
-                stack = self._stack(earlier, numbers)
-                if is_due(stack.numbers):
-                    return self._iteration(stack.numbers, partial(self._prove, earlier, stack, 1))
-            if self._pool.next_set() == numbers:  # the rest conflict with these, and so there is too little yet
-                break
-        return None
-
-    def _stack(self, earlier: EarlierChanges, numbers: Sequence[int]) -> _Stack:
-        """Those that merge. One that only clashes with another of them stays held, in case that one isn't kept."""
+        numbers = self._pool.next_set()
+        if not is_due(numbers):
+            return None
         stack = _Stack(self._search.tip)
-        for number in numbers:
-            record = self._search.held.records[number]
-            try:
-                earlier.on_top_of(record, self._search.tip)
-            except UnusableError as error:
-                self._search.give_up(number, str(error))
-                continue
-            with suppress(UnusableError):
-                stack.add(earlier, record)
-        return stack
+        with open_earlier_changes(self._context) as earlier:
+            for number in numbers:
+                with suppress(UnusableError):  # it clashes with another, and stays held in case that one isn't kept
+                    stack.add(earlier, self._search.held.records[number])
+            if not is_due(stack.numbers):
+                return None
+            return self._iteration(stack.numbers, partial(self._prove, earlier, stack, 1))
 
     def _iteration(self, includes: list[int], decide: Callable[[], Verdict]) -> Verdict:
         """Open an iteration, let `decide` judge and keep, and write the record."""

@@ -24,13 +24,17 @@ class Digest:
         """Take in the journal's next record. A combination's result becomes that of its attempts."""
         if record.includes and record.outcome is not Outcome.KILLED:
             for number in record.includes:
-                if number in self._entries:
-                    self._entries[number].result = _result(record)
+                self.correct(number, _result(record))
         elif record.diff_lines and record.counts:
             self._count += 1
             self._entries[record.iter] = _Entry(_short(record.summary, 140), _result(record))
             if len(self._entries) > _ATTEMPTS_KEPT:
                 del self._entries[next(iter(self._entries))]
+
+    def correct(self, number: int, result: str) -> None:
+        """Replace what became of an attempt."""
+        if number in self._entries:
+            self._entries[number].result = _short(result, 140)
 
     def text(self, *, without: Collection[int] = ()) -> str:
         """The latest attempts that fit, oldest first. `without` names those that the prompt shows in full."""

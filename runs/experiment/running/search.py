@@ -36,22 +36,16 @@ class Search:
         self._tree = SearchTree(scorer_hash)
         for record, _ in journal.read(context.folder.journal, Record):
             self._remember(record)
-        writer.hold(sorted(self.held.records))
+        self._review_held()
 
     def take(self, record: Record) -> None:
         """Take in a record that has just been written."""
         self.tip = record.commit or self.tip
         self._remember(record)
-        self._writer.hold(sorted(self.held.records))
+        if record.commit or record.includes or record.is_promising:
+            self._review_held()
         if record.parent_iter and record.counts:
             errands.done(self._context.folder, ErrandKind.BUILD_ON, record.parent_iter)
-
-    def give_up(self, number: int, why: str) -> None:
-        """Stop holding an attempt."""
-        if number in self._writer.state.held:
-            self._writer.note(f"Attempt {number} is no longer held: it {why}.")
-        self.held.drop(number)
-        self._writer.hold(sorted(self.held.records))
 
     def asked_for(self, kind: ErrandKind) -> list[Record]:
         """The attempts that people have asked this of. An errand that can no longer be done goes, with a warning."""
@@ -76,6 +70,19 @@ class Search:
                 if parent := self._promising_parent(record):
                     parents.append(parent)
         return [*parents, *[None] * (lanes - len(parents))]
+
+    def _review_held(self) -> None:
+        """Stop holding each attempt whose change can't be made on today's best, and show which are left."""
+        for number, record in list(self.held.records.items()):
+            try:
+                with open_earlier_changes(self._context) as earlier:
+                    earlier.on_top_of(record, self.tip)
+            except UnusableError as error:
+                self.held.drop(number)
+                self.digest.correct(number, f"it looked like a gain, but {error}")
+                if number in self._writer.state.held:
+                    self._writer.note(f"Attempt {number} is no longer held: it {error}.")
+        self._writer.hold(sorted(self.held.records))
 
     def _chosen_parent(self, record: Record) -> Parent | None:
         if record.outcome is Outcome.MERGED:

@@ -191,3 +191,11 @@ def test_the_quick_scorer_drops_and_never_keeps(lab):
     assert lab.outcomes() == ["discarded", "discarded", "denied", "merged"]
     assert (dropped["notes"], dropped["score"]) == ("dropped by the quick scorer: 6 against the best's 5", None)
     assert scorer_runs(lab) == 5 + 1 + 3
+
+
+def test_a_rare_flake_of_the_scorer_does_not_cost_a_long_measurement(lab):
+    in_parts(lab, noise=5)
+    flake = "test -e parts/1 && echo >> $OUT/mine && test $(wc -l < $OUT/mine) = 26 && exit 1; bash score.sh"
+    lab.experiment(adding_parts(-2), objective={"command": flake})
+    first = lab.run()[0]
+    assert (first["outcome"], len(first["samples"]) > 26) == ("discarded", True)
