@@ -58,8 +58,11 @@ class NearMisses:
         half = next((self.held[number].half for number in ranked if self.held[number].half), 0)
         return [number for number in ranked if self.held[number].half == half]
 
-    def is_due(self, numbers: Sequence[int], noise: Noise, rules: Rules) -> bool:
-        """Whether these have enough gain between them for a short proof. If not, they wait for more."""
+    def is_due(self, numbers: Sequence[int], noise: Noise, rules: Rules, *, blocks_others: bool = False) -> bool:
+        """Whether these have enough gain between them for a short proof. If not, they wait for more.
+
+        Where they block others, by changing the same lines, waiting would add nothing, and a long proof will do.
+        """
         members = [self.held[number] for number in numbers]
         if not members:
             return False
@@ -67,7 +70,9 @@ class NearMisses:
         bar = bar_for(len(noise.gaps), together)
         in_a_short_proof = bar / math.sqrt(PAIRS_TO_PROVE_ALONE)
         all_but_surely = (bar + _MARGIN) / math.sqrt(rules.max_samples)
-        needed = max(in_a_short_proof, all_but_surely) * math.sqrt(2) * noise.deviation
+        perhaps = (bar - _MARGIN / 2) / math.sqrt(rules.max_samples)
+        spreads = perhaps if blocks_others else max(in_a_short_proof, all_but_surely)
+        needed = spreads * math.sqrt(2) * noise.deviation
         return bool(members[0].half) or sum(member.gain for member in members) > together.min_gain + needed
 
     def rules_for(self, size: int, rules: Rules) -> Rules:

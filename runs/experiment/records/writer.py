@@ -6,7 +6,6 @@ from datetime import datetime
 
 from runs.agents.failures import Failure
 from runs.attempt.events import EventLog, Listener, Step
-from runs.experiment.records import markers
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import waiting_words
 from runs.experiment.records.state import Outcome, Record, State
@@ -32,12 +31,10 @@ class RunWriter:
         )
         self._events = EventLog(folder.events, listener)
 
-    def allocate(self, marker: documents.Document | None = None) -> int:
-        """Open the next iteration, and return its number. A marker is in its folder before anyone hears of it."""
+    def allocate(self) -> int:
+        """Open the next iteration, and return its number."""
         self._highest += 1
         self.state.iter_in_progress = self._highest
-        if marker:
-            markers.leave(self.folder.iteration(self._highest), marker)
         self.step(Step.ALLOCATE_ITER)
         self.folder.iteration(self._highest).mkdir(exist_ok=True)
         return self._highest

@@ -78,8 +78,10 @@ class Combiner:
     def combine(self, *, is_last: bool = False) -> Verdict | None:
         """Try a set of the held attempts, if it is worth the runs or this is the last chance. Else return None."""
 
-        def is_due(numbers: Sequence[int]) -> bool:
-            return bool(numbers) and (is_last or self._pool.is_due(numbers, self._judge.noise, self._judge.rules))
+        def is_due(numbers: Sequence[int], *, blocks_others: bool = False) -> bool:
+            if is_last:
+                return bool(numbers)
+            return self._pool.is_due(numbers, self._judge.noise, self._judge.rules, blocks_others=blocks_others)
 
         numbers = self._pool.next_set()
         if not is_due(numbers):
@@ -89,7 +91,7 @@ class Combiner:
             for number in numbers:
                 with suppress(UnusableError):  # it clashes with another, and stays held in case that one isn't kept
                     stack.add(earlier, self._search.held.records[number])
-            if not is_due(stack.numbers):
+            if not is_due(stack.numbers, blocks_others=stack.numbers != numbers):
                 return None
             return self._iteration(stack.numbers, partial(self._prove, earlier, stack, 1))
 
@@ -98,8 +100,9 @@ class Combiner:
         writer = self._writer
         started_at = now()
         base = self._search.tip
-        number = writer.allocate(markers.CombinationFile(includes=includes))
+        number = writer.allocate()
         logs = self._context.folder.iteration(number)
+        markers.leave(logs, markers.CombinationFile(includes=includes))
         verdict = decide()
         writer.step(Step.RECORD)
         landing = markers.find(logs, markers.LandingFile) if verdict.commit else None

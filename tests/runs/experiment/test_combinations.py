@@ -36,7 +36,6 @@ def test_gains_of_two_percent_under_three_percent_of_noise_are_kept_one_commit_e
     combination = next(record for record in records if "includes" in record)
     assert combination["evidence"]["checks"]["gate"] == "true"
     assert not (lab.folder / f"iter-{combination['iter']:04}/prompt.md").exists()
-    assert "Changes that wait for their proof" in lab.artifact(2, "prompt.md")
 
 
 def test_a_set_that_fails_the_gate_is_split_and_the_innocent_are_kept(lab):
@@ -133,6 +132,13 @@ def test_a_kill_in_the_middle_of_a_combination_loses_nothing(lab, when):
     assert (last["includes"], last["evidence"]["finding"], lab.state()["held"]) == ([1, 2], "gain", [])
 
 
+def test_held_changes_to_one_line_are_proven_as_the_night_goes_on_so_that_they_add_up(lab):
+    in_parts(lab, noise=5)
+    lab.experiment("echo $(($(cat parts/0) - 2)) > parts/0", n=8)
+    lab.run()
+    assert int(lab.kept("parts/0")) <= -6
+
+
 def test_a_pause_leaves_what_is_held_and_a_stop_proves_it_first(lab):
     in_parts(lab, noise=5)
     agent = adding_parts(-3) + "; echo > $OUT/working$turn; until test -e $OUT/go$turn; do sleep .02; done"
@@ -144,6 +150,7 @@ def test_a_pause_leaves_what_is_held_and_a_stop_proves_it_first(lab):
         (lab.out / f"go{turn}").touch()
         wait_for(lambda: runner.poll() is not None, timeout=120)  # noqa: B023
         assert (lab.state()["held"], lab.kept_paths()) == (held, kept)
+    assert "leave their lines alone.\n\n- Iteration 1: idea 1" in lab.artifact(2, "prompt.md")
 
 
 def test_a_retest_measures_for_longer_and_runs_no_agent(lab):

@@ -23,6 +23,11 @@ def seeds(lab):
     return (lab.out / "seeds").read_text().split()
 
 
+def fix_seeds(lab):
+    (lab.repo / ".pawl/x").mkdir(parents=True)
+    (lab.repo / ".pawl/x/seeds.json").write_text('{"next": 1}')
+
+
 def guard(name, tolerance, **keys):
     return {"name": name, "direction": "min", "tolerance": tolerance, **keys}
 
@@ -30,15 +35,16 @@ def guard(name, tolerance, **keys):
 @pytest.mark.parametrize("seeding", [PAWL_SEED, f"SEED + {PAWL_SEED}"])
 def test_with_pawl_seed_a_change_of_seed_is_not_kept(lab, seeding):
     lab.commit({"train.py": TRAIN.format(seed=42, loss=1, seeding=seeding)})
-    (lab.repo / ".pawl/x").mkdir(parents=True)
-    (lab.repo / ".pawl/x/seeds.json").write_text('{"next": 1}')
-    lab.experiment("sed -i 's/^SEED = .*/SEED = {iter}/' train.py", n=3, **TRAINING)
+    fix_seeds(lab)
+    tables = TRAINING | {"objective": TRAINER | {"max_samples": 24}}
+    lab.experiment("sed -i 's/^SEED = .*/SEED = {iter}/' train.py", n=3, **tables)
     lab.run()
     assert lab.kept_paths() == []
 
 
 def test_a_pair_shares_its_seed_which_shows_a_small_gain_and_no_seed_comes_twice(lab):
     lab.commit({"train.py": TRAIN.format(seed=42, loss=1, seeding=PAWL_SEED)})
+    fix_seeds(lab)
     lab.experiment("sed -i 's/^print(1 /print(0.995 /' train.py", **TRAINING)
     (record,) = lab.run()
     assert (record["outcome"], len(record["samples"]) <= 12) == ("merged", True)

@@ -113,6 +113,7 @@ def test_a_set_waits_until_it_has_enough_gain_for_a_short_proof():
     pool = holding(2, 3, 2)
     assert pool.next_set() == [2, 1, 3]
     assert not pool.is_due([2], noise, MIN)
+    assert pool.is_due([2], noise, MIN, blocks_others=True)
     assert pool.is_due([2, 1, 3], noise, MIN)
     assert not pool.is_due([2, 1, 3], noise, Rules("min", min_gain=1.5, max_samples=160))
 
