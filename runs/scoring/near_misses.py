@@ -7,11 +7,12 @@ from enum import Enum, auto
 
 from runs.scoring.estimates import Interval
 from runs.scoring.noise import Noise
-from runs.scoring.proof import Rules, bar_for
+from runs.scoring.proof import Finding, Pairs, Rules, Standing, bar_for, why_dropped
 from runs.scoring.screening import PAIRS_TO_PROVE_ALONE
 
 _FALSE_SETS = 0.025  # the chance that any set is wrongly proven, however many are tried in a row
 _MARGIN = 2  # standard errors, by which a set may turn out worse than expected and still be proven
+_PATIENCE = 2.6  # standard errors, by which a set may lag behind what its proof needs
 _LOOKS = 14  # a proof looks after every few pairs, which makes a false alarm this many times likelier than at one look
 
 
@@ -69,8 +70,8 @@ class NearMisses:
         together = self.rules_for(len(members), rules)
         bar = bar_for(len(noise.gaps), together)
         in_a_short_proof = bar / math.sqrt(PAIRS_TO_PROVE_ALONE)
-        all_but_surely = (bar + _MARGIN) / math.sqrt(rules.max_samples)
-        perhaps = (bar - _MARGIN / 2) / math.sqrt(rules.max_samples)
+        all_but_surely = (bar + _MARGIN) / math.sqrt(together.max_samples)
+        perhaps = (bar - _MARGIN / 2) / math.sqrt(together.max_samples)
         spreads = perhaps if blocks_others else max(in_a_short_proof, all_but_surely)
         needed = spreads * math.sqrt(2) * noise.deviation
         return bool(members[0].half) or sum(member.gain for member in members) > together.min_gain + needed
@@ -79,7 +80,12 @@ class NearMisses:
         """The rules that prove a set. Each failure in a row raises the bar, so that luck gets no endless tries."""
         tries = self._failed_proofs + 1
         share = 1 / (tries * (tries + 1))  # these add up to 1
-        return replace(rules, min_gain=size * rules.min_gain, false_alarm=_FALSE_SETS * share / _LOOKS)
+        return replace(
+            rules,
+            min_gain=size * rules.min_gain,
+            max_samples=max(rules.max_samples, rules.set_samples),
+            false_alarm=_FALSE_SETS * share / _LOOKS,
+        )
 
     def settle(self, numbers: Sequence[int], result: SetResult) -> None:
         """Take in how the trial of a set ended. Each trial brings its changes nearer to being kept or dropped."""
@@ -94,6 +100,19 @@ class NearMisses:
             order = list(members)
             for half in (order[: len(order) // 2], order[len(order) // 2 :]):
                 self.held |= {number: replace(members[number], half=half[0]) for number in half}
+
+
+def decide_set(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
+    """Prove a set's gain, and give it up only when a proof is out of reach. None asks for another pair."""
+    count = len(pairs)
+    standing = Standing.of(pairs, noise, rules)
+    if standing.is_proven:
+        return Finding.GAIN
+    needed = standing.bar / math.sqrt(rules.max_samples)
+    room = _PATIENCE * math.sqrt(max(1 / count - 1 / rules.max_samples, 0))
+    if count >= rules.max_samples or not standing.leads_by(needed - room):
+        return why_dropped(pairs, rules)
+    return None
 
 
 def _sober(gain: Interval) -> float:

@@ -34,13 +34,14 @@ class Rules:
     seconds: float = math.inf  # the most that the pairs may take
     always_fit: int = FEWEST_PAIRS  # so many pairs may be run, however long they take
     false_alarm: float = _FALSE_ALARM
+    set_samples: int = 0  # the most pairs for proving held changes, where that is more than `max_samples`
 
     def at_pace(self, seconds_a_pair: float) -> "Rules":
-        """These rules, with `max_samples` cut down to what fits in the time."""
-        if seconds_a_pair * self.max_samples <= self.seconds:
+        """These rules, with the pairs cut down to what fits in the time."""
+        if seconds_a_pair * max(self.max_samples, self.set_samples) <= self.seconds:
             return self
         fit = max(int(self.seconds / seconds_a_pair), self.always_fit)
-        return replace(self, max_samples=min(fit, self.max_samples))
+        return replace(self, max_samples=min(fit, self.max_samples), set_samples=min(fit, self.set_samples))
 
 
 @dataclass

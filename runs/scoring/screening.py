@@ -12,7 +12,7 @@ from runs.scoring.proof import Finding, Pairs, Rules, Standing, why_dropped
 PAIRS_TO_PROVE_ALONE = 40  # a change that needs more is cheaper to prove together with others
 _CLEAR_LOSS = -2.3  # standard errors
 # In standard errors of the whole allowance of pairs: where the lines start, and where they meet.
-_DROP_FROM, _HOLD_FROM, _MEET_AT = -0.7, 1.3, 1.55
+_DROP_FROM, _HOLD_FROM, _MEET_AT = -0.6, 1.3, 1.6
 # Where few pairs are allowed, ending early saves little and loses much, so the line that drops starts lower.
 _LENIENT_BELOW = 60  # pairs
 _LENIENT_DROP_FROM = -2.5

@@ -2,16 +2,18 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from runs.scoring.proof import FEWEST_PAIRS, MAX_SAMPLES, Rules
+from runs.scoring.proof import MAX_SAMPLES, Rules
 from runs.scoring.scores import Direction
 from runs.toml_schema import Duration, Table
 
 _LEAST_MEASURE_TIME = 120.0
 _TIMES_THE_AGENT = 2
+_SET_SAMPLES = 400  # sets are few, and one that runs out of pairs loses all its changes
 
 
 def _amount(what: str, value: object) -> str:
@@ -42,8 +44,10 @@ class ProofSettings(Table):
 
     def rules_against(self, best: float, direction: Direction, agent_seconds: float = 0) -> Rules:
         """The rules for beating the score `best`. `agent_seconds` is what an agent takes to make a candidate."""
-        min_gain = amount_of(self.min_gain, best)
+        rules = Rules(direction, amount_of(self.min_gain, best), self.max_samples)
+        if "max_samples" not in self.model_fields_set:
+            rules = replace(rules, set_samples=_SET_SAMPLES)
         if self.measure_time is not None:
-            return Rules(direction, min_gain, self.max_samples, self.measure_time, FEWEST_PAIRS)
+            return replace(rules, seconds=self.measure_time)
         seconds = max(_LEAST_MEASURE_TIME, _TIMES_THE_AGENT * agent_seconds)
-        return Rules(direction, min_gain, self.max_samples, seconds, MAX_SAMPLES)
+        return replace(rules, seconds=seconds, always_fit=MAX_SAMPLES)

@@ -66,7 +66,9 @@ def experiment(rig, iterations, baselines=(100,)):
         ],
     )
     best = (merged[-1]["iter"], merged[-1]["score"]) if merged else (0, state["baseline_score"])
-    same("the state's best", (state["best_iter"], state["best_score"]), best)
+    same("the state's best", state["best_iter"], best[0])
+    noise = max(baselines) - min(baselines)  # a recovery may measure the best again
+    require(abs(state["best_score"] - best[1]) <= noise, f"the state's best scores {state['best_score']}")
     require(state["baseline_score"] in baselines, f"the state's baseline is {state['baseline_score']}")
     counted = sum(record["outcome"] != "killed" and "includes" not in record for record in records)
     counts = (state["iterations_completed"], state["run_iterations_completed"], counted)

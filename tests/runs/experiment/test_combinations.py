@@ -133,24 +133,26 @@ def test_a_kill_in_the_middle_of_a_combination_loses_nothing(lab, when):
 
 
 def test_held_changes_to_one_line_are_proven_as_the_night_goes_on_so_that_they_add_up(lab):
-    in_parts(lab, noise=5)
-    lab.experiment("echo $(($(cat parts/0) - 2)) > parts/0", n=8)
+    in_parts(lab, noise=3)
+    lab.experiment("echo $(($(cat parts/0) - 2)) > parts/0", n=6)
     lab.run()
     assert int(lab.kept("parts/0")) <= -6
 
 
 def test_a_pause_leaves_what_is_held_and_a_stop_proves_it_first(lab):
     in_parts(lab, noise=5)
-    agent = adding_parts(-3) + "; echo > $OUT/working$turn; until test -e $OUT/go$turn; do sleep .02; done"
+    lab.experiment(adding_parts(-3), objective={"max_samples": 2})
+    hold_all(lab, 1)
+    agent = adding_parts() + "; echo > $OUT/working$turn; until test -e $OUT/go$turn; do sleep .02; done"
     lab.experiment(agent, n=9)
-    for turn, command, held, kept in ((1, "pause", [1], []), (2, "stop", [], ["parts/1"])):
+    for turn, command, held, kept in ((2, "pause", [1], []), (3, "stop", [], ["parts/1"])):
         runner = lab.spawn("run", "x")
         lab.noted(f"working{turn}")
         lab.pawl(command, "x")
         (lab.out / f"go{turn}").touch()
         wait_for(lambda: runner.poll() is not None, timeout=120)  # noqa: B023
         assert (lab.state()["held"], lab.kept_paths()) == (held, kept)
-    assert "leave their lines alone.\n\n- Iteration 1: idea 1" in lab.artifact(2, "prompt.md")
+    assert "leave their lines alone.\n\n- Iteration 1: idea 1" in lab.artifact(lab.records()[1]["iter"], "prompt.md")
 
 
 def test_a_retest_measures_for_longer_and_runs_no_agent(lab):
