@@ -20,8 +20,7 @@ def read_notes(folder: Folder) -> str:
 
 def save_notes(folder: Folder, text: str, *, edited_from: str | None = None) -> None:
     """Replace the notes. Given the text that was `edited_from`, what others have changed since then is kept too."""
-    if len(text.encode(errors="replace")) > MAX_NOTES_BYTES:
-        raise ConfigError(f"The notes have over {MAX_NOTES_BYTES:,} bytes. Shorten them.", "notes")
+    require_short_enough(text)
     text = _as_lines(text)
     folder.hide_from_git()
     with lock.on_folder(folder.path):
@@ -30,6 +29,11 @@ def save_notes(folder: Folder, text: str, *, edited_from: str | None = None) -> 
             text = _merged(current, original, text)
         if text != current:
             write_atomic(folder.notes, text)
+
+
+def require_short_enough(text: str) -> None:
+    if len(text.encode(errors="replace")) > MAX_NOTES_BYTES:
+        raise ConfigError(f"The notes have over {MAX_NOTES_BYTES:,} bytes. Shorten them.", "notes")
 
 
 def _as_lines(text: str) -> str:
