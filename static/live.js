@@ -89,4 +89,6 @@
   // A check is about the form as it was sent.
   document.addEventListener("input", ({ target }) => target.form?.querySelector("#check-outdated")?.removeAttribute("hidden"));
   document.addEventListener("pawl:done", ({ target }) => "keep" in target.dataset || target.reset?.());
+  // A form that was fetched for one edit goes once that is saved or cancelled.
+  document.addEventListener("reset", ({ target }) => "temporary" in target.dataset && setTimeout(() => target.remove()));
 })();

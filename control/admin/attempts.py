@@ -15,7 +15,7 @@ from django.utils.http import urlencode
 
 from control.admin.base import ReadOnlyAdmin, one_of
 from control.models import Attempt, Review
-from control.models.attempts import BULKY
+from control.models.attempts import BULKY, COMBINATION, ITERATION
 from control.web.tags import gist, score, usd
 from runs.agents.failures import Failure
 from runs.card.records.packet import Kind
@@ -53,7 +53,7 @@ class AttemptAdmin(ReadOnlyAdmin):
         one_of("worker", lambda: _seen("worker")),
         one_of("route", lambda: _seen("route")),
         "started_at",
-        one_of("kind", lambda: ("iteration", *Kind)),
+        one_of("kind", lambda: (ITERATION, COMBINATION, *Kind)),
     ]
     list_select_related = ("experiment__project", "mission")
     ordering = ["-started_at"]
@@ -66,6 +66,7 @@ class AttemptAdmin(ReadOnlyAdmin):
             "Where it ran",
             {"fields": ["run", ("kind", "phase", "lane"), ("worker", "route"), ("started_at", "ended_at")]},
         ),
+        ("Lineage", {"fields": [("parent_iter", "includes", "kept_in")]}),
         ("Steps", {"fields": ["steps_taken"], "classes": ["whole"]}),
         ("Files", {"fields": ["raw_files"], "classes": ["whole"]}),
         ("Fan-in and decisions", {"fields": ["consequences"], "classes": ["whole"]}),

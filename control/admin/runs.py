@@ -13,7 +13,7 @@ class ProjectAdmin(ReadOnlyAdmin):
 
 @admin.register(Experiment)
 class ExperimentAdmin(ReadOnlyAdmin):
-    list_display = ["name", "project", "status", "iterations_completed", "baseline_score", "best_score", "attempts"]
+    list_display = ["name", "project", "status", "attempt_count", "baseline_score", "best_score", "attempts"]
     list_filter = ["status", "project"]
     search_fields = ["name", "description", "project__path"]
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router
+from ninja import Field, Query, Router
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, download
@@ -45,6 +45,9 @@ class AttemptOut(SpendOut):
     evidence: dict[str, Any]
     fan_in_id: int | None
     lane: str
+    parent_iter: int | None = Field(None, description="The number of the attempt that it built on.")
+    includes: list[int] = Field([], description="The numbers of the attempts that a combination holds.")
+    kept_in: int | None = Field(None, description="The number of the combination that put it on the branch.")
 
     @staticmethod
     def resolve_failure(attempt: Attempt) -> str | None:

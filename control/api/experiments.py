@@ -43,6 +43,9 @@ class ExperimentOut(SpendOut):
     current_step: str | None
     iter_in_progress: int | None
     iterations_completed: int
+    combinations: int = Field(0, description="How many of the completed iterations ran no agent.")
+    held: list[int] = Field([], description="The promising attempts that wait to be combined.")
+    errands: dict[str, list[int]] = Field({}, description="The attempts that wait for a `retest` or a `build-on`.")
     baseline_score: float | None
     best_score: float | None
     unit: str = ""
@@ -82,6 +85,10 @@ class StartIn(Schema):
 
 class StopIn(Schema):
     now: bool = Field(True, description="False lets the attempt in hand finish.")
+
+
+class ErrandIn(Schema):
+    number: int = Field(description="The attempt's number in the experiment, not its id.", strict=True)
 
 
 class GuidanceIn(Schema):
@@ -150,6 +157,18 @@ def add_guidance(request: ApiRequest, pk: int, body: GuidanceIn) -> Experiment:
 @paginate(Paged)
 def list_guidance(request: ApiRequest, pk: int) -> list[Guidance]:
     return [Guidance(**entry) for entry in _get(pk).guidance]
+
+
+@router.post("experiments/{int:pk}/retest", response={202: ExperimentOut})
+def retest(request: ApiRequest, pk: int, body: ErrandIn) -> Experiment:
+    """Measure an attempt again, for longer. The result comes as a new attempt that `includes` it."""
+    return experiments.retest(_get(pk), body.number, by=request.user)
+
+
+@router.post("experiments/{int:pk}/build-on", response={202: ExperimentOut})
+def build_on(request: ApiRequest, pk: int, body: ErrandIn) -> Experiment:
+    """Start the next attempt from this one's change. It starts no run."""
+    return experiments.build_on(_get(pk), body.number, by=request.user)
 
 
 @router.get("experiments/{int:pk}/receipt", response=ReceiptOut)

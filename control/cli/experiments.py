@@ -12,15 +12,20 @@ from control.cli.arguments import Name, find, repository_root, warn
 from runs.errors import InterruptError, PawlError
 from runs.experiment import commands
 from runs.experiment.checking import check_experiment
+from runs.experiment.records import errands
+from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.guidance import add_guidance
+from runs.experiment.records.notes import read_notes
 from runs.experiment.records.requests import StopListener
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import loop
 from runs.experiment.settings.preflight import Options, preflight
 from runs.files.scratch import scratch_folder
+from runs.files.text import printable
 
 app = typer.Typer()
+Number = Annotated[int, typer.Argument(metavar="N", help="An attempt's number, as `pawl list` shows it.")]
 
 
 @app.command()
@@ -84,6 +89,53 @@ def tell(name: Name, text: Annotated[list[str], typer.Argument(metavar="TEXT..."
     folder = find(name)
     spool.note(folder, "guided", add_guidance(folder, " ".join(text), getpass.getuser()).text)
     print("Added. The agent sees it from its next prompt on.")
+
+
+@app.command()
+def retest(name: Name, number: Number) -> None:
+    """Measure attempt N again, for longer, and keep it if its gain is proven. Runs no agent."""
+    from control.cli import progress
+
+    folder = find(name)
+    errands.require_possible(folder, ErrandKind.RETEST, number)
+    options = Options(allow_dirty=True, only_retests=True)
+    is_live = read_status(folder).status is Status.RUNNING
+    if not is_live:
+        preflight(folder, options)  # first, so that a refusal leaves no errand
+    errands.ask(folder, ErrandKind.RETEST, number)
+    spool.note(folder, "retest_asked", f"attempt {number}")
+    if is_live:
+        print(f"{name} is running, and retests attempt {number} before its next one. `pawl list {name}` shows it then.")
+        return
+    with commands.take_lock(folder), progress.display(folder) as listener:
+        stop = loop.run(folder, options, listener)
+    progress.farewell(folder, stop)
+    raise typer.Exit(stop.exit_code)
+
+
+@app.command()
+def build_on(name: Name, number: Number) -> None:
+    """Start the next attempt from attempt N's change, though that wasn't kept."""
+    folder = find(name)
+    errands.ask(folder, ErrandKind.BUILD_ON, number)
+    spool.note(folder, "build_on_asked", f"attempt {number}")
+    if ahead := errands.asked(folder, ErrandKind.BUILD_ON)[:-1]:
+        print(f"An attempt will build on attempt {number}, after those on {', '.join(map(str, ahead))}.")
+    else:
+        print(f"The next attempt builds on attempt {number}.")
+    status = read_status(folder).status
+    if status is not Status.RUNNING:
+        command = f"pawl run {name} --fresh" if status is Status.FINISHED else f"pawl resume {name}"
+        print(f"{name} is not running (it is {status}). `{command}` starts it.")
+
+
+@app.command()
+def notes(name: Name) -> None:
+    """Print the notes that agents and people keep for later attempts, and the file to edit."""
+    folder = find(name)
+    print(read_notes(folder).rstrip() or "There are no notes yet.")
+    print(f"\nTo change them, edit {printable(str(folder.notes))}")
+    spool.note(folder, "notes_read")
 
 
 @app.command()

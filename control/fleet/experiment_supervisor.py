@@ -44,7 +44,7 @@ class _Watched:
     def _paths(self) -> list[str]:
         """What to stat. The folder stands for the files that are replaced whole, such as the state and a request."""
         folder = self.folder
-        own = (folder.path, folder.config, folder.journal, folder.guidance, folder.lock, folder.events)
+        own = (folder.path, folder.config, folder.journal, folder.guidance, folder.notes, folder.lock, folder.events)
         return list(map(str, (*own, folder.root / PROJECT_FILE)))
 
     def may_have_changed(self) -> bool:

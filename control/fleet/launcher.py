@@ -25,6 +25,8 @@ def launch(folder: Folder, options: Options) -> None:
         flags.append("--allow-dirty")
     if options.target_commit:
         flags.append(f"--target-commit={options.target_commit}")
+    if options.only_retests:
+        flags.append("--only-retests")
     folder.hide_from_git()
     _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)
 

@@ -126,7 +126,7 @@ class _Sweep:
 def _prune(attempt: Attempt, folder: Path, now: datetime) -> bool:
     if folder.is_symlink():
         return False
-    spared = (*_SPARED, "changes.diff") if attempt.commit or attempt.outcome == "merged" else _SPARED
+    spared = (*_SPARED, "changes.diff") if _needs_its_diff(attempt) else _SPARED
     doomed = sorted(path for path in folder.glob("*") if not any(map(path.match, spared)))
     if not doomed:
         return False
@@ -137,6 +137,13 @@ def _prune(attempt: Attempt, folder: Path, now: datetime) -> bool:
         remove(path)
     (folder / NOTE).write_text(f"Retention deleted these on {now:%Y-%m-%d}: {', '.join(names)}\n", errors="replace")
     return True
+
+
+def _needs_its_diff(attempt: Attempt) -> bool:
+    """Whether its change became a commit, or may yet."""
+    if attempt.commit or attempt.is_kept:
+        return True
+    return attempt.experiment is not None and attempt.number in attempt.experiment.waiting_numbers
 
 
 def _free(pool: Pool, cutoff: datetime) -> int:

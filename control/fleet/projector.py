@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from control.fleet import origins
 from control.fleet.cursor import read_on
 from control.fleet.fan_ins import sync_rounds
 from control.fleet.item_guard import ItemGuard, values_from
@@ -19,11 +20,12 @@ from control.notifications.experiments import announce_ending, is_under_way
 from runs.agents.usage import Spend
 from runs.attempt.events import LoggedEvent
 from runs.errors import PawlError, explain
+from runs.experiment.records import errands
 from runs.experiment.records import state as files
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.guidance import read_guidance
 from runs.experiment.results.status import Status, read_status
-from runs.experiment.settings.config import load_config
+from runs.experiment.settings.config import Config, load_config
 from runs.files.text import printable
 
 _FROM_STATE = (
@@ -40,6 +42,7 @@ _FROM_STATE = (
     "started_at",
     "deadline",
     "waiting_until",
+    "held",
 )
 _FROM_RECORD = (
     "started_at",
@@ -100,6 +103,16 @@ def update_rows(experiment: Experiment) -> bool:
     # In this order, since an error from the database must undo the whole transaction, and not just be noted.
     with values_from(folder.path / "round-*.json"), _noting(problems):
         fields["cursors"]["rounds"] = sync_rounds(experiment, experiment.cursors.get("rounds", {}))
+    in_progress = fields.get("iter_in_progress", experiment.iter_in_progress)
+    if in_progress:
+        if in_progress != experiment.iter_in_progress:
+            with values_from(folder.state):
+                _open_attempt(experiment, in_progress)
+        with values_from(folder.iteration(in_progress)), _noting(problems):
+            already_read = experiment.cursors.get("origins", [])
+            fields["cursors"]["origins"] = origins.sync_open(experiment, in_progress, already_read)
+    if records.entries or fields.get("iterations_completed") != experiment.iterations_completed:
+        fields["combinations"] = origins.count_combinations(experiment, in_progress)
     fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
 
     with values_from(f"{folder.state} or {folder.config.name}"):
@@ -111,10 +124,11 @@ def update_rows(experiment: Experiment) -> bool:
 
 
 def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) -> dict[str, Any]:
-    """The columns that the config, the state and the guidance fill."""
+    """The columns that the config, the state, the guidance and the errands fill."""
     fields: dict[str, Any] = {}
     if folder.path.is_dir():
-        for path, read in ((folder.config, _config), (folder.state, _status), (folder.guidance, _guidance)):
+        readers = {folder.config: _config, folder.state: _status, folder.guidance: _guidance, folder.path: _errands}
+        for path, read in readers.items():
             with _noting(problems), values_from(path):
                 fields |= read(folder, problems)
     else:
@@ -140,8 +154,6 @@ def _save_fields(experiment: Experiment, fields: dict[str, Any]) -> bool:
     changed = {name: value for name, value in fields.items() if getattr(experiment, name) != value}
     for name, value in changed.items():
         setattr(experiment, name, value)
-    if number := changed.get("iter_in_progress"):
-        _open_attempt(experiment, number)
     if changed:
         experiment.revision += 1
         experiment.save(update_fields=[*changed, "revision"])
@@ -173,6 +185,7 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
         "labels": config.experiment.labels,
         "pull_request": config.experiment.pull_request,
         "max_iterations": config.iteration.max_iterations,
+        **_search_settings(config),
     }
     return {
         "description": config.experiment.description,
@@ -180,6 +193,19 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
         "wants_pull_request": config.experiment.pull_request,
         "settings": settings,
     }
+
+
+def _search_settings(config: Config) -> dict[str, Any]:
+    """Only those that the config uses."""
+    quick = config.objective.quick
+    shown = {"name", "direction", "tolerance", "command"}
+    settings = {
+        "searches_tree": config.iteration.search == "tree",
+        "measure_time": config.objective.measure_time,
+        "quick": quick.command if quick else "",
+        "guards": [guard.model_dump(mode="json", include=shown) for guard in config.guards],
+    }
+    return {key: value for key, value in settings.items() if value}
 
 
 def _status(folder: Folder, problems: list[str]) -> dict[str, Any]:
@@ -204,6 +230,11 @@ def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
     return {"guidance": [{**e.model_dump(mode="json", include=shown), "text": printable(e.text)} for e in entries]}
 
 
+def _errands(folder: Folder, problems: list[str]) -> dict[str, Any]:
+    asked = {kind.value: errands.asked(folder, kind) for kind in errands.ErrandKind}
+    return {"errands": {kind: numbers for kind, numbers in asked.items() if numbers}}
+
+
 def _save_events(experiment: Experiment, events: list[LoggedEvent]) -> None:
     rows = [Event.columns(event) | {"experiment_id": experiment.pk} for event in events]
     upsert(Event, rows, unique=["experiment_id", "seq"])
@@ -220,12 +251,14 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
             "evidence": _evidence(record),
             "failure": record.failure or "",
             **Attempt.columns(record),
+            **origins.columns(record),
             **{name: getattr(record, name) for name in _FROM_RECORD},
         }
         for record in records
     ]
     worker = experiment.worker or socket.gethostname()
     upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker})
+    origins.mark_kept(experiment, records)
 
 
 def _evidence(record: files.Record) -> dict[str, Any]:

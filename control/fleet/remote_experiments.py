@@ -27,6 +27,7 @@ _SHARED = (
     "inherited.toml",
     "program.md",
     "guidance.jsonl",
+    "notes.md",
     "state.json",
     "iterations.jsonl",
     "yardstick.json",

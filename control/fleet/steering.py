@@ -1,5 +1,6 @@
 """What can be asked of an experiment, done where its files are."""
 
+from dataclasses import fields
 from typing import Any
 
 from control.fleet import launcher
@@ -7,8 +8,10 @@ from control.models.commands import CommandAction
 from runs.attempt.settings import PROJECT_FILE
 from runs.errors import ConflictError
 from runs.experiment import commands
+from runs.experiment.records import errands
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.guidance import add_guidance
+from runs.experiment.records.notes import save_notes
 from runs.experiment.results import measurement
 from runs.experiment.results.status import Status, limit, read_status
 from runs.experiment.settings.config import load_config
@@ -17,19 +20,14 @@ from runs.files.atomic import write_atomic
 
 
 def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
-    """Carry out one command. Any may bring `files`: new texts for the config, the program or the guidance.
+    """Carry out one command. Any may bring `files`: new texts for the config, the program, guidance or notes.
 
     A start on a worker's clone brings `project` too: the user's project file, which need not be committed.
     """
-    for path in (folder.config, folder.program, folder.guidance):
-        if path.name in arguments.get("files", {}):
-            write_atomic(path, arguments["files"][path.name])
-    if "project" in arguments:
-        (folder.root / PROJECT_FILE).parent.mkdir(exist_ok=True)
-        write_atomic(folder.root / PROJECT_FILE, arguments["project"])
+    _write_files(folder, arguments)
     match action:
         case CommandAction.START:
-            options = Options(arguments["fresh"], arguments["allow_dirty"], arguments.get("target_commit", ""))
+            options = Options(**{key.name: arguments[key.name] for key in fields(Options) if key.name in arguments})
             require_startable(folder, options)
             launcher.launch(folder, options)
         case CommandAction.PAUSE:
@@ -40,10 +38,23 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
             commands.stop(folder, now=arguments["now"])
         case CommandAction.TELL:
             add_guidance(folder, arguments["text"], arguments["author"])
+        case CommandAction.RETEST | CommandAction.BUILD_ON:
+            errands.ask(folder, errands.ErrandKind(action), arguments["number"])
+        case CommandAction.NOTES:
+            save_notes(folder, arguments["text"], edited_from=arguments["edited_from"])
         case CommandAction.VERIFY:
             load_config(folder)  # so that the person who asked hears what is wrong with it
             measurement.require_change(folder)
             launcher.launch_measurement(folder)
+
+
+def _write_files(folder: Folder, arguments: dict[str, Any]) -> None:
+    for path in (folder.config, folder.program, folder.guidance, folder.notes):
+        if path.name in arguments.get("files", {}):
+            write_atomic(path, arguments["files"][path.name])
+    if "project" in arguments:
+        (folder.root / PROJECT_FILE).parent.mkdir(exist_ok=True)
+        write_atomic(folder.root / PROJECT_FILE, arguments["project"])
 
 
 def require_startable(folder: Folder, options: Options) -> None:
@@ -51,6 +62,7 @@ def require_startable(folder: Folder, options: Options) -> None:
     found = read_status(folder)
     if found.status is Status.RUNNING:
         raise ConflictError(f"{folder.name} is running already.")
-    if found.state and found.status is Status.FINISHED and not options.fresh and (stop := limit(folder, found.state)):
+    carries_on = not (options.fresh or options.only_retests)
+    if found.state and found.status is Status.FINISHED and carries_on and (stop := limit(folder, found.state)):
         raise ConflictError(f"{folder.name} has finished: {stop.message}. Start it with fresh to run it again.")
     preflight(folder, options)

@@ -21,9 +21,13 @@ from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Packet, Report
+from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
 
 BULKY = ("packet", "report", "context", "steps")
+ITERATION = "iteration"  # the kinds of an experiment's attempts
+COMBINATION = "combination"
+_DERIVED = Q(parent_iter__isnull=False) | Q(kind=COMBINATION)
 
 
 class DayOfStart(models.DateField[date, date]):
@@ -40,6 +44,10 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
 
     def queued(self) -> Self:
         return self.in_flight().filter(dealt_at=None)
+
+    def derived(self) -> Self:
+        """An experiment's attempts that build on another, or combine others."""
+        return self.filter(_DERIVED)
 
     def max_charge(self) -> Charge:
         """The most that any one of them has cost."""
@@ -81,7 +89,7 @@ class Attempt(Spender):
     mission = models.ForeignKey(Mission, models.CASCADE, related_name="attempts", null=True, db_index=False)
     card = models.ForeignKey(TaskCard, models.CASCADE, related_name="attempts", null=True, db_index=False)
     number = models.BigIntegerField()
-    kind = models.CharField(max_length=16, default="iteration")
+    kind = models.CharField(max_length=16, default=ITERATION)
     worker = models.CharField(max_length=255)
     started_at = models.DateTimeField()
     day = DayOfStart(help_text="In UTC. An index can sum by it, as it can't by a part of started_at.")
@@ -100,6 +108,9 @@ class Attempt(Spender):
     evidence = models.JSONField(default=dict, help_text="What the decision rested on.")
     fan_in = models.ForeignKey(FanIn, models.SET_NULL, related_name="attempts", null=True, db_index=False)
     lane = models.CharField(max_length=100, blank=True)
+    parent_iter = models.BigIntegerField(null=True, help_text="The number of the attempt that it built on.")
+    includes = models.JSONField(default=list, help_text="The numbers of the attempts that a combination holds.")
+    kept_in = models.BigIntegerField(null=True, help_text="The number of the combination that put it on the branch.")
 
     phase = models.CharField(max_length=80, blank=True)
     role = models.CharField(max_length=80, blank=True)
@@ -147,6 +158,7 @@ class Attempt(Spender):
             _where_set("attempts_of_a_card", "card", "kind"),
             models.Index(fields=["worker", "started_at"], name="attempts_of_a_worker"),
             models.Index(fields=["failure"], condition=~Q(failure=""), name="attempts_of_a_failure"),
+            models.Index(fields=["experiment", "number"], condition=_DERIVED, name="derived_attempts"),
             _where_set("spend_of_a_mission", "mission", "usd"),
             _where_set("attempts_of_a_fan_in", "fan_in"),
             _where_set("attempts_dispatched", "dispatched_by"),
@@ -188,11 +200,52 @@ class Attempt(Spender):
 
     @property
     def state(self) -> str:
-        """Its outcome or, until it has one, whether a runner is at work on it."""
+        """Its outcome or, until it has one, whether a runner is at work on it.
+
+        A record never changes, so one that says `discarded` may be of an attempt that is `held`, or was `kept` later.
+        """
         if not self.experiment:
             return self.outcome or ("running" if self.dealt_at else "queued")
+        if self.kept_in:
+            return "kept"
+        if self.number in self.experiment.held:
+            return "held"
         in_hand = self.fan_in_id is not None or self.experiment.iter_in_progress == self.number
         return self.outcome or ("running" if in_hand and self.experiment.is_running else "unfinished")
+
+    @property
+    def title(self) -> str:
+        """What a page calls it."""
+        if not self.includes:
+            return f"Attempt {self.number}"
+        return f"{'Combination' if len(self.includes) > 1 else 'Retest'} {self.number}"
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether an experiment put it on its branch, alone or in a combination."""
+        return self.outcome == Outcome.MERGED or self.kept_in is not None
+
+    @property
+    def can_be_built_on(self) -> bool:
+        if not (self.experiment_id and self.outcome):
+            return False
+        facts: dict[str, Any] = {"includes": self.includes, "diff_lines": self.diff_lines}
+        return not Record.model_construct(outcome=Outcome(self.outcome), **facts).why_unusable
+
+    @property
+    def can_be_retested(self) -> bool:
+        return self.can_be_built_on and not self.is_kept
+
+    @property
+    def awaits_retest(self) -> bool:
+        return self._awaits(ErrandKind.RETEST)
+
+    @property
+    def awaits_build_on(self) -> bool:
+        return self._awaits(ErrandKind.BUILD_ON)
+
+    def _awaits(self, kind: ErrandKind) -> bool:
+        return self.experiment is not None and self.number in self.experiment.errands.get(kind, [])
 
     @property
     def events(self) -> models.QuerySet[Event]:

@@ -11,6 +11,9 @@ class CommandAction(models.TextChoices):
     STOP = "stop"
     TELL = "tell"
     VERIFY = "verify"
+    RETEST = "retest"
+    BUILD_ON = "build-on"
+    NOTES = "notes"
     WRITE = "write"  # only brings files
 
 

@@ -38,6 +38,9 @@ class Experiment(Spender, Deliverable):
     iter_in_progress = models.BigIntegerField(null=True)
     iterations_completed = models.BigIntegerField(default=0)
     run_iterations_completed = models.BigIntegerField(default=0)
+    combinations = models.BigIntegerField(default=0, help_text="How many of the completed iterations ran no agent.")
+    held = models.JSONField(default=list, help_text="The promising attempts that wait to be combined.")
+    errands = models.JSONField(default=dict, help_text="The attempts that wait for a retest, or to be built on.")
     baseline_score = models.FloatField(null=True)
     best_score = models.FloatField(null=True)
     best_iter = models.BigIntegerField(null=True)
@@ -116,6 +119,21 @@ class Experiment(Spender, Deliverable):
     @property
     def is_running(self) -> bool:
         return self.status == Status.RUNNING
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a runner is at work on it, or is about to be."""
+        return self.status in (Status.RUNNING, Status.QUEUED)
+
+    @property
+    def attempt_count(self) -> int:
+        """How many attempts have ended. A combination isn't one."""
+        return self.iterations_completed - self.combinations
+
+    @property
+    def waiting_numbers(self) -> set[int]:
+        """The attempts whose changes the runner has yet to use: those that are held, or that an errand is about."""
+        return set(self.held).union(*self.errands.values())
 
     @property
     def unit(self) -> str:

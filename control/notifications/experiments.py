@@ -60,7 +60,7 @@ def _last_attempt_time(experiment: Experiment) -> datetime | None:
 
 
 def _body(experiment: Experiment) -> str:
-    count = experiment.iterations_completed
+    count = experiment.attempt_count
     facts = [f"{count} attempt{pluralize(count)}"]
     if experiment.best_score is not None:
         facts.append(with_unit(f"best score {experiment.best_score:.7g}", experiment.unit))

@@ -14,7 +14,10 @@ from control.notifications.experiments import announce_ending
 from control.services import audit, permissions
 from runs.errors import ConfigError, ConflictError
 from runs.experiment import commands
+from runs.experiment.records import errands
+from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.folder import Folder
+from runs.experiment.records.notes import read_notes
 from runs.experiment.records.requests import StopRequest
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.settings import inherited, scaffold
@@ -74,6 +77,28 @@ def tell(experiment: Experiment, text: str, *, by: User) -> Experiment:
         raise ConfigError("The guidance is empty. Say what the agent should do.", "text")
     steer(experiment, "tell", text=printable(text), author=by.username)
     return _done(experiment, by, "guided", text)
+
+
+def retest(experiment: Experiment, number: int, *, by: User) -> Experiment:
+    """Have an attempt measured again. A live run does that next; any other is started for that alone."""
+    permissions.require_operator(by)
+    errands.require_possible(experiment.folder, ErrandKind.RETEST, number)
+    projector.sync(experiment)
+    options = Options(allow_dirty=True, only_retests=True)
+    if not (experiment.is_live or experiment.remote):
+        steering.require_startable(experiment.source, options)  # first, so that a refusal leaves no errand
+    steer(experiment, "retest", number=number)
+    if not experiment.is_live:
+        _launch(experiment, options)
+    return _done(experiment, by, "retest_asked", f"attempt {number}")
+
+
+def build_on(experiment: Experiment, number: int, *, by: User) -> Experiment:
+    """Have the next attempt start from an earlier one's change."""
+    permissions.require_operator(by)
+    errands.require_possible(experiment.folder, ErrandKind.BUILD_ON, number)
+    steer(experiment, "build-on", number=number)
+    return _done(experiment, by, "build_on_asked", f"attempt {number}")
 
 
 def verify(experiment: Experiment, *, by: User) -> Experiment:
@@ -146,12 +171,14 @@ def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, 
     url = experiment.remote or remote.url_of(repository, experiment.project.remote)
     if not url:
         return {}
-    if experiment.status == Status.FINISHED and not options.fresh:
+    if experiment.status == Status.FINISHED and not (options.fresh or options.only_retests):
         raise ConflictError(f"{experiment.name} has finished. Start it with fresh to run it again.")
     config = load_config(source, inheritance=_inheritance(experiment, options))
     files = {source.config.name: read_text(source.config), source.program.name: read_program(source)}
     if not experiment.remote and source.guidance.exists():
         files[source.guidance.name] = printable(source.guidance.read_text(encoding="utf-8-sig", errors="replace"))
+    if not experiment.remote and source.notes.exists():
+        files[source.notes.name] = read_notes(source)
     base = repository.tip(source.branch) or options.target_commit or repository.head()
     if not experiment.iterations_completed:
         require_committed(repository, config.holdout.hidden(source.root), options.given(config), [])

@@ -51,7 +51,7 @@ def comment(attempt: Attempt, remarks: Remarks, *, by: User) -> Review:
         return _send_back(attempt.card, attempt.commit, remarks, by, attempt)
     if not attempt.experiment:
         raise ConflictError("A planner changes no file. Answer its plan in the inbox instead.")
-    fate = "kept" if attempt.outcome == "merged" else "not kept"
+    fate = "kept" if attempt.is_kept else "not kept"
     experiments.tell(attempt.experiment, remarks.finding(f"iteration {attempt.number} (its change was {fate})"), by=by)
     return _note(remarks, Review.Effect.GUIDANCE, by, attempt=attempt, commit=attempt.commit)
 

@@ -43,7 +43,7 @@ class AttemptQuery(Query):
     card: Id | None = None
     outcome: Outcome | End | None = None
     failure: Failure | None = None
-    kind: Literal["iteration", "plan", "work", "review", "recover", "land"] | None = None
+    kind: Literal["iteration", "combination", "plan", "work", "review", "recover", "land"] | None = None
     worker: Text | None = None
     route: Text | None = None
     since: date | None = Field(None, description="The first day, in UTC.")
@@ -123,7 +123,7 @@ class RunQuery(Query):
 
     def _experiments(self, projects: dict[int, str]) -> list[RunRow]:
         rows = Experiment.objects.filter(self.equal("project", "status"), self.holding("name", "description"))
-        own = ("status", "started_at", "iterations_completed", "usd")
+        own = ("status", "started_at", F("iterations_completed") - F("combinations"), "usd")
         return [
             RunRow(
                 "experiment", pk, name, project, projects[project], status, at, tried, usd, gain(baseline, best, way)

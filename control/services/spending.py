@@ -10,6 +10,7 @@ from django.db.models import Count, Max, Min, OuterRef, Q, QuerySet, Subquery, S
 from pydantic import BaseModel, Field
 
 from control.models import Attempt, Experiment, Mission, TaskCard
+from control.models.attempts import COMBINATION
 from control.models.cards import CardState
 from control.services.search import Id
 from runs.card.records.packet import Kind
@@ -111,6 +112,8 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
         places[_Place(*row[:4])] = Sums("", attempts=row[4], priced=row[5], usd=row[6])
     for place, kept, share in (*_merged(attempts, experiments), *_landed(attempts)):
         places[place].add(Sums("", kept=kept, gain=share))
+    for place, correction in _combinations(attempts.filter(day__range=(first, last))):
+        places[place].add(correction)
     return places
 
 
@@ -123,6 +126,14 @@ def _merged(attempts: QuerySet[Attempt], experiments: dict[int, _Yardstick]) -> 
         share = gain(of.baseline, row[5] if of.direction == "min" else row[6], of.direction) if of else None
         yield _Place(*row[:4]), row[4], None if share is None else share - so_far.get(row[1], 0)
         so_far[row[1]] = share or 0
+
+
+def _combinations(attempts: QuerySet[Attempt]) -> Iterator[tuple[_Place, Sums]]:
+    """Corrections to the sums of rows: a combination is no attempt, and keeps as many changes as it holds."""
+    for row in attempts.filter(kind=COMBINATION).values_list(*_Place._fields, "usd", "outcome", "includes"):
+        usd, outcome, includes = row[4:]
+        kept = len(includes) - 1 if outcome == Outcome.MERGED else 0
+        yield _Place(*row[:4]), Sums("", attempts=-1, priced=0 if usd is None else -1, kept=kept)
 
 
 def _landed(attempts: QuerySet[Attempt]) -> Iterator[_Kept]:

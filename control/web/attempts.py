@@ -1,5 +1,6 @@
 """The Attempt page."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -18,7 +19,15 @@ from runs.agents.transcript import read_transcript
 from runs.attempt.agent import AgentNote
 from runs.files.text import excerpt
 
-_TABS = {"diff": "Diff", "output": "Transcript", "checks": "Gate and scorer", "prompt": "Prompt", "files": "Files"}
+_TABS = {
+    "diff": "Diff",
+    "step": "Its own step",
+    "output": "Transcript",
+    "checks": "Gate and scorer",
+    "prompt": "Prompt",
+    "files": "Files",
+}
+_OFFSPRING = 10
 _SHOWN = 100_000
 _ENTRIES = 100
 _BLOCKS = 20  # of plain text
@@ -37,25 +46,47 @@ def attempt_context(attempt: Attempt) -> dict[str, Any]:
         "steps": steps_of(attempt),
         "remarks": attempt.events.filter(kind__in=["note", "warning"]),
         "output": tails(attempt.folder),
+        "offspring": _offspring(attempt),
     }
+
+
+def _offspring(attempt: Attempt) -> list[Attempt]:
+    """The latest attempts that built on this one, or measured it again."""
+    if not attempt.experiment:
+        return []
+    later = attempt.experiment.attempts.derived().filter(number__gt=attempt.number)
+    origins = later.values_list("number", "parent_iter", "includes")
+    numbers = [number for number, parent, includes in origins if attempt.number in (parent, *includes)]
+    return list(later.filter(number__in=numbers[-_OFFSPRING:]))
+
+
+def _tabs(attempt: Attempt, files: Collection[str]) -> dict[str, str]:
+    """The parts that this attempt has. A combination runs no agent."""
+    absent = {"output", "prompt"} if attempt.includes else set()
+    if reviews.STEP_DIFF not in files:
+        absent.add("step")
+    return {key: title for key, title in _TABS.items() if key not in absent}
 
 
 def attempt(request: SignedInRequest, pk: int) -> HttpResponse:
     attempt = find(pk)
     tab = request.GET.get("tab", "")
-    if tab not in _TABS:
-        tab = "diff" if attempt.diff_lines else "output"
+    files = attempt.files()
+    tabs = _tabs(attempt, files)
+    if tab not in tabs:
+        tab = "diff" if attempt.diff_lines else next(key for key in ("output", "checks") if key in tabs)
     own = {"mission": attempt.mission_id, "card": attempt.card_id} if attempt.mission_id else {}
     siblings = Attempt.objects.filter(**own or {"experiment": attempt.experiment_id}).order_by("number").only("pk")
     context = attempt_context(attempt) | {
-        "tabs": _TABS,
+        "tabs": tabs,
         "tab": tab,
         "previous": siblings.filter(number__lt=attempt.number).last(),
         "next": siblings.filter(number__gt=attempt.number).first(),
     }
-    files = attempt.files()
     if tab == "diff":
         context |= reviews.of_attempt(attempt)
+    elif tab == "step":
+        context |= reviews.of_step(attempt)
     elif tab == "prompt" and "prompt.md" in files:
         context["prompt"] = excerpt(files["prompt.md"], 10 * _SHOWN)
     elif tab == "files":

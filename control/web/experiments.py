@@ -1,28 +1,31 @@
 """The Experiment page, its actions, and the form that makes one."""
 
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import HttpResponse, JsonResponse
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from control.models import Event, Experiment, Project
-from control.services import editing, experiments, permissions, project_files
+from control.models import Attempt, Event, Experiment, Project
+from control.services import editing, experiments, notes, permissions, project_files
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
+from control.web.lineage import lineage_of
+from control.web.notes import notes_editor, notes_of
 from control.web.output import live_output
 from control.web.posting import refusing, show_form
 from control.web.receipts import receipt
 from control.web.steps import steps_of
 from runs.attempt.canary.report import read_report
-from runs.errors import PawlError
+from runs.errors import ConfigError, PawlError
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.records.state import Outcome
 from runs.experiment.results.measurement import Measurement
@@ -33,7 +36,7 @@ _LATEST = 20
 _NOTICES_OF_A_KIND = 5
 _ROWS = 50
 _POINTS = 1000
-LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts")
+LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts", "notes", "waiting", "lineage")
 
 
 def find(pk: int) -> Experiment:
@@ -60,6 +63,10 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
         "steps": steps_of(attempt) if attempt else [],
         "output": live_output(experiment, attempt),
         "notices": _notices(experiment, shown_above=warnings),
+        # These are worked out only if their parts are rendered, which is seldom.
+        "notes": cache(partial(notes_of, experiment)),
+        "lineage": cache(partial(lineage_of, experiment)),
+        "waiting": experiment.attempts.filter(number__in=experiment.waiting_numbers).order_by("-number"),
     }
 
 
@@ -99,10 +106,25 @@ def experiment(request: SignedInRequest, pk: int) -> HttpResponse:
 def attempts(request: SignedInRequest, pk: int) -> HttpResponse:
     experiment = find(pk)
     outcome = request.GET.get("outcome", "")
-    rows = experiment.attempts.order_by("-number")
-    page = Paginator(rows.filter(outcome=outcome) if outcome else rows, _ROWS).get_page(request.GET.get("page"))
-    context = {"experiment": experiment, "attempts": page, "outcome": outcome, "outcomes": list(Outcome)}
+    page = Paginator(_shown_as(experiment, outcome).order_by("-number"), _ROWS).get_page(request.GET.get("page"))
+    context = {"experiment": experiment, "attempts": page, "outcome": outcome, "outcomes": [*Outcome, "held"]}
     return render(request, "experiments/attempts.html", context)
+
+
+def _shown_as(experiment: Experiment, outcome: str) -> QuerySet[Attempt]:
+    """The attempts with this outcome as it stands now, and not as their records have it. All, if it is empty."""
+    held = Q(number__in=experiment.held)
+    kept_later = Q(kept_in__isnull=False)
+    special = {
+        "": Q(),
+        "held": held,
+        Outcome.MERGED: Q(outcome=outcome) | kept_later,
+    }
+    return experiment.attempts.filter(special.get(outcome, Q(outcome=outcome) & ~held & ~kept_later))
+
+
+def attempt_by_number(request: SignedInRequest, pk: int, number: int) -> HttpResponse:
+    return redirect(get_object_or_404(Attempt.objects.only("pk"), experiment=pk, number=number))
 
 
 def chart(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -135,8 +157,26 @@ def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
         "verify": lambda: experiments.verify(experiment, by=by),
         "guidance": lambda: experiments.tell(experiment, sent.get("text", ""), by=by),
         "withdraw": lambda: editing.withdraw(experiment, sent.get("key", ""), by=by),
+        "retest": lambda: experiments.retest(experiment, _number(sent), by=by),
+        "build-on": lambda: experiments.build_on(experiment, _number(sent), by=by),
+        "save-notes": lambda: notes.write(experiment, _notes_text(sent), sent.get("edited_from"), by=by),
     }
     return perform(request, actions.get(action), experiment=experiment)
+
+
+def _number(sent: QueryDict) -> int:
+    number = sent.get("number", "")
+    if not number.isdecimal() or len(number) > 18:
+        raise ConfigError("That is not an attempt's number. Load the page again.", "number")
+    return int(number)
+
+
+def _notes_text(sent: QueryDict) -> str:
+    """An empty text clears the notes, so a missing one must not pass for that."""
+    text = sent.get("text")
+    if text is None:
+        raise ConfigError("No text was sent, so the notes stay as they are.", "text")
+    return text
 
 
 def create(request: SignedInRequest) -> HttpResponse:
@@ -157,6 +197,8 @@ routes = [
     path("new/", create, name="new-experiment"),
     path("<int:pk>/", experiment, name="experiment"),
     path("<int:pk>/attempts/", attempts, name="attempts"),
+    path("<int:pk>/attempts/<int:number>/", attempt_by_number),
+    path("<int:pk>/notes/", notes_editor, name="notes-editor"),
     path("<int:pk>/receipt/", receipt, name="receipt"),
     path("<int:pk>/chart.json", chart, name="chart"),
     path("<int:pk>/<slug:action>/", act, name="act"),

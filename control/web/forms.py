@@ -49,6 +49,9 @@ class ExperimentForm(InheritingForm):
         "unit": "objective.unit",
         "accept": "objective.accept",
         "min_gain": "objective.min_gain",
+        "measure_time": "objective.measure_time",
+        "quick": "objective.quick.command",
+        "search": "iteration.search",
         "target": "objective.target",
         "holdout": "holdout.command",
         "hidden_paths": "holdout.hidden_paths",
@@ -91,6 +94,7 @@ class ExperimentForm(InheritingForm):
         "About": ["name", "description"],
         "Evidence": ["gate", "setup", "parse_file", "unit", "timeout"],
         "Proof": ["accept", "min_gain", "holdout", "hidden_paths"],
+        "Search": ["search", "measure_time", "quick"],
         "Agent": ["preset", "model", "agent", "sandbox", "allow_paths", "deny_paths"],
         "Limits": ["budget", "max_iterations", "total_budget", "parallel", "patience", "target", "usd", "tokens"],
     }
@@ -130,6 +134,21 @@ class ExperimentForm(InheritingForm):
         required=False,
     )
     hidden_paths = lines("Hide from the agent", "One path a line, not in git. Needs the sandbox.", "/data/held-out")
+    search = forms.ChoiceField(
+        label="Start attempts from",
+        choices=[("best", "The best so far"), ("tree", "The best, or a promising attempt")],
+        initial="best",
+        required=False,
+    )
+    measure_time = code(
+        "Time to measure", "At most, for one comparison. Empty follows the agent's time.", "10m", required=False
+    )
+    quick = code(
+        "Quick scorer",
+        "A cheap one that may drop a change early, and never keeps one. It is read like the scorer.",
+        "python3 bench.py --small",
+        required=False,
+    )
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
     model = code("Model", "Empty means the program's own default.", required=False)
     sandbox = SwitchField(help_text="Lets every command write only its checkout and the agent's own folders.")
@@ -178,11 +197,16 @@ class ExperimentForm(InheritingForm):
         tables: dict[str, dict[str, Any]] = {"experiment": {"name": data["name"]}}
         for field, key in self.KEYS.items():
             if field in values:
-                table, name = key.split(".")
-                tables.setdefault(table, {})[name] = values[field]
+                *outer, name = key.split(".")
+                table: dict[str, Any] = tables
+                for part in outer:
+                    table = table.setdefault(part, {})
+                table[name] = values[field]
         parse = self._parse_keys()
         if parse:
             tables["objective"]["parse"] = parse
+            if data["quick"]:
+                tables["objective"]["quick"]["parse"] = parse
         if data["holdout"]:
             tables["holdout"] |= {
                 key: value for key, value in tables["objective"].items() if key in ("parse", "timeout")

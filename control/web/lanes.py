@@ -25,7 +25,7 @@ def lanes_of(fan_in: FanIn, experiment: Experiment) -> list[LaneCard]:
 def _card(attempt: Attempt, experiment: Experiment) -> LaneCard:
     output = latest_words(attempt.folder)
     if attempt.outcome or not experiment.is_running:
-        return LaneCard(attempt, attempt.outcome or "unfinished", output=output)
+        return LaneCard(attempt, attempt.state, output=output)
     event = experiment.events.filter(iter=attempt.number, kind="step", step__in=list(Step)).last()
     if event is None:
         return LaneCard(attempt, "running", STEP_WORDS[Step.IDLE])

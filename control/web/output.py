@@ -22,7 +22,9 @@ _COMMANDS = {
     "gate-tests-rerun": "Gate with only the change's tests, again",
     "gate-base": "Gate without the change",
     "gate-base-rerun": "Gate without the change, again",
+    "quick": "Quick scorer",
     "score": "Scorer",
+    "guard": "Guard",
     "judge-teardown": "Judge's teardown",
     "summarize": "Summarizer",
 }
@@ -88,13 +90,22 @@ def output_stamp(experiment: Experiment) -> object:
 
 def title_of(command: str, suffix: str) -> str:
     """The heading of a command's stdout or stderr."""
-    title = _COMMANDS.get(command, command)
+    title = _COMMANDS.get(command, command.replace("guard-", "Guard "))
     return f"{title} (stderr)" if suffix == "stderr" else title
 
 
 def _written(folder: Path, commands: Iterable[str]) -> Iterator[tuple[str, Path, int]]:
-    for command in commands:
+    for command in _with_each_guard(folder, commands):
         for suffix in ("stdout", "stderr"):
             path = folder / f"{command}.{suffix}"
             if path.is_file() and not path.is_symlink() and (size := path.stat().st_size):
                 yield title_of(command, suffix), path, size
+
+
+def _with_each_guard(folder: Path, commands: Iterable[str]) -> Iterator[str]:
+    """The guards' logs are numbered."""
+    for command in commands:
+        if command == "guard":
+            yield from sorted({path.stem for path in folder.glob("guard-*.std???")})
+        else:
+            yield command

@@ -23,6 +23,7 @@ from runs.errors import ConfigError, PawlError, explain
 from runs.files.documents import first_problem
 
 _SHOWN = 50
+STEP_DIFF = "step.diff"
 
 
 def of_attempt(attempt: Attempt, only: int | None = None) -> dict[str, Any]:
@@ -35,6 +36,18 @@ def of_attempt(attempt: Attempt, only: int | None = None) -> dict[str, Any]:
         "reviews": said,
         "unfold": reverse("attempt-file", args=[attempt.pk]) + "?",
         "download": reverse("api:artifact", args=[attempt.pk, "changes.diff"]),
+    }
+
+
+def of_step(attempt: Attempt, only: int | None = None) -> dict[str, Any]:
+    """The same for what an attempt added to the one that it built on. Reviews are of the whole change."""
+    saved = attempt.files().get(STEP_DIFF)
+    return {
+        "diff": saved and read_diff(saved.open("rb"), only=only),
+        "diff_name": STEP_DIFF,
+        "unfold": reverse("attempt-file", args=[attempt.pk]) + "?step&",
+        "download": reverse("api:artifact", args=[attempt.pk, STEP_DIFF]),
+        "problem": "It added nothing to the attempt that it built on." if saved else "",
     }
 
 
@@ -54,7 +67,8 @@ def _of_card(card: TaskCard, commit: str, only: int | None = None) -> dict[str, 
 
 
 def attempt_file(request: SignedInRequest, pk: int) -> HttpResponse:
-    return render(request, "attempts/_unfolded.html", of_attempt(get_object_or_404(Attempt, pk=pk), _file(request)))
+    of = of_step if "step" in request.GET else of_attempt
+    return render(request, "attempts/_unfolded.html", of(get_object_or_404(Attempt, pk=pk), _file(request)))
 
 
 def card_file(request: SignedInRequest, pk: int) -> HttpResponse:

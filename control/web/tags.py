@@ -4,9 +4,10 @@ from datetime import datetime
 
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from control.models import Attempt
 from control.web.missions.inbox import waiting_count
 from control.web.steps import CARD_WORDS
 from runs.agents.usage import format_usd
@@ -31,6 +32,7 @@ _LOOKS = {
     "crashed": ("alert", "bad"),
     "failed": ("cross", "bad"),
     "merged": ("check", "good"),
+    "kept": ("check", "good"),
     "discarded": ("down", "muted"),
     "denied": ("ban", "odd"),
     "noop": ("dash", "muted"),
@@ -62,6 +64,20 @@ def icon(state: str) -> SafeString:
 @register.simple_tag
 def badge(state: str) -> SafeString:
     return format_html('<span class="badge {}">{}{}</span>', _LOOKS[state][1], icon(state), state.replace("_", " "))
+
+
+@register.filter
+def tone(state: str) -> str:
+    """The class that gives a state's colour."""
+    return _LOOKS[state][1]
+
+
+@register.simple_tag
+def attempt_links(beside: Attempt, numbers: int | list[int]) -> SafeString:
+    """Links to other attempts of the same experiment, by their numbers."""
+    every = numbers if isinstance(numbers, list) else [numbers]
+    start = reverse("attempts", args=[beside.experiment_id])
+    return format_html_join(", ", '<a class="relative" href="{0}{1}/">{1}</a>', ((start, number) for number in every))
 
 
 @register.simple_tag

@@ -11,6 +11,7 @@ routes = [
     path("ws/overview/", _socket, {"kind": "overview"}),
     path("ws/experiments/<int:pk>/", _socket, {"kind": "experiment"}),
     path("ws/attempts/<int:pk>/", _socket, {"kind": "attempt"}),
+    path("ws/attempts/<int:pk>/verdict/", _socket, {"kind": "verdict"}),
     path("ws/missions/<int:pk>/", _socket, {"kind": "mission"}),
     path("ws/cards/<int:pk>/", _socket, {"kind": "card"}),
     path("ws/inbox/", _socket, {"kind": "inbox"}),

@@ -13,6 +13,7 @@ from control.models import Attempt, ItemFailure, Mission, Project
 from control.web import attempts, experiments, overview
 from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
+from control.web.notes import notes_stamp
 from control.web.output import output_stamp
 
 
@@ -63,23 +64,35 @@ def _overview(pk: int) -> Fragments:
 def _experiment(pk: int) -> Fragments:
     experiment = experiments.find(pk)
     context = cache(lambda: experiments.experiment_context(experiment))
-    slow_parts = ("guidance", "attempts")
+    slow_parts = ("guidance", "attempts", "notes", "waiting", "lineage")
     slow = [f"experiments/_{part}.html" for part in slow_parts]
     fast = [f"experiments/_{part}.html" for part in experiments.LIVE_PARTS if part not in slow_parts]
-    journals = [experiment.cursors.get(name) for name in ("journal", "rounds")]
+    journals = [experiment.cursors.get(name) for name in ("journal", "rounds", "origins")]
     stamp = (experiment.revision, experiment.worker_is_down, output_stamp(experiment))
     busier = Fragments(stamp, (*fast, "_output.html"), context)
-    return Fragments(
-        (journals, experiment.iter_in_progress, experiment.status, experiment.guidance), tuple(slow), context, busier
-    )
+    progress = (journals, experiment.iter_in_progress, experiment.status, experiment.held)
+    steering = (experiment.guidance, experiment.errands, notes_stamp(experiment))
+    return Fragments((progress, steering), tuple(slow), context, busier)
 
 
 def _attempt(pk: int) -> Fragments:
     attempt = attempts.find(pk)
     owner = attempt.experiment or attempt.mission
-    stamp = attempt.ended_at or (owner and owner.revision, _printed(attempt))
+    stamp = _fate(attempt) if attempt.ended_at else (owner and owner.revision, _printed(attempt))
     templates = ("attempts/_header.html", "attempts/_steps.html", "_output.html")
     return Fragments(stamp, templates, lambda: attempts.attempt_context(attempt))
+
+
+def _verdict(pk: int) -> Fragments:
+    """The one part of an ended attempt's page that can still change."""
+    attempt = attempts.find(pk)
+    return Fragments(_fate(attempt), ("attempts/_header.html",), lambda: attempts.attempt_context(attempt))
+
+
+def _fate(attempt: Attempt) -> object:
+    """What has become of an attempt since it ended."""
+    run = attempt.experiment
+    return (attempt.ended_at, attempt.state, run and (run.errands, run.is_live, run.combinations, run.iter_in_progress))
 
 
 def _mission(pk: int) -> Fragments:
@@ -121,6 +134,7 @@ _KINDS = {
     "overview": _overview,
     "experiment": _experiment,
     "attempt": _attempt,
+    "verdict": _verdict,
     "mission": _mission,
     "card": _card,
     "inbox": _inbox,

@@ -9,6 +9,7 @@ from django.urls import get_resolver, resolve
 # Fragments, lookups and catch-alls, whose only whole document is an error.
 NOT_PAGES = {
     *("attempts/<int:pk>/diff/", "cards/<int:pk>/diff/", "api/v1/"),
+    *("experiments/<int:pk>/notes/", "experiments/<int:pk>/attempts/<int:number>/"),
     *("autocomplete_view", "shortcut", "catch_all_view"),
 }
 
