@@ -14,6 +14,7 @@ from runs.files import documents, journal
 from runs.files.text import printable
 from runs.scoring.scores import format_score
 
+RETESTED_EVENT = "retested"  # stands for "stop" after retests that leave a run as it had ended before
 _REMEMBERED = 10
 
 
@@ -109,12 +110,12 @@ class RunWriter:
     def warn(self, message: str) -> None:
         self._events.warn(message, iter=self.state.iter_in_progress)
 
-    def stop(self, stop: Stop) -> None:
+    def stop(self, stop: Stop, *, is_news: bool = True) -> None:
         """Write down why the run stops. An open iteration keeps its step, for recovery and for whoever asks."""
         self.state.stop_reason = stop.reason
         self.state.stop_message = printable(stop.message)
         self.step(self.state.current_step if self.state.iter_in_progress else Step.DONE)
-        self._emit("stop", stop.message, reason=stop.reason)
+        self._emit("stop" if is_news else RETESTED_EVENT, stop.message, reason=stop.reason)
 
     def _remember(self, record: Record) -> None:
         """Of a provider's failures only the latest is kept, so that a long outage doesn't push out the history."""

@@ -57,7 +57,11 @@ def run(folder: Folder, options: Options, listener: Listener, on_start: Callable
     finally:
         shell.end_lingering()
     with suppress(OSError):  # on a full disk the caller can still be told
-        writer.stop(earlier_stop if earlier_stop and stop is turns.RETESTED else stop)
+        if earlier_stop and stop is turns.RETESTED:
+            has_kept_any = writer.state.best_commit not in (None, context.tip)
+            writer.stop(earlier_stop, is_news=has_kept_any)
+        else:
+            writer.stop(stop)
     return stop
 
 
