@@ -48,9 +48,10 @@ def farewell(folder: Folder, stop: Stop) -> None:
         if state.best_iter:
             _say(f"See the change: git diff {state.base_commit[:10]} {folder.branch}", sys.stdout)
             _say(f"See the evidence: pawl report {folder.name}", sys.stdout)
-    again = f"pawl run {folder.name} --fresh" if stop.reason in FINISHES else f"pawl resume {folder.name}"
-    if stop.reason in (Reason.TARGET, Reason.MAX_QUERIES):
-        again = f"change {stop.reason} in {folder.relative}/config.toml, then {again}"
+    reason = (state and state.stop_reason) or stop.reason  # a retest leaves the one that the run had ended with
+    again = f"pawl run {folder.name} --fresh" if reason in FINISHES else f"pawl resume {folder.name}"
+    if reason in (Reason.TARGET, Reason.MAX_QUERIES):
+        again = f"change {reason} in {folder.relative}/config.toml, then {again}"
     _say(f"Carry on: {again}", sys.stdout)
 
 

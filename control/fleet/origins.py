@@ -5,23 +5,13 @@ from typing import Any
 
 from control.models import Experiment
 from control.models.attempts import COMBINATION, ITERATION
+from runs.experiment.records import markers
 from runs.experiment.records.state import Outcome, Record
-from runs.files import documents
-from runs.files.documents import Document
-
-_FILES = ("combination.json", "parent.json")
 
 
-class _Origin(Document):
-    """Either of those files, which say it until there is a record."""
-
-    parent_iter: int | None = None
-    includes: list[int] = []
-
-
-def columns(origin: Record | _Origin) -> dict[str, Any]:
-    kind = COMBINATION if origin.includes else ITERATION
-    return {"kind": kind, "parent_iter": origin.parent_iter, "includes": origin.includes, "kept_in": None}
+def columns(parent_iter: int | None, includes: list[int]) -> dict[str, Any]:
+    kind = COMBINATION if includes else ITERATION
+    return {"kind": kind, "parent_iter": parent_iter, "includes": includes, "kept_in": None}
 
 
 def mark_kept(experiment: Experiment, records: Sequence[Record]) -> None:
@@ -39,10 +29,11 @@ def sync_open(experiment: Experiment, in_progress: int, already_read: Sequence[i
     for number in unfinished.values_list("number", flat=True):
         if number in already_read:
             found.append(number)
-            continue
-        origins = (documents.load(folder.iteration(number) / name, _Origin) for name in _FILES)
-        if origin := next(filter(None, origins), None):
-            unfinished.filter(number=number).update(**columns(origin))
+        elif combination := markers.find(folder.iteration(number), markers.CombinationFile):
+            unfinished.filter(number=number).update(**columns(None, combination.includes))
+            found.append(number)
+        elif parent := markers.find(folder.iteration(number), markers.ParentFile):
+            unfinished.filter(number=number).update(**columns(parent.parent_iter, []))
             found.append(number)
     return found
 

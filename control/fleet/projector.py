@@ -251,7 +251,7 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
             "evidence": _evidence(record),
             "failure": record.failure or "",
             **Attempt.columns(record),
-            **origins.columns(record),
+            **origins.columns(record.parent_iter, record.includes),
             **{name: getattr(record, name) for name in _FROM_RECORD},
         }
         for record in records

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,7 @@ from runs.experiment.records.state import Outcome, Record
 BULKY = ("packet", "report", "context", "steps")
 ITERATION = "iteration"  # the kinds of an experiment's attempts
 COMBINATION = "combination"
+_OWN_TITLE = re.compile(r"^attempts? [0-9, and]+ (again|together): ")
 _DERIVED = Q(parent_iter__isnull=False) | Q(kind=COMBINATION)
 
 
@@ -219,6 +221,11 @@ class Attempt(Spender):
         if not self.includes:
             return f"Attempt {self.number}"
         return f"{'Combination' if len(self.includes) > 1 else 'Retest'} {self.number}"
+
+    @property
+    def reason(self) -> str:
+        """Its notes, without the words by which a combination's name what it holds: a page links those."""
+        return _OWN_TITLE.sub("", self.notes) if self.includes else self.notes
 
     @property
     def is_kept(self) -> bool:

@@ -8,6 +8,7 @@ from control.models import Experiment, Notice
 from control.notifications.outbox import announce
 from runs.experiment.records.formatting import gain_words
 from runs.experiment.records.stops import Reason
+from runs.experiment.records.writer import RETESTED_EVENT
 from runs.experiment.results.status import Status
 from runs.scoring.scores import with_unit
 
@@ -39,7 +40,10 @@ def announce_ending(experiment: Experiment, now: datetime, *, was_under_way: boo
     """
     if experiment.status not in _ENDS:
         return
-    event = experiment.events.filter(kind__in=["step", "stop"]).last()
+    event = experiment.events.filter(kind__in=["step", "stop", RETESTED_EVENT]).last()
+    if event and event.kind == RETESTED_EVENT:  # the end is still the one before that
+        event = experiment.events.filter(kind="stop").last()
+        was_under_way = False
     at = event.ts if event else _last_attempt_time(experiment)
     is_recent = at is not None and at > max(experiment.project.created_at, now - _STALE)
     stopped_long_ago = event is not None and event.kind == "stop" and event.ts < now - _STALE

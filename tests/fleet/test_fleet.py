@@ -178,3 +178,34 @@ def test_a_backup_of_postgresql_restores_into_an_empty_database_only(fleet):
     with psycopg.connect(lab.env["PAWL_DATABASE_URL"]) as database:
         assert database.execute("SELECT key FROM control_taskcard").fetchall() == [("a",)]
     assert (lab.base / "elsewhere/secret_key").read_text() == (lab.home / "secret_key").read_text()
+
+
+def test_notes_travel_both_ways_and_errands_reach_an_experiment_on_a_worker(fleet):
+    lab, server = fleet.lab, fleet.server
+    steps = "case {iter} in 1) echo 120 > value.txt; touch first;; *) echo 50 > value.txt;; esac"
+    lab.experiment(f"cat > $OUT/prompt-{{iter}}; echo 'from agent {{iter}}' >> $PAWL_NOTES; {steps}")
+    server.until(status="new")
+
+    def save(text, edited_from):
+        body = {"text": text, "edited_from": edited_from}
+        return server.http.put("/api/v1/experiments/1/notes", json=body).raise_for_status().json()["text"]
+
+    server.post("experiments/1/start")
+    read = save("while queued\nand\n", "")
+    fleet.join("one")
+    server.until(status="finished")
+    assert "while queued" in lab.noted("prompt-1")
+    wait_for(lambda: "from agent 1" in server.get("experiments/1/notes")["text"])
+    assert "from afar" in save(read.replace("while queued", "from afar"), read)
+    wait_for(lambda: server.get("experiments/1/notes")["text"] == "from afar\nand\nfrom agent 1\n")
+
+    server.post("experiments/1/retest", {"number": 1}, code=202)
+    server.until(status="finished", combinations=1, errands={})
+    server.post("experiments/1/build-on", {"number": 1}, code=202)
+    server.until(errands={"build-on": [1]})
+    server.post("experiments/1/start", {"fresh": True})
+    server.until(status="finished", best_score=50)
+    origins = [(each["includes"], each["parent_iter"]) for each in fleet.items("attempts?experiment=1")]
+    assert origins == [([], None), ([1], None), ([], 1)]
+    assert "from afar" in lab.noted("prompt-3")
+    assert not (lab.folder / "state.json").exists()
