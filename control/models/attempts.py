@@ -24,6 +24,7 @@ from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Packet, Report
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
+from runs.scoring.proof import Finding
 
 BULKY = ("packet", "report", "context", "steps")
 ITERATION = "iteration"  # the kinds of an experiment's attempts
@@ -233,15 +234,23 @@ class Attempt(Spender):
         return self.outcome == Outcome.MERGED or self.kept_in is not None
 
     @property
-    def can_be_built_on(self) -> bool:
-        if not (self.experiment_id and self.outcome):
+    def was_held(self) -> bool:
+        """Whether it ended as a likely gain, whatever has become of it since."""
+        return self.evidence.get("finding") == Finding.PROMISING and not self.includes
+
+    @property
+    def has_relations(self) -> bool:
+        """Whether a page says more of it than its record's reason."""
+        marks = (self.kept_in, self.includes, self.parent_iter, self.was_held, self.evidence.get("implausible"))
+        return any(marks)
+
+    @property
+    def can_be_taken_up(self) -> bool:
+        """Whether it has a change that isn't on the branch, to retest or to build on."""
+        if not (self.experiment_id and self.outcome) or self.is_kept:
             return False
         facts: dict[str, Any] = {"includes": self.includes, "diff_lines": self.diff_lines}
         return not Record.model_construct(outcome=Outcome(self.outcome), **facts).why_unusable
-
-    @property
-    def can_be_retested(self) -> bool:
-        return self.can_be_built_on and not self.is_kept
 
     @property
     def awaits_retest(self) -> bool:

@@ -1,5 +1,6 @@
 """Making and steering experiments. Each decides from the files, which are the truth, and then brings the row along."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -87,9 +88,10 @@ def retest(experiment: Experiment, number: int, *, by: User) -> Experiment:
     options = Options(allow_dirty=True, only_retests=True)
     if not (experiment.is_live or experiment.remote):
         steering.require_startable(experiment.source, options)  # first, so that a refusal leaves no errand
-    steer(experiment, "retest", number=number)
-    if not experiment.is_live:
-        _launch(experiment, options)
+    with transaction.atomic() if experiment.remote else nullcontext():  # a worker gets both commands, or neither
+        steer(experiment, "retest", number=number)
+        if not experiment.is_live:
+            _launch(experiment, options)
     return _done(experiment, by, "retest_asked", f"attempt {number}")
 
 

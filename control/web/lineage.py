@@ -10,7 +10,7 @@ MOST_RELATED = 80  # the attempts that have a line to or from another
 MOST_KEPT = 20  # and those that are drawn only for having been kept
 MOST_TRACKS = 7
 ROW = 44  # as in experiment.css
-_KEPT_X, _ASIDE_X, _FIRST_TRACK_X, _TRACK = 8, 24, 42, 10
+_KEPT_X, _ASIDE_X, _FIRST_TRACK_X, _TRACK = 8, 24, 46, 11
 _COLUMNS = "experiment number outcome parent_iter includes kept_in summary evidence fan_in".split()  # noqa: SIM905
 
 

@@ -44,6 +44,8 @@ def steps_of(attempt: Attempt) -> list[StepRow]:
         taken[fallible[-1]] = replace(taken[fallible[-1]], state="failed")
     if attempt.mission_id:  # which steps a card's attempt takes depends on its kind, so none is foretold
         return [replace(row, words=CARD_WORDS[row.step]) for row in taken.values()]
+    if attempt.was_held and Step.DISCARD in taken:
+        taken[Step.DISCARD] = replace(taken[Step.DISCARD], words="Hold the change")
     if attempt.includes:  # it has none of an agent's steps
         return list(taken.values())
     return _with_steps_not_taken(taken, has_ended=bool(attempt.outcome)) if taken else []

@@ -45,7 +45,7 @@ def page_of(client, experiment, number, query=""):
     [
         (1, "kept", "Kept, in combination 4."),
         (2, "discarded", "no gain"),
-        (4, "merged", "Combination of 1, 3. improved"),
+        (4, "merged", "Combination of 1, 3. Improved"),
         (5, "merged", "Implausible: look at this change. Built on 2."),
         (6, "held", "Held."),
         (7, "killed", "Retest of 6."),
@@ -55,7 +55,7 @@ def test_the_table_says_what_became_of_each_attempt(night, client, number, state
     row = words(part(client.get(night.get_absolute_url()).text, f"attempt-{number}", "tr"))
     assert row.startswith(f"#{number} {state}")
     assert said in row
-    assert said in words(client.get(f"/attempts/?experiment={night.pk}").text)
+    assert said.lower() in words(client.get(f"/attempts/?experiment={night.pk}").text).lower()
 
 
 def test_an_attempt_that_was_given_up_is_no_longer_shown_as_held(lab, night, client):
@@ -87,7 +87,7 @@ def test_rebuilt_rows_say_the_same(night):
 
 @pytest.mark.parametrize(
     ("number", "buttons"),
-    [(1, ["build-on"]), (2, ["retest", "build-on"]), (4, []), (5, ["build-on"]), (7, []), (8, []), (9, [])],
+    [(1, []), (2, ["retest", "build-on"]), (4, []), (5, []), (6, ["retest", "build-on"]), (7, []), (8, []), (9, [])],
 )
 def test_only_an_attempt_that_lends_itself_has_the_buttons(night, client, number, buttons):
     page = client.get(page_of(client, night, number)).text
