@@ -1,6 +1,7 @@
 """Where an experiment's attempts come from, in their rows: what each built on, and what each combination holds."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from control.models import Experiment
@@ -38,7 +39,12 @@ def sync_open(experiment: Experiment, in_progress: int, already_read: Sequence[i
     return found
 
 
-def count_combinations(experiment: Experiment, in_progress: int | None) -> int:
-    """Those that the state counts as completed. It is written after the record, and names the attempt until then."""
-    ended = experiment.attempts.derived().filter(kind=COMBINATION).exclude(outcome="")
+def count_combinations(experiment: Experiment, in_progress: int | None, since: datetime | None) -> int:
+    """Those that the state counts as completed. It is written after the record, and names the attempt until then.
+
+    Rows from before `since`, the run's start, are of a folder that has been made anew.
+    """
+    if since is None:
+        return 0
+    ended = experiment.attempts.derived().filter(kind=COMBINATION, started_at__gte=since).exclude(outcome="")
     return ended.exclude(number=in_progress or 0).count()

@@ -112,7 +112,8 @@ def update_rows(experiment: Experiment) -> bool:
             already_read = experiment.cursors.get("origins", [])
             fields["cursors"]["origins"] = origins.sync_open(experiment, in_progress, already_read)
     if records.entries or fields.get("iterations_completed") != experiment.iterations_completed:
-        fields["combinations"] = origins.count_combinations(experiment, in_progress)
+        since = fields.get("started_at", experiment.started_at)
+        fields["combinations"] = origins.count_combinations(experiment, in_progress, since)
     fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
 
     with values_from(f"{folder.state} or {folder.config.name}"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from control.fleet import projector
+from control.fleet import heartbeat, projector
 from control.models import AuditEntry, Experiment, Notice
 from control.services import accounts
 from runs.experiment.records.notes import MAX_NOTES_BYTES
@@ -83,9 +83,15 @@ def test_a_retest_of_a_finished_run_is_news_only_if_it_keeps_something(lab, brid
     experiment = discovered(bridge)
     lab.experiment(adding_parts(), n=2)
 
+    def has_ended():
+        bridge.engine.tick()  # on PostgreSQL a start waits in the queue
+        heartbeat.beat(bridge.engine.card_supervisor.worker)
+        projector.sync(experiment)
+        return not experiment.is_live
+
     def retest(number, completed):
         api(f"POST experiments/{experiment.pk}/retest", {"number": number}, code=202)
-        wait_for(lambda: projector.sync(experiment) and not experiment.is_running)
+        wait_for(has_ended)
         assert (experiment.status, experiment.iterations_completed) == ("finished", completed)
 
     assert Notice.objects.count() == 1

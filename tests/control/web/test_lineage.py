@@ -79,6 +79,14 @@ def test_a_combination_is_not_counted_as_an_attempt(night, client):
     assert (total.attempts, total.kept) == (7, 3)
 
 
+def test_a_folder_that_is_made_anew_counts_none_of_the_old_combinations(lab, night):
+    later = "2026-02-01T00:00:00Z"
+    write_run(lab, [record(1, started_at=later)], started_at=later)
+    projector.sync(night)
+    assert night.attempt_count == 1
+    assert night.attempts.get(number=1).state == "discarded"
+
+
 def test_rebuilt_rows_say_the_same(night):
     rebuild.rebuild()
     assert list(night.attempts.exclude(kept_in=None).values_list("number", "kept_in")) == [(1, 4), (3, 4)]
