@@ -135,7 +135,6 @@ def notes(name: Name) -> None:
     folder = find(name)
     print(read_notes(folder).rstrip() or "There are no notes yet.")
     print(f"\nTo change them, edit {printable(str(folder.notes))}")
-    spool.note(folder, "notes_read")
 
 
 @app.command()

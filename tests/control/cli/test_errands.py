@@ -54,7 +54,6 @@ def test_notes_prints_them_and_their_file(lab):
     said = lab.pawl("notes", "x").stdout
     assert said.startswith("Sorting is no use.\n")
     assert str(lab.folder / "notes.md") in said
-    assert trail(lab)[-1] == "experiment.notes_read"
 
 
 def test_the_reference_names_the_keys_of_the_search(lab):
