@@ -17,7 +17,14 @@ LUCKY_SEED = (
 
 
 def gain_words(gain: float) -> str:
-    return f"{abs(gain):.1%} {'better' if gain >= 0 else 'worse'}"
+    return f"{percent_words(abs(gain))} {'better' if gain >= 0 else 'worse'}"
+
+
+def percent_words(share: float) -> str:
+    """With one decimal, or as many as it takes not to round to nothing or to everything."""
+    nearest = min(abs(share), abs(1 - share)) * 100
+    digits = min(1 - math.floor(math.log10(nearest)), 14) if 0 < nearest < 0.1 else 1
+    return f"{share:.{digits}%}"
 
 
 def score_words(noise: Noise) -> str:
