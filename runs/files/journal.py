@@ -13,8 +13,13 @@ from runs.files.atomic import naming
 from runs.files.documents import D, Document, first_problem
 
 
-def read(path: Path, kind: type[D], offset: int = 0, *, skip_corrupt: bool = False) -> Iterator[tuple[D, int]]:
-    """Each entry from `offset` on, with the offset after it. A torn last line is left for a later read."""
+def read(
+    path: Path, kind: type[D], offset: int = 0, *, skip_corrupt: bool = False, containing: bytes = b""
+) -> Iterator[tuple[D, int]]:
+    """Each entry from `offset` on, with the offset after it. A torn last line is left for a later read.
+
+    Lines that lack `containing` are passed over, which is far quicker than parsing them.
+    """
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -22,7 +27,7 @@ def read(path: Path, kind: type[D], offset: int = 0, *, skip_corrupt: bool = Fal
         file.seek(offset)
         while offset < size and (line := file.readline(size - offset)):
             start, offset = offset, offset + len(line)
-            if not line.strip():
+            if containing not in line or not line.strip():
                 continue
             try:
                 yield kind.model_validate(json.loads(line)), offset

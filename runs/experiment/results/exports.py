@@ -17,11 +17,12 @@ from runs.git.repository import Repository
 _OF_RECORD = ("iter", "round", "started_at", "ended_at", "outcome", "score", "best_so_far", "diff_lines", "commit")
 _OF_USAGE = ("input_tokens", "output_tokens", "usd")
 _COLUMNS = (*_OF_RECORD, "samples", "gain", "gain_low", "gain_high", "holdout", *_OF_USAGE, "notes", "summary", "unit")
+_OF_LINEAGE = ("parent_iter", "includes")
 _FORMULA = re.compile(r"(^|[;\t\n])([ \"]*[-=+@])")
 
 
 def write_patch(folder: Folder, file: BinaryIO) -> None:
-    """All that was kept, as one diff that `git apply` takes at the base commit. `file` is a real one."""
+    """Pawl's changes that are on the branch, as one diff against the branch without them. `file` is a real one."""
     base, best = commits_to_compare(folder, require_state(folder))
     with scratch_folder() as scratch:
         git = private_git(Repository(folder.root), scratch / "git", scratch)
@@ -31,7 +32,7 @@ def write_patch(folder: Folder, file: BinaryIO) -> None:
 def attempts_csv(folder: Folder) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
+    writer.writerow((*_COLUMNS, *_OF_LINEAGE))
     for record in sorted((record for record, _ in journal.read(folder.journal, Record)), key=lambda each: each.iter):
         plain = record.model_dump(mode="json")
         evidence = record.evidence or Evidence()
@@ -45,6 +46,8 @@ def attempts_csv(folder: Folder) -> str:
             record.notes,
             record.summary,
             record.unit,
+            record.parent_iter,
+            " ".join(map(str, record.includes)),
         ]
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()

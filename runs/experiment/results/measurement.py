@@ -10,6 +10,10 @@ from runs.experiment.judging.samplers import open_samplers
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import gain_words, interval_words
 from runs.experiment.records.state import State
+from runs.experiment.results.credit import Credit, find_credit
+from runs.experiment.results.credit_text import credit_notes, why_no_change
+from runs.experiment.results.measurement_file import Measurement
+from runs.experiment.results.recorded_gain import RecordedGain, recorded_gain
 from runs.experiment.settings.config import load_config
 from runs.files import documents, lock
 from runs.files.documents import Document, Moment
@@ -18,56 +22,16 @@ from runs.git.repository import Repository
 from runs.process import descendants
 from runs.process.shell import Shell
 from runs.scoring.comparison import compare, pairs_to_see
-from runs.scoring.estimates import Interval, middle
+from runs.scoring.estimates import trimmed_mean
+from runs.scoring.proof import MAX_SAMPLES
 from runs.scoring.scores import with_unit
 
 
-class Measurement(Document):
-    """measurement.json."""
+_LEFT_WHEN_MEASURED_AFRESH = 0.75  # of a recorded gain: the runs that chose a winner flatter it
 
-    measured_at: Moment
-    base_commit: str
-    best_commit: str
-    scorer: str
-    problem: str | None = None  # why there are no figures
-    unit: str = ""
-    baseline_score: float | None = None
-    best_score: float | None = None
-    baseline_samples: list[float] = []
-    best_samples: list[float] = []
-    gain: Interval | None = None
-    share: Interval | None = None
 
-    @property
-    def holds(self) -> bool:
-        return self.gain is not None and self.gain.low > 0
-
-    @property
-    def verdict(self) -> str:
-        if self.problem:
-            return f"The gain can't be checked: {self.problem}"
-        if self.holds:
-            return "The gain holds."
-        is_unclear = self.gain is not None and self.gain.value > 0
-        return "The gain is gone: the best " + ("can't be told from the baseline." if is_unclear else "is no better.")
-
-    @property
-    def headline(self) -> str:
-        if self.share:
-            return gain_words(self.share.value)
-        return with_unit(f"{self.gain.value:.4g}", self.unit) if self.gain else ""
-
-    @property
-    def range_words(self) -> str:
-        if self.share:
-            return f"{self.share.low:.1%} to {self.share.high:.1%}"
-        return with_unit(f"{self.gain.low:.4g} to {self.gain.high:.4g}", self.unit) if self.gain else ""
-
-    @property
-    def gain_words(self) -> str:
-        amount = interval_words(self.gain, self.unit) if self.gain else ""
-        share = f", or {self.share.value:.1%}" if self.share else ""
-        return f"{amount}{share} (95% interval {self.range_words})"
+class NothingStandsError(ConflictError):
+    """Changes were kept, but none can be credited on the branch as it is now."""
 
 
 def require_state(folder: Folder) -> State:
@@ -77,8 +41,9 @@ def require_state(folder: Folder) -> State:
 
 
 def commits_to_compare(folder: Folder, state: State) -> tuple[str, str]:
-    """The branch as it is now, since that is what a person would merge."""
-    return state.base_commit, Repository(folder.root).tip(folder.branch) or state.best_commit or state.base_commit
+    """The branch without Pawl's changes, and the branch as it is now, since that is what a person would merge."""
+    credit = find_credit(folder, state)
+    return credit.without, credit.tip
 
 
 def take_lock(folder: Folder) -> BinaryIO:
@@ -88,28 +53,42 @@ def take_lock(folder: Folder) -> BinaryIO:
 
 
 def require_change(folder: Folder) -> tuple[str, str]:
-    base, best = commits_to_compare(folder, require_state(folder))
-    if base == best:
+    """The commits to compare. It raises if they don't differ."""
+    credit = _require_credit(folder, require_state(folder))
+    return credit.without, credit.tip
+
+
+def pairs_to_measure(claim: RecordedGain, noise: float, max_samples: int) -> int:
+    """Enough pairs to show the claimed gain, but no more than twice as many as it took to prove any part of it."""
+    size = claim.total.gain.value * _LEFT_WHEN_MEASURED_AFRESH if claim.total else noise
+    longest_proof = max((len(record.samples) for record, _ in claim.steps), default=0)
+    return pairs_to_see(size, noise, min(max(longest_proof, MAX_SAMPLES), max_samples))
+
+
+def _require_credit(folder: Folder, state: State) -> Credit:
+    if not Repository(folder.root).resolve(state.base_commit):
+        raise PawlError(
+            f"{folder.state}: the commit {state.base_commit} is not in this repository. Fetch it, then try again."
+        )
+    credit = find_credit(folder, state)
+    if not credit.changes:
         raise ConflictError(f"{folder.name} has kept no change, so there is no gain to measure.")
-    repository = Repository(folder.root)
-    if lost := next((commit for commit in (base, best) if not repository.resolve(commit)), None):
-        raise PawlError(f"{folder.state}: the commit {lost} is not in this repository. Fetch it, then try again.")
-    return base, best
+    if not credit.has_change:
+        raise NothingStandsError(" ".join([why_no_change(credit), *credit_notes(credit, folder.branch)]))
+    return credit
 
 
 def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str], None]) -> Measurement:
     """The caller holds the lock."""
     config = load_config(folder, warn)
-    tag = f"{folder.tag}_MEASURE"
-    base, best = require_change(folder)
-    found = Measurement(
-        measured_at=documents.now(), base_commit=base, best_commit=best, scorer=config.objective.fingerprint
-    )
-    descendants.end(lambda: descendants.tagged(tag))
-    state = require_state(folder)
     objective = config.objective
-    claimed = (state.best_score or 0) - (state.baseline_score or 0)
-    fewest = pairs_to_see(claimed, state.noise or 0, objective.max_samples)
+    tag = f"{folder.tag}_MEASURE"
+    state = require_state(folder)
+    credit = _require_credit(folder, state)
+    base, best = credit.without, credit.tip
+    found = Measurement(measured_at=documents.now(), base_commit=base, best_commit=best, scorer=objective.fingerprint)
+    descendants.end(lambda: descendants.tagged(tag))
+    fewest = pairs_to_measure(recorded_gain(folder, state, credit), state.noise or 0, objective.max_samples)
     shell = Shell(tag, must_stop)
     logs = folder.path / "measurement"
     try:
@@ -119,7 +98,7 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
             samplers.alone(),
         ):
             new = samplers.sampler(CommitToCheck(best, logs / "best"))
-            old = samplers.sampler(CommitToCheck(base, logs / "baseline", has_passed=True))
+            old = samplers.sampler(CommitToCheck(base, logs / "baseline", has_passed=not credit.has_others_work))
             result = compare(new, old, objective.direction, exact=not state.noise, fewest=fewest, hurried=hurry())
     except RejectedError as error:
         found.problem = printable(f"the {'best' if error.commit == best else 'baseline'} can't be scored: {error}")
@@ -127,10 +106,11 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
         found.problem = printable(explain(error))
     else:
         found.unit = samplers.scale.label
+        found.direction = objective.direction
         found.best_samples = result.new
-        found.best_score = middle(result.new)
+        found.best_score = trimmed_mean(result.new).value  # as the gain is, which then can't exceed the baseline
         found.baseline_samples = result.old
-        found.baseline_score = middle(result.old)
+        found.baseline_score = trimmed_mean(result.old).value
         found.gain = result.gain
         found.share = result.share
     finally:

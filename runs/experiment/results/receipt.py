@@ -2,155 +2,199 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
 
 from runs.agents.usage import Spend
 from runs.attempt.canary.report import read_report
-from runs.experiment.judging.baseline import BaselineFile
 from runs.experiment.records.folder import Folder
-from runs.experiment.records.formatting import gain_words, interval_words
-from runs.experiment.records.state import Outcome, Record
-from runs.experiment.results.measurement import Measurement, commits_to_compare, require_state
+from runs.experiment.records.formatting import LUCKY_SEED
+from runs.experiment.records.state import ChecksRun, Record
+from runs.experiment.results.credit import Credit, find_credit
+from runs.experiment.results.credit_text import why_no_change
+from runs.experiment.results.headline import Headline, current_measurement, make_headline
+from runs.experiment.results.kept import Kept, ProvenSet, list_kept, sets_of
+from runs.experiment.results.measurement import Measurement, require_state
+from runs.experiment.results.recorded_gain import recorded_gain, scorer_of_run
 from runs.experiment.settings.config import load_config
+from runs.experiment.settings.objective import Objective
 from runs.files import documents, journal
 from runs.files.documents import Document, Moment
-from runs.scoring.estimates import Interval
-from runs.scoring.scores import Direction, gain
+from runs.git.repository import Repository
+from runs.scoring.scores import Direction
 
-
-class Kept(Document):
-    iter: int
-    commit: str | None
-    score: float | None
-    gain: Interval | None  # over the commit before it, from the runs that chose it
-    share: float | None
-    samples: int
-    holdout: str | None
-    summary: str
-    unit: str = ""
-
-    @property
-    def gain_words(self) -> str:
-        parts = [
-            f"a gain of {interval_words(self.gain, self.unit)}" if self.gain else "",
-            gain_words(self.share) if self.share else "",
-            "passed the holdout" if self.holdout else "",
-        ]
-        return ", ".join(filter(None, parts))
+T = TypeVar("T")
 
 
 class Receipt(Document):
     experiment: str
     branch: str
-    base_commit: str
-    best_commit: str
+    base_commit: str  # the branch without Pawl's changes
+    best_commit: str  # the branch
     direction: Direction
-    accept: str
-    baseline_score: float | None  # these two as the run recorded them
+    accept: str  # like `gate` and `sandboxed`, only what is on record for every kept change
+    baseline_score: float | None  # these two as the run recorded them, if it scored that very code
     best_score: float | None
     best_iter: int | None
     measurement: Measurement | None  # afresh, of these commits by this scorer
-    kept: list[Kept]
-    scorer: str
+    kept: list[Kept]  # the changes that are credited
+    scorer: str  # that the headline's figures are from. Empty if it is not on record
     scorer_hash: str
-    scorer_changed: bool  # since the run
+    scorer_changed: bool  # the config's is not the one that judged every kept change
     gate: str
-    holdout_queries: int | None  # None without a holdout
+    holdout_queries: int | None  # None if there were none
     sandboxed: bool
-    iterations_completed: int
-    outcomes: dict[str, int]
+    iterations_completed: int  # attempts and combinations
+    outcomes: dict[str, int]  # of the agents' attempts
     spent: Spend
     seconds: float  # that attempts took, with lanes side by side counted once
     started_at: Moment
     how_to_check: list[str]
-    warnings: list[str] = []  # of the canary, about the checks
+    warnings: list[str] = []  # of an implausible gain, and the canary's about the checks
     unit: str = ""  # of the two recorded scores
     scored_by: str = ""  # how a score is had from the command, unless it is all that the command prints
+    headline: Headline = Headline()
+    verdict: str = ""
+    notes: list[str] = []  # what the gain leaves out, and what it may still be owed to
+    combinations: list[Kept] = []  # the proofs of the changes that were kept as sets
+    combination_outcomes: dict[str, int] = {}
+    not_credited: list[Kept] = []  # the changes that were kept, and that are gone or can't be separated
 
     @property
     def has_change(self) -> bool:
         return self.best_commit != self.base_commit
 
     @property
+    def sets(self) -> list[ProvenSet]:
+        return sets_of(self.kept, self.combinations)
+
+    @property
+    def combination_count(self) -> int:
+        return sum(self.combination_outcomes.values())
+
+    @property
+    def attempt_count(self) -> int:
+        return self.iterations_completed - self.combination_count
+
+    @property
     def attempts_words(self) -> str:
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in self.outcomes.items())
-        return f'{self.iterations_completed}{counts and ": "}{counts} (accept = "{self.accept}")'
+        words = _counts_words(self.attempt_count, self.outcomes)
+        if self.combination_count:
+            words += f". Combinations and retests, {_counts_words(self.combination_count, self.combination_outcomes)}"
+        return words + (f' (accept = "{self.accept}")' if self.accept else "")
 
     @property
     def holdout_words(self) -> str:
         if self.holdout_queries is None:
             return ""
-        hidden = "The sandbox is on." if self.sandboxed else "Not sandboxed, so the agent could read the held-out data."
-        return f"Queries: {self.holdout_queries}. {hidden}"
+        checks = [kept.checks for kept in self.kept if kept.holdout and kept.checks]
+        words = f"Queries: {self.holdout_queries}."
+        if not all(each.sandboxed for each in checks):
+            return f"{words} Not sandboxed, so the agent could read the held-out data."
+        return f"{words} The sandbox was on." if self.sandboxed else words
 
 
-def make_receipt(folder: Folder) -> Receipt:
-    config = load_config(folder)
+def make_receipt(folder: Folder, repository: Repository | None = None) -> Receipt:
+    """`repository` has the branch, if the folder's own doesn't."""
+    objective = load_config(folder).objective
     state = require_state(folder)
-    objective = config.objective
+    credit = find_credit(folder, state, repository)
     records = [record for record, _ in journal.read(folder.journal, Record)]
-    base, best = commits_to_compare(folder, state)
-    found = documents.load(folder.measurement, Measurement)
-    is_current = found and (found.base_commit, found.best_commit, found.scorer) == (base, best, objective.fingerprint)
-    baseline_file = documents.load(folder.baseline_file, BaselineFile)
-    scorer = f"bash -c {shlex.quote(objective.command)}"
+    claim = recorded_gain(folder, state, credit)
+    measurement = current_measurement(folder, credit)
+    headline = make_headline(state, credit, claim, measurement)
+    recorded = make_headline(state, credit, claim, None)
+    changes, combinations = list_kept(credit, claim, records)
+    kept = [change for change in changes if change.fate.is_credited]
+    run_scorer = scorer_of_run(folder)
+    hashes = {run_scorer, *(change.checks.scorer_hash for change in kept if change.checks)}
+    scorer = _scorer(objective, records, measurement.scorer if measurement and measurement.gain else run_scorer)
     return Receipt(
         experiment=folder.name,
         branch=folder.branch,
-        base_commit=base,
-        best_commit=best,
-        direction=objective.direction,
-        accept=objective.accept,
-        baseline_score=state.baseline_score,
-        best_score=state.best_score,
-        best_iter=state.best_iter,
+        base_commit=credit.without,
+        best_commit=credit.tip,
+        direction=headline.direction or objective.direction,
+        headline=headline,
+        verdict=_verdict(credit, headline, measurement),
+        baseline_score=recorded.baseline_score,
+        best_score=recorded.best_score,
+        best_iter=recorded.best_iter,
         unit=state.unit,
-        scored_by=objective.parse.words,
-        measurement=found if is_current else None,
-        kept=_kept(records, state.baseline_score, objective.direction),
-        scorer=objective.command,
-        scorer_hash=objective.fingerprint,
-        scorer_changed=baseline_file is not None and baseline_file.scorer != objective.fingerprint,
-        gate=config.gate.command,
-        holdout_queries=state.holdout_queries if config.holdout.command else None,
-        sandboxed=config.agent.sandbox,
+        measurement=measurement,
+        kept=kept,
+        combinations=combinations,
+        not_credited=[change for change in changes if not change.fate.is_credited],
+        scorer=scorer.scorer if scorer else "",
+        scorer_hash=scorer.scorer_hash if scorer else run_scorer or "",
+        scored_by=scorer.scored_by if scorer else "",
+        scorer_changed=bool(hashes - {None, objective.fingerprint}),
+        accept=_common(kept, lambda checks: checks.accept) or "",
+        gate=_common(kept, lambda checks: checks.gate) or "",
+        sandboxed=bool(_common(kept, lambda checks: checks.sandboxed)),
+        holdout_queries=state.holdout_queries or None,
         iterations_completed=len(records),
-        outcomes=Counter(record.outcome.value for record in records),
+        outcomes=Counter(record.outcome.value for record in records if not record.includes),
+        combination_outcomes=Counter(record.outcome.value for record in records if record.includes),
         spent=state.spent,
         seconds=_busy_seconds(records),
         started_at=state.started_at,
-        warnings=read_report(folder.canary).warnings,
-        how_to_check=[
-            f"pawl verify {folder.name}",
-            f"git diff {base[:12]} {best[:12]}",
-            *(f"git switch --detach {commit[:12]} && {scorer}" for commit in (base, best)),
-        ],
+        warnings=[*filter(None, [headline.warning]), *read_report(folder.canary).warnings],
+        notes=[*headline.notes, *([LUCKY_SEED] if _repeats(credit, measurement) else [])],
+        how_to_check=_how_to_check(folder, credit, scorer),
     )
 
 
-def _kept(records: list[Record], before: float | None, direction: Direction) -> list[Kept]:
-    kept = []
-    for record in records:
-        if record.outcome is Outcome.MERGED:
-            evidence = record.evidence
-            found = evidence.gain if evidence else None
-            share = gain(before, record.score, direction)
-            if found and record.score is not None:
-                share = gain(record.score + found.value * (1 if direction == "min" else -1), record.score, direction)
-            kept.append(
-                Kept(
-                    iter=record.iter,
-                    commit=record.commit,
-                    score=record.score,
-                    gain=found,
-                    share=share,
-                    samples=len(record.samples) or 1,
-                    holdout=evidence.holdout if evidence else None,
-                    summary=record.summary,
-                    unit=record.unit,
-                )
-            )
-            before = record.score
-    return kept
+def _verdict(credit: Credit, headline: Headline, measurement: Measurement | None) -> str:
+    if not credit.has_change:
+        return why_no_change(credit)
+    if measurement is None:
+        return "Not yet measured afresh."
+    if measurement.holds and headline.implausible:
+        return "The gain holds, but it is implausible: look at the change."
+    return measurement.verdict
+
+
+def _scorer(objective: Objective, records: list[Record], fingerprint: str | None) -> ChecksRun | None:
+    """The scorer that has this hash: today's, or one that a record names."""
+    if fingerprint == objective.fingerprint:
+        return ChecksRun(
+            scorer=objective.command,
+            scorer_hash=objective.fingerprint,
+            direction=objective.direction,
+            accept=objective.accept,
+            scored_by=objective.parse.words,
+        )
+    recorded = (record.evidence.checks for record in records if record.evidence)
+    return next((checks for checks in recorded if checks and checks.scorer_hash == fingerprint), None)
+
+
+def _common(kept: list[Kept], read: Callable[[ChecksRun], T]) -> T | None:
+    """What is on record for every kept change alike."""
+    values = {read(change.checks) if change.checks else None for change in kept}
+    return values.pop() if len(values) == 1 else None
+
+
+def _repeats(credit: Credit, measurement: Measurement | None) -> bool:
+    """Whether the credited changes gave the same score each time that they were run."""
+    if measurement and measurement.gain:
+        return measurement.repeats
+    runs = [change.record.samples for change in credit.credited]
+    return any(len(samples) > 1 and len(set(samples)) == 1 for samples in runs)
+
+
+def _how_to_check(folder: Folder, credit: Credit, scorer: ChecksRun | None) -> list[str]:
+    commits = (credit.without[:12], credit.tip[:12])
+    lines = [f"pawl verify {folder.name}", f"git diff {commits[0]} {commits[1]}"]
+    if scorer:
+        run = f"PAWL_SEED=1 bash -c {shlex.quote(scorer.scorer)}"
+        lines += [f"git switch --detach {commit} && {run}" for commit in commits]
+    return lines
+
+
+def _counts_words(total: int, outcomes: dict[str, int]) -> str:
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    return f"{total}: {counts}" if counts else str(total)
 
 
 def _busy_seconds(records: list[Record]) -> float:
