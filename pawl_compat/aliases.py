@@ -196,7 +196,7 @@ ALIASES = {
     "runs.experiment.summary": "runs.experiment.running.summary",
     "runs.experiment.verdict": "runs.experiment.judging.verdict",
     "runs.experiment.verdict:Verdict": "runs.experiment.judging.verdict:Verdict(trouble=failure_kind)",
-    "runs.experiment.verification:Measurement": "runs.experiment.results.measurement:Measurement",
+    "runs.experiment.verification:Measurement": "runs.experiment.results.measurement_file:Measurement",
     "runs.experiment.verification:commits_to_compare": "runs.experiment.results.measurement:commits_to_compare",
     "runs.experiment.verification:measure": "runs.experiment.results.measurement:measure",
     "runs.experiment.verification:require_change": "runs.experiment.results.measurement:require_change",

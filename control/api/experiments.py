@@ -14,6 +14,7 @@ from control.services import experiments, receipts
 from control.services.search import Id
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.results import exports
+from runs.experiment.results.headline import Headline
 from runs.experiment.results.receipt import Receipt
 from runs.experiment.results.status import Status
 from runs.files import lock
@@ -50,6 +51,7 @@ class ExperimentOut(SpendOut):
     best_score: float | None
     unit: str = ""
     best_iter: int | None
+    headline: Headline = Headline()
     noise: float | None
     holdout_queries: int
     started_at: datetime | None
@@ -174,8 +176,9 @@ def build_on(request: ApiRequest, pk: int, body: ErrandIn) -> Experiment:
 @router.get("experiments/{int:pk}/receipt", response=ReceiptOut)
 def get_receipt(request: ApiRequest, pk: int) -> ReceiptOut:
     """`measurement` is null until `verify` has measured the branch as it is now."""
-    folder = _get(pk).folder
-    return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(receipts.of(folder)))
+    experiment = _get(pk)
+    folder = experiment.folder
+    return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(receipts.of(folder, experiment.source.root)))
 
 
 @router.post("experiments/{int:pk}/verify", response={202: ExperimentOut})
@@ -186,10 +189,11 @@ def verify(request: ApiRequest, pk: int) -> Experiment:
 
 @router.get("experiments/{int:pk}/patch", url_name="patch")
 def download_patch(request: ApiRequest, pk: int) -> FileResponse:
-    """All that was kept, as one diff against the base commit."""
-    folder = _get(pk).folder
+    """Pawl's changes that are on the branch, as one diff against the branch without them."""
+    experiment = _get(pk)
+    folder = experiment.folder
     file = TemporaryFile()  # noqa: SIM115 - the response closes it
-    exports.write_patch(folder, file)
+    exports.write_patch(folder, file, experiment.repository)
     file.seek(0)
     return download(file, f"{folder.name}.patch", "text/x-diff")
 

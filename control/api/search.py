@@ -21,6 +21,7 @@ class RunOut(Schema):
     attempts: int
     usd: float | None
     gain: float | None
+    is_implausible: bool = Field(False, description="A person should look at one of its changes.")
 
 
 class SumsOut(Schema):

@@ -21,6 +21,7 @@ from runs.durations import format_duration
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import LANE_WAITS
 from runs.experiment.records.stops import FAILURES, FINISHES, Reason, Stop
+from runs.experiment.results.headline import read_headline
 from runs.experiment.results.status import read_status
 from runs.files.text import printable
 
@@ -42,11 +43,14 @@ def farewell(folder: Folder, stop: Stop) -> None:
         return
     _say(f"{message[0].upper()}{message[1:]}.", sys.stdout)
     if state := read_status(folder).state:
-        _say(f"Best: {best_line(state)}", sys.stdout)
+        headline = read_headline(folder, state)
+        _say(f"Best: {best_line(state, headline)}", sys.stdout)
+        for line in filter(None, (headline.warning, *headline.notes)):
+            _say(line, sys.stdout)
         if state.spent.usage.tokens is not None:
             _say(f"Spent: {state.spent.words}", sys.stdout)
-        if state.best_iter:
-            _say(f"See the change: git diff {state.base_commit[:10]} {folder.branch}", sys.stdout)
+        if headline.best_iter:
+            _say(f"See the change: git diff {headline.base_commit[:10]} {folder.branch}", sys.stdout)
             _say(f"See the evidence: pawl report {folder.name}", sys.stdout)
     reason = (state and state.stop_reason) or stop.reason  # a retest leaves the one that the run had ended with
     again = f"pawl run {folder.name} --fresh" if reason in FINISHES else f"pawl resume {folder.name}"

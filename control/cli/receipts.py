@@ -11,9 +11,9 @@ from runs.errors import InterruptError, PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopListener
 from runs.experiment.results import exports, measurement
-from runs.experiment.results.measurement import Measurement
+from runs.experiment.results.measurement_file import Measurement
 from runs.experiment.results.receipt import make_receipt
-from runs.experiment.results.receipt_text import as_text, measured
+from runs.experiment.results.receipt_text import as_text, measured, result_rows
 from runs.files.text import printable, table
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ app = typer.Typer()
 def report(
     name: Name,
     as_json: Annotated[bool, typer.Option("--json", help="Print the receipt as JSON.")] = False,
-    as_patch: Annotated[bool, typer.Option("--patch", help="Print all that was kept, as one diff.")] = False,
+    as_patch: Annotated[bool, typer.Option("--patch", help="Print Pawl's changes that stand, as one diff.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the attempts as CSV.")] = False,
 ) -> None:
     """Print the receipt: the gain with its interval, each kept commit, the cost, and how to check it."""
@@ -44,12 +44,17 @@ def report(
 
 @app.command()
 def verify(name: Name) -> None:
-    """Measure the baseline against the best again. Exits 1 if the gain is gone."""
-    found = _measure(folder := find(name))
+    """Measure the branch with Pawl's changes and without them again. Exits 1 if the gain is gone."""
+    folder = find(name)
+    try:
+        found = _measure(folder)
+    except measurement.NothingStandsError:
+        print(printable(table(result_rows(make_receipt(folder)))))
+        raise typer.Exit(1) from None
     spool.note(folder, "verified")
     if found.problem:
         raise PawlError(f"{name} can't be verified: {found.problem}")
-    print(table(measured(found)))
+    print(printable(table(measured(found) | result_rows(make_receipt(folder)))))
     raise typer.Exit(0 if found.holds else 1)
 
 

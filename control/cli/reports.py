@@ -10,12 +10,12 @@ from control.assets import assets
 from control.cli.arguments import Name, find, repository_root
 from runs.durations import format_duration
 from runs.experiment.records.folder import Folder
-from runs.experiment.records.formatting import gain_words
 from runs.experiment.records.state import Outcome, Record, State
+from runs.experiment.results.headline import Headline, read_headline
 from runs.experiment.results.status import RunStatus, Status, read_status
 from runs.files import documents, journal
 from runs.files.text import printable, table
-from runs.scoring.scores import format_score, gain, with_unit
+from runs.scoring.scores import format_score, with_unit
 
 app = typer.Typer()
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
@@ -53,7 +53,13 @@ def _as_json(folder: Folder, found: RunStatus) -> dict[str, Any]:
     counters = dict.fromkeys(("iterations_completed", "run_iterations_completed", "consecutive_noops"), 0)
     never_run = {**dict.fromkeys(State.model_fields), **counters, "experiment": folder.name, "branch": folder.branch}
     state = found.state.model_dump(mode="json") if found.state else never_run
-    return {**state, "status": found.status, "status_message": found.message}
+    summary = {**state, "status": found.status, "status_message": found.message, "headline": None}
+    if found.state:
+        headline = read_headline(folder, found.state)
+        summary |= headline.model_dump(include={"baseline_score", "best_score", "best_iter", "unit"})
+        summary["best_commit"] = headline.best_commit if headline.best_iter is not None else None
+        summary["headline"] = headline.model_dump(mode="json")
+    return summary
 
 
 def _as_text(folder: Folder, found: RunStatus) -> str:
@@ -67,8 +73,11 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
             rows["step"] = state.current_step + (
                 f" of iteration {state.iter_in_progress}" if state.iter_in_progress else ""
             )
-        rows["baseline"] = format_score(state.baseline_score, state.unit)
-        rows["best"] = best_line(state)
+        headline = read_headline(folder, state)
+        rows["baseline"] = format_score(headline.baseline_score, headline.unit)
+        rows["best"] = best_line(state, headline)
+        rows["warning"] = headline.warning
+        rows["note"] = "\n".join(headline.notes)
         rows["spent"] = state.spent.words
         if state.noise:
             rows["noise"] = with_unit(f"{state.noise:.3g}", state.unit) + " (the standard deviation of one run)"
@@ -82,15 +91,19 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
     return table(rows)
 
 
-def best_line(state: State) -> str:
-    if state.best_score is None:
-        return "none yet"
-    if not state.best_iter:
-        what = "the baseline" if state.best_commit in (None, state.base_commit) else "the branch as it was found"
-        return f"{format_score(state.best_score, state.unit)} ({what})"
-    line = f"{format_score(state.best_score, state.unit)} (iteration {state.best_iter})"
-    if share := state.direction and gain(state.baseline_score, state.best_score, state.direction):
-        line += f", {gain_words(share)} than the baseline"
+def best_line(state: State, headline: Headline | None = None) -> str:
+    """The branch's score, and Pawl's gain on it. With no headline it gives the recorded best, and claims no gain."""
+    about = headline or state
+    if not about.best_iter:
+        if about.best_score is None:
+            return "none yet" if state.best_score is None else "the branch as it is now has not been scored"
+        is_moved = headline.has_others_work if headline else state.best_commit not in (None, state.base_commit)
+        what = "the branch as it was found" if is_moved else "the baseline"
+        return f"{format_score(about.best_score, about.unit)} ({what})"
+    score = "not scored as it is now" if about.best_score is None else format_score(about.best_score, about.unit)
+    line = f"{score} (iteration {about.best_iter})"
+    if headline and headline.words:
+        line += f", {headline.comparison_words}"
     return line
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 from django.db import transaction
 from django.utils import timezone
 
-from control.fleet import jobs, projector, remote_experiments
+from control.fleet import headlines, jobs, projector, remote_experiments
 from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.wakeup import wakeup
 from control.models import Experiment, Project
@@ -23,6 +23,7 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import recovery
 from runs.files import lock
+from runs.git.history import branch_stamp
 from runs.home import FLAVORS
 from runs.process import descendants
 
@@ -55,7 +56,7 @@ class _Watched:
         return was != self.folder_changed_at or self.experiment.is_running
 
     def stamp(self, *, said_to_run: bool) -> object:
-        """A value that differs whenever the files or the lock's holder do.
+        """A value that differs whenever the files, the branch or the lock's holder do.
 
         A runner signs the lock as it starts, so only one that is thought to run need be probed.
         """
@@ -69,7 +70,7 @@ class _Watched:
                 stamps.append((about.st_ino, about.st_size, about.st_mtime_ns))
             except OSError:
                 stamps.append(None)
-        return stamps
+        return stamps + branch_stamp(self.folder.root, self.folder.branch)
 
 
 class ExperimentSupervisor:
@@ -87,6 +88,7 @@ class ExperimentSupervisor:
         self._fetching = ItemGuard(BackgroundTask.FETCH_BEST, clock=clock)
         self._known_folders: set[str] = set()
         self._fetched: dict[int, str] = {}
+        self._follower = headlines.BranchFollower()
         self._watched: dict[int, _Watched] = {}
         self._surveyed_at = -math.inf
         self._thorough_at = -math.inf
@@ -141,6 +143,9 @@ class ExperimentSupervisor:
         bests = Experiment.objects.exclude(remote="").exclude(best_commit="").values_list("pk", "best_commit")
         behind = [pk for pk, best in bests if self._fetched.get(pk) != best]
         self._fetching.run_each(Experiment.objects.filter(pk__in=behind) if behind else [], self._fetch_best)
+        for pk in self._follower.moved(self._fetched):
+            with suppress(PawlError, OSError):  # the receipt says what is wrong
+                self._follower.follow(pk, self._fetched[pk])
 
     def _fetch_best(self, experiment: Experiment) -> None:
         if remote_experiments.fetch_best(experiment):

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from control.fleet import origins
+from control.fleet import headlines, origins
 from control.fleet.cursor import read_on
 from control.fleet.fan_ins import sync_rounds
 from control.fleet.item_guard import ItemGuard, values_from
@@ -91,6 +91,9 @@ def update_rows(experiment: Experiment) -> bool:
     folder = experiment.folder
     problems: list[str] = []
     fields = _read_fields(experiment, folder, problems)
+    headline_stamp = ""
+    with _noting(problems), values_from(folder.state):
+        headline_stamp = headlines.fold_into(fields, experiment, folder)
 
     # Read after the state, so that a row that says "finished" has all its attempts.
     with values_from(folder.journal):
@@ -99,7 +102,7 @@ def update_rows(experiment: Experiment) -> bool:
     with values_from(folder.events):
         events = read_on(folder.events, LoggedEvent, experiment.cursors.get("events", {}), skip_corrupt=True)
         _save_events(experiment, events.entries)
-    fields["cursors"] = {"journal": records.cursor, "events": events.cursor}
+    fields["cursors"] = {"journal": records.cursor, "events": events.cursor, "headline": headline_stamp}
     # In this order, since an error from the database must undo the whole transaction, and not just be noted.
     with values_from(folder.path / "round-*.json"), _noting(problems):
         fields["cursors"]["rounds"] = sync_rounds(experiment, experiment.cursors.get("rounds", {}))

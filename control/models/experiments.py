@@ -1,5 +1,6 @@
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, cast
 
 from django.db import models
 from django.urls import reverse
@@ -12,9 +13,11 @@ from control.models.spending import Spender
 from control.models.workers import Worker
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopRequest
+from runs.experiment.results.headline import Headline
 from runs.experiment.results.status import Status
 from runs.git.remote import clone_path
-from runs.scoring.scores import gain
+from runs.git.repository import Repository
+from runs.scoring.scores import Direction, gain
 
 
 class Experiment(Spender, Deliverable):
@@ -141,5 +144,44 @@ class Experiment(Spender, Deliverable):
         return str(self.settings.get("unit", ""))
 
     @property
+    def repository(self) -> Repository:
+        """The project's. Its branch is the one that people change and merge, wherever the experiment runs."""
+        return Repository(self.source.root)
+
+    @property
+    def headline(self) -> Headline:
+        return headline_of_row(
+            self.settings.get("headline"),
+            self.baseline_score,
+            self.best_score,
+            self.direction,
+            self.unit,
+            self.best_iter,
+        )
+
+    @property
     def gain(self) -> float | None:
-        return gain(self.baseline_score, self.best_score, self.direction) if self.direction else None
+        return self.headline.share
+
+
+def headline_of_row(
+    stored: dict[str, Any] | None,
+    baseline: float | None,
+    best: float | None,
+    direction: str,
+    unit: str = "",
+    best_iter: int | None = None,
+) -> Headline:
+    """A row from an earlier release has none stored until its folder is read. If that is gone, it has only scores."""
+    if stored is not None:
+        return Headline.model_validate(stored)
+    share = (gain(baseline, best, direction) or None) if direction else None
+    return Headline.model_construct(
+        baseline_score=baseline,
+        best_score=best,
+        best_iter=best_iter,
+        unit=unit,
+        direction=cast(Direction, direction) or None,
+        share=share,
+        holds=share is not None and share > 0,
+    )

@@ -6,7 +6,6 @@ from django.template.defaultfilters import pluralize
 
 from control.models import Experiment, Notice
 from control.notifications.outbox import announce
-from runs.experiment.records.formatting import gain_words
 from runs.experiment.records.stops import Reason
 from runs.experiment.records.writer import RETESTED_EVENT
 from runs.experiment.results.status import Status
@@ -66,11 +65,13 @@ def _last_attempt_time(experiment: Experiment) -> datetime | None:
 def _body(experiment: Experiment) -> str:
     count = experiment.attempt_count
     facts = [f"{count} attempt{pluralize(count)}"]
-    if experiment.best_score is not None:
-        facts.append(with_unit(f"best score {experiment.best_score:.7g}", experiment.unit))
-    if experiment.gain:
-        facts.append(f"{gain_words(experiment.gain)} than the baseline")
+    headline = experiment.headline
+    if headline.best_score is not None:
+        facts.append(with_unit(f"best score {headline.best_score:.7g}", headline.unit))
+    if headline.words:
+        facts.append(headline.comparison_words)
     if experiment.usd is not None:
         facts.append(experiment.spend.cost_words)
     why = experiment.status_message
-    return f"{', '.join(facts)}.\n{why[:1].upper()}{why[1:]}"
+    lines = [f"{', '.join(facts)}.", headline.warning, *headline.notes, f"{why[:1].upper()}{why[1:]}"]
+    return "\n".join(filter(None, lines))

@@ -106,6 +106,11 @@ def build_on(experiment: Experiment, number: int, *, by: User) -> Experiment:
 def verify(experiment: Experiment, *, by: User) -> Experiment:
     """Start measuring the baseline against the best."""
     permissions.require_operator(by)
+    if experiment.remote and experiment.headline.best_commit not in ("", experiment.best_commit):
+        raise ConflictError(
+            f"{experiment.branch} has moved since the worker {experiment.worker} left it, and a worker measures only "
+            f"its own copy. The receipt's last section says how to compare the two commits by hand."
+        )
     steer(experiment, "verify")
     return _done(experiment, by, "verified")
 

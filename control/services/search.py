@@ -11,13 +11,14 @@ from pydantic import AfterValidator, BaseModel, Field
 from control.models import Attempt, Experiment, Mission, Project, TaskCard
 from control.models.attempts import BULKY
 from control.models.cards import CardState, Origin
+from control.models.experiments import headline_of_row
 from control.models.missions import MissionStatus
 from runs.agents.failures import Failure
 from runs.card.records.packet import End
 from runs.experiment.records.state import Outcome
+from runs.experiment.results.headline import Headline
 from runs.experiment.results.status import Status
 from runs.files.text import printable
-from runs.scoring.scores import gain
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Text = Annotated[str, Field(max_length=300), AfterValidator(printable)]
@@ -98,6 +99,11 @@ class RunRow:
     attempts: int
     usd: float | None
     gain: float | None = None
+    headline: Headline | None = None
+
+    @property
+    def is_implausible(self) -> bool:
+        return bool(self.headline and self.headline.implausible)
 
     def get_absolute_url(self) -> str:
         return reverse(self.kind, args=[self.id])
@@ -124,14 +130,15 @@ class RunQuery(Query):
     def _experiments(self, projects: dict[int, str]) -> list[RunRow]:
         rows = Experiment.objects.filter(self.equal("project", "status"), self.holding("name", "description"))
         own = ("status", "started_at", F("iterations_completed") - F("combinations"), "usd")
-        return [
-            RunRow(
-                "experiment", pk, name, project, projects[project], status, at, tried, usd, gain(baseline, best, way)
-            )
-            for pk, name, project, status, at, tried, usd, baseline, best, way in rows.values_list(
-                "pk", "name", "project", *own, "baseline_score", "best_score", "direction"
-            )
-        ]
+        of_headline = ("settings__headline", "baseline_score", "best_score", "direction")
+        runs = []
+        for pk, name, project, status, at, tried, usd, *rest in rows.values_list(
+            "pk", "name", "project", *own, *of_headline
+        ):
+            headline = headline_of_row(*rest)
+            figures = (tried, usd, headline.share, headline)
+            runs.append(RunRow("experiment", pk, name, project, projects[project], status, at, *figures))
+        return runs
 
     def _missions(self, projects: dict[int, str]) -> list[RunRow]:
         rows = Mission.objects.filter(self.equal("project", "status"), self.holding("title"))

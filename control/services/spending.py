@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from pydantic import BaseModel, Field
 
 from control.models import Attempt, Experiment, Mission, TaskCard
@@ -73,6 +73,14 @@ class _Yardstick(NamedTuple):
     agent: str
     baseline: float | None
     direction: str
+    headline: dict[str, Any] | None
+
+    def gain_by(self, number: int, best: float | None) -> float | None:
+        """The share gained up to and with a merged record. None if that adds nothing to the run's gain."""
+        if self.headline is None:  # a row from an earlier release
+            return gain(self.baseline, best, self.direction)
+        share: float | None = self.headline.get("so_far", {}).get(str(number))
+        return share
 
 
 def report(query: SpendQuery, today: date) -> Spending:
@@ -80,9 +88,12 @@ def report(query: SpendQuery, today: date) -> Spending:
     first = today - timedelta(query.days - 1)
     scope = {} if query.project is None else {"project": query.project}
     about = Experiment.objects.filter(**scope).values_list(
-        "pk", "name", "settings__agent", "baseline_score", "direction"
+        "pk", "name", "settings__agent", "baseline_score", "direction", "settings__headline"
     )
-    experiments = {pk: _Yardstick(name, str(agent or "Unknown"), base, way) for pk, name, agent, base, way in about}
+    experiments = {
+        pk: _Yardstick(name, str(agent or "Unknown"), base, way, headline)
+        for pk, name, agent, base, way, headline in about
+    }
     missions = dict(Mission.objects.filter(**scope).values_list("pk", "title"))
     one_run = Q(**query.model_dump(include={"experiment", "mission"}, exclude_none=True))
 
@@ -118,14 +129,15 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
 
 
 def _merged(attempts: QuerySet[Attempt], experiments: dict[int, _Yardstick]) -> Iterator[_Kept]:
-    """Each place gains what it took off the best before it, so this goes back past the first day."""
-    merged = attempts.filter(outcome=Outcome.MERGED).values_list(*_Place._fields)
+    """Each record gains what it adds to those before it, so this goes back past the first day."""
+    merged = attempts.filter(outcome=Outcome.MERGED).values_list(*_Place._fields, "number", "best_so_far")
     so_far: dict[int, float] = {}
-    for row in merged.annotate(kept=Count("*"), low=Min("best_so_far"), high=Max("best_so_far")).order_by("day"):
+    for row in merged.order_by("day", "ended_at", "number"):
         of = experiments.get(row[1])
-        share = gain(of.baseline, row[5] if of.direction == "min" else row[6], of.direction) if of else None
-        yield _Place(*row[:4]), row[4], None if share is None else share - so_far.get(row[1], 0)
-        so_far[row[1]] = share or 0
+        share = of.gain_by(*row[4:]) if of else None
+        yield _Place(*row[:4]), 1, None if share is None else share - so_far.get(row[1], 0)
+        if share is not None:
+            so_far[row[1]] = share
 
 
 def _combinations(attempts: QuerySet[Attempt]) -> Iterator[tuple[_Place, Sums]]:

@@ -6,6 +6,7 @@ from datetime import date
 
 from control.services.spending import Sums
 from runs.agents.usage import format_usd
+from runs.experiment.records.formatting import percent_words
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def by_day(days: list[Sums]) -> list[Chart]:
     return [
         _chart("Spend by day", "active", days, lambda day: day.usd, format_usd),
         _chart("Kept changes by day", "odd", days, lambda day: day.kept, lambda kept: f"{kept:,.0f}"),
-        _chart("Gains by day, added up", "good", days, lambda day: day.gain, lambda share: f"{share:,.1%}"),
+        _chart("Gains by day, added up", "good", days, lambda day: day.gain, percent_words),
     ]
 
 

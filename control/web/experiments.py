@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cache, partial
-from itertools import takewhile
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -16,6 +15,7 @@ from control.models import Attempt, Event, Experiment, Project
 from control.services import editing, experiments, notes, permissions, project_files
 from control.web.access import SignedInRequest
 from control.web.actions import perform
+from control.web.chart import points_after
 from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
 from control.web.lineage import lineage_of
@@ -28,14 +28,10 @@ from runs.attempt.canary.report import read_report
 from runs.errors import ConfigError, PawlError
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.records.state import Outcome
-from runs.experiment.results.measurement import Measurement
-from runs.files import documents
-from runs.scoring.scores import is_placeholder
 
 _LATEST = 20
 _NOTICES_OF_A_KIND = 5
 _ROWS = 50
-_POINTS = 1000
 LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts", "notes", "waiting", "lineage")
 
 
@@ -50,13 +46,14 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
     attempt = None if measuring or not latest else next(in_hand, latest[0])
     fan_in = latest[0].fan_in if latest else None
     warnings = _warnings(experiment)
+    headline = experiment.headline
     return {
         "experiment": experiment,
         "attempts": latest,
         "attempt": attempt,
         "measuring": measuring,
         "guidance": [Guidance(**entry) for entry in experiment.guidance],
-        "measurement": _measurement(experiment),
+        "headline": headline,
         "warnings": warnings,
         "fan_in": fan_in,
         "lanes": lanes_of(fan_in, experiment) if fan_in else [],
@@ -89,16 +86,6 @@ def _warnings(experiment: Experiment) -> list[str]:
     return []
 
 
-def _measurement(experiment: Experiment) -> Measurement | None:
-    """The result of `pawl verify`, if it is of today's best."""
-    with suppress(PawlError, OSError):
-        found = documents.load(experiment.folder.measurement, Measurement)
-        current = (experiment.base_commit, experiment.best_commit, experiment.settings.get("scorer_hash"))
-        if found and found.gain and (found.base_commit, found.best_commit, found.scorer) == current:
-            return found
-    return None
-
-
 def experiment(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "experiments/page.html", experiment_context(find(pk)))
 
@@ -128,20 +115,8 @@ def attempt_by_number(request: SignedInRequest, pk: int, number: int) -> HttpRes
 
 
 def chart(request: SignedInRequest, pk: int) -> HttpResponse:
-    """The finished attempts past `after`, a batch at a time, so that an open page fetches each one once."""
     after = request.GET.get("after", "")
-    rows = find(pk).attempts.filter(number__gt=int(after[:18]) if after.isdecimal() else 0)
-    fields = ("id", "number", "outcome", "score", "best_so_far", "ended_at", "evidence", "fan_in")
-    batch = rows.order_by("number").values(*fields)[:_POINTS]
-    # Lanes end out of order, so the points stop short of the first that hasn't.
-    ended = list(takewhile(lambda row: row["outcome"] or not row["fan_in"], batch))
-    return JsonResponse({"points": [_point(**row) for row in ended if row["outcome"]], "more": len(ended) == _POINTS})
-
-
-def _point(evidence: dict[str, Any], **row: Any) -> dict[str, Any]:
-    gain = evidence.get("gain")
-    finite = {key: None if isinstance(value, float) and is_placeholder(value) else value for key, value in row.items()}
-    return {**finite, "reach": gain["high"] - gain["value"] if gain else 0, "noise": evidence.get("noise")}
+    return JsonResponse(points_after(find(pk), int(after[:18]) if after.isdecimal() else 0))
 
 
 @require_POST

@@ -1,7 +1,6 @@
 """Commands' output, cut to a size that keeps a page quick."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -76,11 +75,9 @@ def latest_words(folder: Path) -> str:
 
 
 def output_stamp(experiment: Experiment) -> object:
-    """Changes whenever a running experiment prints, or its gain is measured again."""
+    """Changes whenever a running experiment prints."""
     folder = experiment.folder
     stamps: list[object] = []
-    with suppress(OSError):
-        stamps.append(folder.measurement.stat().st_mtime_ns)
     if experiment.is_running:
         lanes = experiment.attempts.filter(fan_in__isnull=False, fan_in__collapsed_at=None)
         numbers = lanes.values_list("number", flat=True) or [experiment.iter_in_progress]

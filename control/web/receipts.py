@@ -17,14 +17,7 @@ def receipt(request: SignedInRequest, pk: int) -> HttpResponse:
     try:
         # Asked first: a measurement that ends in between is then shown, and not missed.
         context["is_measuring"] = lock.is_held(experiment.folder.measuring)
-        context["receipt"] = found = receipts.of(experiment.folder)
+        context["receipt"] = receipts.of(experiment.folder, experiment.source.root)
     except (PawlError, OSError) as error:
         context["problem"] = printable(explain(error))
-    else:
-        pks = dict(
-            experiment.attempts.filter(number__in=[kept.iter for kept in found.kept])
-            .order_by()
-            .values_list("number", "pk")
-        )
-        context["kept"] = [(kept, pks.get(kept.iter)) for kept in found.kept]
     return render(request, "experiments/receipt.html", context)

@@ -13,7 +13,7 @@ from control.web.steps import CARD_WORDS
 from runs.agents.usage import format_usd
 from runs.attempt.events import STEP_WORDS, Step
 from runs.durations import format_duration
-from runs.experiment.records.formatting import gain_words
+from runs.experiment.records.formatting import gain_words, percent_words
 from runs.files.text import printable
 from runs.scoring.scores import is_placeholder, with_unit
 
@@ -178,7 +178,7 @@ def spaced(name: object) -> str:
 
 @register.filter
 def percent(share: float | None) -> str:
-    return "\N{EN DASH}" if share is None else f"{share:,.1%}"
+    return "\N{EN DASH}" if share is None else percent_words(share)
 
 
 @register.filter

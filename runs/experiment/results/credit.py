@@ -66,6 +66,11 @@ class Credit:
         return [change for change in self.changes if change.fate.is_credited]
 
     @property
+    def undone(self) -> list[int]:
+        """The records whose proofs no longer apply, since a change of theirs doesn't stand whole."""
+        return sorted({change.record.iter for change in self.changes if change.fate is not Fate.STANDS})
+
+    @property
     def has_change(self) -> bool:
         return self.without != self.tip
 
@@ -87,7 +92,9 @@ def kept_changes(folder: Folder) -> list[KeptChange]:
         if record.outcome is not Outcome.MERGED:
             continue
         if record.includes and len(record.includes) == len(record.commits):
-            changes += [KeptChange(n, record, commit) for n, commit in zip(record.includes, record.commits, strict=True)]
+            changes += [
+                KeptChange(n, record, commit) for n, commit in zip(record.includes, record.commits, strict=True)
+            ]
         else:
             changes.append(KeptChange(record.iter, record, record.commit))
     return changes

@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Evidence, Record
-from runs.experiment.results.measurement import commits_to_compare, require_state
+from runs.experiment.results.credit import find_credit
+from runs.experiment.results.measurement import require_state
 from runs.files import journal
 from runs.files.scratch import scratch_folder
 from runs.files.text import printable
@@ -21,12 +22,13 @@ _OF_LINEAGE = ("parent_iter", "includes")
 _FORMULA = re.compile(r"(^|[;\t\n])([ \"]*[-=+@])")
 
 
-def write_patch(folder: Folder, file: BinaryIO) -> None:
+def write_patch(folder: Folder, file: BinaryIO, repository: Repository | None = None) -> None:
     """Pawl's changes that are on the branch, as one diff against the branch without them. `file` is a real one."""
-    base, best = commits_to_compare(folder, require_state(folder))
+    repository = repository or Repository(folder.root)
+    credit = find_credit(folder, require_state(folder), repository)
     with scratch_folder() as scratch:
-        git = private_git(Repository(folder.root), scratch / "git", scratch)
-        git("diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", base, best, into=file)
+        git = private_git(repository, scratch / "git", scratch)
+        git("diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", credit.without, credit.tip, into=file)
 
 
 def attempts_csv(folder: Folder) -> str:

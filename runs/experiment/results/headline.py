@@ -17,7 +17,7 @@ from runs.files import documents
 from runs.files.text import printable
 from runs.git.repository import Repository
 from runs.scoring.estimates import Interval
-from runs.scoring.scores import Direction, is_better
+from runs.scoring.scores import Direction
 
 
 class Headline(documents.Document):
@@ -38,6 +38,11 @@ class Headline(documents.Document):
     on_branch: int = 0  # those, and the ones that can't be separated
     implausible: list[int] = []  # the attempts that a person should look at
     notes: list[str] = []
+    has_others_work: bool = False
+    is_checked: bool = True  # against the branch
+    scorer_hash: str = ""  # of the scorer that its scores are from
+    so_far: dict[int, float | None] = {}  # for each record in the recorded gain, the share up to and with it
+    undone: list[int] = []  # the records that kept a change which no longer stands whole
 
     @property
     def words(self) -> str:
@@ -47,6 +52,17 @@ class Headline(documents.Document):
         if self.amount is not None:
             return amount_words(Interval.around(float(f"{self.amount:.6g}")), self.unit) if self.amount else "no better"
         return ""
+
+    @property
+    def comparison_words(self) -> str:
+        """The gain within a sentence, with what it is against and any doubt about it."""
+        against = "the branch without Pawl's changes" if self.has_others_work else "the baseline"
+        words = f"{self.words} than {against}"
+        if self.basis == "measured" and not self.is_exact:
+            words += f" (95% interval {self.interval})"
+        if self.implausible:
+            return f"{words}, which is implausible"
+        return f"{words}, which could be noise" if (self.amount or 0) > 0 and not self.holds else words
 
     @property
     def tone(self) -> str:
@@ -76,13 +92,14 @@ def read_headline(folder: Folder, state: State, repository: Repository | None = 
         claim = recorded_gain(folder, state, credit)
         return make_headline(state, credit, claim, current_measurement(folder, credit))
     except (PawlError, OSError) as error:
-        return unchecked_headline(state, error)
+        return _unchecked_headline(state, error)
 
 
-def unchecked_headline(state: State, error: PawlError | OSError) -> Headline:
+def _unchecked_headline(state: State, error: PawlError | OSError) -> Headline:
     return Headline(
         **state.model_dump(include={"base_commit", "baseline_score", "best_score", "best_iter", "unit", "direction"}),
         best_commit=state.best_commit or "",
+        is_checked=False,
         notes=[printable(f"The gain can't be checked against the branch: {explain(error)}")],
     )
 
@@ -110,13 +127,17 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
         baseline_score=baseline,
         best_score=best,
         best_iter=credited[-1].record.iter if credited else None if best is None else 0,
-        unit=state.unit,
+        unit=printable(state.unit),
         direction=claim.direction,
         is_exact=not state.noise,
         kept=len(credited),
         on_branch=sum(not change.fate.is_gone for change in credit.changes),
         implausible=claim.implausible,
-        notes=credit_notes(credit, state.branch),
+        notes=list(map(printable, credit_notes(credit, state.branch))),
+        has_others_work=credit.has_others_work,
+        scorer_hash=claim.scorer or "",
+        so_far=_gain_so_far(claim),
+        undone=credit.undone,
     )
     if measurement and measurement.gain:
         _take_measured(headline, measurement, measurement.gain)
@@ -127,8 +148,7 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
     return headline
 
 
-def gain_so_far(claim: RecordedGain) -> dict[int, float | None]:
-    """For each record that counts toward the recorded gain, the share that was gained up to and with it."""
+def _gain_so_far(claim: RecordedGain) -> dict[int, float | None]:
     shares = {}
     total = None
     for record, gain in claim.steps:
@@ -142,6 +162,7 @@ def _take_measured(headline: Headline, measurement: Measurement, gain: Interval)
     headline.baseline_score = measurement.baseline_score
     headline.best_score = measurement.best_score
     headline.unit = measurement.unit
+    headline.scorer_hash = measurement.scorer
     headline.direction = measurement.direction or headline.direction
     headline.share = measurement.share.value if measurement.share else None
     headline.amount = gain.value

@@ -87,6 +87,10 @@ class ProvenSet:
     members: list[Kept]  # empty if it is of one change, which is then `proof`
 
     @property
+    def changes(self) -> list[Kept]:
+        return self.members or [self.proof]
+
+    @property
     def caveat(self) -> str:
         """Why the proof is not of what stands, if it isn't."""
         standing = [member for member in self.members if member.fate is Fate.STANDS]

@@ -8,7 +8,6 @@ from runs.attempt.sampling import hurry
 from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.judging.samplers import open_samplers
 from runs.experiment.records.folder import Folder
-from runs.experiment.records.formatting import gain_words, interval_words
 from runs.experiment.records.state import State
 from runs.experiment.results.credit import Credit, find_credit
 from runs.experiment.results.credit_text import credit_notes, why_no_change
@@ -16,7 +15,6 @@ from runs.experiment.results.measurement_file import Measurement
 from runs.experiment.results.recorded_gain import RecordedGain, recorded_gain
 from runs.experiment.settings.config import load_config
 from runs.files import documents, lock
-from runs.files.documents import Document, Moment
 from runs.files.text import printable
 from runs.git.repository import Repository
 from runs.process import descendants
@@ -24,8 +22,6 @@ from runs.process.shell import Shell
 from runs.scoring.comparison import compare, pairs_to_see
 from runs.scoring.estimates import trimmed_mean
 from runs.scoring.proof import MAX_SAMPLES
-from runs.scoring.scores import with_unit
-
 
 _LEFT_WHEN_MEASURED_AFRESH = 0.75  # of a recorded gain: the runs that chose a winner flatter it
 

@@ -32,7 +32,9 @@ class PairedGain:
         """The gain as a fraction of the incumbent's score, where there is one to divide by."""
         if not self.incumbent:
             return None
-        return Interval(*(clip(each / abs(self.incumbent)) for each in (self.gain.value, self.gain.low, self.gain.high)))
+        return Interval(
+            *(clip(each / abs(self.incumbent)) for each in (self.gain.value, self.gain.low, self.gain.high))
+        )
 
     def score_at(self, gain: float) -> float:
         return self.incumbent - gain if self.direction == "min" else self.incumbent + gain

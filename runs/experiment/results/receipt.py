@@ -14,11 +14,12 @@ from runs.experiment.results.credit import Credit, find_credit
 from runs.experiment.results.credit_text import why_no_change
 from runs.experiment.results.headline import Headline, current_measurement, make_headline
 from runs.experiment.results.kept import Kept, ProvenSet, list_kept, sets_of
-from runs.experiment.results.measurement import Measurement, require_state
-from runs.experiment.results.recorded_gain import recorded_gain, scorer_of_run
+from runs.experiment.results.measurement import require_state
+from runs.experiment.results.measurement_file import Measurement
+from runs.experiment.results.recorded_gain import recorded_gain
 from runs.experiment.settings.config import load_config
 from runs.experiment.settings.objective import Objective
-from runs.files import documents, journal
+from runs.files import journal
 from runs.files.documents import Document, Moment
 from runs.git.repository import Repository
 from runs.scoring.scores import Direction
@@ -106,9 +107,8 @@ def make_receipt(folder: Folder, repository: Repository | None = None) -> Receip
     recorded = make_headline(state, credit, claim, None)
     changes, combinations = list_kept(credit, claim, records)
     kept = [change for change in changes if change.fate.is_credited]
-    run_scorer = scorer_of_run(folder)
-    hashes = {run_scorer, *(change.checks.scorer_hash for change in kept if change.checks)}
-    scorer = _scorer(objective, records, measurement.scorer if measurement and measurement.gain else run_scorer)
+    hashes = {claim.scorer, *(change.checks.scorer_hash for change in kept if change.checks)}
+    scorer = _scorer(objective, records, headline.scorer_hash)
     return Receipt(
         experiment=folder.name,
         branch=folder.branch,
@@ -126,7 +126,7 @@ def make_receipt(folder: Folder, repository: Repository | None = None) -> Receip
         combinations=combinations,
         not_credited=[change for change in changes if not change.fate.is_credited],
         scorer=scorer.scorer if scorer else "",
-        scorer_hash=scorer.scorer_hash if scorer else run_scorer or "",
+        scorer_hash=headline.scorer_hash,
         scored_by=scorer.scored_by if scorer else "",
         scorer_changed=bool(hashes - {None, objective.fingerprint}),
         accept=_common(kept, lambda checks: checks.accept) or "",
@@ -155,7 +155,7 @@ def _verdict(credit: Credit, headline: Headline, measurement: Measurement | None
     return measurement.verdict
 
 
-def _scorer(objective: Objective, records: list[Record], fingerprint: str | None) -> ChecksRun | None:
+def _scorer(objective: Objective, records: list[Record], fingerprint: str) -> ChecksRun | None:
     """The scorer that has this hash: today's, or one that a record names."""
     if fingerprint == objective.fingerprint:
         return ChecksRun(

@@ -3,7 +3,7 @@
 from runs.durations import format_duration
 from runs.experiment.results.headline import Headline
 from runs.experiment.results.kept import Kept, ProvenSet
-from runs.experiment.results.measurement import Measurement
+from runs.experiment.results.measurement_file import Measurement
 from runs.experiment.results.paired import rounded
 from runs.experiment.results.receipt import Receipt
 from runs.files.text import table
@@ -57,7 +57,9 @@ def as_text(receipt: Receipt) -> str:
 
 def title(name: str, headline: Headline) -> str:
     """For a pull request. It names two scores only if they differ by the gain."""
-    words = headline.words or f"{headline.on_branch} change{'s' if headline.on_branch != 1 else ''}, gain not measured"
+    if not headline.on_branch:
+        return f"{name}: none of Pawl's changes is on the branch"
+    words = headline.words or f"{headline.on_branch} change{'s' if headline.on_branch != 1 else ''}, no gain claimed"
     if headline.scores_tell_the_gain:
         digits = 10 if headline.is_exact else 4
         before, after = (rounded(score or 0, digits) for score in (headline.baseline_score, headline.best_score))

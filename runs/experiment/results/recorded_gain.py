@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Record, State
-from runs.experiment.results.credit import Credit, Fate
+from runs.experiment.results.credit import Credit
 from runs.experiment.results.paired import PairedGain, compounded, paired_gain
 from runs.files import documents
 from runs.scoring.scores import Direction, is_better, is_implausible
@@ -16,6 +16,7 @@ _DRIFT = 0.25  # a noisy baseline may differ by this share from one time to anot
 @dataclass(frozen=True)
 class RecordedGain:
     direction: Direction
+    scorer: str | None  # the hash of the run's latest
     gains: dict[int, PairedGain]  # of each record that kept something and was compared, by its number
     comparable: list[Record]  # those that the run's latest scorer judged
     steps: list[tuple[Record, PairedGain]]  # those of them whose changes all stand
@@ -28,10 +29,10 @@ class RecordedGain:
 
 
 def recorded_gain(folder: Folder, state: State, credit: Credit) -> RecordedGain:
-    return add_up(credit, state, state.direction or _configured_direction(folder), scorer_of_run(folder))
+    return add_up(credit, state, state.direction or _configured_direction(folder), _scorer_of_run(folder))
 
 
-def scorer_of_run(folder: Folder) -> str | None:
+def _scorer_of_run(folder: Folder) -> str | None:
     """The hash of the scorer that the state's scores are from. autorize stores none."""
     known = documents.load(folder.baseline_file, _ScorerOfRun)
     return known.scorer if known else None
@@ -42,7 +43,7 @@ def add_up(credit: Credit, state: State, direction: Direction, scorer: str | Non
     gains = {}
     best = state.baseline_score
     for record in records:
-        if gain := paired_gain(record.score, record.samples, record.evidence, direction, best):
+        if gain := paired_gain(record.score, record.samples, record.evidence, direction, None if state.noise else best):
             gains[record.iter] = gain
         best = record.score
     older_ones_compare = not records or _starts_from(state.baseline_score, gains.get(records[0].iter))
@@ -51,8 +52,8 @@ def add_up(credit: Credit, state: State, direction: Direction, scorer: str | Non
         for record in records
         if _is_by(scorer, record, gains.get(record.iter), state, older_ones_compare=older_ones_compare)
     ]
-    broken = {change.record.iter for change in credit.changes if change.fate is not Fate.STANDS}
-    steps = [(record, gains[record.iter]) for record in comparable if record.iter in gains.keys() - broken]
+    whole = gains.keys() - credit.undone
+    steps = [(record, gains[record.iter]) for record in comparable if record.iter in whole]
     counted = {record.iter for record, _ in steps}
     left_out = [change.iter for change in credit.credited if change.record.iter not in counted]
     implausible = [
@@ -60,7 +61,7 @@ def add_up(credit: Credit, state: State, direction: Direction, scorer: str | Non
         for change in credit.changes
         if not change.fate.is_gone and _is_implausible(change.record, gains.get(change.record.iter))
     ]
-    return RecordedGain(direction, gains, comparable, steps, left_out, implausible)
+    return RecordedGain(direction, scorer, gains, comparable, steps, left_out, implausible)
 
 
 class _ScorerOfRun(documents.Document):
@@ -69,7 +70,9 @@ class _ScorerOfRun(documents.Document):
     scorer: str
 
 
-def _is_by(scorer: str | None, record: Record, gain: PairedGain | None, state: State, *, older_ones_compare: bool) -> bool:
+def _is_by(
+    scorer: str | None, record: Record, gain: PairedGain | None, state: State, *, older_ones_compare: bool
+) -> bool:
     """Whether this scorer judged the record. One that names no scorer must at least fit this one's scores."""
     if record.evidence and record.evidence.checks:
         return scorer in (None, record.evidence.checks.scorer_hash)
