@@ -178,7 +178,8 @@ def get_receipt(request: ApiRequest, pk: int) -> ReceiptOut:
     """`measurement` is null until `verify` has measured the branch as it is now."""
     experiment = _get(pk)
     folder = experiment.folder
-    return ReceiptOut(is_measuring=lock.is_held(folder.measuring), **dict(receipts.of(folder, experiment.source.root)))
+    is_measuring = lock.is_held(folder.measuring)
+    return ReceiptOut(is_measuring=is_measuring, **dict(receipts.of(folder, experiment.repository.root)))
 
 
 @router.post("experiments/{int:pk}/verify", response={202: ExperimentOut})

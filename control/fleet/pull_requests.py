@@ -95,7 +95,7 @@ def _require_deliverable(repository: Repository, target: Experiment | Mission) -
     if repository.tip(target.branch) in (None, target.base_commit):
         raise ConflictError(f"{target.branch} has no change to deliver yet.")
     if isinstance(target, Experiment):
-        _require_pawls_change(target)
+        _require_pawls_change(repository, target)
     if not remote.url_of(repository, name):
         raise PawlError(f"{repository.root}: it has no remote {name!r}. Add one with `git remote add`.")
 
@@ -118,10 +118,10 @@ def _is_out_of_date(repository: Repository, target: Experiment | Mission) -> boo
     return target.delivery_state != DeliveryState.COMPLETE or pushed != repository.tip(target.branch)
 
 
-def _require_pawls_change(experiment: Experiment) -> None:
+def _require_pawls_change(repository: Repository, experiment: Experiment) -> None:
     """Refuse a branch that has only the work of others, unless a pull request still claims a gain for it."""
     folder = experiment.folder
-    credit = find_credit(folder, require_state(folder), experiment.repository)
+    credit = find_credit(folder, require_state(folder), repository)
     if not experiment.pull_request and all(change.fate.is_gone for change in credit.changes):
         raise ConflictError(f"{experiment.branch} has no change of Pawl's to deliver.")
 
@@ -135,7 +135,7 @@ def _update_pull_request(repository: Repository, target: Experiment | Mission) -
 
 
 def _describe(repository: Repository, target: Experiment | Mission) -> _PullRequest:
-    return _of_mission(target, repository) if isinstance(target, Mission) else _of_experiment(target)
+    return _of_mission(target, repository) if isinstance(target, Mission) else _of_experiment(target, repository)
 
 
 def _gh(repository: Repository, arguments: list[str], request: _PullRequest) -> subprocess.CompletedProcess[str]:
@@ -196,7 +196,7 @@ def _of_mission(mission: Mission, repository: Repository) -> _PullRequest:
     )
 
 
-def _of_experiment(experiment: Experiment) -> _PullRequest:
-    receipt = make_receipt(experiment.folder, experiment.repository)
+def _of_experiment(experiment: Experiment, repository: Repository) -> _PullRequest:
+    receipt = make_receipt(experiment.folder, repository)
     target = load_config(experiment.folder).target
     return _PullRequest(title(experiment.name, receipt.headline), fenced(printable(as_text(receipt))), target)

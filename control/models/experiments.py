@@ -145,8 +145,13 @@ class Experiment(Spender, Deliverable):
 
     @property
     def repository(self) -> Repository:
-        """The project's. Its branch is the one that people change and merge, wherever the experiment runs."""
-        return Repository(self.source.root)
+        """The one whose branch counts: the project's, where people change and merge it.
+
+        Until that has fetched a worker's best commit, it is the folder's own.
+        """
+        project = Repository(self.source.root)
+        is_behind = self.remote and self.best_commit and not project.resolve(self.best_commit)
+        return Repository(self.folder.root) if is_behind else project
 
     @property
     def headline(self) -> Headline:

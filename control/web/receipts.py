@@ -17,7 +17,7 @@ def receipt(request: SignedInRequest, pk: int) -> HttpResponse:
     try:
         # Asked first: a measurement that ends in between is then shown, and not missed.
         context["is_measuring"] = lock.is_held(experiment.folder.measuring)
-        context["receipt"] = receipts.of(experiment.folder, experiment.source.root)
+        context["receipt"] = receipts.of(experiment.folder, experiment.repository.root)
     except (PawlError, OSError) as error:
         context["problem"] = printable(explain(error))
     return render(request, "experiments/receipt.html", context)

@@ -131,6 +131,12 @@ def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fle
     last = fleet.items("attempts?experiment=1")[-1]["id"]
     assert "+98" in server.http.get(f"/api/v1/attempts/{last}/files/changes.diff").text
 
+    lab.git("branch", "-f", "pawl/x", "pawl/x^")  # here, where the worker can't see it
+    server.until(best_score=99, best_iter=1)
+    assert [kept["iter"] for kept in server.get("experiments/1/receipt")["kept"]] == [1]
+    assert "+99" in server.http.get("/api/v1/experiments/1/patch").text
+    assert "measures only its own copy" in server.post("experiments/1/verify", code=409)["detail"]
+
 
 def test_eight_talkative_agents_are_all_ended_by_one_cancel(fleet):
     fleet.join("one", "--width", "8")

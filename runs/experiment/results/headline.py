@@ -141,6 +141,8 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
     )
     if measurement and measurement.gain:
         _take_measured(headline, measurement, measurement.gain)
+        if claim.scorer not in (None, measurement.scorer):
+            headline.notes.append("It was measured by today's scorer, which is not the one that judged the changes.")
     elif measurement:
         headline.notes.append(measurement.verdict.partition("\n")[0])
     if credited and not headline.basis:
@@ -180,7 +182,7 @@ def _take_recorded(headline: Headline, claim: RecordedGain) -> None:
     if claim.left_out:
         headline.notes.append(
             f"Not counted until the branch is measured: {attempts_words(claim.left_out)}. "
-            "No gain is on record for that as it stands, by the run's latest scorer."
+            "The journal has no gain for that code as it stands, by the run's latest scorer."
         )
 
 

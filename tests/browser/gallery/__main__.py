@@ -8,12 +8,19 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.gallery import checks, empty, fleet, full, search, urlconf
+from tests.browser.gallery import checks, empty, fleet, full, receipts, search, urlconf
 from tests.browser.gallery.camera import Camera
 from tests.support.lab import need
 
 FOLDER = Path("screenshots")
-SITES = {"empty": empty.tour, "checks": checks.tour, "full": full.tour, "search": search.tour, "fleet": fleet.tour}
+SITES = {
+    "empty": empty.tour,
+    "checks": checks.tour,
+    "full": full.tour,
+    "search": search.tour,
+    "receipts": receipts.tour,
+    "fleet": fleet.tour,
+}
 
 
 def main(wanted):

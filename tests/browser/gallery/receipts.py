@@ -22,7 +22,7 @@ def _shots(folder, server):
     for pk, (name, story) in enumerate(stories.items(), 1):
         run = HandMadeRun(Lab(folder, name))
         story(run)
-        server.post("projects", {"path": str(run.lab.repo)}, code=201)
+        server.post("projects", {"path": str(run.lab.repo)})
         yield Shot(f"{name}-chart", f"/experiments/{pk}/")
         yield Shot(f"{name}-receipt", f"/experiments/{pk}/receipt/")
     yield Shot("overview", "/")

@@ -94,6 +94,9 @@ def test_a_gate_and_a_direction_that_come_mid_way_are_not_lent_to_earlier_change
     lab.experiment(in_turn(90, 95))
     lab.run()
     lab.experiment(in_turn(90, 95), objective={"direction": "max"}, gate={"command": "echo checked"})
+    edited = lab.pawl("report", "x").stdout
+    assert "echo checked" not in edited
+    assert "today's scorer, which is not the one that judged" in edited
     lab.run("--fresh")
     receipt = report(lab)
     checks = [(kept["checks"]["direction"], kept["checks"]["gate"]) for kept in receipt["kept"]]
