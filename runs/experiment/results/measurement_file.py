@@ -1,7 +1,7 @@
 """measurement.json: the branch without Pawl's changes, measured afresh against the branch with them."""
 
-from runs.experiment.records.formatting import gain_words, interval_words, percent_words
-from runs.experiment.results.paired import amount_words
+from runs.experiment.records.formatting import gain_words, percent_words
+from runs.experiment.results.paired import amount_words, rounded
 from runs.files.documents import Document, Moment
 from runs.scoring.estimates import Interval
 from runs.scoring.scores import Direction, with_unit
@@ -56,6 +56,10 @@ class Measurement(Document):
 
     @property
     def gain_words(self) -> str:
-        amount = interval_words(self.gain, self.unit) if self.gain else ""
-        share = f", or {percent_words(self.share.value)}" if self.share else ""
-        return f"{amount}{share} (95% interval {self.range_words})"
+        if not self.gain:
+            return ""
+        doubt = "the same in every pair" if self.repeats else f"95% interval {self.range_words}"
+        if not self.share:
+            return f"{self.headline} ({doubt})"
+        amount = with_unit(rounded(self.gain.value, 10 if self.repeats else 4), self.unit)
+        return f"{percent_words(self.share.value)} ({doubt}), or {amount}"
