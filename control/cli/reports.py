@@ -75,6 +75,8 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
             )
         headline = read_headline(folder, state)
         rows["baseline"] = format_score(headline.baseline_score, headline.unit)
+        if headline.baseline_score is None and headline.has_others_work:
+            rows["baseline"] = "not scored as it is now"
         rows["best"] = best_line(state, headline)
         rows["warning"] = headline.warning
         rows["note"] = "\n".join(headline.notes)

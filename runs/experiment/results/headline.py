@@ -10,7 +10,7 @@ from runs.experiment.records.formatting import gain_words
 from runs.experiment.records.state import State
 from runs.experiment.results.credit import Credit, find_credit
 from runs.experiment.results.credit_text import attempts_words, credit_notes, implausible_words
-from runs.experiment.results.measurement_file import Measurement
+from runs.experiment.results.measurement_file import Measurement, config_hash
 from runs.experiment.results.paired import amount_words, compounded
 from runs.experiment.results.recorded_gain import RecordedGain, recorded_gain
 from runs.files import documents
@@ -109,6 +109,8 @@ def current_measurement(folder: Folder, credit: Credit) -> Measurement | None:
     with suppress(PawlError):
         found = documents.load(folder.measurement, Measurement)
         if found and (found.base_commit, found.best_commit) == (credit.without, credit.tip):
+            if found.config_hash == config_hash(folder):
+                return found
             from runs.experiment.settings.config import load_config  # here, since `pawl status` seldom needs it
 
             return found if found.scorer == load_config(folder).objective.fingerprint else None

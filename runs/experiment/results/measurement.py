@@ -1,5 +1,6 @@
 """Measuring the baseline against the best afresh. It can go on beside a run: it has a lock and a file of its own."""
 
+import math
 from collections.abc import Callable
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
 from runs.experiment.results.credit import Credit, find_credit
 from runs.experiment.results.credit_text import credit_notes, why_no_change
-from runs.experiment.results.measurement_file import Measurement
+from runs.experiment.results.measurement_file import Measurement, config_hash
 from runs.experiment.results.recorded_gain import RecordedGain, recorded_gain
 from runs.experiment.settings.config import load_config
 from runs.files import documents, lock
@@ -76,6 +77,7 @@ def _require_credit(folder: Folder, state: State) -> Credit:
 
 def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str], None]) -> Measurement:
     """The caller holds the lock."""
+    hashed = config_hash(folder)  # first, so that an edit in between makes it differ
     config = load_config(folder, warn)
     objective = config.objective
     tag = f"{folder.tag}_MEASURE"
@@ -83,6 +85,7 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
     credit = _require_credit(folder, state)
     base, best = credit.without, credit.tip
     found = Measurement(measured_at=documents.now(), base_commit=base, best_commit=best, scorer=objective.fingerprint)
+    found.config_hash = hashed
     descendants.end(lambda: descendants.tagged(tag))
     fewest = pairs_to_measure(recorded_gain(folder, state, credit), state.noise or 0, objective.max_samples)
     shell = Shell(tag, must_stop)
@@ -104,12 +107,19 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
         found.unit = samplers.scale.label
         found.direction = objective.direction
         found.best_samples = result.new
-        found.best_score = trimmed_mean(result.new).value  # as the gain is, which then can't exceed the baseline
+        found.best_score = _typical(result.new)
         found.baseline_samples = result.old
-        found.baseline_score = trimmed_mean(result.old).value
+        found.baseline_score = _typical(result.old)
         found.gain = result.gain
         found.share = result.share
     finally:
         shell.end_lingering()
     documents.save(folder.measurement, found)
     return found
+
+
+def _typical(scores: list[float]) -> float:
+    """A trimmed mean, as the gain is, which then can't exceed the baseline. Noise bears out few of its digits."""
+    found = trimmed_mean(scores)
+    reach = found.high - found.value
+    return round(found.value, 2 - math.floor(math.log10(reach))) if 0 < reach < math.inf else found.value

@@ -1,5 +1,8 @@
 """measurement.json: the branch without Pawl's changes, measured afresh against the branch with them."""
 
+import hashlib
+
+from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import gain_words, percent_words
 from runs.experiment.results.paired import amount_words, rounded
 from runs.files.documents import Document, Moment
@@ -14,6 +17,7 @@ class Measurement(Document):
     base_commit: str
     best_commit: str
     scorer: str
+    config_hash: str = ""  # of config.toml, which tells that the scorer is the same without loading that
     problem: str | None = None  # why there are no figures
     unit: str = ""
     direction: Direction | None = None
@@ -63,3 +67,7 @@ class Measurement(Document):
             return f"{self.headline} ({doubt})"
         amount = with_unit(rounded(self.gain.value, 10 if self.repeats else 4), self.unit)
         return f"{percent_words(self.share.value)} ({doubt}), or {amount}"
+
+
+def config_hash(folder: Folder) -> str:
+    return hashlib.sha256(folder.config.read_bytes()).hexdigest()
