@@ -10,7 +10,7 @@ import pytest
 from runs.experiment.records.folder import Folder
 from runs.experiment.results.exports import attempts_csv
 from tests.support.kept import add_parts
-from tests.support.noisy import in_turn, noisy
+from tests.support.noisy import adding_parts, in_parts, in_turn, noisy
 
 
 @pytest.mark.slow
@@ -117,3 +117,17 @@ def test_odd_gains_read_sensibly_before_and_after_they_are_measured(lab, start, 
     assert [words in text for text in said] == [True] * 4
     assert not any("0.0%" in text for text in said)
     assert "seed them with $PAWL_SEED" in lab.pawl("verify", "x").stdout
+
+
+@pytest.mark.slow
+def test_the_runners_combinations_are_credited_change_by_change_also_after_a_rebase(lab):
+    in_parts(lab, noise=3)
+    lab.experiment(adding_parts(-2.0, 20, -2.6, -2.4, -2.7), n=5)
+    lab.run()
+    lab.commit({"parts/theirs": "-30\n"})
+    on_the_branch(lab, "rebase", "main")
+    receipt = report(lab)
+    assert sorted(kept["iter"] for kept in receipt["kept"]) == [1, 3, 4, 5]
+    assert [kept["commit"] for kept in receipt["kept"]] == lab.git("rev-list", "--reverse", "main..pawl/x").split()
+    assert any(kept["kept_in"] for kept in receipt["kept"])
+    assert 7 < receipt["measurement"]["gain"]["low"] < receipt["measurement"]["gain"]["high"] < 13
