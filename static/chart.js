@@ -109,7 +109,7 @@
     ctx.save();
     ctx.lineWidth = 1.5 * devicePixelRatio;
     for (const point of marked()) {
-      const x = xOf(u, point.number), y = yOf(u, point.height), mark = new Path2D();
+      const x = xOf(u, point.number), y = yOf(u, point.height);
       ctx.strokeStyle = ctx.fillStyle = tones[toneOf(point)];
       ctx.globalAlpha = 0.6;
       if (isCrowded && point.outcome !== "merged") {
@@ -117,7 +117,7 @@
         continue;
       }
       if (!isCrowded && point.high > point.low) ctx.stroke(new Path2D(`M${x} ${yOf(u, point.low)}V${yOf(u, point.high)}`));
-      const corner = 1.5 * size;
+      const corner = 1.5 * size, mark = new Path2D();
       if (point.includes.length) mark.addPath(new Path2D(`M${x - corner} ${y}l${corner} ${-corner}l${corner} ${corner}l${-corner} ${corner}z`));
       else mark.arc(x, y, size, 0, 2 * Math.PI);
       if (!KINDS[point.kind].isFilled) ctx.fillStyle = tones.card;

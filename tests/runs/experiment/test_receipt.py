@@ -127,7 +127,8 @@ def test_the_runners_combinations_are_credited_change_by_change_also_after_a_reb
     lab.commit({"parts/theirs": "-30\n"})
     on_the_branch(lab, "rebase", "main")
     receipt = report(lab)
-    assert sorted(kept["iter"] for kept in receipt["kept"]) == [1, 3, 4, 5]
+    first, _loser, *others = (record["iter"] for record in lab.records() if "includes" not in record)
+    assert sorted(kept["iter"] for kept in receipt["kept"]) == [first, *others]
     assert [kept["commit"] for kept in receipt["kept"]] == lab.git("rev-list", "--reverse", "main..pawl/x").split()
     assert any(kept["kept_in"] for kept in receipt["kept"])
     assert 7 < receipt["measurement"]["gain"]["low"] < receipt["measurement"]["gain"]["high"] < 13
