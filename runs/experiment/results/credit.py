@@ -165,6 +165,8 @@ class _Branch:
             return gone, tree
         if commit.tree == tree:
             return Fate.STANDS, self._tree_of(commit.parent)
+        if self._tree_of(commit.parent) == tree:
+            return gone, tree
         undone = undo(self._git, commit, tree)
         if undone.tree != tree:
             return Fate.STANDS if holds_whole(self._git, commit, tree) else Fate.PARTLY, undone.tree
