@@ -4,7 +4,7 @@ import sys
 from typing import Literal
 
 Direction = Literal["min", "max"]
-_IMPLAUSIBLE_FACTOR = 10
+_IMPLAUSIBLE_FACTOR = 20
 
 
 def is_better(score: float, best: float | None, direction: Direction) -> bool:
@@ -12,7 +12,7 @@ def is_better(score: float, best: float | None, direction: Direction) -> bool:
 
 
 def is_implausible(score: float, best: float, direction: Direction) -> bool:
-    """Whether it is ten times better or more. One change seldom is, unless it skips the work or fools the scorer."""
+    """Whether it is twenty times better or more. One change seldom is, unless it fools the scorer."""
     if not best or not is_better(score, best, direction):
         return False
     factor = score / best

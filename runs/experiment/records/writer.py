@@ -80,7 +80,7 @@ class RunWriter:
         cost = "" if record.usage.tokens is None else f" ({record.words})"
         self._emit("record", f"{record.outcome}{score}{cost}: {record.notes}", outcome=record.outcome)
         if record.outcome is Outcome.MERGED and record.evidence and record.evidence.implausible:
-            self.warn(f"Iteration {record.iter} is implausibly good: ten times better or more. Look at its change.")
+            self.warn(f"Iteration {record.iter} is implausibly good: twenty times better or more. Look at its change.")
         self.replay(record)
 
     def replay(self, record: Record) -> None:

@@ -41,6 +41,6 @@ def credit_notes(credit: Credit, branch: str) -> list[str]:
 
 def implausible_words(numbers: Sequence[int]) -> str:
     return (
-        f"Implausible gain in {attempts_words(numbers)}: ten times better or more in one step. "
+        f"Implausible gain in {attempts_words(numbers)}: twenty times better or more in one step. "
         "Look at the change before you merge it: it may skip the work, fool the scorer, or cost what isn't measured."
     )
