@@ -1,10 +1,9 @@
 """Scores, gains and waits, put into words for people."""
 
-import math
-
 from runs.agents.failures import Failure
 from runs.experiment.records.state import State
-from runs.scoring.estimates import Interval, middle
+from runs.scoring.estimates import middle
+from runs.scoring.interval_text import interval_words as interval_words
 from runs.scoring.noise import Noise
 from runs.scoring.proof import Finding, Proof, Rules
 from runs.scoring.scores import format_score, with_unit
@@ -59,15 +58,6 @@ def proof_words(proof: Proof, best: float, rules: Rules, unit: str = "") -> str:
         Finding.INCONCLUSIVE: f"inconclusive: {new} against the best's {old} could be noise",
         Finding.PROMISING: f"promising: {new} against the best's {old}, so it is held to be proven later",
     }[proof.finding] + runs
-
-
-def interval_words(found: Interval, unit: str = "") -> str:
-    """Such as `12.5 ± 3.1`, with the digits that the interval bears out."""
-    reach = found.high - found.value
-    if not reach:
-        return format_score(found.value, unit)
-    digits = 1 - math.floor(math.log10(reach))
-    return f"{format_score(round(found.value, digits) + 0.0)} ± {format_score(round(reach, digits), unit)}"
 
 
 def waiting_words(state: State) -> str:
