@@ -48,6 +48,12 @@ class CardDetail(CardOut):
     change: str = Field(description="The commit that holds its work so far.")
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
     tests_first: bool = Field(False, description="Its own value, or else the mission's.")
+    measurement: dict[str, Any] | None = Field(None, description="The objective and the guards, on its latest work.")
+
+    @staticmethod
+    def resolve_measurement(card: TaskCard) -> dict[str, Any] | None:
+        measurement = card.load_progress().latest_measurement
+        return measurement.model_dump(mode="json") if measurement else None
 
     @staticmethod
     def resolve_tests_first(card: TaskCard) -> bool:

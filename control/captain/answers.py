@@ -26,10 +26,21 @@ def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
     elif question.choice == "cancel":
         decision.status = MissionStatus.CANCELLED
     elif question.kind is QuestionKind.CHECKS and question.choice == "proceed":
-        decision.mission_state.waived_checks = [snapshot.definition.setup, snapshot.definition.gate]
+        _waive_checks(decision)
     else:
         _let_it_go_on(decision, question)
     return decision
+
+
+def _waive_checks(decision: PendingDecision) -> None:
+    """Go on without the guards that the question was about or, if it was the canary's, despite its refusal."""
+    state = decision.mission_state
+    definition = decision.snapshot.definition
+    if state.blind_guards:
+        state.waived_guards += state.blind_guards
+        state.blind_guards = []
+    else:
+        state.waived_checks = [definition.setup, definition.gate]
 
 
 def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:

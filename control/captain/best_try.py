@@ -1,22 +1,88 @@
-"""Picking the try of a `best_of` that has the best score."""
+"""Picking the try of a `best_of` that the measurements show to be the best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from control.models.progress import LaneState
+from runs.card.records.measurement import EvidenceOfGain
+from runs.scoring.estimates import Interval
 from runs.scoring.scale import unit_change_words
 from runs.scoring.scores import Direction
 from runs.scoring.units import convert
 
+Say = Callable[[str], object]
 
-def best_try(tries: Sequence[LaneState], direction: Direction, say: Callable[[str], object]) -> LaneState:
-    """Each was scored by a runner of its own, so they are compared here, in the unit of the first."""
+
+@dataclass(frozen=True)
+class _Entry:
+    """A try, with the figure that it is ranked by. More is better."""
+
+    lane: LaneState
+    evidence: EvidenceOfGain
+    merit: Interval
+
+
+def clear_winner(
+    tries: Sequence[LaneState], evidence: Mapping[str, EvidenceOfGain], direction: Direction, say: Say
+) -> LaneState | None:
+    """The best try, or None if that would be a matter of luck. `evidence` is by the try's id."""
+    if not evidence:
+        return best_try(tries, direction, say)
+    proven = [lane for lane in tries if lane.id in evidence and evidence[lane.id].is_proven]
+    is_exact = all(each.is_exact for each in evidence.values())
+    if not proven and len(evidence) < len(tries):  # an earlier version has left some with a single score
+        return best_try([lane for lane in tries if lane.score is not None], direction, say) if is_exact else None
+    entries = _entries(proven or tries, evidence, direction, say)
+    best = max(entries, key=lambda entry: entry.merit.value)
+    others = [entry for entry in entries if entry is not best]
+    if is_exact:
+        return best.lane
+    if any(_gains_a_larger_share(other.evidence, best.evidence) for other in others):
+        return None
+    stands_apart = all(best.merit.low > other.merit.high for other in others)
+    return best.lane if proven or stands_apart else None
+
+
+def best_try(tries: Sequence[LaneState], direction: Direction, say: Say) -> LaneState:
+    """The best of tries that have one score each and nothing more, in the unit of the first."""
     unit = tries[0].unit
     scored = []
     for lane in tries:
         score = convert(lane.score or 0, lane.unit, unit)
         if score is None:
-            say(f"Try {lane.id} has no score: {unit_change_words(unit, lane.unit)}.")
+            say(_no_score(lane, unit, lane.unit))
         else:
             scored.append((score, lane))
     pick = min if direction == "min" else max
     return pick(scored, key=lambda pair: pair[0])[1]
+
+
+def _entries(
+    tries: Sequence[LaneState], evidence: Mapping[str, EvidenceOfGain], direction: Direction, say: Say
+) -> list[_Entry]:
+    """Each was measured by a runner of its own, so their gains are compared if all have one, in the first's unit."""
+    unit = evidence[tries[0].id].unit
+    by_gain = all(evidence[lane.id].gain for lane in tries)
+    entries = []
+    for lane in tries:
+        own = evidence[lane.id]
+        figure = own.gain if by_gain and own.gain else own.score
+        value = convert(figure.value, own.unit, unit)
+        reach = convert(figure.high - figure.value, own.unit, unit)
+        if value is None or reach is None:
+            say(_no_score(lane, unit, own.unit))
+        else:
+            merit = value if by_gain or direction == "max" else -value
+            entries.append(_Entry(lane, own, Interval.around(merit, reach)))
+    return entries
+
+
+def _gains_a_larger_share(one: EvidenceOfGain, other: EvidenceOfGain) -> bool:
+    """Whether it clearly does. A machine that is twice as slow doubles a gain, and leaves its share as it is."""
+    if not (one.gain and other.gain and one.start_score and other.start_score):
+        return False
+    return one.gain.low / abs(one.start_score) > other.gain.high / abs(other.start_score)
+
+
+def _no_score(lane: LaneState, unit: str, its_unit: str) -> str:
+    return f"Try {lane.id} has no score: {unit_change_words(unit, its_unit)}."

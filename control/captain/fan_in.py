@@ -4,10 +4,11 @@ A card with no lanes has one all the same, so it is here that any failed work is
 """
 
 from control.captain import proposals
-from control.captain.best_try import best_try
+from control.captain.best_try import clear_winner
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, CollapsedLanes, PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from control.models.questions import QuestionKind, Subject
+from runs.card.records.measurement import EvidenceOfGain
 from runs.card.records.packet import End
 from runs.card.records.results import WorkerResult
 from runs.scoring.scores import format_score
@@ -138,15 +139,34 @@ def _judge_contest(decision: PendingDecision, completed: list[LaneState]) -> Non
     """Pick the best try by its score, or else leave that to the auditor, or else to a person."""
     if len(completed) == 1:
         choose(decision, completed[0].id, "default")
-    elif objective := decision.spec.objective:
-        best = best_try(completed, objective.direction, decision.say)
-        choose(decision, best.id, f"its score, {format_score(best.score, best.unit)}")
-    else:
-        decision.progress.stage = Stage.CHOOSE
-        if "auditor" not in decision.snapshot.definition.roles:
-            summaries = "\n".join(f"{lane.id}: {lane.summary}" for lane in completed)
-            choices = (*(lane.id for lane in completed), "cancel")
-            decision.ask_person(QuestionKind.CHOOSE, f"Which try at {decision.name} is best?\n{summaries}", choices)
+        return
+    evidence = _evidence_of_tries(decision, completed)
+    if objective := decision.spec.objective:
+        if best := clear_winner(completed, evidence, objective.direction, decision.say):
+            choose(decision, best.id, _winning_words(best, evidence.get(best.id)))
+            return
+        decision.say("The measurements don't tell which try is best.")
+    decision.progress.stage = Stage.CHOOSE
+    if "auditor" not in decision.snapshot.definition.roles:
+        lines = [f"Which try at {decision.name} is best?"]
+        for lane in completed:
+            lines.append(f"{lane.id}: {lane.summary}")
+            if figures := evidence.get(lane.id):
+                lines.append(f"   {figures.words} {figures.warning}".rstrip())
+        choices = (*(lane.id for lane in completed), "cancel")
+        decision.ask_person(QuestionKind.CHOOSE, "\n".join(lines), choices)
+
+
+def _evidence_of_tries(decision: PendingDecision, tries: list[LaneState]) -> dict[str, EvidenceOfGain]:
+    """By the try's id, for those that have any."""
+    measured = {lane.id: decision.progress.measurements.get(lane.commit or "") for lane in tries}
+    return {lane_id: each.objective for lane_id, each in measured.items() if each and each.objective}
+
+
+def _winning_words(best: LaneState, evidence: EvidenceOfGain | None) -> str:
+    if evidence is None:
+        return f"its score, {format_score(best.score, best.unit)}"
+    return f"its score, {evidence.figures}. {evidence.verdict}"
 
 
 def _keep_work(decision: PendingDecision, completed: list[LaneState]) -> None:

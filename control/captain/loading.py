@@ -38,6 +38,7 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
         attempts=attempts,
         questions=[_open_question(row, keys) for row in mission.questions.filter(is_open=True)],
         tiers=frozenset(tiers),
+        baseline=mission.base_commit,
     )
     has_a_budget = definition.limits.whole & definition.limits.each != Caps()
     return _with_spending(snapshot, mission) if has_a_budget else snapshot

@@ -4,13 +4,13 @@ A card runs again, and is charged one of its attempts, when:
 
 - its work fell short (`_after_work` marks the lane, and `fan_in.collapse` sends it back);
 - the auditor says RETRY (`_after_review`);
-- it conflicts, or fails the gate, once merged (`_after_merge`).
+- it conflicts, or fails the gate, its objective or a guard, once merged (`_after_merge`).
 
 It runs again free of charge when it was stopped, when the machine or the provider failed, or when an answer was
 unclear.
 """
 
-from control.captain import fan_in, proposals
+from control.captain import fan_in, measuring, proposals
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.progress import LaneState, LaneStatus, Stage
@@ -101,7 +101,12 @@ def _after_bad_checks(decision: PendingDecision, report: Report) -> None:
     text = f"The checks can't be relied on: {report.notes}"
     decision.say(text)
     definition = decision.snapshot.definition
-    if report.refused == [definition.setup, definition.gate] != decision.mission_state.waived_checks:
+    state = decision.mission_state
+    blind = [guard for guard in measuring.guards_in_force(decision) if guard.name in report.blind_guards]
+    is_refused = report.refused == [definition.setup, definition.gate] != state.waived_checks
+    is_asked = any(each.kind is QuestionKind.CHECKS for each in (*decision.snapshot.questions, *decision.questions))
+    if (blind or is_refused) and not is_asked:
+        state.blind_guards = [(guard.name, guard.command) for guard in blind]
         decision.ask_person(QuestionKind.CHECKS, text, ("retry", "proceed", "cancel"), for_mission=True)
 
 
@@ -147,6 +152,7 @@ def _after_work(decision: PendingDecision, lane: LaneState, ended: OpenAttempt, 
     if report.end is End.COMPLETE:
         lane.state = LaneStatus.COMPLETED
         decision.say(f"Work on {who} is complete{_caveats(report)}")
+        _say_gain(decision, report)
         for line in report.left_out.splitlines():
             decision.say(line)
     elif report.end is End.UNCLEAR:
@@ -181,12 +187,20 @@ def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> No
     lane.unclear = lane.unclear + 1 if report.end is End.UNCLEAR else 0
     if report.tests and report.commit:
         progress.note_tests(report.commit, report.tests)
+    if report.measurement and report.commit:
+        progress.note_measurement(report.commit, report.measurement)
     if result := report.result:
         lane.summary = "\n".join(filter(None, (result.summary, result.context)))
         lane.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
         progress.assessed |= result.updated_assessments.given
     if report.left_out:  # for the auditor, and for the next phase
         lane.summary = f"{lane.summary}\n{report.left_out}".strip()
+
+
+def _say_gain(decision: PendingDecision, report: Report) -> None:
+    """Give the objective's figures, if this attempt measured them."""
+    if report.score is not None and report.measurement and (evidence := report.measurement.objective):
+        decision.say(f"{evidence.words} {evidence.warning}".strip())
 
 
 def _caveats(report: Report) -> str:
@@ -225,7 +239,9 @@ def _after_recovery(decision: PendingDecision, lane: LaneState, report: Report) 
     lane.state = LaneStatus.FAILED
     lane.summary = report.summary
     lane.finding = "\n".join(filter(None, (lane.finding, report.summary)))
-    if report.end is End.COMPLETE and not decision.spec.objective:  # an objective needs the score that the crash lost
+    # The crash has lost the figures that an objective or a contest needs. Other work meets the guards as it lands.
+    is_a_guarded_try = decision.spec.best_of > 1 and lane.id and measuring.guards_in_force(decision)
+    if report.end is End.COMPLETE and not (decision.spec.objective or is_a_guarded_try):
         lane.state = LaneStatus.COMPLETED
         lane.end = End.COMPLETE
         lane.crashed = True
@@ -309,6 +325,10 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
         decision.progress.commit = report.commit
     if report.tests and decision.progress.commit:
         decision.progress.note_tests(decision.progress.commit, report.tests)
+    if report.measurement and decision.progress.commit:
+        decision.progress.note_measurement(decision.progress.commit, report.measurement)
+    if report.end is End.COMPLETE:
+        _say_gain(decision, report)
     if report.end is not End.COMPLETE:
         _after_failed_merge(decision, report, "Merged onto the branch" if is_landing else "With the lanes combined")
     elif not is_landing:
@@ -324,7 +344,7 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
 
 
 def _after_failed_merge(decision: PendingDecision, report: Report, how: str) -> None:
-    """Send the card back. It is charged, unless the gate is red without it too."""
+    """Send the card back. It is charged, unless the gate is red, or the guard broken, without it too."""
     decision.say(f"{decision.name} doesn't land. {how}, {report.notes}")
     if report.end is End.GATE_RED:
         decision.progress.was_red = True

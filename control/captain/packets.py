@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from control.captain import measuring
 from control.captain.decision import PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
@@ -18,11 +19,12 @@ def for_stage(decision: PendingDecision) -> Packet:
         return _asking_again(_packet(decision, Kind.PLAN, decision.snapshot.definition.planner), progress.finding)
     if progress.stage is Stage.COMBINE:
         gated = _is_gated(decision)
-        return _packet(
+        packet = _packet(
             decision, Kind.LAND, "", work=commits, phase=Phase(name="combine"), gated=gated, tries_tests=gated
         )
+        return measuring.for_work(decision, packet, is_whole=gated)
     if progress.stage is Stage.LAND:
-        return _packet(
+        packet = _packet(
             decision,
             Kind.LAND,
             "",
@@ -31,12 +33,15 @@ def for_stage(decision: PendingDecision) -> Packet:
             message=_commit_message(decision),
             tries_tests=_has_untried_tests(decision),
         )
+        return measuring.for_landing(decision, packet)
     commits = commits or {"": progress.commit}
     work = {lane_id: commit or decision.snapshot.tip for lane_id, commit in commits.items()}
     packet = _packet(decision, Kind.REVIEW, "auditor", work=work)
     for lane_id, commit in work.items():
+        of_which = f" {lane_id}" if len(work) > 1 else ""
+        if measurement := progress.measurements.get(commit):
+            packet.briefing[f"What Pawl measured of the change{of_which}"] = measurement.for_a_prompt
         if evidence := progress.tests.get(commit):
-            of_which = f" {lane_id}" if len(work) > 1 else ""
             packet.briefing[f"The tests without the change{of_which}"] = evidence.for_a_prompt
     return _asking_again(packet, progress.finding)
 
@@ -67,11 +72,11 @@ def for_lane(decision: PendingDecision, lane: LaneState) -> Packet:
         paths=spec.paths,
         lane_paths=lane_spec.paths if lane.id else _paths_of_lanes(spec),
         script=spec.script,
-        gated=_is_gated(decision) or bool(spec.objective),
-        objective=spec.objective if lane.id else None,
+        gated=_is_gated(decision),
         must_answer=bool(lane.doubt),
         tries_tests=_makes_the_whole_change(decision, lane),
     )
+    measuring.for_work(decision, packet, is_whole=_makes_the_whole_change(decision, lane))
     if lane.id:
         packet.briefing = {f"Your lane: {lane.id}": _describe_lane(spec, lane_spec), **packet.briefing}
     return _asking_again(packet, lane.doubt)
@@ -148,6 +153,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         epoch=snapshot.epoch,
         branch=snapshot.branch,
         base=snapshot.tip,
+        baseline=snapshot.baseline,
         former_tips=decision.mission_state.former_tips,
         goal=definition.goal or definition.title,
         rules=definition.rules,
@@ -166,6 +172,9 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         protection=_protection(decision),
         was_red=progress.was_red,
         tests_first=_puts_tests_first(decision),
+        objective=card.spec.objective if card else None,
+        must_gain=card is not None and card.spec.must_gain,
+        guards=measuring.guards_in_force(decision),
         extraction=definition.extraction,
         context=progress.context,
         **particulars,
@@ -185,15 +194,17 @@ def _paths_of_lanes(spec: CardSpec) -> list[str]:
 
 
 def _protection(decision: PendingDecision) -> Protection:
+    definition = decision.snapshot.definition
+    commands = [definition.gate]
+    guards = {guard.name: guard.command for guard in definition.guards if guard.command}
     if decision.card is None:
-        return Protection(commands=[decision.snapshot.definition.gate])
+        return Protection(commands=commands, guards=guards)
     spec = decision.spec
-    commands = [decision.snapshot.definition.gate]
     if spec.objective:
         commands.append(spec.objective.command)
     # A pattern such as "**" says no more than no paths do, so it names no file.
     named = [path for path in (*spec.paths, *_paths_of_lanes(spec)) if path.strip("*/. ")]
-    return Protection(commands=commands, exempt_paths=named)
+    return Protection(commands=commands, guards=guards, exempt_paths=named)
 
 
 def _briefing(decision: PendingDecision, lane_id: str) -> dict[str, str]:

@@ -111,6 +111,7 @@ class MissionSnapshot:
     charged: Charge = field(default_factory=Charge)
     max_charge: Charge = field(default_factory=Charge)  # of any one attempt
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
+    baseline: str = ""  # the commit that the mission began on
 
     @cached_property
     def attempts_of(self) -> dict[str | None, list[OpenAttempt]]:

@@ -21,6 +21,7 @@ from runs.agents.usage import Charge, Spend, Usage
 from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
 from runs.card.records.folder import AttemptFolder
+from runs.card.records.measurement import CardMeasurement
 from runs.card.records.packet import End, Halt, Packet, Report
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
@@ -275,6 +276,12 @@ class Attempt(Spender):
         return str(self.evidence.get("unit", ""))
 
     @property
+    def measurement(self) -> CardMeasurement | None:
+        """What a card's objective and its mission's guards measured."""
+        measured = self.evidence.get("measurement")
+        return CardMeasurement.model_validate(measured) if measured else None
+
+    @property
     def seconds(self) -> float | None:
         return (self.ended_at - self.started_at).total_seconds() if self.ended_at else None
 
@@ -299,7 +306,7 @@ class Attempt(Spender):
             "commit": report.commit or "",
             "failure": report.failure or "",
             "report": report.model_dump_json(),
-            "evidence": report.model_dump(include={"inferred", "flaky", "unit"}),
+            "evidence": report.model_dump(mode="json", include={"inferred", "flaky", "unit", "measurement"}),
         }
 
     @cached_property

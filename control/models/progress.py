@@ -7,12 +7,15 @@ from django.db import models
 from pydantic import ConfigDict, Field
 
 from runs import stored
+from runs.attempt.guards import Guard
 from runs.card.records.evidence import EvidenceOfTests
+from runs.card.records.measurement import CardMeasurement
 from runs.card.records.packet import End
 from runs.card.records.results import WorkerResult
-from runs.files.documents import Document, Moment
+from runs.files.documents import D, Document, Moment
 
 StoredResult = Annotated[WorkerResult | None, stored.AsStored]
+GuardKey = tuple[str, str]  # its name and its command, which may be one card's objective
 
 
 class Stage(models.TextChoices):
@@ -106,6 +109,7 @@ class Progress(VersionedDocument):
     winner: int | None = None  # the attempt that won the latest `best_of`
     was_red: bool = False
     tests: dict[str, EvidenceOfTests] = {}  # by commit, for the card's work and that of its lanes
+    measurements: dict[str, CardMeasurement] = {}  # likewise
     edited: bool = False  # by a person, since its last attempt began
 
     finding: str = ""  # for the next read-only role
@@ -126,14 +130,29 @@ class Progress(VersionedDocument):
     @property
     def latest_tests(self) -> EvidenceOfTests | None:
         """What the tests of the card's latest work do without it, also if that work was refused."""
+        return self.tests.get(self._latest_commit)
+
+    @property
+    def latest_measurement(self) -> CardMeasurement | None:
+        """The figures of the card's latest work, also if that work was refused."""
+        return self.measurements.get(self._latest_commit)
+
+    @property
+    def _latest_commit(self) -> str:
         is_one_worker = self.stage is Stage.WORK and len(self.lanes) == 1
-        commit = self.lanes[0].commit if is_one_worker else self.commit
-        return self.tests.get(commit or "")
+        return (self.lanes[0].commit if is_one_worker else self.commit) or ""
 
     def note_tests(self, commit: str, evidence: EvidenceOfTests) -> None:
         """Keep the evidence of a commit, and forget that of commits which are no longer in hand."""
+        self.tests = self._still_in_hand(self.tests) | {commit: evidence}
+
+    def note_measurement(self, commit: str, measurement: CardMeasurement) -> None:
+        """Keep the figures of a commit, and forget those of commits which are no longer in hand."""
+        self.measurements = self._still_in_hand(self.measurements) | {commit: measurement}
+
+    def _still_in_hand(self, by_commit: dict[str, D]) -> dict[str, D]:
         in_hand = {self.commit, *(lane.commit for lane in self.lanes)}
-        self.tests = {each: known for each, known in self.tests.items() if each in in_hand} | {commit: evidence}
+        return {commit: known for commit, known in by_commit.items() if commit in in_hand}
 
     def forgive(self) -> None:
         """Give the card all its attempts again."""
@@ -158,3 +177,8 @@ class MissionState(VersionedDocument):
     limited: list[str] = []  # the roles whose last rest was for quota
     former_tips: list[str] = []
     waived_checks: list[str] = []  # the setup and the gate that a person has kept, though the canary refused them
+    blind_guards: list[GuardKey] = []  # with no value on the baseline, while a person is asked about them
+    waived_guards: list[GuardKey] = []  # those of them that a person has said to go on without
+
+    def has_waived(self, guard: Guard) -> bool:
+        return (guard.name, guard.command) in self.waived_guards

@@ -86,6 +86,7 @@ def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
         "card": card,
         "commit": commit,
         "tests": card.load_progress().tests.get(commit),
+        "measurement": card.load_progress().measurements.get(commit),
         "awaits": changes.awaited_approval(card),
         "work": attempts.filter(kind=Kind.WORK).exclude(summary="").first(),
         "audit": attempts.filter(kind=Kind.REVIEW).exclude(outcome="").first(),

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from runs.agents.budget import Budget
 from runs.agents.extraction import Weights
 from runs.agents.settings import AgentSettings
+from runs.attempt.guards import Guards
 from runs.attempt.settings import CheckoutSettings
 from runs.files.text import printable
 from runs.project.approval import Approval
@@ -85,6 +86,7 @@ class ProjectSettings(CheckoutSettings):
     progression: Annotated[Literal["auto", "single_step", "two_step"], AnyCase] = "auto"
     pull_request: bool = False
     tests_first: bool = False
+    guards: Guards = []
     limits: MissionLimits = Field(default_factory=MissionLimits)
     approval: Approval = Field(default_factory=Approval)
     extraction: Weights = Field(default_factory=Weights)

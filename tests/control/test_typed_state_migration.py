@@ -41,6 +41,7 @@ MISSIONS = [
 SUBJECTS = [("blocked", "x"), ("landing", "c0ffee"), ("route", "role:worker"), ("route", "route:r"), ("budget", "")]
 # Younger than those migrations, so they take their defaults on loading.
 LATER_FIELDS = {"tests", "tests_first", "waived_checks", "unit", "doubt", "unclear", "name", "file"}
+LATER_FIELDS |= {"measurements", "blind_guards", "waived_guards", "min_gain", "max_samples", "measure_time"}
 
 
 def as_migrated(value):

@@ -29,11 +29,13 @@ def card_context(card: TaskCard) -> dict[str, Any]:
     attempts = list(card.attempts.defer(*BULKY).order_by("-number")[:_TIMELINE])
     latest = {attempt.lane: attempt for attempt in reversed(attempts) if attempt.lane and attempt.kind == Kind.WORK}
     diffs = {lane: attempt.files().get("changes.diff") for lane, attempt in latest.items() if attempt.outcome}
+    state = card.mission.load_state()
     return {
         "card": card,
         "mission": card.mission,
         "progress": card.load_progress(),
         "tests_first": card.spec.puts_tests_first(card.mission.definition.tests_first),
+        "guards": [(guard, state.has_waived(guard)) for guard in card.mission.definition.guards_for(card.spec)],
         "phases": card.mission.definition.phases(card.spec),
         "needs": card.mission.cards.filter(key__in=card.needs.split()).defer("progress", "written", "search_text"),
         "spend": card.attempts.all().spend(),

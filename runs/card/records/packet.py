@@ -11,8 +11,10 @@ from runs.agents.extraction import Weights
 from runs.agents.failures import Failure
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Spend
+from runs.attempt.guards import Guard
 from runs.attempt.settings import CheckoutSettings
 from runs.card.records.evidence import EvidenceOfTests
+from runs.card.records.measurement import CardMeasurement
 from runs.card.records.results import WorkerResult
 from runs.card.settings.definition import Definition, Phase
 from runs.card.settings.spec import CardObjective
@@ -45,7 +47,7 @@ class End(StrEnum):
     PROVIDER = "provider"
     LOST = "lost"
     STOPPED = "stopped"
-    BAD_CHECKS = "bad_checks"  # the canary refused them, so no agent started
+    BAD_CHECKS = "bad_checks"  # the canary refused them, or a guard has no value on the baseline
 
 
 class Halt(StrEnum):
@@ -112,7 +114,8 @@ class Checks(Document):
 class Protection(Document):
     """Which files a card may not change: those that its checks name, unless its own paths do too."""
 
-    commands: list[str] = []
+    commands: list[str] = []  # the gate, and then the objective's
+    guards: dict[str, str] = {}  # their commands, by name
     exempt_paths: list[str] = []
 
 
@@ -132,6 +135,7 @@ class Packet(Document):
     remote: str = ""  # what carries commits between machines
     branch: str
     base: str  # the mission's tip
+    baseline: str = ""  # the commit that the mission began on
     former_tips: list[str] = []  # from before a person moved the branch
     work: dict[str, str] = {}  # the commits to go on from, read or merge, by lane
     origin: str | None = None  # the card's work when this phase began
@@ -164,6 +168,11 @@ class Packet(Document):
     tries_tests: bool = False  # after a green gate, the commit's tests are run without the rest of it
     tests_first: bool = False  # and they must fail there
     objective: Annotated[CardObjective | None, AsStored] = None
+    must_gain: bool = False  # else the objective only ranks
+    scores: bool = True  # this attempt's commit is measured by the objective, if there is one
+    guards: Annotated[list[Guard], AsStored] = []  # each with its command and timeout
+    checks_guards: bool = False  # this attempt's commit is held to them
+    measured: CardMeasurement | None = None  # of the work that is to land
     extraction: Annotated[Weights, AsStored] = Field(default_factory=Weights)
     context: dict[str, Any] = {}
 
@@ -171,6 +180,14 @@ class Packet(Document):
     def root(self) -> Path:
         """Of the repository on this machine: the project's own, or a worker's clone."""
         return Path(self.repository) if self.repository else clone_path(self.remote)
+
+    @property
+    def objective_is_due(self) -> bool:
+        return self.scores and self.objective is not None
+
+    @property
+    def guards_are_due(self) -> bool:
+        return self.checks_guards and bool(self.guards)
 
     @property
     def phase_name(self) -> str:
@@ -192,7 +209,9 @@ class Report(Document):
     inferred: bool = False
     flaky: bool = False
     refused: list[str] = []  # the setup and the gate, if the canary refused them
+    blind_guards: list[str] = []  # the names of those that give no value on the baseline
     tests: EvidenceOfTests | None = None
+    measurement: CardMeasurement | None = Field(default=None, exclude_if=lambda measurement: measurement is None)
     reclaimed: bool = False  # its runner died, or its agent fell silent
     halt: Halt | None = None  # why it stopped, where nobody had asked it to
     failure: Failure | None = None

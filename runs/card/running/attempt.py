@@ -11,6 +11,8 @@ from runs.card.records.context import ContextState, state_after
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.running import canary, gate, landing, read_only_roles, work
+from runs.card.running.guards import BlindGuardError
+from runs.card.running.objective import StartUnscorableError
 from runs.card.running.session import AttemptSession, stopped
 from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
@@ -40,6 +42,10 @@ def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
     except UnsoundChecksError as error:
         refused = [packet.checks.setup, packet.checks.gate]
         report = Report(end=End.BAD_CHECKS, notes=str(error), commit=commit, refused=refused)
+    except BlindGuardError as error:
+        report = Report(end=End.BAD_CHECKS, notes=str(error), commit=commit, blind_guards=error.names)
+    except StartUnscorableError as error:
+        report = Report(end=End.BASE_RED, notes=str(error), commit=commit)
     except InterruptError:
         report = stopped()
         report.commit = commit
@@ -58,10 +64,12 @@ def _begin(session: AttemptSession) -> Report:
     _enter_context(session)
     if packet.remote:
         repository = session.repository if packet.repository else remote.clone(packet.remote)
-        remote.fetch(repository, packet.remote, filter(None, (packet.base, packet.origin, *packet.work.values())))
+        commits = (packet.base, packet.baseline if packet.guards else "", packet.origin, *packet.work.values())
+        remote.fetch(repository, packet.remote, [commit for commit in commits if commit])
     if packet.agent:
         packet.agent.require_runnable(session.repository.root, "The mission", f"roles.{packet.role}")
     canary.require_sound_checks(session)
+    gate.require_measurable(session)
     if packet.kind is Kind.WORK:
         return work.work(session)
     if packet.kind is Kind.LAND:

@@ -12,6 +12,8 @@ from runs.attempt.events import CANARY_EVENT
 from runs.attempt.path_rules import PathRules
 from runs.attempt.workspace import Script
 from runs.card.records.folder import mission_folder
+from runs.card.records.packet import Packet
+from runs.card.running.guards import scorers_of
 from runs.card.running.session import AttemptSession
 from runs.errors import InterruptError, PawlError
 from runs.files import documents, lock
@@ -24,7 +26,7 @@ _VARIABLES = ("PATH", "PYTHONPATH", "VIRTUAL_ENV")
 def require_sound_checks(session: AttemptSession) -> None:
     """Give the session what the canary has found. Raises UnsoundChecksError, unless a person has said to go on."""
     checks = session.packet.checks
-    if not checks.checkout.canary or not (checks.gate or session.packet.objective):
+    if not checks.checkout.canary or not (checks.gate or _scorer(session.packet)):
         return
     file = _report_file(session)
     with _take_turn(session, file.with_suffix(".lock")):
@@ -41,13 +43,12 @@ def require_sound_checks(session: AttemptSession) -> None:
 def try_checks(session: AttemptSession) -> CanaryReport:
     """Run the canary on the mission's tip. A setup that fails may be the machine's doing, so that raises PawlError."""
     packet = session.packet
-    objective = packet.objective
     rules = PathRules(denied=packet.checks.checkout.protect, protected=session.protected)
     checks = ChecksToTry(
         packet.base,
         session.workspace_config("judge"),
         Script.if_given(packet.checks.gate, packet.checks.gate_timeout),
-        Scorer(Script(objective.command, objective.timeout), objective.parse) if objective else None,
+        _scorer(packet),
         may_change=lambda path: not rules.violations([path]),
         logs=session.folder.path / "canary",
     )
@@ -73,11 +74,21 @@ def try_checks(session: AttemptSession) -> CanaryReport:
     return report
 
 
+def _scorer(packet: Packet) -> Scorer | None:
+    """The objective's. Where there are only guards, the first of them shows whose code a checkout runs."""
+    if packet.objective:
+        return packet.objective.scorer()
+    if packet.checks.gate:
+        return None
+    return next((scorer for _, scorer in scorers_of(packet.guards)), None)
+
+
 def _report_file(session: AttemptSession) -> Path:
     """A file in the mission's folder, named for all that the report depends on apart from the code."""
     packet = session.packet
     checks = packet.checks.model_dump(mode="json", exclude={"sandbox_paths", "refusal_waived"})
-    facts = [checks, packet.objective and packet.objective.command, *map(os.environ.get, _VARIABLES)]
+    scorer = _scorer(packet)
+    facts = [checks, scorer and scorer.script.command, *map(os.environ.get, _VARIABLES)]
     return mission_folder(packet.mission) / "canary" / f"{short_name(json.dumps(facts))}.json"
 
 

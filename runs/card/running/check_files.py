@@ -9,18 +9,19 @@ from runs.git.tree_files import TreeFiles
 
 
 def check_files_of(packet: Packet, git: Git) -> CheckFiles:
-    """As they are on the mission's tip. With no gate and no objective, there is no check for setup to rewrite.
+    """As they are on the mission's tip. With no gate, objective or guard, there is no check for setup to rewrite.
 
     A card adds tests, so those that the gate's scripts list are as open as those that a test runner finds.
     """
     commands = packet.protection.commands
-    if not any(commands):
+    guards = {f"the guard {name}": command for name, command in packet.protection.guards.items()}
+    if not (any(commands) or guards):
         return CheckFiles()
     files = TreeFiles(git, packet.base)
     return find_check_files(
         files,
         packet.checks.checkout,
-        checks={"the gate": commands[0], "the card's objective": "\n".join(commands[1:])},
+        checks={"the gate": commands[0], "the card's objective": "\n".join(commands[1:]), **guards},
         around={"setup": packet.checks.setup, "teardown": packet.checks.teardown},
         exempt=packet.protection.exempt_paths,
         open_tests={"the gate": set(tests_among(files.paths, packet.checks.checkout.test_paths))},

@@ -1,42 +1,81 @@
-"""What the gate and the card's objective make of an attempt's commit."""
+"""What the gate, the card's objective and the mission's guards make of an attempt's commit."""
 
-from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
+from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError
 from runs.attempt.events import Step
-from runs.attempt.workspace import Script
-from runs.card.records.packet import End, Report
+from runs.attempt.guards import broken_words
+from runs.card.records.measurement import CardMeasurement
+from runs.card.records.packet import End, Kind, Report
+from runs.card.running import guards, objective
+from runs.card.running.bench import Bench, open_bench
 from runs.card.running.session import AttemptSession
 from runs.card.running.without_change import try_tests
-from runs.scoring.scale import Scale
+
+
+def require_measurable(session: AttemptSession) -> None:
+    """Find out, before an agent is paid, whether there is something to compare its work with.
+
+    Raises BlindGuardError or StartUnscorableError if there isn't.
+    """
+    packet = session.packet
+    if packet.kind not in (Kind.PLAN, Kind.WORK) or not (packet.guards or packet.must_gain):
+        return
+    with open_bench(session) as bench, bench.evaluator.batch():
+        objective.require_scorable_start(bench)
+        guards.require_baseline_values(bench)
 
 
 def check(session: AttemptSession, report: Report) -> Report:
-    """The report of a commit, as it stands after the gate, the card's objective and the trial of its tests."""
+    """The report of a commit, as it stands after the gate, the measurements and the trial of its tests."""
     packet = session.packet
-    gate = Script.if_given(packet.checks.gate, packet.checks.gate_timeout)
-    if report.end is not End.COMPLETE or not (report.commit and packet.gated and (gate or packet.objective)):
+    if report.end is not End.COMPLETE or not (report.commit and packet.gated):
+        return report
+    report.measurement = packet.measured
+    # Work that the tip holds already lands as nothing.
+    is_measured = (packet.objective_is_due or packet.guards_are_due) and report.commit != packet.base
+    if not (packet.checks.gate or is_measured):
         return report
     session.step(Step.SCORE)
-    config = session.workspace_config("judge")
-    with open_evaluator(session.repository, session.shell, config, gate, session.warn) as evaluator:
+    with open_bench(session) as bench:
+        evaluator = bench.evaluator
         with evaluator.batch():
             candidate = CommitToCheck(report.commit, session.folder.path)
             try:
                 evaluator.gate(candidate)
-                if objective := packet.objective:
-                    scale = Scale(objective.unit)
-                    scorer = Scorer(Script(objective.command, objective.timeout), objective.parse, scale=scale)
-                    report.score = evaluator.score(candidate, scorer)
-                    report.unit = scale.unit
+                if is_measured:
+                    report = _measured(bench, candidate, report)
             except RejectedError as error:
-                if gate and error.by != "scorer":
+                if packet.checks.gate and error.by != "scorer":
                     return _red(session, evaluator, report, error.reason)
-                return report.model_copy(update={"end": End.FAILED, "notes": error.reason})
-        report.flaky = report.commit in evaluator.flaky
-        if gate and packet.tries_tests:
-            report.tests = try_tests(session, evaluator, report.commit)
+                return _ended(report, End.FAILED, error.reason)
+        report.flaky = candidate.commit in evaluator.flaky
+        if report.end is End.COMPLETE and packet.checks.gate and packet.tries_tests:
+            report.tests = try_tests(session, evaluator, candidate.commit)
     if packet.tests_first and report.tests and (refusal := report.tests.refusal):
-        return report.model_copy(update={"end": End.FAILED, "notes": refusal})
+        return _ended(report, End.FAILED, refusal)
     return report
+
+
+def _measured(bench: Bench, candidate: CommitToCheck, report: Report) -> Report:
+    """The report with the commit's figures, and with the end that they call for."""
+    packet = bench.session.packet
+    earlier = packet.measured
+    measurement = CardMeasurement(
+        base=packet.base,
+        objective=earlier.objective if earlier else None,
+        agent_seconds=earlier.agent_seconds if earlier else bench.session.agent_seconds,
+    )
+    if packet.objective and packet.objective_is_due:
+        measurement.objective = objective.measure(bench, packet.objective, candidate, measurement.agent_seconds)
+        report.score = measurement.objective.score.value
+        report.unit = measurement.objective.unit
+    if packet.guards_are_due and not measurement.refusal(must_gain=packet.must_gain):
+        measurement.guards = guards.read(bench, candidate)
+    report.measurement = measurement
+    refusal = measurement.refusal(must_gain=packet.must_gain)
+    if of_tip := guards.broken_already(bench, measurement.guards):
+        notes = f"a guard is broken without this change too.\nWith it, {refusal}\n\nWithout it, {broken_words(of_tip)}"
+        return _ended(report, End.BASE_RED, notes)
+    return _ended(report, End.FAILED, refusal) if refusal else report
 
 
 def _red(session: AttemptSession, evaluator: Evaluator, report: Report, failure: str) -> Report:
@@ -46,5 +85,9 @@ def _red(session: AttemptSession, evaluator: Evaluator, report: Report, failure:
             evaluator.gate(CommitToCheck(session.packet.base, session.folder.path, gate_log="gate-base"))
         except RejectedError as error:
             notes = f"the gate is red without this change too.\nWith it, {failure}\n\nWithout it, {error.reason}"
-            return report.model_copy(update={"end": End.BASE_RED, "notes": notes})
-    return report.model_copy(update={"end": End.GATE_RED, "notes": failure})
+            return _ended(report, End.BASE_RED, notes)
+    return _ended(report, End.GATE_RED, failure)
+
+
+def _ended(report: Report, end: End, notes: str) -> Report:
+    return report.model_copy(update={"end": end, "notes": notes})

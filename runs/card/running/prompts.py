@@ -6,6 +6,7 @@ from pathlib import Path
 from runs.card.records.packet import Kind, Packet
 from runs.durations import format_duration
 from runs.files.text import fenced, join_truncated, printable
+from runs.scoring.settings import amount_of
 
 _OPENINGS = {
     Kind.WORK: "You are the worker on one card of a Pawl mission, which a team of agents is carrying out.",
@@ -13,6 +14,7 @@ _OPENINGS = {
     Kind.RECOVER: "You are reading what a worker left when it was cut off, in a Pawl mission. Change nothing.",
     Kind.PLAN: "You are the planner of a Pawl mission. Read the repository, change nothing, and propose its cards.",
 }
+_BETTER = {"min": "lower", "max": "higher"}
 _WORK = """\
 {"result": "phase_complete | subphase_complete | failed | blocked | nothing_to_do",
  "summary": "what you did and why, or what you need from a person",
@@ -53,6 +55,8 @@ def build_prompt(packet: Packet, result_file: Path, *, diffs: Mapping[str, str] 
         f"The card {packet.card}": card,
         "Acceptance": packet.acceptance,
         f"This phase: {packet.phase.name}": packet.phase.instructions,
+        "The objective": _objective(packet),
+        "The guards": _guards(packet),
         **packet.briefing,
         f"Why this is attempt {packet.attempt}": _finding(packet),
         "The checkout": "\n\n".join([*_checkout(packet), *notes]),
@@ -89,6 +93,36 @@ def _checkout(packet: Packet) -> list[str]:
     if packet.tests_first and packet.kind is Kind.WORK and packet.phase.writes:
         parts.append(_tests_first(packet))
     return parts
+
+
+def _objective(packet: Packet) -> str:
+    objective = packet.objective
+    if objective is None:
+        return ""
+    what = objective.parse.words or "the number that it prints"
+    parts = [
+        f"This command scores the card. The score is {what}, and {_BETTER[objective.direction]} is better.",
+        fenced(objective.command, "sh"),
+        "It is run many times, on the card's whole change and on the code without it, so a lucky run gains nothing.",
+    ]
+    least = f" of at least {objective.min_gain}" if amount_of(objective.min_gain, 1) else ""
+    if packet.must_gain:
+        parts.append(f"The card lands only with a gain{least} that the scorer's noise can't explain.")
+    else:
+        parts.append(f"Of the card's tries, the one with the largest proven gain{least} wins.")
+    return "\n\n".join(parts)
+
+
+def _guards(packet: Packet) -> str:
+    if not packet.guards:
+        return ""
+    parts = ["Nothing lands that breaks one. Each is held against the commit that the mission began on."]
+    for guard in packet.guards:
+        what = f" ({guard.parse.words})" if guard.parse.words else ""
+        room = f"at most {guard.tolerance} worse" if amount_of(guard.tolerance, 1) else "no worse"
+        parts.append(f"{guard.name}{what}: {_BETTER[guard.direction]} is better, and it may be {room}.")
+        parts.append(fenced(guard.command, "sh"))
+    return "\n\n".join(parts)
 
 
 def _tests_first(packet: Packet) -> str:

@@ -1,6 +1,7 @@
 """What every kind of attempt at a card works with: its files, the repository, checkouts and the agent."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,7 +16,7 @@ from runs.attempt.protection.found import CheckFiles
 from runs.attempt.sandboxing import sandbox_for
 from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
 from runs.card.records.context import Context, ContextState
-from runs.card.records.folder import AttemptFolder
+from runs.card.records.folder import AttemptFolder, mission_folder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.records.results import A, Finder
 from runs.card.running.check_files import check_files_of
@@ -23,7 +24,7 @@ from runs.card.running.prompts import build_prompt
 from runs.errors import PawlError
 from runs.files import documents
 from runs.files.sweep import sweep
-from runs.files.text import excerpt
+from runs.files.text import excerpt, printable
 from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.git.merge import between
@@ -47,12 +48,14 @@ class AttemptSession:
     ) -> None:
         self.folder = folder
         self.packet = packet
+        self.shared_folder = mission_folder(packet.mission)  # for what its attempts on this machine learn
         self.repository = Repository(packet.root)
         self.shell = Shell(folder.tag, lambda: is_signalled() or self._is_asked_to_stop())
         self.pool = Pool(self.repository.root)
         self.secrets = Secrets(packet.agent.environment() if packet.agent else {})
         self.context = documents.load(folder.context, Context) or Context.model_validate(packet.context)
         self.agent_exit: int | None = None
+        self.agent_seconds = 0.0
         self.imports = OwnImports()  # until the canary's are known
         self.events = EventLog(folder.events, listener)
         self._step = Step.IDLE
@@ -95,6 +98,10 @@ class AttemptSession:
 
     def warn(self, message: str) -> None:
         self.events.warn(message)
+
+    def fit_to_store(self, text: str) -> str:
+        """A command's words, without secrets or control characters."""
+        return self.secrets.redact(printable(text))
 
     def workspace_config(self, role: Role) -> WorkspaceConfig:
         """Setup and teardown run what other agents wrote, so they may be confined where this agent is not."""
@@ -175,7 +182,9 @@ class AttemptSession:
             "PAWL_RESULT_FILE": str(result_file),
         }
         producer = self.producer(workspace)
+        started = time.monotonic()
         run = producer.run_agent(packet.agent, prompt, allowance, number=packet.attempt, variables=variables)
+        self.agent_seconds = time.monotonic() - started
         self.agent_exit = run.result.code
         return run
 

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from runs import toml_schema
+from runs.attempt.guards import Guard
 from runs.card.settings.spec import CardError, CardSpec, Title, check_graph
 from runs.errors import ConfigError
 from runs.project.inheritance import Inheritance
@@ -42,11 +43,35 @@ class Definition(ProjectSettings):
         """Whether any role takes its agent from the routes of a tier."""
         return any(role.tier for role in self.roles.values())
 
+    @property
+    def doubts(self) -> list[str]:
+        """Where the mission probably doesn't do what was meant."""
+        if self.cards and all(card.objective for card in self.cards):
+            return []
+        return [
+            f"The guard {guard.name} has no command, so it applies only to cards with an objective. "
+            "Give it a command to hold every card to it."
+            for guard in self.guards
+            if not guard.command
+        ]
+
     def phases(self, card: CardSpec) -> list[Phase]:
         return self.pipelines[card.pipeline].phases if card.pipeline else [Phase()]
 
     def reviews(self, card: CardSpec) -> int:
         return int("auditor" in self.roles) if card.reviews is None else card.reviews
+
+    def guards_for(self, card: CardSpec | None) -> list[Guard]:
+        """Those that apply to the card, each with its command and timeout. The default is the objective's."""
+        objective = card.objective if card else None
+        guards = []
+        for guard in self.guards:
+            if guard.command:
+                guards.append(guard.model_copy(update={"timeout": guard.timeout or self.gate_timeout}))
+            elif objective:
+                taken = {"command": objective.command, "timeout": guard.timeout or objective.timeout}
+                guards.append(guard.model_copy(update=taken))
+        return guards
 
     def check_cards(self, cards: Sequence[CardSpec]) -> None:
         """Raise CardError for cards that this mission couldn't carry out."""
@@ -64,10 +89,17 @@ class Definition(ProjectSettings):
         if card.tests_first and not self.gate:
             message = f"the card {card.key} has tests_first, which needs a gate to run the tests. Give the mission one"
             raise CardError(message, "tests_first")
+        if card.must_gain and not self._writes(card):
+            message = f"the card {card.key} changes nothing, so it can't gain. Let it write, or remove its objective"
+            raise CardError(message, "objective")
         for role in _roles_of(card):
             self._require_role(card, role, "roles")
         if card.reviews:
             self._require_role(card, "auditor", "reviews")
+
+    def _writes(self, card: CardSpec) -> bool:
+        has_a_writer = not card.lanes or any(lane.writes for lane in card.lanes)
+        return has_a_writer and any(phase.writes for phase in self.phases(card))
 
     def _require_role(self, card: CardSpec, role: str, key: str) -> None:
         if role not in self.roles:

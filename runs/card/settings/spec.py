@@ -9,12 +9,16 @@ from typing import Annotated, Literal, Self
 import bracex
 from pydantic import AfterValidator, Field, model_validator
 
+from runs.attempt.evaluator import Scorer
+from runs.attempt.workspace import Script
 from runs.files.text import printable
 from runs.globs import Globs, from_root, names_folder
 from runs.project.settings import Name as Name
 from runs.project.settings import Prose as Prose
 from runs.scoring.parse import Parser, Unit
+from runs.scoring.scale import Scale
 from runs.scoring.scores import Direction
+from runs.scoring.settings import ProofSettings
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table
 
 MAX_LANES = 4
@@ -40,14 +44,18 @@ class Lane(Table):
     role: Name | None = None
 
 
-class CardObjective(Table):
-    """What picks the best of several tries."""
+class CardObjective(ProofSettings):
+    """The score that a card must improve, or that picks the best of its tries."""
 
     command: Annotated[ShellText, Field(min_length=1)]
     direction: Annotated[Direction, AnyCase]
     parse: Parser = Field(default_factory=Parser)
     unit: Unit = ""
     timeout: Duration = 60
+
+    def scorer(self) -> Scorer:
+        """A new one, whose first score settles its unit."""
+        return Scorer(Script(self.command, self.timeout), self.parse, scale=Scale(self.unit))
 
 
 class CardSpec(Table):
@@ -77,8 +85,6 @@ class CardSpec(Table):
             raise ValueError(f"the card {self.key} has an empty title. Give it one")
         if self.pipeline and (self.script or self.is_external):
             raise ValueError(f"the card {self.key} has no agent to take through a pipeline. Remove pipeline")
-        if self.objective and self.best_of < 2:
-            raise ValueError(f"the card {self.key} has an objective and nothing to choose between. Add best_of")
         if len(self.lanes) > MAX_LANES or len({lane.id for lane in self.lanes}) < len(self.lanes):
             raise ValueError(f"the card {self.key} may have up to {MAX_LANES} lanes, each with an id of its own")
         if self.lanes and not any(lane.required for lane in self.lanes):
@@ -95,6 +101,11 @@ class CardSpec(Table):
     @property
     def is_external(self) -> bool:
         return self.executor == "external"
+
+    @property
+    def must_gain(self) -> bool:
+        """Whether its work lands only with a proven gain. The objective of a contest only ranks the tries."""
+        return self.objective is not None and self.best_of == 1
 
     def puts_tests_first(self, by_default: bool) -> bool:
         """Whether its tests must fail without its change. Its own word goes before the mission's."""
