@@ -66,8 +66,11 @@ def missions(server, project):
         "notes": says(result="nothing_to_do", summary="They are there already."),
     }
     worker = f"case $PAWL_CARD in {' '.join(f'{key}) {end};;' for key, end in ends.items())} esac"
+    acceptance = "The old export is the same, byte for byte."
+    latency = {"command": "test -d services && base=60 || base=900; echo $((base + RANDOM % 20))", "direction": "min"}
+    guards = [{"name": "tracked files", "command": "git ls-files | wc -l", "direction": "min", "tolerance": 2}]
     cards = [
-        card("stream", title=TITLE, brief=TEXT, acceptance="The old export is the same, byte for byte.", paths=[PATH]),
+        card("stream", title=TITLE, brief=TEXT, acceptance=acceptance, paths=[PATH], objective=latency),
         card("stuck", title="Close each merchant's day"),
         card("slow", title="Backfill last year", lanes=[{"id": lane, "paths": [lane]} for lane in ("rows", "totals")]),
         card("notes", title="Write the release notes"),
@@ -79,7 +82,13 @@ def missions(server, project):
     plan = says(cards=[cards[0], card("format", script="ruff format .", needs=["stream"])], summary=TEXT)
     kinds = {
         "busy": mission(
-            agent(worker), cards=cards, title=TITLE, approval={"landing": True}, limits={"max_parallel": 8}, **roles
+            agent(worker),
+            cards=cards,
+            title=TITLE,
+            approval={"landing": True},
+            limits={"max_parallel": 8},
+            guards=guards,
+            **roles,
         ),
         "plan": mission(planner=plan, cards=(), title="Split the ledger by currency", goal=TEXT),
         "follow-up": mission(f"{WRITE}; {says(result='phase_complete', follow_ups=[follow_up])}", title="Add a cache"),
