@@ -56,7 +56,7 @@ def audit() -> dict[str, object]:
     say("[scripted auditor] Checking the change against the card.")
     if CARD == "reader" and "strip()" not in Path("points.py").read_text():
         return {"verdict": "RETRY", "feedback": "A blank line in the file makes read_points crash."}
-    return {"verdict": "DONE", "feedback": "It meets the card."}
+    return {"verdict": "DONE", "feedback": "It meets the card.", "winner": "2"}
 
 
 if __name__ == "__main__":

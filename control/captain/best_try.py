@@ -1,7 +1,7 @@
 """Picking the try of a `best_of` that the measurements show to be the best."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from control.models.progress import LaneState
 from runs.card.records.measurement import EvidenceOfGain
@@ -33,14 +33,11 @@ def clear_winner(
     if not proven and len(evidence) < len(tries):  # an earlier version has left some with a single score
         return best_try([lane for lane in tries if lane.score is not None], direction, say) if is_exact else None
     entries = _entries(proven or tries, evidence, direction, say)
-    best = max(entries, key=lambda entry: entry.merit.value)
-    others = [entry for entry in entries if entry is not best]
-    if is_exact:
-        return best.lane
-    if any(_gains_a_larger_share(other.evidence, best.evidence) for other in others):
-        return None
-    stands_apart = all(best.merit.low > other.merit.high for other in others)
-    return best.lane if proven or stands_apart else None
+    by_share = all(entry.evidence.has_a_telling_share for entry in entries)
+    rankings = [[replace(entry, merit=entry.evidence.share or entry.merit) for entry in entries]] if by_share else []
+    rankings.append(entries)
+    best = max(rankings[0], key=lambda entry: entry.merit.value).lane
+    return best if proven or is_exact or all(_stands_apart(best, ranking) for ranking in rankings) else None
 
 
 def best_try(tries: Sequence[LaneState], direction: Direction, say: Say) -> LaneState:
@@ -77,11 +74,10 @@ def _entries(
     return entries
 
 
-def _gains_a_larger_share(one: EvidenceOfGain, other: EvidenceOfGain) -> bool:
-    """Whether it clearly does. A machine that is twice as slow doubles a gain, and leaves its share as it is."""
-    if not (one.gain and other.gain and one.start_score and other.start_score):
-        return False
-    return one.gain.low / abs(one.start_score) > other.gain.high / abs(other.start_score)
+def _stands_apart(best: LaneState, entries: list[_Entry]) -> bool:
+    """Whether its interval is clear of all the others'."""
+    least = next(entry.merit.low for entry in entries if entry.lane is best)
+    return all(least > entry.merit.high for entry in entries if entry.lane is not best)
 
 
 def _no_score(lane: LaneState, unit: str, its_unit: str) -> str:

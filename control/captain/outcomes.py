@@ -200,7 +200,9 @@ def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> No
 def _say_gain(decision: PendingDecision, report: Report) -> None:
     """Give the objective's figures, if this attempt measured them."""
     if report.score is not None and report.measurement and (evidence := report.measurement.objective):
-        decision.say(f"{evidence.words} {evidence.warning}".strip())
+        decision.say(evidence.words)
+        if evidence.implausible:
+            decision.say("That is implausible, so a person should look.")
 
 
 def _caveats(report: Report) -> str:

@@ -29,7 +29,7 @@ def definition() -> str:
             "needs": ["reader"],
             "paths": ["pairs.py"],
             "best_of": 3,
-            "objective": timing,
+            "objective": timing | {"max_samples": 8},  # the tries are far apart, and the demo should be quick
         },
     ]
     mission = {

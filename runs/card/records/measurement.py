@@ -31,6 +31,7 @@ class EvidenceOfGain(Document):
     finding: Finding | None = None  # None, as are the next two, where the start has no score
     start_score: float | None = None
     gain: Interval | None = None
+    share: Interval | None = None  # each pair's gain over its own run of the start. None for an exact scorer
     start_samples: list[float] = []  # taken in turn with `samples`. Empty for an exact scorer
     pairs: int = 0
     start_problem: str = ""  # why the start has no score
@@ -39,6 +40,16 @@ class EvidenceOfGain(Document):
     @property
     def is_proven(self) -> bool:
         return self.finding is Finding.GAIN
+
+    @property
+    def has_a_telling_share(self) -> bool:
+        """Whether the share is about as precise as the gain, which it isn't for a start near zero.
+
+        It is then the better of the two to rank by: a machine that is twice as slow doubles a gain, and not its share.
+        """
+        if not (self.share and self.gain and self.start_score):
+            return False
+        return (self.share.high - self.share.low) * abs(self.start_score) <= 2 * (self.gain.high - self.gain.low)
 
     @property
     def verdict(self) -> str:
@@ -74,6 +85,8 @@ class EvidenceOfGain(Document):
         size = Interval.around(abs(gain.value), gain.high - gain.value)
         words = f"{'better' if gain.value > 0 else 'worse'} by {interval_words(size, self.unit)}"
         share = size.value / abs(start_score) if start_score else 0
+        if self.share and self.has_a_telling_share:
+            share = abs(self.share.value)
         return f"{words}, or {share:.1%}" if 0.001 <= share < 1000 else words
 
 

@@ -13,8 +13,8 @@ from runs.card.running.scored_before import KnownScores, ScoredBefore
 from runs.card.settings.spec import CardObjective
 from runs.scoring.estimates import Interval, clip, middle, student, trimmed_mean
 from runs.scoring.noise import Noise, learn
-from runs.scoring.proof import Decider, Finding, Pairs, Proof, Rules, decide, prove_gain
-from runs.scoring.scores import is_implausible
+from runs.scoring.proof import Decider, Finding, Pairs, Proof, Rules, decide, lead, prove_gain
+from runs.scoring.scores import Direction, is_implausible
 
 _PAIRS_TO_RANK = 24
 
@@ -64,6 +64,7 @@ def measure(bench: Bench, objective: CardObjective, candidate: CommitToCheck, ag
         finding=proof.finding,
         start_score=proof.rival_score,
         gain=proof.gain,
+        share=_share(proof, objective.direction),
         start_samples=proof.rival_samples,
         pairs=len(proof.rival_samples),
         implausible=is_proven and is_implausible(proof.score, proof.rival_score, objective.direction),
@@ -138,6 +139,14 @@ def _with_no_start(bench: Bench, scorer: Scorer, candidate: CommitToCheck, probl
         samples=samples,
         start_problem=bench.session.fit_to_store(problem),
     )
+
+
+def _share(proof: Proof, direction: Direction) -> Interval | None:
+    """Pair by pair, so that the start's noise doesn't drown the difference between two large gains."""
+    if not proof.rival_samples or not all(proof.rival_samples):
+        return None
+    pairs = zip(proof.samples, proof.rival_samples, strict=True)
+    return trimmed_mean([clip(lead(new, old, direction) / abs(old)) for new, old in pairs])
 
 
 def _level(samples: list[float], noise: Noise) -> Interval:

@@ -26,10 +26,11 @@ def test_the_best_try(scores, direction, winner, failures):
     assert [words.partition(":")[0] for words in said] == failures
 
 
-def paired(gain, reach, finding, start=100, unit=""):
+def paired(gain, reach, finding, start=100, unit="", share_reach=0):
     return EvidenceOfGain(
         score=Interval.around(start - gain, reach),
         gain=Interval.around(gain, reach),
+        share=Interval.around(gain / start, (share_reach or reach) / start) if reach else None,
         start_score=start,
         finding=finding,
         is_exact=not reach,
@@ -45,7 +46,9 @@ CONTESTS = {
     "a proven gain beats a larger one that isn't": ([paired(30, 40, "inconclusive"), paired(5, 1, "gain")], "2"),
     "the largest proven gain": ([paired(20, 3, "gain"), paired(22, 3, "gain")], "2"),
     "by gain, and not by score": ([paired(10, 2, "gain", start=90), paired(20, 2, "gain", start=120)], "2"),
-    "a larger gain that a slower machine explains": ([paired(30, 2, "gain"), paired(40, 4, "gain", start=200)], None),
+    "a larger gain that a slower machine explains": ([paired(30, 2, "gain"), paired(40, 4, "gain", start=200)], "1"),
+    "a start near zero": ([paired(50, 1, "gain", 1.1, share_reach=9), paired(40, 1, "gain", 0.8, share_reach=9)], "1"),
+    "one loss, on two machines": ([paired(-10, 1, "no_gain"), paired(-20, 2, "no_gain", start=200)], None),
     "in one unit": ([paired(200, 9, "gain", 1000, "ms"), paired(0.3, 0.01, "gain", 1, "s")], "2"),
     "noise": ([paired(2, 3, "inconclusive"), paired(-2, 3, "no_gain")], None),
     "the clearly smaller loss": ([paired(-30, 3, "no_gain"), paired(-10, 3, "no_gain")], "2"),

@@ -203,6 +203,22 @@ def test_a_lucky_sample_does_not_win_a_contest(bridge):
 
 
 @pytest.mark.slow
+def test_the_starts_noise_does_not_choose_between_two_large_gains(bridge):
+    """The machine is a fifth slower from the moment that the worse try is measured for the second time."""
+    noisy(bridge.lab, name="plain")
+    scorer = """
+        v=$(cat value.txt); noisy=$(bash plain.sh); slow=1; test $(grep -cx 5 $OUT/plain) -lt 2 || slow=1.2
+        awk "BEGIN { print $v * $slow * (1 + ($noisy - $v) / 100) }"
+    """
+    bridge.lab.commit({"score.sh": scorer})
+    cards = [card("a", best_of=2, paths=["value.txt"], objective=LOWER)]
+    assert bridge.run(by_lane(sets(1), sets(5)), cards=cards, limits={"max_parallel": 1}) == "completed"
+    better, worse = (bridge.attempt(number).measurement.objective for number in (1, 2))
+    assert worse.gain.value > better.gain.value
+    assert bridge.landed() == {"value.txt": "1"}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("auditor", [None, says(verdict="DONE", winner=2)])
 def test_tries_that_noise_cant_tell_apart_are_left_to_the_auditor_or_a_person(bridge, auditor):
     lucky(bridge.lab)
