@@ -14,7 +14,7 @@ Say = Callable[[str], object]
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _RankedTry:
     """A try, with the figure that it is ranked by. More is better."""
 
     lane: LaneState
@@ -56,7 +56,7 @@ def best_try(tries: Sequence[LaneState], direction: Direction, say: Say) -> Lane
 
 def _entries(
     tries: Sequence[LaneState], evidence: Mapping[str, EvidenceOfGain], direction: Direction, say: Say
-) -> list[_Entry]:
+) -> list[_RankedTry]:
     """Each was measured by a runner of its own, so their gains are compared if all have one, in the first's unit."""
     unit = evidence[tries[0].id].unit
     by_gain = all(evidence[lane.id].gain for lane in tries)
@@ -70,11 +70,11 @@ def _entries(
             say(_no_score(lane, unit, own.unit))
         else:
             merit = value if by_gain or direction == "max" else -value
-            entries.append(_Entry(lane, own, Interval.around(merit, reach)))
+            entries.append(_RankedTry(lane, own, Interval.around(merit, reach)))
     return entries
 
 
-def _stands_apart(best: LaneState, entries: list[_Entry]) -> bool:
+def _stands_apart(best: LaneState, entries: list[_RankedTry]) -> bool:
     """Whether its interval is clear of all the others'."""
     least = next(entry.merit.low for entry in entries if entry.lane is best)
     return all(least > entry.merit.high for entry in entries if entry.lane is not best)
