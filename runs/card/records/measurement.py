@@ -9,7 +9,7 @@ from runs.scoring.proof import Finding
 from runs.scoring.scores import format_score, with_unit
 
 _IMPLAUSIBLE = (
-    "That is ten times better or more, which one change seldom is. Check that it doesn't skip the work, keep "
+    "That is twenty times better or more, which one change seldom is. Check that it doesn't skip the work, keep "
     "results from run to run or fool the scorer."
 )
 _VERDICTS = {

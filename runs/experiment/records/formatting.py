@@ -1,5 +1,7 @@
 """Scores, gains and waits, put into words for people."""
 
+import math
+
 from runs.agents.failures import Failure
 from runs.experiment.records.state import State
 from runs.scoring.estimates import middle

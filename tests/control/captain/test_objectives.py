@@ -104,7 +104,7 @@ def test_max_samples_limits_the_pairs(bridge):
 @pytest.mark.slow
 def test_an_implausible_gain_is_marked_for_the_auditor_and_for_people(bridge, client):
     bridge.run(sets(3), cards=[card("a", objective=LOWER)], auditor=PASS, approval={"landing": True})
-    assert "ten times better" in bridge.file(2)
+    assert "twenty times better" in bridge.file(2)
     client.force_login(bridge.owner)
     for page in ("", "change/"):
         assert "Implausible." in client.get(f"/cards/{bridge.card().pk}/{page}").text
