@@ -7,12 +7,11 @@ from enum import Enum, auto
 
 from runs.scoring.estimates import Interval
 from runs.scoring.noise import Noise
-from runs.scoring.proof import Finding, Pairs, Rules, Standing, bar_for, why_dropped
+from runs.scoring.proof import Rules, bar_for
 from runs.scoring.screening import PAIRS_TO_PROVE_ALONE
 
 _FALSE_SETS = 0.025  # the chance that any set is wrongly proven, however many are tried in a row
 _MARGIN = 2  # standard errors, by which a set may turn out worse than expected and still be proven
-_PATIENCE = 2.6  # standard errors, by which a set may lag behind what its proof needs
 _LOOKS = 14  # a proof looks after every few pairs, which makes a false alarm this many times likelier than at one look
 
 
@@ -100,19 +99,6 @@ class NearMisses:
             order = list(members)
             for half in (order[: len(order) // 2], order[len(order) // 2 :]):
                 self.held |= {number: replace(members[number], half=half[0]) for number in half}
-
-
-def decide_set(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
-    """Prove a set's gain, and give it up only when a proof is out of reach. None asks for another pair."""
-    count = len(pairs)
-    standing = Standing.of(pairs, noise, rules)
-    if standing.is_proven:
-        return Finding.GAIN
-    needed = standing.bar / math.sqrt(rules.max_samples)
-    room = _PATIENCE * math.sqrt(max(1 / count - 1 / rules.max_samples, 0))
-    if count >= rules.max_samples or not standing.leads_by(needed - room):
-        return why_dropped(pairs, rules)
-    return None
 
 
 def _sober(gain: Interval) -> float:

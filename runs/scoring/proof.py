@@ -15,6 +15,7 @@ FEWEST_PAIRS = 3
 _FALSE_ALARM = 4e-5  # at each look
 _PAIRS_THAT_STAND_ALONE = 10
 _REPEATS_TO_TRUST = 8
+_PATIENCE = 2.6  # standard errors, by which a patient proof may lag behind what it needs
 _PAIRS_BETWEEN_LATE_LOOKS = 4
 
 
@@ -69,16 +70,6 @@ class Pairs:
     def gaps(self) -> list[float]:
         return gaps_in(self.new) + gaps_in(self.old)
 
-    @property
-    def own_spread(self) -> Spread | None:
-        """That of the gains, where it is far below that of the scores, as when each pair shares a seed."""
-        if len(self) < _PAIRS_THAT_STAND_ALONE:
-            return None
-        gains = self.gains
-        mean = sum(gains) / len(gains)
-        size = root_mean_square([gain - mean for gain in gains]) * math.sqrt(len(gains) / (len(gains) - 1))
-        return Spread(size, math.inf) if size < Spread.of(self.gaps).size / 3 else None
-
 
 @dataclass(frozen=True)
 class Standing:
@@ -94,16 +85,17 @@ class Standing:
         count = len(pairs)
         gains = pairs.gains
         excess = [gain - rules.min_gain for gain in gains]
-        if own := pairs.own_spread:
+        own_gaps = pairs.gaps
+        if own := _paired_spread(gains, own_gaps):
             bar = student(rules.false_alarm, count - 1)
             return cls(excess, own, bar, own.mean(excess) > bar * own.size / math.sqrt(count))
-        gaps = [*noise.gaps, *pairs.gaps]
+        gaps = [*noise.gaps, *own_gaps]
         usual = Spread.of(gaps, gains)
         bar = bar_for(len(gaps), rules)
         is_proven = False
         if count >= min(FEWEST_PAIRS, rules.max_samples) and middle(excess) > 0 and _beats_the_past(pairs, noise):
             # The machine may be busier now than it was.
-            widest = max(usual, Spread.of(pairs.gaps, [*gaps, *gains]), key=lambda spread: spread.size)
+            widest = max(usual, Spread.of(own_gaps, [*gaps, *gains]), key=lambda spread: spread.size)
             # One huge pair may be an outlier, and is clipped. If every pair is huge, none is.
             is_proven = max(widest.mean(excess), min(excess)) > bar * widest.size / math.sqrt(count)
         return cls(excess, usual, bar, is_proven)
@@ -210,6 +202,19 @@ def decide(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
     return Finding.INCONCLUSIVE if count >= rules.max_samples else None
 
 
+def decide_patiently(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None:
+    """As `decide`, where a wrong drop is dear: it gives up only when a proof is out of reach."""
+    count = len(pairs)
+    standing = Standing.of(pairs, noise, rules)
+    if standing.is_proven:
+        return Finding.GAIN
+    needed = standing.bar / math.sqrt(rules.max_samples)
+    room = _PATIENCE * math.sqrt(max(1 / count - 1 / rules.max_samples, 0))
+    if count >= rules.max_samples or (standing.has_lost_a_pair and not standing.leads_by(needed - room)):
+        return why_dropped(pairs, rules)
+    return None
+
+
 def why_dropped(pairs: Pairs, rules: Rules) -> Finding:
     """What to call a candidate that is measured no further."""
     typical = min(middle(pairs.gains), lead(middle(pairs.new), middle(pairs.old), rules.direction))
@@ -246,6 +251,16 @@ def _by_repeating(candidate: Sampler, incumbent: Sampler | None, noise: Noise, r
     return replace(first, samples=samples, noise=noise) if noise.is_exact else noise
 
 
+def _paired_spread(gains: list[float], gaps: list[float]) -> Spread | None:
+    """The spread of the gains, where it is far below that of the scores, as when each pair shares a seed."""
+    count = len(gains)
+    if count < _PAIRS_THAT_STAND_ALONE:
+        return None
+    mean = sum(gains) / count
+    size = root_mean_square([gain - mean for gain in gains]) * math.sqrt(count / (count - 1))
+    return Spread(size, math.inf) if size < Spread.of(gaps).size / 3 else None
+
+
 def _beats_the_past(pairs: Pairs, noise: Noise) -> bool:
     """A few pairs can all fall in a slow spell or a rare mode, so they must beat the incumbent's best runs too."""
     if len(pairs) >= _PAIRS_THAT_STAND_ALONE:
@@ -262,7 +277,7 @@ def _pace(count: int, max_samples: int) -> float:
 
 def _estimate(pairs: Pairs, noise: Noise) -> Interval:
     """A handful of pairs says little about its own spread, so the learnt one is used."""
-    if pairs.own_spread:
+    if _paired_spread(pairs.gains, pairs.gaps):
         return trimmed_mean(pairs.gains)
     error = noise.deviation * math.sqrt(2 / len(pairs))
     reach = student(0.025, max(1, 2 * len(noise.gaps) // 3)) * error

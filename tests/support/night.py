@@ -5,9 +5,9 @@ import random
 from dataclasses import dataclass
 from statistics import fmean
 
-from runs.scoring.near_misses import NearMisses, SetResult, decide_set
+from runs.scoring.near_misses import NearMisses, SetResult
 from runs.scoring.noise import learn
-from runs.scoring.proof import Finding, prove_gain
+from runs.scoring.proof import Finding, decide_patiently, prove_gain
 from runs.scoring.screening import screen
 from runs.scoring.settings import ProofSettings
 
@@ -70,7 +70,7 @@ class Night:
     def _combine(self, is_last):
         pool = self._near_misses
         while (numbers := pool.next_set()) and (is_last or pool.is_due(numbers, self._noise, self._rules())):
-            proof = self._compare(numbers, pool.rules_for(len(numbers), self._rules()), decide_set)
+            proof = self._compare(numbers, pool.rules_for(len(numbers), self._rules()), decide_patiently)
             is_kept = proof.finding is Finding.GAIN
             pool.settle(numbers, SetResult.KEPT if is_kept else SetResult.short_of_proof(proof.gain))
 

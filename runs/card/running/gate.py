@@ -6,7 +6,7 @@ from runs.attempt.guards import broken_words
 from runs.card.records.measurement import CardMeasurement
 from runs.card.records.packet import End, Kind, Report
 from runs.card.running import guards, objective
-from runs.card.running.bench import Bench, open_bench
+from runs.card.running.samplers import CardSamplers, open_card_samplers
 from runs.card.running.session import AttemptSession
 from runs.card.running.without_change import try_tests
 
@@ -19,9 +19,9 @@ def require_measurable(session: AttemptSession) -> None:
     packet = session.packet
     if packet.kind not in (Kind.PLAN, Kind.WORK) or not (packet.guards or packet.must_gain):
         return
-    with open_bench(session) as bench, bench.evaluator.batch():
-        objective.require_scorable_start(bench)
-        guards.require_baseline_values(bench)
+    with open_card_samplers(session) as samplers, samplers.evaluator.batch():
+        objective.require_scorable_start(samplers)
+        guards.require_baseline_values(samplers)
 
 
 def check(session: AttemptSession, report: Report) -> Report:
@@ -35,14 +35,14 @@ def check(session: AttemptSession, report: Report) -> Report:
     if not (packet.checks.gate or is_measured):
         return report
     session.step(Step.SCORE)
-    with open_bench(session) as bench:
-        evaluator = bench.evaluator
+    with open_card_samplers(session) as samplers:
+        evaluator = samplers.evaluator
         with evaluator.batch():
             candidate = CommitToCheck(report.commit, session.folder.path)
             try:
                 evaluator.gate(candidate)
                 if is_measured:
-                    report = _measured(bench, candidate, report)
+                    report = _measured(samplers, candidate, report)
             except RejectedError as error:
                 if packet.checks.gate and error.by != "scorer":
                     return _red(session, evaluator, report, error.reason)
@@ -55,24 +55,24 @@ def check(session: AttemptSession, report: Report) -> Report:
     return report
 
 
-def _measured(bench: Bench, candidate: CommitToCheck, report: Report) -> Report:
+def _measured(samplers: CardSamplers, candidate: CommitToCheck, report: Report) -> Report:
     """The report with the commit's figures, and with the end that they call for."""
-    packet = bench.session.packet
+    packet = samplers.session.packet
     earlier = packet.measured
     measurement = CardMeasurement(
         base=packet.base,
         objective=earlier.objective if earlier else None,
-        agent_seconds=earlier.agent_seconds if earlier else bench.session.agent_seconds,
+        agent_seconds=earlier.agent_seconds if earlier else samplers.session.agent_seconds,
     )
     if packet.objective and packet.objective_is_due:
-        measurement.objective = objective.measure(bench, packet.objective, candidate, measurement.agent_seconds)
+        measurement.objective = objective.measure(samplers, packet.objective, candidate, measurement.agent_seconds)
         report.score = measurement.objective.score.value
         report.unit = measurement.objective.unit
     if packet.guards_are_due and not measurement.refusal(must_gain=packet.must_gain):
-        measurement.guards = guards.read(bench, candidate)
+        measurement.guards = guards.read(samplers, candidate)
     report.measurement = measurement
     refusal = measurement.refusal(must_gain=packet.must_gain)
-    if of_tip := guards.broken_already(bench, measurement.guards):
+    if of_tip := guards.broken_already(samplers, measurement.guards):
         notes = f"a guard is broken without this change too.\nWith it, {refusal}\n\nWithout it, {broken_words(of_tip)}"
         return _ended(report, End.BASE_RED, notes)
     return _ended(report, End.FAILED, refusal) if refusal else report

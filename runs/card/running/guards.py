@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runs.attempt.evaluator import CommitToCheck, RejectedError, Scorer
 from runs.attempt.guards import Guard, check_guards
 from runs.attempt.workspace import Script
-from runs.card.running.bench import Bench
+from runs.card.running.samplers import CardSamplers
 from runs.card.running.scored_before import ScoredBefore
 from runs.errors import PawlError
 from runs.scoring.guarding import GuardReading
@@ -28,41 +28,41 @@ class BlindGuardError(Exception):
         self.names = list(reasons)
 
 
-def require_baseline_values(bench: Bench) -> None:
+def require_baseline_values(samplers: CardSamplers) -> None:
     """Within a batch, raise BlindGuardError unless every guard gives a value on the baseline."""
     reasons = {}
-    for guard, scorer in scorers_of(bench.session.packet.guards):
+    for guard, scorer in scorers_of(samplers.session.packet.guards):
         try:
-            bench.require_value(bench.baseline, scorer)
+            samplers.require_value(samplers.baseline, scorer)
         except RejectedError as error:
             reasons[guard.name] = error.reason
     if reasons:
         raise BlindGuardError(reasons)
 
 
-def read(bench: Bench, entry: CommitToCheck) -> list[GuardReading]:
+def read(samplers: CardSamplers, entry: CommitToCheck) -> list[GuardReading]:
     """Measure the commit and the baseline by each guard, within a batch."""
-    packet = bench.session.packet
-    bench.seeds.end_pair()
+    packet = samplers.session.packet
+    samplers.seeds.end_pair()
     try:
-        with bench.alone():
-            readings = check_guards(bench.evaluator, packet.guards, _NO_DEFAULT, entry, bench.baseline)
+        with samplers.alone():
+            readings = check_guards(samplers.evaluator, packet.guards, _NO_DEFAULT, entry, samplers.baseline)
     except RejectedError as error:
         for _, scorer in scorers_of(packet.guards):
-            ScoredBefore(bench.session, packet.baseline, scorer).forget()
-        require_baseline_values(bench)
+            ScoredBefore(samplers.session, packet.baseline, scorer).forget()
+        require_baseline_values(samplers)
         raise PawlError(f"For a while, {error.reason}") from None  # the machine's doing, then
     for reading in readings:
-        reading.problem = bench.session.fit_to_store(reading.problem)
+        reading.problem = samplers.session.fit_to_store(reading.problem)
     return readings
 
 
-def broken_already(bench: Bench, readings: Sequence[GuardReading]) -> list[GuardReading]:
+def broken_already(samplers: CardSamplers, readings: Sequence[GuardReading]) -> list[GuardReading]:
     """The tip's own readings of the guards that the work breaks, if the tip breaks every one of those too."""
     broken = {reading.name for reading in readings if not reading.holds}
-    if not broken or bench.start.commit == bench.baseline.commit:
+    if not broken or samplers.start.commit == samplers.baseline.commit:
         return []
-    of_tip = [reading for reading in read(bench, bench.start) if reading.name in broken]
+    of_tip = [reading for reading in read(samplers, samplers.start) if reading.name in broken]
     return [] if any(reading.holds for reading in of_tip) else of_tip
 
 

@@ -8,12 +8,12 @@ from functools import cache
 from runs.attempt.evaluator import CommitToCheck, RejectedError, Scorer
 from runs.attempt.sampling import hurry, sampler_of
 from runs.card.records.measurement import EvidenceOfGain
-from runs.card.running.bench import Bench
+from runs.card.running.samplers import CardSamplers
 from runs.card.running.scored_before import KnownScores, ScoredBefore
 from runs.card.settings.spec import CardObjective
 from runs.scoring.estimates import Interval, clip, middle, student, trimmed_mean
 from runs.scoring.noise import Noise, learn
-from runs.scoring.proof import Decider, Finding, Pairs, Proof, Rules, decide, lead, prove_gain
+from runs.scoring.proof import Decider, Finding, Pairs, Proof, Rules, decide, decide_patiently, lead, prove_gain
 from runs.scoring.scores import Direction, is_implausible
 
 _PAIRS_TO_RANK = 24
@@ -29,32 +29,34 @@ class StartUnscorableError(Exception):
         )
 
 
-def require_scorable_start(bench: Bench) -> None:
+def require_scorable_start(samplers: CardSamplers) -> None:
     """Within a batch, raise StartUnscorableError if the card could never show the gain that it needs."""
-    packet = bench.session.packet
+    packet = samplers.session.packet
     if packet.objective and packet.must_gain:
         try:
-            bench.require_value(bench.start, packet.objective.scorer())
+            samplers.require_value(samplers.start, packet.objective.scorer())
         except RejectedError as error:
             raise StartUnscorableError(error) from None
 
 
-def measure(bench: Bench, objective: CardObjective, candidate: CommitToCheck, agent_seconds: float) -> EvidenceOfGain:
+def measure(
+    samplers: CardSamplers, objective: CardObjective, candidate: CommitToCheck, agent_seconds: float
+) -> EvidenceOfGain:
     """Within a batch, after the gate. Raises RejectedError if the candidate has no score."""
-    packet = bench.session.packet
+    packet = samplers.session.packet
     scorer = objective.scorer()
     # A try goes first, so that a start which prints another kind of thing is the one to have no score.
-    earlier = [] if packet.must_gain else [sampler_of(bench.evaluator, candidate, scorer)()]
-    before = ScoredBefore(bench.session, bench.start.commit, scorer)
+    earlier = [] if packet.must_gain else [sampler_of(samplers.evaluator, candidate, scorer)()]
+    before = ScoredBefore(samplers.session, samplers.start.commit, scorer)
     try:
-        proof = _compare(bench, objective, scorer, candidate, before, earlier, agent_seconds)
+        proof = _compare(samplers, objective, scorer, candidate, before, earlier, agent_seconds)
     except RejectedError as error:
         if error.commit == candidate.commit:
             raise
         before.forget()
         if packet.must_gain:
             raise StartUnscorableError(error) from None
-        return _with_no_start(bench, scorer, candidate, error.reason)
+        return _with_no_start(samplers, scorer, candidate, error.reason)
     is_proven = proof.finding is Finding.GAIN
     return EvidenceOfGain(
         score=_level(proof.samples, proof.noise),
@@ -83,7 +85,7 @@ def long_enough_to_rank(hurried: Callable[[], bool]) -> Decider:
 
 
 def _compare(
-    bench: Bench,
+    samplers: CardSamplers,
     objective: CardObjective,
     scorer: Scorer,
     candidate: CommitToCheck,
@@ -92,15 +94,19 @@ def _compare(
     agent_seconds: float,
 ) -> Proof:
     """`earlier` is the candidate's scores so far."""
-    new = sampler_of(bench.evaluator, candidate, scorer)
-    old = sampler_of(bench.evaluator, bench.start, scorer)
-    noise, is_stale = _noise_of_start(bench, scorer, before)
+    new = sampler_of(samplers.evaluator, candidate, scorer)
+    old = sampler_of(samplers.evaluator, samplers.start, scorer)
+    noise, is_stale = _noise_of_start(samplers, scorer, before)
     rules = objective.rules_against(noise.score, objective.direction, agent_seconds)
 
     def prove(noise: Noise) -> Proof:
-        bench.seeds.end_pair()
-        decider = None if bench.session.packet.must_gain else long_enough_to_rank(_hurry_from_first_call())
-        return prove_gain(new, old, noise, rules, bench.alone, is_stale=is_stale, decider=decider, clock=time.monotonic)
+        samplers.seeds.end_pair()
+        decider = (
+            decide_patiently if samplers.session.packet.must_gain else long_enough_to_rank(_hurry_from_first_call())
+        )
+        return prove_gain(
+            new, old, noise, rules, samplers.alone, is_stale=is_stale, decider=decider, clock=time.monotonic
+        )
 
     proof = prove(noise)
     scores = [*earlier, *proof.samples]
@@ -115,29 +121,29 @@ def _hurry_from_first_call() -> Callable[[], bool]:
     return lambda: started()()
 
 
-def _noise_of_start(bench: Bench, scorer: Scorer, before: ScoredBefore) -> tuple[Noise, bool]:
+def _noise_of_start(samplers: CardSamplers, scorer: Scorer, before: ScoredBefore) -> tuple[Noise, bool]:
     """The noise, and whether an earlier attempt learnt it. Only an exact score is carried from one to the next."""
-    with bench.alone():
+    with samplers.alone():
         known = before.load()
         if known and known.repeats:
             scorer.scale.first = known.first_unit
             return Noise().with_best(known.repeats), True
-        noise = learn(sampler_of(bench.evaluator, bench.start, scorer), hurry())
+        noise = learn(sampler_of(samplers.evaluator, samplers.start, scorer), hurry())
         before.save(KnownScores(repeats=list(noise.scores) if noise.is_exact else [], first_unit=scorer.scale.first))
     return noise, False
 
 
-def _with_no_start(bench: Bench, scorer: Scorer, candidate: CommitToCheck, problem: str) -> EvidenceOfGain:
+def _with_no_start(samplers: CardSamplers, scorer: Scorer, candidate: CommitToCheck, problem: str) -> EvidenceOfGain:
     """The try's own score, with enough runs to know how far it can be trusted."""
-    with bench.alone():
-        noise = learn(sampler_of(bench.evaluator, candidate, scorer), hurry())
+    with samplers.alone():
+        noise = learn(sampler_of(samplers.evaluator, candidate, scorer), hurry())
     samples = list(noise.scores)
     return EvidenceOfGain(
         score=_level(samples, noise),
         unit=scorer.scale.unit,
         is_exact=noise.is_exact,
         samples=samples,
-        start_problem=bench.session.fit_to_store(problem),
+        start_problem=samplers.session.fit_to_store(problem),
     )
 
 

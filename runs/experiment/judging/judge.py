@@ -25,9 +25,8 @@ from runs.experiment.settings.preflight import RunContext
 from runs.files import documents
 from runs.scoring.comparison import is_no_worse
 from runs.scoring.estimates import middle
-from runs.scoring.near_misses import decide_set
 from runs.scoring.noise import Noise
-from runs.scoring.proof import Decider, Finding, Proof, Rules, prove_gain, single_run
+from runs.scoring.proof import Decider, Finding, Proof, Rules, decide_patiently, prove_gain, single_run
 from runs.scoring.scores import format_score, is_implausible, worst_score
 from runs.scoring.screening import screen
 
@@ -109,7 +108,7 @@ class Judge:
 
     def prove(self, commit: str, tip: str, logs: Path, adjust: Callable[[Rules], Rules]) -> Verdict:
         """As `judge`, for changes that were picked by earlier runs: these are proven, by adjusted rules, or not."""
-        return self._judge(commit, tip, logs, decide_set, adjust)
+        return self._judge(commit, tip, logs, decide_patiently, adjust)
 
     def hold_out(self, verdict: Verdict, commit: str, tip: str, logs: Path) -> Verdict:
         """Check a winner on the held-out cases. Its notes reach later prompts, so they say only pass or fail."""

@@ -14,7 +14,7 @@ from runs.scoring.seeds import PairedSeeds
 
 
 @dataclass(frozen=True)
-class Bench:
+class CardSamplers:
     """An attempt's evaluator, and the commits that its work is compared with."""
 
     session: AttemptSession
@@ -47,12 +47,12 @@ class Bench:
 
 
 @contextmanager
-def open_bench(session: AttemptSession) -> Iterator[Bench]:
-    """A bench that takes checkouts as it needs them, and holds them for the length of the block."""
+def open_card_samplers(session: AttemptSession) -> Iterator[CardSamplers]:
+    """Samplers that take checkouts as they need them, and hold them for the length of the block."""
     packet = session.packet
     gate = Script.if_given(packet.checks.gate, packet.checks.gate_timeout)
     session.shared_folder.mkdir(parents=True, exist_ok=True)
     seeds = PairedSeeds(session.shared_folder / "seeds.json")
     config = session.workspace_config("judge")
     with open_evaluator(session.repository, session.shell, config, gate, session.warn, seeds) as evaluator:
-        yield Bench(session, evaluator, seeds)
+        yield CardSamplers(session, evaluator, seeds)
