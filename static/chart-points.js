@@ -4,7 +4,7 @@ window.placePoints = (attempts, run) => {
   const points = attempts.map((attempt) => ({ ...attempt }));
   const stretches = [];
   let stretch, recordedBest = run.baseline;
-  for (const point of inOrderOfEnding(points)) {
+  for (const point of points) {
     const isScored = point.score !== null;
     if (!stretch || (isScored && differ(stretch, point))) {
       stretch = { points: [], start: null, scorer: "", unit: "" };
@@ -23,12 +23,6 @@ window.placePoints = (attempts, run) => {
   for (const each of stretches) place(each, hasBaseline ? run.baseline : null);
   if (stretches.length > 1) stretches.forEach(rescale);
 
-  // A round's lanes end out of order, and the one that ended last knows the best.
-  points.forEach((point, i) => {
-    const earlier = points[i - 1];
-    if (point.fan_in && point.fan_in === earlier?.fan_in && point.ended_at < earlier.known_at) Object.assign(point, { best: earlier.best, known_at: earlier.known_at });
-    else point.known_at = point.ended_at;
-  });
   const first = stretches[0]?.start ?? (hasBaseline ? run.baseline : null);
   const isFromBaseline = hasBaseline || stretches[0]?.incumbent != null;
   if (first !== null && isFromBaseline) {
@@ -39,11 +33,6 @@ window.placePoints = (attempts, run) => {
 
   function differ(one, other) {
     return ["scorer", "unit"].some((key) => one[key] && other[key] && one[key] !== other[key]);
-  }
-
-  function inOrderOfEnding(all) {
-    const byEnd = (p, q) => (p.fan_in && p.fan_in === q.fan_in ? Date.parse(p.ended_at) - Date.parse(q.ended_at) : 0);
-    return [...all].sort((p, q) => byEnd(p, q) || p.number - q.number);
   }
 
   function kindOf(point) {
@@ -63,7 +52,7 @@ window.placePoints = (attempts, run) => {
       const { paired } = point;
       Object.assign(point, { kind: kindOf(point), height: point.score });
       if (paired && level !== null) {
-        const scale = level * paired.incumbent > 0 ? level / paired.incumbent : 1;
+        const scale = level * paired.incumbent > 0 && paired.share !== null ? level / paired.incumbent : 1;
         const at = (score) => level + (score - paired.incumbent) * scale;
         Object.assign(point, { height: at(paired.score), low: at(paired.low), high: at(paired.high) });
         if (point.noise !== null && point.kind !== "undone") band = point.noise * scale;

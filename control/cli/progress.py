@@ -13,7 +13,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from control.cli.reports import OUTCOME_STYLES, best_line
+from control.cli.reports import OUTCOME_STYLES, best_line, held_words
 from runs.agents.transcript import read_transcript
 from runs.attempt.agent import AgentNote
 from runs.attempt.events import STEP_WORDS, Listener, LoggedEvent, Step
@@ -47,6 +47,8 @@ def farewell(folder: Folder, stop: Stop) -> None:
         _say(f"Best: {best_line(state, headline)}", sys.stdout)
         for line in filter(None, (headline.warning, *headline.notes)):
             _say(line, sys.stdout)
+        if state.held:
+            _say(f"Held: {held_words(state)}", sys.stdout)
         if state.spent.usage.tokens is not None:
             _say(f"Spent: {state.spent.words}", sys.stdout)
         if headline.best_iter:

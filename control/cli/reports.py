@@ -11,6 +11,7 @@ from control.cli.arguments import Name, find, repository_root
 from runs.durations import format_duration
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Outcome, Record, State
+from runs.experiment.results.credit_text import attempts_words
 from runs.experiment.results.headline import Headline, read_headline
 from runs.experiment.results.status import RunStatus, Status, read_status
 from runs.files import documents, journal
@@ -80,6 +81,7 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
         rows["best"] = best_line(state, headline)
         rows["warning"] = headline.warning
         rows["note"] = "\n".join(headline.notes)
+        rows["held"] = held_words(state)
         rows["spent"] = state.spent.words
         if state.noise:
             rows["noise"] = with_unit(f"{state.noise:.3g}", state.unit) + " (the standard deviation of one run)"
@@ -91,6 +93,10 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
     if found.status in (Status.NEW, Status.PAUSED, Status.CRASHED):
         rows["next"] = f"pawl {'resume' if state else 'run'} {folder.name}"
     return table(rows)
+
+
+def held_words(state: State) -> str:
+    return f"{attempts_words(state.held)}: likely gains, to be proven as the run goes on" if state.held else ""
 
 
 def best_line(state: State, headline: Headline | None = None) -> str:
@@ -120,9 +126,16 @@ def list_iterations(
     if as_json:
         print(json.dumps([record.model_dump(mode="json") for record in records], indent=2))
         return
+    state = read_status(find(name)).state
+    # A record never changes, so one that says `discarded` may be of an attempt that is held, or was kept later.
+    since = dict.fromkeys(state.held if state else [], ("held", "cyan"))
+    for record in records:
+        if record.outcome is Outcome.MERGED:
+            since |= dict.fromkeys(record.includes, (f"kept in {record.iter}", OUTCOME_STYLES[Outcome.MERGED]))
     lines = []
     for record in records:
-        outcome = typer.style(f"{record.outcome:<9}", fg=OUTCOME_STYLES[record.outcome], bold=True)
+        word, colour = since.get(record.iter, (record.outcome, OUTCOME_STYLES[record.outcome]))
+        outcome = typer.style(f"{word:<9}", fg=colour, bold=True)
         score = "-" if record.score is None else format_score(record.score, record.unit)
         cost = "" if record.usage.tokens is None else record.words
         words = "\n".join(filter(None, (record.notes, record.summary and f"tried: {record.summary}", cost)))

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer
 from runs.attempt.sampling import hurry, sampler_of
 from runs.attempt.workspace import Script
-from runs.scoring.estimates import middle
-from runs.scoring.guarding import GuardReading, stays_within
+from runs.scoring.guarding import GuardReading, paired_values, stays_within
 from runs.scoring.parse import Parser
+from runs.scoring.proof import lead
 from runs.scoring.scores import Direction
 from runs.scoring.settings import Tolerance, amount_of
 from runs.toml_schema import AnyCase, Duration, ShellText, Table, Text
@@ -76,11 +76,14 @@ def _check(
             reason = f"the guard {guard.name} gives no value for the baseline: {error.reason}"
             raise RejectedError(error.commit, error.by, reason) from None
         return GuardReading(name=guard.name, holds=False, tolerance=guard.tolerance, problem=error.reason)
+    value, baseline_value = paired_values(pairs)
+    is_beyond = lead(baseline_value, value, guard.direction) > amount_of(guard.tolerance, baseline_value)
     return GuardReading(
         name=guard.name,
         holds=holds,
+        is_noise=holds and any(pairs.gaps) and is_beyond,
         tolerance=guard.tolerance,
-        baseline=middle(pairs.old),
-        value=middle(pairs.new),
+        baseline=baseline_value,
+        value=value,
         unit=scorer.scale.label,
     )

@@ -64,8 +64,7 @@ def clear_loss(new: Sampler, old: Sampler, direction: Direction) -> Pairs | None
     while len(pairs) < _QUICK_PAIRS and sum(pairs.gains) < 0:
         pairs.add(new, old)
         gain = trimmed_mean(pairs.gains)
-        # Half as far again as the 95% interval, since it looks several times and a wrong drop loses a gain.
-        if (len(pairs) >= FEWEST_PAIRS or not any(pairs.gaps)) and gain.high + (gain.high - gain.value) / 2 < 0:
+        if (len(pairs) >= FEWEST_PAIRS or not any(pairs.gaps)) and gain.is_clearly_below(0):
             return pairs
     return None
 

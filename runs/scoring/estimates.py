@@ -21,6 +21,10 @@ class Interval:
     def around(cls, value: float, reach: float = 0) -> "Interval":
         return cls(value, value - reach, value + reach)
 
+    def is_clearly_below(self, limit: float) -> bool:
+        """By half as much again as the interval's reach, which allows for looking after each pair."""
+        return self.high + (self.high - self.value) / 2 < limit
+
 
 def clip(value: float, limit: float = _HUGE) -> float:
     return max(-limit, min(limit, value))

@@ -72,6 +72,11 @@ def learn(sample: Sampler, hurried: Callable[[], bool] = lambda: False) -> Noise
     return Noise().with_best(scores)
 
 
+def is_near_zero(scores: Sequence[float]) -> bool:
+    """Whether the runs of one commit are so close to zero, for their noise, that a share of them means nothing."""
+    return len(scores) > 1 and abs(middle(scores)) <= 2.5 * Noise().with_best(scores).deviation
+
+
 def gaps_in(scores: Sequence[float]) -> list[float]:
     """Successive runs are close in time, so drift hardly shows in these."""
     return [abs(clip(later - earlier)) for earlier, later in pairwise(scores)]

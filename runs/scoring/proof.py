@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from runs.scoring.estimates import Interval, clip, middle, root_mean_square, student, trimmed_mean
-from runs.scoring.noise import Noise, Sampler, Spread, gaps_in
-from runs.scoring.scores import Direction
+from runs.scoring.noise import Noise, Sampler, Spread, gaps_in, is_near_zero
+from runs.scoring.scores import Direction, is_implausible
 
 MAX_SAMPLES = 24
 FEWEST_PAIRS = 3
@@ -128,6 +128,12 @@ class Proof:
     def rival_score(self) -> float:
         """The incumbent's score, as it was while the candidate was measured."""
         return middle(self.rival_samples) if self.rival_samples else self.noise.score
+
+    def is_implausible(self, best: float, direction: Direction) -> bool:
+        """Whether it proves a gain over the score `best` that is so large that a person should look."""
+        if self.finding is not Finding.GAIN or is_near_zero(self.rival_samples):
+            return False
+        return is_implausible(self.score, best, direction)
 
     @property
     def noise_if_kept(self) -> Noise:

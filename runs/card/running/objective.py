@@ -14,7 +14,7 @@ from runs.card.settings.spec import CardObjective
 from runs.scoring.estimates import Interval, clip, middle, student, trimmed_mean
 from runs.scoring.noise import Noise, learn
 from runs.scoring.proof import Decider, Finding, Pairs, Proof, Rules, decide, decide_patiently, lead, prove_gain
-from runs.scoring.scores import Direction, is_implausible
+from runs.scoring.scores import Direction
 
 _PAIRS_TO_RANK = 24
 
@@ -57,7 +57,6 @@ def measure(
         if packet.must_gain:
             raise StartUnscorableError(error) from None
         return _with_no_start(samplers, scorer, candidate, error.reason)
-    is_proven = proof.finding is Finding.GAIN
     return EvidenceOfGain(
         score=_level(proof.samples, proof.noise),
         unit=scorer.scale.unit,
@@ -69,7 +68,7 @@ def measure(
         share=_share(proof, objective.direction),
         start_samples=proof.rival_samples,
         pairs=len(proof.rival_samples),
-        implausible=is_proven and is_implausible(proof.score, proof.rival_score, objective.direction),
+        implausible=proof.is_implausible(proof.rival_score, objective.direction),
     )
 
 

@@ -27,7 +27,7 @@ from runs.scoring.comparison import is_no_worse
 from runs.scoring.estimates import middle
 from runs.scoring.noise import Noise
 from runs.scoring.proof import Decider, Finding, Proof, Rules, decide_patiently, prove_gain, single_run
-from runs.scoring.scores import format_score, is_implausible, worst_score
+from runs.scoring.scores import format_score, worst_score
 from runs.scoring.screening import screen
 
 _STALE_AFTER = 30.0
@@ -198,7 +198,7 @@ class Judge:
             incumbent_samples=result.rival_samples,
             incumbent_score=rival,
             noise=_deviation(result) if self._objective.is_proven else None,
-            implausible=wins and is_implausible(result.score, rival, rules.direction),
+            implausible=result.is_implausible(rival, rules.direction),
         )
         return Verdict(
             Outcome.MERGED if wins else Outcome.DISCARDED,

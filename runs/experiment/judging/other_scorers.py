@@ -74,7 +74,8 @@ class OtherScorers:
                 except RejectedError as error:
                     raise PawlError(
                         f"{self._folder.config}: {name} gives no value for the untouched code: {error.reason}\n"
-                        "Correct its command or its parse."
+                        f"It runs in a clean checkout of {entry.commit[:10]}, so it can use only the files of that "
+                        "commit. Correct its command or its parse."
                     ) from None
             if tip != base_commit and (broken := broken_words(self.read_guards(start, base_commit))):
                 self._warn(f"On the branch as it is, {broken}. Only a change that mends that can be kept.")

@@ -41,7 +41,7 @@ def require_possible(folder: Folder, kind: ErrandKind, number: int) -> Record:
     about = [each for each, _ in journal.read(folder.journal, Record) if number in (each.iter, *each.includes)]
     record = next((each for each in about if each.iter == number), None)
     if record is None:
-        raise ConflictError(f"{folder.name} has no finished attempt {number}. `pawl status {folder.name}` lists them.")
+        raise ConflictError(f"{folder.name} has no finished attempt {number}. `pawl list {folder.name}` shows them.")
     if record.why_unusable:
         raise ConflictError(f"Attempt {number} of {folder.name} {record.why_unusable}. Choose another.")
     if kind is ErrandKind.RETEST and any(each.outcome is Outcome.MERGED for each in about):

@@ -6,7 +6,7 @@ from runs.agents.failures import Failure
 from runs.experiment.records.state import State
 from runs.scoring.estimates import middle
 from runs.scoring.interval_text import interval_words as interval_words
-from runs.scoring.noise import Noise
+from runs.scoring.noise import Noise, is_near_zero
 from runs.scoring.proof import Finding, Proof, Rules
 from runs.scoring.scores import format_score, with_unit
 
@@ -37,7 +37,8 @@ def score_words(noise: Noise) -> str:
 
 
 def amount_words(amount: float, noise: Noise) -> str:
-    return with_unit(f"{amount:.3g}", noise.unit) + (f", or {amount / abs(noise.score):.1%}" if noise.score else "")
+    has_share = noise.score and not is_near_zero(noise.scores)
+    return with_unit(f"{amount:.3g}", noise.unit) + (f", or {amount / abs(noise.score):.1%}" if has_share else "")
 
 
 def proof_words(proof: Proof, best: float, rules: Rules, unit: str = "") -> str:

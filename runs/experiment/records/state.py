@@ -11,6 +11,7 @@ from runs.attempt.events import Step
 from runs.files.documents import Document, Moment
 from runs.scoring.estimates import Interval
 from runs.scoring.guarding import GuardReading
+from runs.scoring.noise import is_near_zero
 from runs.scoring.scores import Direction
 
 
@@ -60,7 +61,9 @@ class Evidence(Document):
     @property
     def share(self) -> float | None:
         """The gain as a fraction of the incumbent's score, where there is one to divide by."""
-        return self.gain.value / abs(self.incumbent_score) if self.gain and self.incumbent_score else None
+        if not (self.gain and self.incumbent_score) or is_near_zero(self.incumbent_samples):
+            return None
+        return self.gain.value / abs(self.incumbent_score)
 
 
 class _Numbered(Document):

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Evidence, Record
 from runs.experiment.results.credit import find_credit
-from runs.experiment.results.measurement import require_state
+from runs.experiment.results.measurement import require_base, require_state
 from runs.files import journal
 from runs.files.scratch import scratch_folder
 from runs.files.text import printable
@@ -25,7 +25,9 @@ _FORMULA = re.compile(r"(^|[;\t\n])([ \"]*[-=+@])")
 def write_patch(folder: Folder, file: BinaryIO, repository: Repository | None = None) -> None:
     """Pawl's changes that are on the branch, as one diff against the branch without them. `file` is a real one."""
     repository = repository or Repository(folder.root)
-    credit = find_credit(folder, require_state(folder), repository)
+    state = require_state(folder)
+    require_base(folder, state, repository)
+    credit = find_credit(folder, state, repository)
     with scratch_folder() as scratch:
         git = private_git(repository, scratch / "git", scratch)
         git("diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", credit.without, credit.tip, into=file)

@@ -58,6 +58,8 @@ class Headline(documents.Document):
         """The gain within a sentence, with what it is against and any doubt about it."""
         against = "the branch without Pawl's changes" if self.has_others_work else "the baseline"
         words = f"{self.words} than {against}"
+        if self.basis == "recorded" and not (self.is_exact and self.scores_tell_the_gain):
+            words = f"{self.words} by the runs that chose the winners (not yet measured against {against})"
         if self.basis == "measured" and not self.is_exact:
             words += f" (95% interval {self.interval})"
         if self.implausible:

@@ -62,11 +62,15 @@ def pairs_to_measure(claim: RecordedGain, noise: float, max_samples: int) -> int
     return pairs_to_see(size, noise, min(max(longest_proof, MAX_SAMPLES), max_samples))
 
 
-def _require_credit(folder: Folder, state: State) -> Credit:
-    if not Repository(folder.root).resolve(state.base_commit):
+def require_base(folder: Folder, state: State, repository: Repository) -> None:
+    if not repository.resolve(state.base_commit):
         raise PawlError(
             f"{folder.state}: the commit {state.base_commit} is not in this repository. Fetch it, then try again."
         )
+
+
+def _require_credit(folder: Folder, state: State) -> Credit:
+    require_base(folder, state, Repository(folder.root))
     credit = find_credit(folder, state)
     if not credit.changes:
         raise ConflictError(f"{folder.name} has kept no change, so there is no gain to measure.")

@@ -5,11 +5,12 @@ Two scores from different times differ by the machine's drift too, so no gain is
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runs.experiment.records.formatting import gain_words, interval_words, percent_words
 from runs.experiment.records.state import Evidence
 from runs.scoring.estimates import Interval, clip, middle, trimmed_mean
+from runs.scoring.noise import is_near_zero
 from runs.scoring.proof import lead
 from runs.scoring.scores import Direction, is_placeholder, with_unit
 
@@ -22,6 +23,7 @@ class PairedGain:
     incumbent: float  # the score that it was measured beside
     gain: Interval  # in the score's unit
     direction: Direction
+    is_near_zero: bool = False  # the incumbent, for its noise
 
     @property
     def score(self) -> float:
@@ -30,7 +32,7 @@ class PairedGain:
     @property
     def share(self) -> Interval | None:
         """The gain as a fraction of the incumbent's score, where there is one to divide by."""
-        if not self.incumbent:
+        if not self.incumbent or self.is_near_zero:
             return None
         return Interval(
             *(clip(each / abs(self.incumbent)) for each in (self.gain.value, self.gain.low, self.gain.high))
@@ -41,7 +43,7 @@ class PairedGain:
 
     def applied_to(self, level: float) -> float:
         """Where this gain takes a score of `level`: by its share, or by its amount if a share makes no sense."""
-        scale = level / self.incumbent if level * self.incumbent > 0 else 1
+        scale = level / self.incumbent if level * self.incumbent > 0 and not self.is_near_zero else 1
         return clip(level + (self.score - self.incumbent) * scale)
 
     def words(self, unit: str = "") -> str:
@@ -83,7 +85,7 @@ def paired_gain(
     if incumbent is None:
         incumbent = score + evidence.gain.value if direction == "min" else score - evidence.gain.value
     gain = _from_ratios(samples, evidence.incumbent_samples, incumbent, direction) or evidence.gain
-    return PairedGain(incumbent, gain, direction)
+    return PairedGain(incumbent, gain, direction, is_near_zero(evidence.incumbent_samples))
 
 
 def compounded(gains: Sequence[PairedGain]) -> PairedGain:
@@ -92,7 +94,7 @@ def compounded(gains: Sequence[PairedGain]) -> PairedGain:
     level = first.incumbent
     for gain in gains:
         level = gain.applied_to(level)
-    return PairedGain(first.incumbent, Interval.around(lead(level, first.incumbent, first.direction)), first.direction)
+    return replace(first, gain=Interval.around(lead(level, first.incumbent, first.direction)))
 
 
 def _from_ratios(new: Sequence[float], old: Sequence[float], incumbent: float, direction: Direction) -> Interval | None:

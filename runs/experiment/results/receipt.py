@@ -80,6 +80,8 @@ class Receipt(Document):
     @property
     def attempts_words(self) -> str:
         words = _counts_words(self.attempt_count, self.outcomes)
+        if later := sum(change.kept_in is not None for change in (*self.kept, *self.not_credited)):
+            words += f"; {later} of them kept later, in a combination or a retest"
         if self.combination_count:
             words += f". Combinations and retests, {_counts_words(self.combination_count, self.combination_outcomes)}"
         return words + (f' (accept = "{self.accept}")' if self.accept else "")

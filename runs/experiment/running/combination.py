@@ -15,6 +15,7 @@ from runs.experiment.records.writer import RunWriter
 from runs.experiment.running.earlier_changes import EarlierChanges, UnusableError, open_earlier_changes
 from runs.experiment.running.keeping import keep, subject
 from runs.experiment.running.search import Search
+from runs.experiment.settings.limits import holdout_spent
 from runs.experiment.settings.preflight import RunContext
 from runs.files.documents import now
 from runs.files.text import count_lines, printable
@@ -63,6 +64,10 @@ class Combiner:
         if not asked:
             return None
         record = asked[0]
+        if holdout_spent(self._writer.state, self._context.config):
+            errands.done(self._context.folder, ErrandKind.RETEST, record.iter)
+            self._writer.warn(f"Attempt {record.iter} is not retested: nothing can be kept. Raise holdout.max_queries.")
+            return self.retest()
         stack = _Stack(self._search.tip)
         with open_earlier_changes(self._context) as earlier:
             try:
@@ -84,7 +89,7 @@ class Combiner:
             return self._pool.is_due(numbers, self._judge.noise, self._judge.rules, blocks_others=blocks_others)
 
         numbers = self._pool.next_set()
-        if not is_due(numbers):
+        if holdout_spent(self._writer.state, self._context.config) or not is_due(numbers):
             return None
         stack = _Stack(self._search.tip)
         with open_earlier_changes(self._context) as earlier:

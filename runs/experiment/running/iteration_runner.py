@@ -120,6 +120,7 @@ class IterationRunner:
             recent,
             started_at,
             held=list(search.held.records.values()),
+            undone=search.undone,
             digest=search.digest.text(without=[record.iter for record in recent]),
         )
         if parent is None:

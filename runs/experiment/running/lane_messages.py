@@ -46,6 +46,7 @@ class LaneJob(Document):
     start: str = ""
     held: list[Record] = []
     digest: str = ""
+    undone: list[int] = []
 
     @classmethod
     def of(cls, task: Assignment, slot: Slot) -> Self:
@@ -68,6 +69,7 @@ class LaneJob(Document):
             start=task.start,
             held=task.held,
             digest=task.digest,
+            undone=task.undone,
         )
 
     def assignment(self) -> Assignment:
@@ -89,6 +91,7 @@ class LaneJob(Document):
             self.start,
             self.held,
             self.digest,
+            self.undone,
         )
 
 

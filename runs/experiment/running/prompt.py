@@ -33,6 +33,7 @@ class Assignment:
     start: str = ""  # the commit that the agent gets, where that is not the tip
     held: list[Record] = field(default_factory=list)
     digest: str = ""
+    undone: list[int] = field(default_factory=list)  # the kept attempts that a person has taken off the branch
 
     @property
     def logs(self) -> Path:
@@ -46,7 +47,7 @@ def build_prompt(program: str, task: Assignment, guidance: Sequence[Guidance], b
         "Other agents": _others(task),
         "Boundaries": _boundaries(task.context.boundaries),
         "Guidance from the team": "\n".join(_bullet(entry.text) for entry in guidance),
-        "Best so far": _best(task.context.state),
+        "Best so far": "\n\n".join(filter(None, (_best(task.context.state, task.undone), _undone(task.undone)))),
         "Notes": _notes(notes),
         "Changes that wait for their proof": _held(task.held),
         "Earlier attempts": task.digest,
@@ -152,14 +153,22 @@ def _boundaries(boundaries: Boundaries) -> str:
     return "\n\n".join("\n".join([title, *map(_bullet, paths)]) for title, paths in lists.items() if paths)
 
 
-def _best(state: State) -> str:
+def _undone(numbers: Sequence[int]) -> str:
+    if not numbers:
+        return ""
+    listed = ", ".join(map(str, numbers))
+    return f"A person has taken the changes of these iterations off the branch, so don't make them again: {listed}."
+
+
+def _best(state: State, undone: Sequence[int]) -> str:
     if state.best_score is None:
         return "Nothing has been scored yet."
     if not state.best_iter:
         return f"{format_score(state.best_score, state.unit)}: the baseline, which no attempt has beaten."
     was = format_score(state.baseline_score, state.unit)
     baseline = "" if state.baseline_score is None else f" The baseline was {was}."
-    return f"{format_score(state.best_score, state.unit)}, from iteration {state.best_iter}.{baseline}"
+    source = "for the branch as it is now" if undone else f"from iteration {state.best_iter}"
+    return f"{format_score(state.best_score, state.unit)}, {source}.{baseline}"
 
 
 def _attempts(task: Assignment) -> str:
@@ -169,6 +178,7 @@ def _attempts(task: Assignment) -> str:
     for record in tried:
         if record.outcome is Outcome.MERGED:
             fates |= dict.fromkeys(record.includes, Outcome.MERGED)
+    fates |= dict.fromkeys(task.undone, "kept, and then taken off the branch")
     lost = [
         record.iter
         for record in tried

@@ -7,6 +7,7 @@ from runs.experiment.records import errands
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
 from runs.experiment.records.writer import RunWriter
+from runs.experiment.results.credit import find_credit
 from runs.experiment.running.digest import Digest
 from runs.experiment.running.earlier_changes import NothingNewError, UnusableError, open_earlier_changes
 from runs.experiment.running.held import HeldAttempts
@@ -37,6 +38,7 @@ class Search:
         for record, _ in journal.read(context.folder.journal, Record):
             self._remember(record)
         self._review_held()
+        self.undone = self._find_undone()  # nobody else moves the branch during a run
 
     def take(self, record: Record) -> None:
         """Take in a record that has just been written."""
@@ -70,6 +72,16 @@ class Search:
                 if parent := self._promising_parent(record):
                     parents.append(parent)
         return [*parents, *[None] * (lanes - len(parents))]
+
+    def _find_undone(self) -> list[int]:
+        """The attempts that were kept, and that a person has since taken off the branch."""
+        if not self._writer.state.iterations_completed:
+            return []
+        changes = find_credit(self._context.folder, self._writer.state).changes
+        undone = [change.iter for change in changes if change.fate.is_gone]
+        for number in undone:
+            self.digest.correct(number, "kept, and then taken off the branch by a person")
+        return undone
 
     def _review_held(self) -> None:
         """Stop holding each attempt whose change can't be made on today's best, and show which are left."""

@@ -10,10 +10,9 @@ from runs.experiment.records.requests import StopListener
 from runs.experiment.records.state import Outcome
 from runs.experiment.records.stops import FINISHES, Reason, RepeatedFailure, Stop, stop_after_failures
 from runs.experiment.records.writer import RunWriter
-from runs.experiment.running.combination import Combiner
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.running.streak import Streak
-from runs.experiment.settings.limits import holdout_spent, limit_reached
+from runs.experiment.settings.limits import limit_reached
 from runs.experiment.settings.preflight import RunContext
 from runs.files.documents import now
 
@@ -50,16 +49,12 @@ def iterate(context: RunContext, writer: RunWriter, runner: IterationRunner, sto
         stop = _until_stop(context, writer, runner, stop_listener)
         if stop.reason in _LEAVE_HELD or stop_listener.is_urgent():
             return stop
-        if cut_short := _measure_while(lambda: combiner.retest() or _combine_last(context, combiner), stop_listener):
+        if cut_short := _measure_while(lambda: combiner.retest() or combiner.combine(is_last=True), stop_listener):
             return cut_short
         if stop.reason not in FINISHES:
             return stop
         if limit := _limit(context, writer):
             return limit
-
-
-def _combine_last(context: RunContext, combiner: Combiner) -> Verdict | None:
-    return None if holdout_spent(context.state, context.config) else combiner.combine(is_last=True)
 
 
 def _measure_while(measure: Callable[[], Verdict | None], stop_listener: StopListener) -> Stop | None:

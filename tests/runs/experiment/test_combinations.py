@@ -208,3 +208,34 @@ def test_a_rare_flake_of_the_scorer_does_not_cost_a_long_measurement(lab):
     lab.experiment(adding_parts(-2), objective={"command": flake})
     first = lab.run()[0]
     assert (first["outcome"], len(first["samples"]) > 26) == ("discarded", True)
+
+
+def test_with_the_holdouts_queries_used_up_what_is_held_stays_so_and_people_are_told(lab):
+    in_parts(lab)
+    lab.experiment(adding_parts(-2), objective={"max_samples": 2})
+    hold_all(lab, 1)
+    (lab.folder / "state.json").write_text(json.dumps(lab.state() | {"holdout_queries": 1}))
+    holdout = {"command": "echo 1", "max_queries": 1}
+    lab.experiment(adding_parts(), holdout=holdout)
+    done = lab.pawl("retest", "x", "1")
+    assert "Raise holdout.max_queries" in done.stderr
+    assert "Held: attempt 1" in done.stdout
+    assert "held        attempt 1" in lab.pawl("status", "x").stdout
+    assert "   1  held " in lab.pawl("list", "x").stdout
+    lab.experiment(adding_parts(), holdout=holdout | {"max_queries": 2})
+    lab.run()
+    assert f"   1  kept in {lab.state()['best_iter']}" in lab.pawl("list", "x").stdout
+    assert "(not yet measured against the baseline)" in lab.pawl("status", "x").stdout
+    assert "1 discarded; 1 of them kept later" in lab.pawl("report", "x").stdout
+
+
+def test_a_gain_over_a_noisy_zero_is_an_amount_and_not_implausible(lab):
+    in_parts(lab, noise=1)
+    lab.commit({"parts/0": "-100\n"})
+    lab.experiment(adding_parts(-30))
+    assert "%" not in lab.pawl("check", "x").stdout
+    lab.run()
+    status = lab.pawl("status", "x").stdout
+    assert lab.outcomes() == ["merged"]
+    assert "%" not in status
+    assert "implausible" not in status.lower()

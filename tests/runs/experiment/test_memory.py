@@ -100,3 +100,16 @@ def test_the_first_attempt_is_still_in_the_prompt_after_many_and_after_a_restart
     lab.experiment("true", n=13)
     lab.run()
     assert "- 1: idea-1. [discarded: 101 is no better than the best, 100]" in lab.artifact(13, "prompt.md")
+
+
+@pytest.mark.slow
+def test_the_prompt_names_a_change_that_a_person_has_dropped(lab):
+    lab.experiment(n=2)
+    lab.run()
+    lab.git("branch", "--force", "pawl/x", "pawl/x~1")
+    lab.experiment("true", n=3)
+    lab.run()
+    prompt = lab.artifact(3, "prompt.md")
+    assert "99, for the branch as it is now" in prompt
+    assert "don't make them again: 2." in prompt
+    assert "Iteration 2: kept, and then taken off the branch" in prompt

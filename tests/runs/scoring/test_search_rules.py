@@ -159,6 +159,15 @@ def test_a_noisy_guard(truth, holds):
     assert stays_within(gaussian(truth, 2), gaussian(100, 2), "min", lambda baseline: 5)[0] is holds
 
 
+def test_noise_alone_seldom_breaks_a_guard_with_no_tolerance():
+    def held(truth):
+        runs = (stays_within(gaussian(truth, 2, n), gaussian(100, 2, -n - 1), "min", lambda old: 0) for n in range(200))
+        return sum(holds for holds, _ in runs)
+
+    assert held(100) > 185
+    assert held(105) < 10
+
+
 @pytest.mark.parametrize(
     ("score", "best", "direction", "marked"),
     [
