@@ -45,8 +45,9 @@ class _Watched:
     def _paths(self) -> list[str]:
         """What to stat. The folder stands for the files that are replaced whole, such as the state and a request."""
         folder = self.folder
-        own = (folder.path, folder.config, folder.journal, folder.guidance, folder.notes, folder.lock, folder.events)
-        return list(map(str, (*own, folder.root / PROJECT_FILE)))
+        own = (folder.path, folder.config, folder.journal, folder.lock, folder.events)
+        from_people = (folder.guidance, folder.notes, folder.errands, folder.root / PROJECT_FILE)
+        return list(map(str, (*own, *from_people)))
 
     def may_have_changed(self) -> bool:
         """Whether it is worth a closer look. This costs one stat, which any runner's first write changes."""

@@ -19,13 +19,14 @@ def ask(folder: Folder, kind: ErrandKind, number: int) -> None:
     """Leave an errand for the runner. Raises ConflictError if the attempt doesn't lend itself to one."""
     require_possible(folder, kind, number)
     folder.hide_from_git()
-    (folder.path / f"{kind}-{number:04}.asked").touch()
+    folder.errands.mkdir(exist_ok=True)
+    (folder.errands / f"{kind}-{number:04}.asked").touch()
 
 
 def asked(folder: Folder, kind: ErrandKind) -> list[int]:
     """The attempts that wait for this, in the order in which people asked."""
     found = []
-    for path in folder.path.glob(f"{kind}-*.asked"):
+    for path in folder.errands.glob(f"{kind}-*.asked"):
         if named := re.fullmatch(rf"{kind}-([0-9]{{4,}})", path.stem):
             with suppress(FileNotFoundError):  # it has just been done
                 found.append((path.stat().st_mtime_ns, int(named[1])))
@@ -33,7 +34,7 @@ def asked(folder: Folder, kind: ErrandKind) -> list[int]:
 
 
 def done(folder: Folder, kind: ErrandKind, number: int) -> None:
-    (folder.path / f"{kind}-{number:04}.asked").unlink(missing_ok=True)
+    (folder.errands / f"{kind}-{number:04}.asked").unlink(missing_ok=True)
 
 
 def require_possible(folder: Folder, kind: ErrandKind, number: int) -> Record:

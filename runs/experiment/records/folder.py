@@ -102,6 +102,11 @@ class Folder:
         return self.path / "notes.md"
 
     @property
+    def errands(self) -> Path:
+        """A folder of its own, since it is listed before each iteration."""
+        return self.path / "errands"
+
+    @property
     def seeds(self) -> Path:
         return self.path / "seeds.json"
 

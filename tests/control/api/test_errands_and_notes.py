@@ -25,7 +25,7 @@ def night(lab, bridge):
 
 
 def errands(lab):
-    return sorted(path.name for path in lab.folder.glob("*.asked"))
+    return sorted(path.name for path in lab.folder.glob("errands/*.asked"))
 
 
 def test_the_json_has_the_lineage_and_what_is_held(night, api):

@@ -161,7 +161,8 @@ def test_the_evidence_has_the_guards_and_a_quick_drop(lab, register, client):
 def test_retention_spares_the_diffs_that_are_kept_or_may_yet_be(lab, night):
     for number in (1, 2, 6, 8):
         (lab.folder / f"iter-{number:04}/changes.diff").write_text("diff")
-    (lab.folder / "build-on-0002.asked").touch()
+    (lab.folder / "errands").mkdir(exist_ok=True)
+    (lab.folder / "errands/build-on-0002.asked").touch()
     projector.sync(night)
     Retention.objects.update_or_create(pk=1, defaults={"artifact_days": 1})
     leftovers.sweep(timezone.now())

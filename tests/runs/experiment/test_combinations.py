@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from runs.experiment.records import errands
+from runs.experiment.records.folder import Folder
 from tests.support.lab import wait_for
 from tests.support.noisy import adding_parts, in_parts
 
@@ -11,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 def ask(lab, errand, number):
-    (lab.folder / f"{errand}-{number:04}.asked").touch()
+    errands.ask(Folder(lab.repo, "x"), errands.ErrandKind(errand), number)
 
 
 def combinations(lab):
@@ -165,7 +167,7 @@ def test_a_retest_measures_for_longer_and_runs_no_agent(lab):
     last = lab.run()[-1]
     assert (last["includes"], last["outcome"], lab.kept_paths()) == ([1], "merged", ["parts/1"])
     assert ((lab.out / "turns").read_text(), lab.state()["stop_reason"]) == ("\n", "max_iterations")
-    assert not list(lab.folder.glob("*.asked"))
+    assert not list(lab.folder.glob("errands/*"))
 
 
 def test_a_change_that_a_person_dropped_does_not_come_back_with_a_later_one(lab):

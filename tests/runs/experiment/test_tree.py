@@ -76,7 +76,7 @@ def test_a_person_chooses_the_parent_and_it_comes_on_top_of_what_was_kept_since(
     )
     lab.experiment(agent, n=2)
     lab.run()
-    (lab.folder / "build-on-0001.asked").touch()
+    lab.pawl("build-on", "x", "1")
     lab.experiment(agent, n=4)
     records = lab.run()
     assert [(record["outcome"], record.get("parent_iter")) for record in records[2:]] == [("merged", 1), ("noop", None)]
