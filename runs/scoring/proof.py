@@ -27,6 +27,9 @@ class Finding(StrEnum):
     PROMISING = "promising"  # likely a gain, and not proven
 
 
+SHORT_OF_PROOF = (Finding.NO_GAIN, Finding.TOO_SMALL, Finding.INCONCLUSIVE)  # these drop a change for its score
+
+
 @dataclass(frozen=True)
 class Rules:
     direction: Direction

@@ -21,6 +21,7 @@ class Verdict:
     evidence: Evidence | None = None
     noise: Noise | None = None  # what holds once it is the best
     is_blameless: bool = False  # it failed since the code that it was compared with did
+    commits: list[str] = field(default_factory=list)  # all that landed. The last is `commit`
 
     @property
     def wins(self) -> bool:

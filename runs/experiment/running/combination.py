@@ -110,7 +110,6 @@ class Combiner:
         markers.leave(logs, markers.CombinationFile(includes=includes))
         verdict = decide()
         writer.step(Step.RECORD)
-        landing = markers.find(logs, markers.LandingFile) if verdict.commit else None
         record = Record(
             iter=number,
             includes=includes,
@@ -123,7 +122,7 @@ class Combiner:
             notes=printable(f"{_title(includes)}: {verdict.notes}"),
             base=base,
             commit=verdict.commit,
-            commits=landing.commits if landing else [],
+            commits=verdict.commits,
             samples=verdict.samples,
             evidence=verdict.evidence,
         )

@@ -2,9 +2,7 @@
 
 from runs.experiment.records.state import Outcome, Record
 from runs.scoring.near_misses import NearMisses, SetResult
-from runs.scoring.proof import Finding
-
-_SHORT_OF_PROOF = (Finding.NO_GAIN, Finding.TOO_SMALL, Finding.INCONCLUSIVE)
+from runs.scoring.proof import SHORT_OF_PROOF
 
 
 class HeldAttempts:
@@ -32,6 +30,6 @@ def _result(combination: Record) -> SetResult:
     evidence = combination.evidence
     if combination.outcome is Outcome.MERGED:
         return SetResult.KEPT
-    if evidence and evidence.gain and evidence.finding in _SHORT_OF_PROOF:
+    if evidence and evidence.gain and evidence.finding in SHORT_OF_PROOF:
         return SetResult.short_of_proof(evidence.gain)
     return SetResult.REFUSED

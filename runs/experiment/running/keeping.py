@@ -43,4 +43,4 @@ def keep(
         return replace(verdict, outcome=Outcome.KILLED, notes=notes, stop=Stop(Reason.ERROR, notes))
     judge.remember(commits[-1], verdict.noise)
     judge.samplers.landed(judged, commits[-1])
-    return replace(verdict, commit=commits[-1])
+    return replace(verdict, commit=commits[-1], commits=list(commits))

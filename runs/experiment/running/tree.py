@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from runs.experiment.records.state import Outcome, Record
-from runs.scoring.proof import Finding
+from runs.scoring.proof import SHORT_OF_PROOF
 
 _MOST_LOSS = 0.25  # as a share of the best score
 _MOST_CHILDREN = 2
 _MOST_STEPS = 4  # in one line of attempts
 _REMEMBERED = 50
-_MAY_LEAD_ON = (Finding.NO_GAIN, Finding.TOO_SMALL, Finding.INCONCLUSIVE)
 
 
 @dataclass
@@ -67,7 +66,7 @@ class SearchTree:
 
     def _gain_if_promising(self, record: Record) -> float | None:
         evidence = record.evidence
-        if not (evidence and evidence.gain and evidence.finding in _MAY_LEAD_ON):
+        if not (evidence and evidence.gain and evidence.finding in SHORT_OF_PROOF):
             return None
         if not evidence.is_by(self._scorer_hash) or (evidence.share or 0) < -_MOST_LOSS:
             return None
