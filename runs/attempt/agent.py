@@ -17,6 +17,7 @@ from runs.attempt.workspace import PromptedCommand, Script, Workspace
 from runs.errors import InterruptError, PawlError
 from runs.files import documents
 from runs.files.text import excerpt, printable
+from runs.outages import waited_out
 from runs.process.shell import CommandResult, StopPolicy
 
 _SUMMARY_CHARS = 1000
@@ -93,8 +94,12 @@ def run_agent(
         note.so_far = so_far
         documents.save(workspace.logs / "agent.json", note, durable=False)
 
+    def note_down_if_there_is_room(so_far: Charge) -> None:
+        with suppress(OSError), waited_out(None):  # while it waited, nobody would hold the agent to its caps
+            note_down(so_far)
+
     note_down(Charge())
-    meter = Meter(program.reader(env), agent.prices, allowance.caps, note_down)
+    meter = Meter(program.reader(env), agent.prices, allowance.caps, note_down_if_there_is_room)
     prompted = PromptedCommand(
         Script(agent.command or shlex.join(call.words), allowance.seconds),
         prompt,

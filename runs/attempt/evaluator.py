@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
 from runs.files import stamps
 from runs.git.repository import TOOL_CACHES, Repository
 from runs.git.slots import Pool
+from runs.outages import FillsTheDiskError, again_if_the_disk_fills
 from runs.process.shell import Shell
 from runs.scoring.parse import NoScoreError, Parser
 from runs.scoring.scale import Scale
 from runs.scoring.score_file import ScoreFile
 from runs.scoring.seeds import PairedSeeds, any_seed
 
+T = TypeVar("T")
 _FILES_ALWAYS_WATCHED = 2000
 
 
@@ -130,11 +133,11 @@ class Evaluator:
         A red gate gets one more run in a clean checkout, which tells a flaky gate from a broken change.
         """
         try:
-            self._set_up_and_gate(entry, entry.gate_log)
+            self._with_room(entry, "gate", partial(self._set_up_and_gate, entry, entry.gate_log))
         except RejectedError:
             if self._gate is None or entry.has_passed:
                 raise
-            self._set_up_and_gate(entry, f"{entry.gate_log}-rerun")
+            self._with_room(entry, "gate", partial(self._set_up_and_gate, entry, f"{entry.gate_log}-rerun"))
             self.flaky.add(entry.commit)
             self._warn("The gate failed, and then passed on the same files: it is flaky.")
 
@@ -143,6 +146,30 @@ class Evaluator:
 
         Two runs in a row on different commits are a pair, and share a seed.
         """
+        return self._with_room(entry, "scorer", partial(self._score, entry, scorer))
+
+    def landed(self, judged: str, commit: str) -> None:
+        """Let the checkout of the commit that was judged stand for `commit`, which has the same files."""
+        if judged in self._resting:
+            self._resting[commit] = self._resting.pop(judged)
+
+    def _with_room(self, entry: CommitToCheck, by: Literal["gate", "scorer"], check: Callable[[], T]) -> T:
+        """Run a check. One that a full disk has spoilt is run again in a clean checkout, once there is room."""
+
+        def closed_if_spoilt() -> T:
+            try:
+                return check()
+            except OSError:
+                if entry.commit in self._gated:
+                    self._close(entry.commit)
+                raise
+
+        try:
+            return again_if_the_disk_fills(closed_if_spoilt)
+        except FillsTheDiskError as error:
+            raise RejectedError(entry.commit, by, f"the {by} can't finish: {error}") from None
+
+    def _score(self, entry: CommitToCheck, scorer: Scorer) -> float:
         gated = self._ready_to_score(entry)
         gated.has_seen_held_out |= scorer.private_log is not None
         try:
@@ -154,11 +181,6 @@ class Evaluator:
             self._clean_repeats = self._clean_repeats + 1 if score == gated.score else 0
         gated.score = score
         return score
-
-    def landed(self, judged: str, commit: str) -> None:
-        """Let the checkout of the commit that was judged stand for `commit`, which has the same files."""
-        if judged in self._resting:
-            self._resting[commit] = self._resting.pop(judged)
 
     def _set_up_and_gate(self, entry: CommitToCheck, log: str) -> None:
         # Two copies of what setup starts could share a port, and the wrong one would be measured.

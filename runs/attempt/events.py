@@ -7,6 +7,7 @@ from pathlib import Path
 from runs.files import documents, journal
 from runs.files.documents import Document, Moment
 from runs.files.text import printable
+from runs.outages import waits_for_room
 
 
 class Step(StrEnum):
@@ -78,15 +79,29 @@ class EventLog:
         self._warned: set[str] = set()
 
     def emit(self, kind: str, message: str = "", **fields: object) -> None:
-        self._seq += 1
-        head = {"seq": self._seq, "ts": documents.now(), "kind": kind, "message": printable(message)}
-        event = LoggedEvent.model_validate({**head, **fields})
-        journal.append(self._path, event, durable=False, cut_torn=not self._has_written)
-        self._has_written = True
-        self._listener(event)
+        self._listener(self._append(kind, message, fields))
+
+    def tell_of_wait(self, message: str, **fields: object) -> None:
+        """Log a note if there is room for it. The listener, such as a terminal, is told in any case."""
+        try:
+            self.emit("note", message, **fields)
+        except OSError:
+            self._listener(self._next("note", message, fields))
 
     def warn(self, message: str, **fields: object) -> None:
         """Log a warning, once: the same bad line of guidance is met at every prompt."""
         if message not in self._warned:
             self._warned.add(message)
             self.emit("warning", message, **fields)
+
+    @waits_for_room
+    def _append(self, kind: str, message: str, fields: dict[str, object]) -> LoggedEvent:
+        event = self._next(kind, message, fields)
+        journal.append(self._path, event, durable=False, cut_torn=not self._has_written)
+        self._seq = event.seq
+        self._has_written = True
+        return event
+
+    def _next(self, kind: str, message: str, fields: dict[str, object]) -> LoggedEvent:
+        head = {"seq": self._seq + 1, "ts": documents.now(), "kind": kind, "message": printable(message)}
+        return LoggedEvent.model_validate({**head, **fields})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -11,9 +12,11 @@ from runs.attempt.agent import AgentRun, Allowance, run_agent
 from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.errors import InterruptError
+from runs.files.atomic import write_atomic
 from runs.git.candidate import Candidate
 from runs.git.command import GitError
 from runs.git.snapshot import StartMark
+from runs.outages import again_if_the_disk_fills
 
 T = TypeVar("T")
 
@@ -44,18 +47,15 @@ class Producer:
 
         The checkout stays claimed for the length of the block, so what the caller writes down there survives a crash.
         """
-        self.step(Step.CREATE_WORKTREE)
-        self.workspace.open(start, logs)
-        StartMark.set(self.workspace.checkout)
         product: Product[T] = Product()
         try:
-            self.step(Step.RUN_SETUP)
-            failure = self.workspace.set_up()
+            failure = again_if_the_disk_fills(partial(self._prepare, start, logs))
             if failure and needs_setup:
                 product.setup_failure = failure
             else:
                 self.step(Step.BUILD_PROMPT)
                 self.workspace.mark_start()
+                self.workspace.require_room()
                 product.result = work(failure)
         except InterruptError:
             pass  # what the agent has changed so far is saved all the same
@@ -76,7 +76,7 @@ class Producer:
     ) -> AgentRun:
         """Save the prompt, without secrets, and run the agent on it. `files` go in the exchange folder."""
         prompt = self.workspace.secrets.redact(prompt)
-        (self.workspace.logs / "prompt.md").write_text(prompt, encoding="utf-8")
+        write_atomic(self.workspace.logs / "prompt.md", prompt, durable=False)
         self.step(Step.INVOKE_AGENT)
         return run_agent(
             self.workspace,
@@ -98,3 +98,15 @@ class Producer:
             product.candidate = self.workspace.capture()
         except (GitError, PermissionError) as error:
             product.capture_error = error
+
+    def _prepare(self, start: str, logs: Path) -> str | None:
+        """Reset the checkout and set it up. Returns what went wrong in setup."""
+        self.step(Step.CREATE_WORKTREE)
+        self.workspace.open(start, logs)
+        StartMark.set(self.workspace.checkout)
+        self.step(Step.RUN_SETUP)
+        try:
+            return self.workspace.set_up()
+        except OSError:
+            self.workspace.close()  # what setup has started must not meet the next try's
+            raise

@@ -13,6 +13,7 @@ from runs.attempt.own_code import OwnImports, aimed_at
 from runs.attempt.sandboxing import Confinement
 from runs.attempt.settings import CheckoutSettings
 from runs.attempt.setup_cache.cache import CachedSetup, SetupJob
+from runs.files.atomic import naming, write_atomic
 from runs.files.remove import remove
 from runs.files.stamps import is_untouched_since
 from runs.files.store import FolderStore
@@ -22,6 +23,7 @@ from runs.git.command import GitError
 from runs.git.repository import Repository
 from runs.git.slots import SETUP_CACHE, Claim, Slot
 from runs.git.snapshot import snapshot
+from runs.outages import full_disk, is_disk_full, require_room, waits_for_room
 from runs.process import environment, ports
 from runs.process.placeholders import fill, plain_path
 from runs.process.sandbox import Sandbox
@@ -167,17 +169,25 @@ class Workspace:
                 "Give a committed folder, from the root of the repository."
             )
         if failure := self._copied.copy_into(self.checkout):
+            if full := full_disk(self._slot.path):
+                raise full
             return failure
         if self._cache and self._config.setup:
             return self._set_up_from(self._cache, self._config.setup)
         self._renew_package_caches()
         return self._run_setup()
 
+    def require_room(self) -> None:
+        """Wait until there is room for an agent's files, its output and its change."""
+        require_room(self._slot.path, self.logs, self._repository.git_dir / "objects")
+
+    @waits_for_room
     def mark_start(self) -> None:
         """Note the files as they are. Whatever changes from here on is the agent's doing."""
         before = snapshot(self.checkout) if self._has_run_setup else self._claim.tip
         self._set_claim(self._claim.model_copy(update={"before": before}))
 
+    @waits_for_room
     def capture(self) -> Candidate | None:
         """The agent's change, saved as `changes.diff`. None if no agent was started."""
         if self._claim.before is None:
@@ -187,26 +197,24 @@ class Workspace:
         return candidate.redact_diff(self.checkout.git, self.logs / "changes.diff", self.secrets)
 
     def run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
-        """Run a script in the checkout, with its output in NAME.stdout and NAME.stderr."""
-        with self._watching_ports():
-            return self._run(name, script, linger=linger, stoppable=stoppable)
+        """Run a script in the checkout, with its output in NAME.stdout and NAME.stderr.
+
+        If the disk is full as it ends, what it has built is deleted, and that error is raised.
+        """
+        with self._watching_ports(), self._cleaned_if_full():
+            return self._run(name, script, linger=linger, stoppable=stoppable, needs_room=True)
 
     def run_held_out(self, script: Script, log: Path) -> CommandResult:
         """The one command that sees the held-out paths. Its output stays out of the attempt's folder."""
         env = {**environment.inherited(), "PAWL_REPOSITORY": str(self._repository.root)}
-        with self._watching_ports(), self._lent() as slot:
+        with self._watching_ports(), self._cleaned_if_full(), self._lent() as slot:
             command = self._confined(self._command("holdout", script, slot, env), sees_held_out=True)
-            return self._shell.run(replace(command, log=log))
+            return self._shell.run(replace(command, log=log, needs_room=True))
 
     def run_prompted(self, name: str, prompted: PromptedCommand) -> CommandResult:
         """Run a command that takes a prompt, with its placeholders filled in."""
         with self._lent() as slot:
-            if self.exchange.is_symlink() or not self.exchange.is_dir():
-                remove(self.exchange)
-                self.exchange.mkdir()
-            for file, content in {"prompt.md": prompted.prompt, **prompted.files}.items():
-                remove(self.exchange / file)
-                (self.exchange / file).write_text(content, encoding="utf-8")
+            self._fill_exchange({"prompt.md": prompted.prompt, **prompted.files})
             prompt_file = slot / "exchange/prompt.md"
             places = {"prompt_file": prompt_file, "workdir": slot / "tree", "exchange": slot / "exchange"}
             script = replace(
@@ -231,6 +239,16 @@ class Workspace:
         self._release_ports()
         self._closed_at = time.time_ns()
 
+    @waits_for_room
+    def _fill_exchange(self, files: Mapping[str, str]) -> None:
+        if self.exchange.is_symlink() or not self.exchange.is_dir():
+            remove(self.exchange)
+            self.exchange.mkdir()
+        for file, content in files.items():
+            remove(self.exchange / file)
+            with naming(self.exchange):
+                (self.exchange / file).write_text(content, encoding="utf-8")
+
     def _set_up_from(self, cache: CachedSetup, setup: Script) -> str | None:
         def prepare() -> str | None:
             self._renew_package_caches()
@@ -248,7 +266,8 @@ class Workspace:
         )
         failure = cache.set_up(job)
         if not (failure or self._has_run_setup):
-            (self.logs / f"{self._prefix}setup.stdout").write_text("Setup was skipped: setup_cache had its result.\n")
+            skipped = "Setup was skipped: setup_cache had its result.\n"
+            write_atomic(self.logs / f"{self._prefix}setup.stdout", skipped, durable=False)
         return failure
 
     def _run_setup(self) -> str | None:
@@ -259,10 +278,12 @@ class Workspace:
         result = self.run(f"{self._prefix}setup", self._config.setup, linger=True)
         return None if result.ok else result.failure_message("setup")
 
-    def _run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
+    def _run(
+        self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True, needs_room: bool = False
+    ) -> CommandResult:
         with self._lent() as slot:
             command = self._confined(self._command(name, script, slot, environment.inherited()), linger=linger)
-            return self._shell.run(command, linger=linger, stoppable=stoppable)
+            return self._shell.run(replace(command, needs_room=needs_room), linger=linger, stoppable=stoppable)
 
     def _has_workdir(self) -> bool:
         if not self._config.checkout.workdir:
@@ -278,6 +299,17 @@ class Workspace:
         self._port_watch.look()
         yield
         self._port_watch.look()
+
+    @contextmanager
+    def _cleaned_if_full(self) -> Iterator[None]:
+        """What has filled the disk may be in the checkout, where no wait would free it."""
+        try:
+            yield
+        except OSError as error:
+            if is_disk_full(error):
+                self.checkout.git("clean", "-qffdx")
+                remove(self._slot.path / "tmp")
+            raise
 
     @contextmanager
     def _lent(self) -> Iterator[Path]:
@@ -300,6 +332,7 @@ class Workspace:
         self._claim = claim
         self._slot.stake(claim)
 
+    @waits_for_room
     def _command(self, name: str, script: Script, slot: Path, env: Mapping[str, str]) -> ShellCommand:
         """The one place where a command gets its folder and its environment."""
         assert self._ports
@@ -315,8 +348,11 @@ class Workspace:
             # With the throw-away .git deleted, git must not find a repository further up.
             "GIT_CEILING_DIRECTORIES": str(self._slot.path),
         }
-        return ShellCommand(script.command, cwd, env, script.timeout, self.logs / name, self.secrets)
+        return ShellCommand(
+            script.command, cwd, env, script.timeout, self.logs / name, self.secrets, disk=self._slot.path
+        )
 
+    @waits_for_room
     def _confined(
         self, command: ShellCommand, *, homes: Sequence[Path] = (), linger: bool = False, sees_held_out: bool = False
     ) -> ShellCommand:

@@ -4,6 +4,7 @@ import sys
 from multiprocessing.connection import Connection
 
 from runs.attempt.events import Step
+from runs.attempt.waiting import WaitNotice
 from runs.attempt.workspace import Workspace
 from runs.errors import PawlError, explain
 from runs.experiment.judging.verdict import Verdict
@@ -13,6 +14,7 @@ from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.running.lane_messages import LaneJob, LaneNews, receive, send
 from runs.experiment.running.work import do_work, lost_work
 from runs.git.slots import Slot
+from runs.outages import Waiter, waited_out
 from runs.process.shell import Shell
 
 
@@ -30,9 +32,10 @@ def _serve(pipe: Connection) -> None:
     task = job.assignment()
     shell = Shell(job.folder.tag, lambda: signals.is_urgent() or pipe.poll())
     try:
-        config = job.config.workspace_config(job.folder)
-        workspace = Workspace(task.context.repository, Slot(job.slot), shell, config, warn)
-        work = do_work(task, workspace, step, warn)
+        with waited_out(Waiter(shell.must_stop, WaitNotice(job.folder.path, warn))):
+            config = job.config.workspace_config(job.folder)
+            workspace = Workspace(task.context.repository, Slot(job.slot), shell, config, warn)
+            work = do_work(task, workspace, step, warn)
     except (PawlError, OSError) as error:
         work = lost_work(task, Verdict(Outcome.KILLED, explain(error), stop=Stop(Reason.ERROR, explain(error))))
     finally:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from runs.outages import waits_for_room
+
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
@@ -39,6 +41,12 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             os.close(folder)
 
 
-def write_atomic(path: Path, text: str, *, durable: bool = True) -> None:
+@waits_for_room
+def write_atomic(path: Path, text: str | bytes, *, durable: bool = True) -> None:
     with replacing(path, durable=durable) as file:
-        file.write(text.encode())
+        file.write(text.encode() if isinstance(text, str) else text)
+
+
+@waits_for_room
+def make_folder(path: Path) -> None:
+    path.mkdir(parents=True, exist_ok=True)

@@ -43,15 +43,20 @@ def read(
 
 def append(path: Path, entry: Document, *, durable: bool = True, cut_torn: bool = True) -> None:
     """Turn `cut_torn` off for a file that people edit: there a bad last line is somebody's words."""
-    with naming(path), path.open("a+b") as file:
+    with naming(path), path.open("a+b", buffering=0) as file:
         if cut_torn:
             _cut_torn_line(file)
         size = os.fstat(file.fileno()).st_size
         unended = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        file.write(b"\n" * unended + entry.model_dump_json().encode() + b"\n")
-        file.flush()
-        if durable:
-            os.fsync(file.fileno())
+        line = b"\n" * unended + entry.model_dump_json().encode() + b"\n"
+        try:
+            while line:
+                line = line[file.write(line) :]
+            if durable:
+                os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)  # so that it is safe to try again
+            raise
 
 
 def last(path: Path) -> dict[str, Any]:

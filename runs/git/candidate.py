@@ -11,6 +11,7 @@ from runs.git.checkout import Checkout
 from runs.git.command import Git
 from runs.git.left_out import LeftOut
 from runs.git.limits import require_bounded
+from runs.outages import waits_for_room
 from runs.process.secrets import Secrets
 
 
@@ -31,12 +32,14 @@ class Candidate:
     def commit(self, git: Git, message: str) -> str:
         return git("commit-tree", "--no-gpg-sign", "-p", self.parent, self.tree, stdin=message)
 
+    @waits_for_room
     def save_diff(self, git: Git, path: Path) -> None:
         with replacing(path, durable=False) as file:
             if self.paths:
                 require_bounded(git, self.parent, self.tree, self.paths)
                 git("diff-tree", "-p", "--binary", "--no-renames", self.parent, self.tree, into=file)
 
+    @waits_for_room
     def redact_diff(self, git: Git, path: Path, secrets: Secrets) -> "Candidate":
         """Take the secrets out of the saved diff, and say whether any of them is new to the repository."""
         if not (self.paths and secrets.values):

@@ -189,6 +189,7 @@ def _own_lines(git: Git, change: PathChange, other: PathChange | None) -> PathCh
             with path.open("wb") as file:
                 git("cat-file", "blob", blob, into=file)
         with suppress(GitError):  # a binary file has no lines to tell apart
-            git("merge-file", "--theirs", *map(str, blobs))
-            return replace(change, new=git("hash-object", "-w", "--no-filters", f"{folder}/tip"))
+            with Path(folder, "merged").open("wb") as file:
+                git("merge-file", "--theirs", "--stdout", *map(str, blobs), into=file)
+            return replace(change, new=git("hash-object", "-w", "--no-filters", f"{folder}/merged"))
     return change

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from runs.git.command import Git
+from runs.outages import waits_for_room
 
 ABSENT = "000000"
 LINK = "120000"
@@ -42,6 +43,7 @@ def parse_changes(entries: list[str]) -> list[PathChange]:
     return [PathChange(path, old_mode, mode, old, new) for path, (old_mode, mode, old, new, _) in described]
 
 
+@waits_for_room
 def tree_with(git: Git, start: str, changes: Iterable[PathChange]) -> str:
     """The tree of `start`, with these changes made."""
     with TemporaryDirectory(dir=git.env["GIT_DIR"]) as scratch:

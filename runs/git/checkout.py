@@ -149,7 +149,7 @@ class Checkout:
         digest = short_name("\0".join(rules)).encode()
         if record.exists() and record.read_bytes() == digest:
             return False
-        record.write_bytes(digest)
+        write_atomic(record, digest, durable=False)
         return True
 
     def _note_submodules(self, found: list[Submodule]) -> None:

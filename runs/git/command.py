@@ -8,14 +8,22 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Timer
 from typing import BinaryIO
 
+from runs.durations import parse_duration
 from runs.errors import PawlError
 from runs.files.text import printable
+from runs.git.watchdog import watched
+from runs.outages import OutageError, full_disk, waits_for_room
 from runs.process.environment import inherited
 
 _TIMEOUT = 15 * 60
+_CALL_A_REMOTE = ("clone", "fetch", "ls-remote", "push")
+_DISK_FULL = re.compile("No space left on device|Out of diskspace|Disk quota exceeded")
+# The remote is there, and would say the same again.
+_FINAL_ANSWER = re.compile(
+    r"\[rejected\]|non-fast-forward|not our ref|unadvertised object|couldn't find remote ref|bad object|checked out"
+)
 _ENVIRONMENT = {
     "GIT_AUTHOR_NAME": "Pawl",
     "GIT_AUTHOR_EMAIL": "pawl@localhost",
@@ -39,6 +47,16 @@ _SETTINGS = {
 
 class GitError(PawlError):
     pass
+
+
+class RemoteError(GitError, OutageError):
+    """The remote is away, doesn't answer, or can't serve just now."""
+
+
+class DeclinedPushError(RemoteError):
+    """The remote's hook has said no. That may be for its maintenance, but is more often a rule."""
+
+    patience = 60
 
 
 @dataclass(frozen=True)
@@ -65,33 +83,57 @@ class Git:
 
     def __call__(self, *args: str, stdin: str = "", into: BinaryIO | None = None, may_be_absent: bool = False) -> str:
         """Git's output without its last newline. `may_be_absent` accepts the exit code 1 of a query with no answer."""
-        with subprocess.Popen(
-            ["git", *self.options, *args],
-            cwd=self.cwd,
-            env=self.env,
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-            stdout=into or subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for Pawl, which stops between calls
-        ) as process:
+        leaves_a_part = into is not None or args[0] == "clone"  # which only the caller can clear away
+        run = self._run if leaves_a_part else waits_for_room(self._run)
+        return run(args, stdin, into, may_be_absent=may_be_absent)
+
+    def entries(self, *args: str, may_be_absent: bool = False) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self(*args, may_be_absent=may_be_absent).split("\0")[:-1]
+
+    def _run(self, args: tuple[str, ...], stdin: str, into: BinaryIO | None, *, may_be_absent: bool) -> str:
+        calls_a_remote = args[0] in _CALL_A_REMOTE
+        with (
+            subprocess.Popen(
+                ["git", *self.options, *args],
+                cwd=self.cwd,
+                env=self.env,
+                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                stdout=into or subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,  # Ctrl-C is for Pawl, which stops between calls
+            ) as process,
             # Not communicate's own timeout, which waits for the exit by sleeping, and leaves a hung filter alive.
-            watchdog = Timer(_TIMEOUT, os.killpg, [process.pid, signal.SIGKILL])
-            watchdog.daemon = True
-            watchdog.start()
-            try:
-                stdout, stderr = process.communicate(os.fsencode(stdin) or None)
-            finally:
-                watchdog.cancel()
+            watched(process.pid, _TIMEOUT, _silence_limit() if calls_a_remote else None),
+        ):
+            stdout, stderr = process.communicate(os.fsencode(stdin) or None)
+        if process.returncode == -signal.SIGKILL and calls_a_remote:
+            raise RemoteError(f"{self.cwd}: git {args[0]} hung, since the remote doesn't answer.")
         if process.returncode == -signal.SIGKILL:
             raise GitError(f"{self.cwd}: git {args[0]} hung, or was killed. Check the disk, memory and git's filters.")
         if process.returncode not in (0, int(may_be_absent)):
             said = (stdout or b"") + stderr if args[0] == "lfs" else stderr  # it names missing objects on stdout
             words = re.sub(r"(?<=://)[^/@\s]+@", "", printable(os.fsdecode(said[-2000:]))).strip()
-            if any(sign in words for sign in ("No space left on device", "Out of diskspace", "Disk quota exceeded")):
-                raise OSError(errno.ENOSPC, f"git {args[0]}: {os.strerror(errno.ENOSPC)}", str(self.cwd))
-            raise GitError(f"{self.cwd}: git {args[0]} failed: {words}")
+            raise self._failure(args[0], words, into)
         return os.fsdecode(stdout or b"").removesuffix("\n")
 
-    def entries(self, *args: str, may_be_absent: bool = False) -> list[str]:
-        """The output of a command that was given `-z`."""
-        return self(*args, may_be_absent=may_be_absent).split("\0")[:-1]
+    def _failure(self, command: str, words: str, into: BinaryIO | None) -> GitError | OSError:
+        """Git doesn't always say that the disk is full, nor which disk, so each that it writes to is tried."""
+        folders = [Path(self.env.get("GIT_OBJECT_DIRECTORY", self.cwd)), self.cwd]
+        if into and isinstance(into.name, str):
+            folders.append(Path(into.name).parent)
+        message = f"{self.cwd}: git {command} failed: {words}"
+        full = full_disk(*folders)
+        if full or (_DISK_FULL.search(words) and command != "push"):  # a push fills only the remote's
+            place = full.filename if full else str(folders[0])
+            return OSError(errno.ENOSPC, f"git {command}: {os.strerror(errno.ENOSPC)}", place)
+        if command not in _CALL_A_REMOTE or _FINAL_ANSWER.search(words):
+            return GitError(message)
+        return DeclinedPushError(message) if "hook declined" in words else RemoteError(message)
+
+
+def _silence_limit() -> float:
+    try:
+        return parse_duration(os.environ.get("PAWL_REMOTE_TIMEOUT") or "60s")
+    except ValueError as error:
+        raise PawlError(f"PAWL_REMOTE_TIMEOUT: {error}.") from None

@@ -5,8 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from runs.files.atomic import naming
 from runs.git.command import Git
 from runs.git.repository import TOOL_CACHES, Repository
+from runs.outages import waits_for_room
 
 # Git 2.39 fails to add a file past bigFileThreshold while it batches fsyncs, which would hide the limit's own refusal.
 _CONFIG = """\
@@ -35,6 +37,7 @@ def base_config(repository: Repository) -> str:
     return config
 
 
+@waits_for_room
 def lay_out(repository: Repository, git_dir: Path, ignored: Sequence[str], files: Mapping[str, str]) -> None:
     """What `git init` makes, plus `files`, without the cost of a process."""
     contents = {name: os.fsencode(text) for name, text in {"config": base_config(repository), **files}.items()}
@@ -51,7 +54,8 @@ def lay_out(repository: Repository, git_dir: Path, ignored: Sequence[str], files
     (git_dir / "refs").mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        (git_dir / name).write_bytes(content)
+        with naming(git_dir / name):
+            (git_dir / name).write_bytes(content)
 
 
 def private_git(repository: Repository, git_dir: Path, work_tree: Path, ignored: Sequence[str] = ()) -> Git:

@@ -80,10 +80,20 @@ def push(repository: Repository, url: str, commit: str, ref: str) -> None:
     repository.git("push", *_QUIETLY, "--", url, f"{commit}:{ref}")
 
 
+def require_pushable(repository: Repository, url: str, commit: str, ref: str) -> None:
+    """Raise unless the remote is there and lets this machine push. Nothing is sent."""
+    repository.git("push", *_QUIETLY, "--dry-run", "--", url, f"{commit}:{ref}")
+
+
+def refs_under(repository: Repository, url: str, folder: str) -> dict[str, str]:
+    """The commit of each of the remote's refs in this folder."""
+    listed = repository.git("ls-remote", "--refs", "--", url, f"{folder}/*").split()
+    return dict(zip(listed[1::2], listed[::2], strict=True))
+
+
 def unpin(repository: Repository, url: str, folders: Sequence[str]) -> int:
     """Delete the remote's refs in these folders under refs/pawl/, and say how many."""
-    listed = repository.git("ls-remote", "--refs", "--", url, "refs/pawl/*").split()[1::2]
-    doomed = [ref for ref in listed if ref.startswith(tuple(folders))]
+    doomed = [ref for ref in refs_under(repository, url, "refs/pawl") if ref.startswith(tuple(folders))]
     for start in range(0, len(doomed), 500):
         repository.git("push", *_QUIETLY, "--delete", "--", url, *doomed[start : start + 500])
     return len(doomed)

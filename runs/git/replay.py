@@ -7,6 +7,7 @@ from runs.git.candidate import Candidate
 from runs.git.changes import changes_between, tree_with
 from runs.git.command import Git
 from runs.git.merge import between, carry
+from runs.outages import waits_for_room
 
 
 def has_tree(git: Git, tree: str) -> bool:
@@ -14,6 +15,7 @@ def has_tree(git: Git, tree: str) -> bool:
     return bool(git("rev-parse", "--quiet", "--verify", "--end-of-options", f"{tree}^{{tree}}", may_be_absent=True))
 
 
+@waits_for_room
 def patched(git: Git, commit: str, diff: Path) -> str:
     """The tree that a saved diff makes of the commit. Raises GitError if it doesn't apply."""
     with TemporaryDirectory(dir=git.env["GIT_DIR"]) as scratch:

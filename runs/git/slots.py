@@ -9,6 +9,7 @@ from typing import Literal
 
 from runs.errors import PawlError
 from runs.files import documents, lock
+from runs.files.atomic import make_folder
 from runs.files.remove import remove
 from runs.files.store import FolderStore
 from runs.home import pawl_home, short_name
@@ -68,14 +69,14 @@ class Pool:
     @contextmanager
     def take(self, role: Role) -> Iterator[Slot]:
         pawl_home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.path.mkdir(parents=True, exist_ok=True)
+        make_folder(self.path)
         for number in count():
             slot = Slot(self.path / f"{role}-{number}")
             if held := lock.acquire(slot.path.with_suffix(".lock")):
                 with held:
                     if not slot.is_spoken_for():
                         slot.vacate()
-                        slot.path.mkdir(exist_ok=True)
+                        make_folder(slot.path)
                         yield slot
                         return
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from runs.files.atomic import naming, write_atomic
 from runs.files.remove import remove
 from runs.git.checkout import Checkout
 from runs.git.survey import NOT_A_FILE, Survey, survey
@@ -32,7 +33,8 @@ class StartMark:
     @staticmethod
     def set(checkout: Checkout, folders: Iterable[str] = ()) -> None:
         remove(checkout.git_dir / "started")
-        (checkout.git_dir / "started").write_bytes(os.fsencode("".join(f"{folder}\0" for folder in folders)))
+        names = os.fsencode("".join(f"{folder}\0" for folder in folders))
+        write_atomic(checkout.git_dir / "started", names, durable=False)
 
 
 def snapshot(checkout: Checkout) -> str:
@@ -82,9 +84,10 @@ def _ignored(checkout: Checkout, paths: Iterable[str]) -> Iterator[None]:
         yield
         return
     exclude = checkout.git_dir / "info/exclude"
-    rules = exclude.read_bytes()
-    exclude.write_bytes(rules + os.fsencode("".join(f"\n/{pattern}" for pattern in literal)))
+    size = exclude.stat().st_size
     try:
+        with naming(exclude), exclude.open("ab") as file:
+            file.write(os.fsencode("".join(f"\n/{pattern}" for pattern in literal)))
         yield
     finally:
-        exclude.write_bytes(rules)
+        os.truncate(exclude, size)

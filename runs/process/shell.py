@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +17,7 @@ from runs.durations import format_duration
 from runs.errors import InterruptError
 from runs.files.log import CappedLog
 from runs.files.text import excerpt
+from runs.outages import full_disk
 from runs.process import descendants
 from runs.process.pump import Pump
 from runs.process.secrets import Secrets
@@ -53,6 +54,8 @@ class ShellCommand:
     stdin: Path | None = None
     wrapper: Sequence[str] = ()
     stop_policy: StopPolicy = field(default_factory=StopPolicy)
+    disk: Path | None = None  # a folder on the disk that it writes to
+    needs_room: bool = False  # if that disk is full as it ends, its result means nothing, and the error is raised
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class CommandResult:
     command: ShellCommand
     code: int | None  # negative for a signal, None if Pawl ended it
     stop_reason: str | None = None  # why, unless its time ran out
+    disk_was_full: bool = False  # as it ended
 
     @property
     def ok(self) -> bool:
@@ -139,7 +143,12 @@ class Shell:
                     pump.join(descendants.GRACE)
         for pump in pumps:
             pump.check()
-        return result
+        full = full_disk(command.disk) if command.disk else None
+        if full and command.needs_room:
+            raise full
+        for log in logs:
+            log.save()
+        return replace(result, disk_was_full=full is not None)
 
     @property
     def has_lingering(self) -> bool:

@@ -17,6 +17,7 @@ from runs.files.text import join_truncated
 from runs.git.repository import Repository
 from runs.git.slots import Pool
 from runs.globs import Globs
+from runs.outages import again_if_the_disk_fills
 from runs.process.shell import Shell
 
 STARTING = "Trying the checks on the untouched code, and on code that is broken on purpose (the canary)."
@@ -24,6 +25,10 @@ STARTING = "Trying the checks on the untouched code, and on code that is broken 
 
 def run_canary(repository: Repository, shell: Shell, checks: ChecksToTry, warn: Callable[[str], None]) -> CanaryReport:
     """Try the checks. `warn` is told only of a checkout's own troubles: what the canary finds is in the report."""
+    return again_if_the_disk_fills(lambda: _report(repository, shell, checks, warn))
+
+
+def _report(repository: Repository, shell: Shell, checks: ChecksToTry, warn: Callable[[str], None]) -> CanaryReport:
     report = CanaryReport(warnings=list(reading.doubts(checks.commands)))
     try:
         if refusal := reading.refusal(checks.commands, repository.root):

@@ -17,6 +17,7 @@ from runs.card.running.guards import scorers_of
 from runs.card.running.session import AttemptSession
 from runs.errors import InterruptError, PawlError
 from runs.files import documents, lock
+from runs.files.atomic import make_folder
 from runs.home import short_name
 
 # What decides which programs and which Python packages a command finds.
@@ -93,7 +94,7 @@ def _report_file(session: AttemptSession) -> Path:
 
 
 def _take_turn(session: AttemptSession, path: Path) -> BinaryIO:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     while not (held := lock.acquire(path, patience=0.2)):
         if session.shell.must_stop():
             raise InterruptError

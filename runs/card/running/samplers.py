@@ -9,6 +9,7 @@ from runs.attempt.sampling import sampler_of
 from runs.attempt.workspace import Script
 from runs.card.running.scored_before import KnownScores, ScoredBefore
 from runs.card.running.session import AttemptSession
+from runs.files.atomic import make_folder
 from runs.scoring import machine_lock
 from runs.scoring.seeds import PairedSeeds
 
@@ -51,7 +52,7 @@ def open_card_samplers(session: AttemptSession) -> Iterator[CardSamplers]:
     """Samplers that take checkouts as they need them, and hold them for the length of the block."""
     packet = session.packet
     gate = Script.if_given(packet.checks.gate, packet.checks.gate_timeout)
-    session.shared_folder.mkdir(parents=True, exist_ok=True)
+    make_folder(session.shared_folder)
     seeds = PairedSeeds(session.shared_folder / "seeds.json")
     config = session.workspace_config("judge")
     with open_evaluator(session.repository, session.shell, config, gate, session.warn, seeds) as evaluator:

@@ -7,6 +7,7 @@ from runs.attempt.evaluator import Scorer
 from runs.card.running.session import AttemptSession
 from runs.errors import PawlError
 from runs.files import documents
+from runs.files.atomic import make_folder
 from runs.home import short_name
 
 
@@ -32,7 +33,7 @@ class ScoredBefore:
         return None
 
     def save(self, known: KnownScores) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(self._path.parent)
         documents.save(self._path, known, durable=False)
 
     def forget(self) -> None:

@@ -15,6 +15,7 @@ from runs.experiment.judging.other_scorers import OtherScorers
 from runs.experiment.judging.unit_file import recall_unit
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
+from runs.files.atomic import make_folder
 from runs.git.repository import Repository
 from runs.process.shell import Shell
 from runs.scoring import machine_lock
@@ -60,7 +61,7 @@ class Samplers:
     def held_out_sampler(self, entry: CommitToCheck, name: str) -> Sampler:
         holdout = self._config.holdout
         log = self.held_out_log(name)
-        log.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(log.parent)
         script = Script(holdout.command, holdout.timeout)
         return self._sampler(entry, Scorer(script, holdout.parse, log, self._held_out_scale))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from runs.errors import PawlError
 from runs.experiment.records.state import Evidence
 from runs.files import documents
+from runs.files.atomic import make_folder
 from runs.files.documents import D, Document
 
 
@@ -38,7 +39,7 @@ _NAMES: dict[type[Document], str] = {
 
 
 def leave(logs: Path, file: Document, *, durable: bool = True) -> None:
-    logs.mkdir(exist_ok=True)
+    make_folder(logs)
     documents.save(logs / _NAMES[type(file)], file, durable=durable)
 
 

@@ -7,6 +7,7 @@ from runs.files.atomic import write_atomic
 from runs.files.scratch import scratch_folder
 from runs.files.text import printable
 from runs.git.command import Git
+from runs.outages import waited_out, waits_for_room
 
 MAX_NOTES_BYTES = 200_000
 
@@ -18,12 +19,13 @@ def read_notes(folder: Folder) -> str:
     return printable(folder.notes.read_text(encoding="utf-8-sig", errors="replace"))
 
 
+@waits_for_room
 def save_notes(folder: Folder, text: str, *, edited_from: str | None = None) -> None:
     """Replace the notes. Given the text that was `edited_from`, what others have changed since then is kept too."""
     require_short_enough(text)
     text = _as_lines(text)
     folder.hide_from_git()
-    with lock.on_folder(folder.path):
+    with waited_out(None), lock.on_folder(folder.path):  # a person's edit must not wait behind a full disk
         current = _as_lines(read_notes(folder))
         if edited_from is not None and current != (original := _as_lines(edited_from)):
             text = _merged(current, original, text)
@@ -46,6 +48,5 @@ def _merged(current: str, original: str, edited: str) -> str:
     with scratch_folder() as scratch:
         texts = {"current": current, "original": original, "edited": edited}
         for name, text in texts.items():
-            (scratch / name).write_text(text, encoding="utf-8")
-        Git.at(scratch)("merge-file", "--union", *texts)
-        return (scratch / "current").read_text(encoding="utf-8")
+            write_atomic(scratch / name, text, durable=False)
+        return _as_lines(Git.at(scratch)("merge-file", "--union", "--stdout", *texts))

@@ -11,7 +11,9 @@ from runs.experiment.records.formatting import waiting_words
 from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.records.stops import Stop
 from runs.files import documents, journal
+from runs.files.atomic import make_folder
 from runs.files.text import printable
+from runs.outages import waits_for_room
 from runs.scoring.scores import format_score
 
 RETESTED_EVENT = "retested"  # stands for "stop" after retests that leave a run as it had ended before
@@ -37,7 +39,7 @@ class RunWriter:
         self._highest += 1
         self.state.iter_in_progress = self._highest
         self.step(Step.ALLOCATE_ITER)
-        self.folder.iteration(self._highest).mkdir(exist_ok=True)
+        make_folder(self.folder.iteration(self._highest))
         return self._highest
 
     def reserve(self, count: int) -> range:
@@ -59,7 +61,7 @@ class RunWriter:
         self.state.waiting_until = self.state.waiting_for = None
         self._highest = max(self._highest, number)
         self.state.iter_in_progress = number
-        self.folder.iteration(number).mkdir(exist_ok=True)
+        make_folder(self.folder.iteration(number))
 
     def lane_step(self, number: int, step: Step) -> None:
         """Log a step of one of a round's lanes. `Idle` stands for waiting on the other lanes."""
@@ -74,7 +76,7 @@ class RunWriter:
     def record(self, record: Record) -> None:
         """Add an iteration's record to the journal, and then apply it to the state."""
         record.unit = self.state.unit
-        journal.append(self.folder.journal, record)
+        waits_for_room(journal.append)(self.folder.journal, record)
         self._remember(record)
         score = "" if record.score is None else f", score {format_score(record.score, record.unit)}"
         cost = "" if record.usage.tokens is None else f" ({record.words})"
@@ -103,6 +105,9 @@ class RunWriter:
 
     def note(self, message: str) -> None:
         self._emit("note", message)
+
+    def tell_of_wait(self, message: str) -> None:
+        self._events.tell_of_wait(message, iter=self.state.iter_in_progress)
 
     def end_round(self, summary: str) -> None:
         self._emit("round", summary)

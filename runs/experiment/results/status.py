@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from runs.attempt.events import STEP_WORDS, Step
+from runs.attempt.waiting import waits_for
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import waiting_words
@@ -38,7 +39,7 @@ def read_status(folder: Folder) -> RunStatus:
     live = lock.is_held(folder.lock)
     state = documents.load(folder.state, State)
     if live or lock.is_held(folder.lock):
-        return RunStatus(Status.RUNNING, state, waiting_words(state) if state else "", pending(folder))
+        return RunStatus(Status.RUNNING, state, _wait_in_words(folder, state), pending(folder))
     if refusal := excerpt(folder.refusal, 4000):
         return RunStatus(Status.FAILED, state, refusal)
     if state is None:
@@ -63,6 +64,12 @@ def limit(folder: Folder, state: State) -> Stop | None:
         return limit_reached(state, load_config(folder), documents.now())
     except PawlError:
         return None
+
+
+def _wait_in_words(folder: Folder, state: State | None) -> str:
+    if what := waits_for(folder.path):
+        return f"waiting for {what}"
+    return waiting_words(state) if state else ""
 
 
 def _after(reason: str) -> Status:

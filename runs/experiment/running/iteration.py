@@ -13,6 +13,7 @@ from runs.experiment.running.prompt import Assignment
 from runs.experiment.running.summary import summarize
 from runs.experiment.running.work import Work
 from runs.experiment.settings.limits import cannot_spend_on
+from runs.files.atomic import write_atomic
 from runs.files.documents import now
 from runs.files.text import count_lines, join_truncated, printable
 from runs.git.left_out import describe_left_out
@@ -120,6 +121,6 @@ class Iteration:
             self._workspace.checkout.export(work.candidate.tree, logs / "wt")
         record.summary = summarize(config, self._workspace, logs, record, work.last_message, self._writer.warn)
         if record.summary:
-            (logs / "summary.md").write_text(record.summary + "\n", encoding="utf-8")
+            write_atomic(logs / "summary.md", record.summary + "\n", durable=False)
         record.ended_at = now()
         return record

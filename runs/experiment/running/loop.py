@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 
 from runs.agents.usage import Charge
 from runs.attempt.events import Listener, Step
+from runs.attempt.waiting import waiting_in
 from runs.errors import InterruptError, PawlError, explain
 from runs.experiment.judging import baseline, canary
 from runs.experiment.judging.judge import Judge
@@ -22,6 +23,7 @@ from runs.experiment.settings.preflight import Options, RunContext, preflight
 from runs.files import documents
 from runs.files.documents import now
 from runs.git.slots import Pool
+from runs.outages import is_disk_full
 from runs.process import descendants
 from runs.process.shell import Shell
 
@@ -43,6 +45,20 @@ def run(folder: Folder, options: Options, listener: Listener, on_start: Callable
     writer = RunWriter(folder, context.state, listener)
     earlier_stop = _stop_in(context.state)
     on_start()
+    with waiting_in(folder.path, stop_listener.is_urgent, writer.tell_of_wait):
+        stop = _until_stopped(context, writer, shell, stop_listener, options)
+        with suppress(OSError):  # on a disk that stays full, the caller can still be told
+            if earlier_stop and stop is turns.RETESTED:
+                has_kept_any = writer.state.best_commit not in (None, context.tip)
+                writer.stop(earlier_stop, is_news=has_kept_any)
+            else:
+                writer.stop(stop)
+    return stop
+
+
+def _until_stopped(
+    context: RunContext, writer: RunWriter, shell: Shell, stop_listener: StopListener, options: Options
+) -> Stop:
     try:
         _begin(context, writer, shell, options)
         stop = limit_reached(writer.state, context.config, now())
@@ -53,15 +69,10 @@ def run(folder: Folder, options: Options, listener: Listener, on_start: Callable
     except InterruptError:
         stop = stop_listener.stop() or Stop(Reason.STOPPED, "stopped on request")
     except (PawlError, OSError) as error:
-        stop = Stop(Reason.ERROR, explain(error))
+        asked_for = stop_listener.stop() if is_disk_full(error) and stop_listener.is_urgent() else None
+        stop = asked_for or Stop(Reason.ERROR, explain(error))
     finally:
         shell.end_lingering()
-    with suppress(OSError):  # on a full disk the caller can still be told
-        if earlier_stop and stop is turns.RETESTED:
-            has_kept_any = writer.state.best_commit not in (None, context.tip)
-            writer.stop(earlier_stop, is_news=has_kept_any)
-        else:
-            writer.stop(stop)
     return stop
 
 

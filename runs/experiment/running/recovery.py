@@ -17,6 +17,7 @@ from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.running.keeping import score_in_subject
 from runs.files import documents, journal
+from runs.files.atomic import make_folder
 from runs.files.scratch import scratch_folder
 from runs.files.text import count_lines
 from runs.git.candidate import capture
@@ -85,7 +86,7 @@ def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_numbe
         writer.replay(written)
         return
     logs = folder.iteration(number)
-    logs.mkdir(exist_ok=True)
+    make_folder(logs)
     times = [
         datetime.fromtimestamp(path.lstat().st_mtime, UTC) for path in logs.iterdir() if path.name != "changes.diff"
     ]

@@ -1,6 +1,5 @@
 """The agent's part of an iteration. It writes none of the run's own files, so a lane's process can do it."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -18,6 +17,7 @@ from runs.experiment.running import agents_notes
 from runs.experiment.running.prompt import Assignment, build_prompt
 from runs.experiment.settings.limits import funds
 from runs.experiment.settings.preflight import read_program
+from runs.files.atomic import write_atomic
 from runs.files.documents import now
 from runs.git.candidate import Candidate
 from runs.git.command import Git
@@ -76,7 +76,7 @@ def _with_parents_change(task: Assignment, workspace: Workspace, step: Candidate
     """All that an attempt which built on another would bring to the branch. Its own part stays in step.diff."""
     git = workspace.checkout.git
     diff = task.logs / "changes.diff"
-    shutil.copyfile(diff, task.logs / "step.diff")
+    write_atomic(task.logs / "step.diff", diff.read_bytes(), durable=False)
     whole = replace(step, parent=task.tip, paths=between(git, task.tip, step.tree).paths)
     whole.save_diff(git, diff)
     return whole.redact_diff(git, diff, workspace.secrets)
