@@ -48,6 +48,7 @@ class AttemptOut(SpendOut):
     parent_iter: int | None = Field(None, description="The number of the attempt that it built on.")
     includes: list[int] = Field([], description="The numbers of the attempts that a combination holds.")
     kept_in: int | None = Field(None, description="The number of the combination that put it on the branch.")
+    waits_for: str = Field("", description="What it waits for, while it isn't moving.")
 
     @staticmethod
     def resolve_failure(attempt: Attempt) -> str | None:

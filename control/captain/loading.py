@@ -82,6 +82,7 @@ def _open_attempt(attempt: Attempt, keys: dict[int | None, str], definition: Def
         base=json.loads(attempt.packet)["base"] if attempt.kind == Kind.LAND else "",
         halt=attempt.halt,
         wants=() if attempt.dealt_at else tuple(attempt.labels),
+        waits_for=attempt.waits_for,
         report=report,
         has_former_checks=report is not None and _has_former_checks(attempt, definition),
     )

@@ -63,6 +63,7 @@ class OpenAttempt:
     base: str = ""
     halt: str = ""
     wants: tuple[str, ...] = ()  # labels, while no worker has it
+    waits_for: str = ""  # completes "it waits for", while it isn't moving
     report: Report | None = None
     has_former_checks: bool = False  # it has reported, and the gate or setup has been corrected since it began
 

@@ -1,15 +1,17 @@
 """What a snapshot looks like from outside: each card's state, and what the mission waits for."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 from control.captain.decision import PendingDecision
-from control.captain.snapshot import Card, MissionSnapshot
+from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt
 from control.models.cards import ABANDONED, SETTLED, CardState
 from control.models.missions import ENDED, MissionStatus
 from control.models.progress import PlanState, Stage
 from runs.files.text import join_truncated
 
+_MOST_WAITS = 5
 _STATE_OF_STAGE = {Stage.REVIEW: CardState.REVIEW, Stage.CHOOSE: CardState.REVIEW, Stage.LAND: CardState.LANDING}
 
 
@@ -55,10 +57,26 @@ def derive_status(snapshot: MissionSnapshot, pending: PendingDecision | None, *,
         what = "quota" if role in snapshot.mission_state.limited else "its provider"
         waits.append(f"the {role} is waiting for {what} until {until:%Y-%m-%d %H:%M:%S} UTC")
     waits += _waits_for_a_worker(snapshot)
+    waits += waits_of_attempts(snapshot.attempts)
     has_attempt_in_flight = any(not attempt.report for attempt in snapshot.attempts)
     goes_on_unaided = not pending and (rests or any(map(_is_claimed, snapshot.cards.values())))
     status = moving if has_attempt_in_flight or goes_on_unaided else MissionStatus.WAITING
     return DerivedStatus(status, "; ".join(waits), wake_at=min(rests.values(), default=None))
+
+
+def waits_of_attempts(attempts: list[OpenAttempt]) -> list[str]:
+    """One clause for each thing that attempts without a report wait for, naming the cards that wait for it."""
+    names_by_wait: dict[str, dict[str, None]] = defaultdict(dict)  # the inner keys are an ordered set
+    for attempt in attempts:
+        if attempt.waits_for and not attempt.report:
+            names_by_wait[attempt.waits_for][f"“{attempt.card}”" if attempt.card else "the planner"] = None
+    clauses = [
+        f"{join_truncated(list(names))} {'waits' if len(names) == 1 else 'wait'} for {wait}"
+        for wait, names in names_by_wait.items()
+    ]
+    if len(clauses) > _MOST_WAITS:
+        return [*clauses[:_MOST_WAITS], "others wait too, as their attempts' pages say"]
+    return clauses
 
 
 def _waits_for_a_person(snapshot: MissionSnapshot) -> list[str]:
