@@ -1,8 +1,6 @@
 """A worker's side of its cards' attempts: launch the runner, copy its files into rows, report its result."""
 
 import logging
-import os
-import signal
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -27,7 +25,7 @@ from runs.files.atomic import write_atomic
 from runs.files.remove import remove
 from runs.files.text import excerpt
 from runs.git.slots import Pool
-from runs.process import descendants
+from runs.process import descendants, runner
 
 logger = logging.getLogger(__name__)
 _LAUNCHES = 3
@@ -96,7 +94,11 @@ class CardSupervisor:
             reports.deliver(attempt, report, **_take_in_progress(attempt, folder) | Attempt.columns(report.spend))
             _release(attempt)
         elif is_alive:
-            _watch(attempt, supervised, now, elapsed)
+            _end_if_stuck(attempt, supervised, elapsed)
+            _watch(attempt, supervised, now)
+        elif _is_called_off(attempt):
+            reports.deliver(attempt, Report(end=End.STOPPED, notes="it was stopped before it began"))
+            _release(attempt)
         elif supervised.launches < _LAUNCHES:  # a second runner salvages what the first has left
             supervised.launches += 1
             supervised.silence = 0
@@ -167,15 +169,32 @@ def _abandon(folder: AttemptFolder) -> None:
     remove(folder.scratch)
 
 
-def _watch(attempt: Attempt, supervised: _Supervised, now: float, elapsed: float) -> None:
-    """Kill a runner that has gone silent, and copy what is new in its folder into rows."""
+def _is_called_off(attempt: Attempt) -> bool:
+    """Whether it was halted or ended before any runner began on it."""
+    return bool(attempt.halt or attempt.ended_at) and not _folder_of(attempt).context.exists()
+
+
+def _end_if_stuck(attempt: Attempt, supervised: _Supervised, elapsed: float) -> None:
+    """Kill a runner that has gone silent. One that is still starting is waited for, up to a limit."""
     folder = supervised.folder
+    if runner.is_starting(folder.lock):
+        if _is_called_off(attempt) or runner.is_overdue(folder.lock):
+            runner.kill_if_starting(folder.lock)
+        if runner.is_overdue(folder.lock):
+            raise PawlError(launcher.never_started(folder.path))
+        return
     beat = folder.lock.stat().st_mtime_ns
     supervised.silence = supervised.silence + elapsed if beat == supervised.beat else 0
     supervised.beat = beat
     if supervised.silence > max(lease(), 10):
-        with suppress(ValueError, ProcessLookupError):
-            os.kill(int(folder.lock.read_text()), signal.SIGKILL)  # it holds the lock, so the pid is its own
+        supervised.silence = 0
+        if not runner.kill(folder.lock) and lock.is_held(folder.lock):
+            raise PawlError(f"{folder.lock}: a process that is not its runner holds this lock, and is left alone.")
+
+
+def _watch(attempt: Attempt, supervised: _Supervised, now: float) -> None:
+    """Copy what is new in the runner's folder into rows."""
+    folder = supervised.folder
     if attempt.ended_at:
         return
     mission = Mission.objects.filter(pk=attempt.mission_id or 0)

@@ -3,17 +3,21 @@
 import subprocess
 import sys
 from pathlib import Path
-from threading import Thread
+from threading import Thread, Timer
 from typing import BinaryIO
 
 from control.installation import CALLER_ENVIRONMENT
 from runs.card.records.folder import AttemptFolder
 from runs.check.folder import CheckFolder
+from runs.durations import format_duration
 from runs.experiment.commands import take_lock
 from runs.experiment.records.folder import Folder
+from runs.experiment.records.requests import StopRequest, pending
 from runs.experiment.results import measurement
 from runs.experiment.settings.preflight import Options
 from runs.files import lock
+from runs.files.atomic import write_atomic
+from runs.process import runner
 
 
 def launch(folder: Folder, options: Options) -> None:
@@ -31,6 +35,24 @@ def launch(folder: Folder, options: Options) -> None:
     _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)
 
 
+def end_if_stuck(folder: Folder) -> None:
+    """End an experiment's runner that has not started, if it is overdue or was asked to stop at once."""
+    if not runner.is_starting(folder.lock):
+        return
+    if pending(folder) is StopRequest.STOP_NOW:
+        runner.kill_if_starting(folder.lock)
+    elif runner.is_overdue(folder.lock) and lock.is_held(folder.lock) and runner.kill_if_starting(folder.lock):
+        write_atomic(folder.refusal, never_started(folder.path))
+
+
+def never_started(folder: Path) -> str:
+    """What to tell a person of a runner that was overdue."""
+    return (
+        f"{folder / 'runner.log'}: the runner did not start within {format_duration(runner.START_LIMIT)}. "
+        "Check the machine's load, and that Pawl's Python starts. Then try again."
+    )
+
+
 def launch_attempt(folder: AttemptFolder) -> None:
     """Start the runner of a card's attempt, unless one is at work on it."""
     if held := lock.acquire(folder.lock, patience=1):
@@ -44,6 +66,7 @@ def launch_measurement(folder: Folder) -> None:
         measurement.take_lock(folder),
         folder.path,
     )
+    _limit_start(folder.measuring)
 
 
 def launch_check(folder: CheckFolder) -> None:
@@ -51,14 +74,22 @@ def launch_check(folder: CheckFolder) -> None:
     held = lock.acquire(folder.lock, patience=1)
     assert held  # nobody else knows of the folder yet
     _detach(["runs.check", str(folder.path)], held, folder.path)
+    _limit_start(folder.lock)
 
 
-def _detach(runner: list[str], held: BinaryIO, folder: Path) -> None:
+def _limit_start(path: Path) -> None:
+    """Bound the start of a process that no supervisor watches."""
+    timer = Timer(runner.START_LIMIT + 1, lambda: runner.is_overdue(path) and runner.kill_if_starting(path))
+    timer.daemon = True
+    timer.start()
+
+
+def _detach(arguments: list[str], held: BinaryIO, folder: Path) -> None:
     """Start the runner in a session of its own. It inherits the lock, so nobody ever finds that free in between."""
     with held, (folder / "runner.log").open("ab") as log:
         process = subprocess.Popen(
             # -P keeps a `runs` folder in the user's repository from being imported in place of Pawl's.
-            [sys.executable, "-P", "-m", *runner, f"--lock-fd={held.fileno()}"],
+            [sys.executable, "-P", "-m", *arguments, runner.hand_over(held)],
             cwd=folder,
             env=CALLER_ENVIRONMENT,
             stdin=subprocess.DEVNULL,

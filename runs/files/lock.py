@@ -23,8 +23,9 @@ def acquire(path: Path, *, patience: float = 0) -> BinaryIO | None:
 
 
 def sign(file: BinaryIO) -> None:
-    """The pid is a courtesy to people, so a full disk doesn't cost the lock."""
+    """Write this process's pid, for people only. A full disk doesn't cost the lock, and its time moves all the same."""
     with suppress(OSError):
+        os.utime(file.fileno())
         file.truncate(0)
         file.write(f"{os.getpid()}\n".encode())
 

@@ -7,6 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
+import psutil
+
 from runs.errors import PawlError
 from runs.files import documents, lock
 from runs.files.atomic import make_folder
@@ -58,8 +60,18 @@ class Slot:
 
     def vacate(self) -> None:
         if claim := self.claim:
-            descendants.end(lambda: descendants.tagged(claim.tag))
+            descendants.end(lambda: _left_behind(claim))
         self.release()
+
+
+def _left_behind(claim: Claim) -> list[psutil.Process]:
+    """What the claim's runner started, unless it lives still, as it may when PAWL_HOME is a copy."""
+    found = []
+    for process in descendants.tagged(claim.tag):
+        with suppress(psutil.Error):
+            if claim.pid not in [parent.pid for parent in process.parents()]:
+                found.append(process)
+    return found
 
 
 class Pool:

@@ -1,4 +1,8 @@
-"""Finding and ending the processes that a command left behind."""
+"""Finding and ending the processes that a command left behind.
+
+A process is signalled only if it is known to be Pawl's: it descends from this one, it carries a run's tag, or it was
+handed a run's lock (see runner.py). No pid is ever taken from a file or a row.
+"""
 
 import ctypes
 import os
@@ -13,6 +17,7 @@ import psutil
 from runs.errors import PawlError
 
 GRACE = 3.0
+_TAG_PREFIX = "PAWL_RUN_"
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -47,36 +52,50 @@ def variable(process: psutil.Process, name: str) -> str | None:
         return None
 
 
+def others() -> list[psutil.Process]:
+    """Every process but this one and those above it."""
+    spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    return [process for process in psutil.process_iter() if process.pid not in spared and process.is_running()]
+
+
 def tagged(name: str, value: str | None = None) -> list[psutil.Process]:
-    """Processes whose environment has this variable: how a dead runner's descendants are found."""
-    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    others = (process for process in psutil.process_iter() if process.pid not in ours)
-    return [process for process in others if (found := variable(process, name)) is not None and value in (None, found)]
+    """Processes whose environment has this variable: how a dead runner's descendants are found.
+
+    The name may come from a damaged file. One that is no run's tag, such as PATH, marks nothing by itself.
+    """
+    if value is None and not name.startswith(_TAG_PREFIX):
+        return []
+    return [each for each in others() if (found := variable(each, name)) is not None and value in (None, found)]
+
+
+def send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
+    """Signal each that still lives. psutil passes over one whose pid has gone to another process since it was found."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
 
 
 def end(find: Callable[[], Iterable[psutil.Process]]) -> None:
     """SIGTERM what `find` returns and all below it, and SIGKILL after the grace. Looks again until none is left."""
     started = time.monotonic()
     told: set[psutil.Process] = set()
-    while living := _living([*find(), *told]):
+    while left := living([*find(), *told]):
         waited = time.monotonic() - started
         if waited > 3 * GRACE:  # another user's process, or one stuck in the kernel
             return
-        for process in living:
-            with suppress(psutil.Error):
-                if waited > GRACE:
-                    process.send_signal(signal.SIGKILL)
-                elif process not in told:
-                    process.send_signal(signal.SIGTERM)
-        told = set(living)
+        if waited > GRACE:
+            send(left, signal.SIGKILL)
+        else:
+            send([process for process in left if process not in told], signal.SIGTERM)
+        told = set(left)
         time.sleep(0.01)
 
 
-def _living(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
-    """Parents come first: a shell that saw its child die would start its next command."""
-    living: dict[psutil.Process, None] = {}
+def living(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
+    """These and all below them. Parents come first: a shell that saw its child die would start its next command."""
+    found: dict[psutil.Process, None] = {}
     for root in roots:
         with suppress(psutil.Error):
-            if root not in living and root.is_running() and root.status() != psutil.STATUS_ZOMBIE:
-                living |= dict.fromkeys([root, *root.children(recursive=True)])
-    return list(living)
+            if root not in found and root.is_running() and root.status() != psutil.STATUS_ZOMBIE:
+                found |= dict.fromkeys([root, *root.children(recursive=True)])
+    return list(found)
