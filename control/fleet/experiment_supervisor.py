@@ -12,7 +12,7 @@ from typing import Literal
 from django.db import transaction
 from django.utils import timezone
 
-from control.fleet import headlines, jobs, projector, remote_experiments
+from control.fleet import headlines, jobs, launcher, projector, remote_experiments
 from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.wakeup import wakeup
 from control.models import Experiment, Project
@@ -162,6 +162,8 @@ class ExperimentSupervisor:
     def _update(self, watched: _Watched, now: float, said_to_run: bool) -> Literal[True]:
         """Bring one experiment's rows up to date, and on a worker the dashboard's copy of its files too."""
         try:
+            if said_to_run:
+                launcher.end_if_stuck(watched.folder)
             if not self._worker:
                 _read_if_changed(watched, said_to_run=said_to_run)
             elif watched.folder.path.is_dir():
