@@ -5,6 +5,7 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.disks import Disks
 from tests.support.lab import Lab
 from tests.support.server import Server
 
@@ -33,6 +34,13 @@ def lab(tmp_path):
     lab = Lab(tmp_path)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def disks(lab):
+    disks = Disks(lab)
+    yield disks
+    disks.close()
 
 
 @pytest.fixture

@@ -172,6 +172,7 @@ class PendingDecision:
         self.reworked = True
         progress = self.progress
         progress.attempt += 1
+        progress.cut_short = {}
         progress.passes = 0
         progress.unclear = 0
         progress.approved = None
@@ -203,6 +204,7 @@ class PendingDecision:
         """Go on to the next phase or, after the last, toward landing."""
         progress = self.progress
         progress.lanes = []
+        progress.cut_short = {}
         progress.subphases = 0
         if progress.phase + 1 >= len(self.phases):
             self.toward_landing()

@@ -20,6 +20,7 @@ from runs.attempt.back_off import retry_at
 from runs.card.records.packet import End, Halt, Kind, Report
 
 _RETRIES_WHEN_LOST = 3  # before a person is asked
+_CUT_SHORT = (End.LOST, End.STOPPED, End.BAD_CHECKS)  # after these, an answer that the agent had given still stands
 
 
 def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
@@ -55,6 +56,9 @@ def _note_attempt(decision: PendingDecision, lane: LaneState | None, ended: Open
     progress = decision.progress
     decision.consumed.append(ended)
     progress.context = report.context or progress.context
+    first = progress.cut_short.pop(ended.lane, ended.number)
+    if report.end in _CUT_SHORT and ended.halt != Halt.PERSON:
+        progress.cut_short[ended.lane] = first
     if lane:
         lane.attempt = ended.id
         lane.commit = report.commit or lane.commit

@@ -151,6 +151,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         max_attempts=limits.max_attempts,
         generation=progress.generation,
         epoch=snapshot.epoch,
+        resumes=progress.cut_short.get(particulars.get("lane", "")),
         branch=snapshot.branch,
         base=snapshot.tip,
         baseline=snapshot.baseline,

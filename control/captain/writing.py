@@ -116,6 +116,7 @@ def _queue_attempt(mission: Mission, decision: PendingDecision, packet: Packet, 
     number = _next_number(mission.attempts.all())
     packet.remote = mission.remote
     packet.pin = f"refs/pawl/missions/{mission.pk}/attempt-{number}-generation-{packet.generation}"
+    packet.answers = f"refs/pawl/missions/{mission.pk}/answers-{packet.resumes or number}"
     Attempt.objects.create(
         mission=mission,
         card_id=decision.card.id if decision.card else None,

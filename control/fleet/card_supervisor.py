@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -14,8 +14,10 @@ from control.fleet.item_guard import Clock, ItemGuard, values_from
 from control.models import Attempt, Mission
 from control.models.failures import BackgroundTask
 from control.models.workers import lease
+from control.notifications.outages import announce_outage
 from runs.attempt.agent import AgentNote
 from runs.attempt.events import LoggedEvent
+from runs.attempt.waiting import Wait
 from runs.card.records.context import Context
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Packet, Report
@@ -24,20 +26,35 @@ from runs.files import documents, journal, lock
 from runs.files.atomic import write_atomic
 from runs.files.remove import remove
 from runs.files.text import excerpt
+from runs.files.words import leave_word, read_word
 from runs.git.slots import Pool
+from runs.outages import cause_of_wait, is_disk_full, require_room
 from runs.process import descendants, runner
 
 logger = logging.getLogger(__name__)
 _LAUNCHES = 3
 _UPLOAD_EVERY = 0.3
-_LIGHT = ("mission", "number", "generation", "epoch", "route", "halt", "ended_at", "is_mirrored", "experiment")
+_LIGHT = (
+    "mission",
+    "number",
+    "generation",
+    "epoch",
+    "route",
+    "halt",
+    "waits_for",
+    "ended_at",
+    "is_mirrored",
+    "experiment",
+)
 
 
 @dataclass
 class _Supervised:
     folder: AttemptFolder
     uploader: FolderUploader
+    is_prepared: bool = False
     launches: int = 0
+    wait: Wait = field(default_factory=Wait)
     seen: object = None
     uploaded_at: float = 0
     beat: int = 0
@@ -70,11 +87,14 @@ class CardSupervisor:
         return bool(due)
 
     def _supervise(self, attempt: Attempt, now: float, elapsed: float) -> None:
-        """Move the attempt on. One whose files can't be read or written is lost, and the captain decides what next."""
+        """Move the attempt on. One whose files can't be read or written is lost, unless that is for want of room."""
         with values_from(_folder_of(attempt).path):
             try:
                 self._advance(attempt, now, elapsed)
             except (PawlError, OSError) as error:
+                if is_disk_full(error):
+                    _show_wait(attempt, self._supervised[attempt.pk], Wait(what=cause_of_wait(error), is_long=True))
+                    return
                 reports.deliver(attempt, Report(end=End.LOST, notes=explain(error)))
                 logger.warning("Attempt %s: %s", attempt.pk, explain(error))
                 if attempt.ended_at:
@@ -82,16 +102,21 @@ class CardSupervisor:
 
     def _advance(self, attempt: Attempt, now: float, elapsed: float) -> None:
         if attempt.pk not in self._supervised:
-            folder = _prepare(attempt)
+            folder = _folder_of(attempt)
             self._supervised[attempt.pk] = _Supervised(folder, FolderUploader(folder.path, attempt.mirror))
         supervised = self._supervised[attempt.pk]
         folder = supervised.folder
+        if not supervised.is_prepared:
+            _prepare(attempt)
+            supervised.is_prepared = True
         _pass_on_halt(attempt)
         is_alive = lock.is_held(folder.lock)  # asked first, so that a runner which ends meanwhile isn't taken for dead
         if report := documents.load(folder.result, Report):
             if attempt.is_mirrored:
                 supervised.uploader.send(is_last=True)
-            reports.deliver(attempt, report, **_take_in_progress(attempt, folder) | Attempt.columns(report.spend))
+            spent = Attempt.columns(report.spend)
+            if not reports.deliver(attempt, report, **_take_in_progress(attempt, folder) | spent):
+                _charge_late(attempt, spent)
             _release(attempt)
         elif is_alive:
             _end_if_stuck(attempt, supervised, elapsed)
@@ -100,9 +125,10 @@ class CardSupervisor:
             reports.deliver(attempt, Report(end=End.STOPPED, notes="it was stopped before it began"))
             _release(attempt)
         elif supervised.launches < _LAUNCHES:  # a second runner salvages what the first has left
+            _require_room_to_salvage(folder)
+            launcher.launch_attempt(folder)
             supervised.launches += 1
             supervised.silence = 0
-            launcher.launch_attempt(folder)
         else:
             _abandon(folder)
             words = excerpt(folder.path / "runner.log", 800, from_end=True)
@@ -114,8 +140,25 @@ def _pass_on_halt(attempt: Attempt) -> None:
     """Ask the runner to stop, if its attempt has been halted or ended."""
     halt = Halt.HOLD if attempt.ended_at else attempt.halt
     stop_file = _folder_of(attempt).stop
-    if halt and excerpt(stop_file, 100) != halt:
-        write_atomic(stop_file, halt, durable=False)
+    if halt and read_word(stop_file) != halt:
+        leave_word(stop_file, halt)
+
+
+def _require_room_to_salvage(folder: AttemptFolder) -> None:
+    """A runner that has stopped waiting for a full disk is followed by another only once there is room."""
+    if folder.context.exists() and (packet := documents.load(folder.packet, Packet)):
+        require_room(folder.path, packet.root)
+
+
+def _show_wait(attempt: Attempt, supervised: _Supervised, wait: Wait) -> None:
+    """Put what the attempt waits for into its row, and its mission's message."""
+    now = timezone.now()
+    mission = Mission.objects.filter(pk=attempt.mission_id or 0)
+    if wait.what != attempt.waits_for and Attempt.objects.in_flight().filter(pk=attempt.pk).update(waits_for=wait.what):
+        mission.touch(wake_at=now)
+    if wait.is_long and wait != supervised.wait and not attempt.ended_at:
+        announce_outage(mission.get(), wait.what, now)
+    supervised.wait = wait
 
 
 def rebuild() -> int:
@@ -149,7 +192,7 @@ def _folder_of(attempt: Attempt) -> AttemptFolder:
     return AttemptFolder.of(attempt.mission_id or 0, attempt.number)
 
 
-def _prepare(attempt: Attempt) -> AttemptFolder:
+def _prepare(attempt: Attempt) -> None:
     folder = _folder_of(attempt)
     packet = attempt.packet + "\n"
     if folder.packet.exists() and folder.packet.read_bytes() != packet.encode():  # another database's attempt
@@ -157,7 +200,6 @@ def _prepare(attempt: Attempt) -> AttemptFolder:
     if not folder.packet.exists():
         folder.path.mkdir(parents=True, exist_ok=True)
         write_atomic(folder.packet, packet)
-    return folder
 
 
 def _abandon(folder: AttemptFolder) -> None:
@@ -197,6 +239,7 @@ def _watch(attempt: Attempt, supervised: _Supervised, now: float) -> None:
     folder = supervised.folder
     if attempt.ended_at:
         return
+    _show_wait(attempt, supervised, Wait.of_runner_in(folder.path))
     mission = Mission.objects.filter(pk=attempt.mission_id or 0)
     if attempt.is_mirrored and now - supervised.uploaded_at >= _UPLOAD_EVERY:
         supervised.uploaded_at = now
@@ -226,6 +269,12 @@ def _take_in_progress(attempt: Attempt, folder: AttemptFolder) -> dict[str, Any]
         "charged_usd": charged.usd,
         "charged_tokens": charged.tokens,
     }
+
+
+def _charge_late(attempt: Attempt, spent: dict[str, Any]) -> None:
+    """A result that comes too late decides nothing, but what its agent spent counts toward the caps."""
+    Attempt.objects.filter(pk=attempt.pk).update(**spent)
+    Mission.objects.filter(pk=attempt.mission_id or 0).touch(wake_at=timezone.now())
 
 
 def _release(attempt: Attempt) -> None:

@@ -17,6 +17,7 @@ from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.wakeup import wakeup
 from control.models import Experiment, Project
 from control.models.failures import BackgroundTask
+from runs.attempt import waiting
 from runs.attempt.settings import PROJECT_FILE
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
@@ -45,7 +46,7 @@ class _Watched:
     def _paths(self) -> list[str]:
         """What to stat. The folder stands for the files that are replaced whole, such as the state and a request."""
         folder = self.folder
-        own = (folder.path, folder.config, folder.journal, folder.lock, folder.events)
+        own = (folder.path, folder.config, folder.journal, folder.lock, folder.events, folder.path / waiting.NAME)
         from_people = (folder.guidance, folder.notes, folder.errands, folder.root / PROJECT_FILE)
         return list(map(str, (*own, *from_people)))
 

@@ -17,6 +17,7 @@ from runs.experiment.results import measurement
 from runs.experiment.settings.preflight import Options
 from runs.files import lock
 from runs.files.atomic import write_atomic
+from runs.outages import require_room
 from runs.process import runner
 
 
@@ -31,6 +32,7 @@ def launch(folder: Folder, options: Options) -> None:
         flags.append(f"--target-commit={options.target_commit}")
     if options.only_retests:
         flags.append("--only-retests")
+    require_room(folder.path)  # or the runner couldn't even say why it doesn't start
     folder.hide_from_git()
     _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)
 

@@ -17,8 +17,10 @@ from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Experiment, Project
 from control.models.failures import BackgroundTask
 from control.notifications.experiments import announce_ending, is_under_way
+from control.notifications.outages import announce_outage
 from runs.agents.usage import Spend
 from runs.attempt.events import LoggedEvent
+from runs.attempt.waiting import Wait
 from runs.errors import PawlError, explain
 from runs.experiment.records import errands
 from runs.experiment.records import state as files
@@ -124,6 +126,8 @@ def update_rows(experiment: Experiment) -> bool:
     is_complete = not (records.is_full or events.is_full)
     if has_changed and is_complete:
         announce_ending(experiment, timezone.now(), was_under_way=was_under_way)
+    if experiment.is_running and (wait := Wait.of_runner_in(folder.path)).is_long:
+        announce_outage(experiment, wait.what, timezone.now())
     return is_complete
 
 

@@ -103,6 +103,7 @@ class Progress(VersionedDocument):
     charged: int = 0  # attempts that count against `max_attempts`
     lost: int = 0  # attempts in a row that the machine failed
     unclear: int = 0  # answers in a row that couldn't be used
+    cut_short: dict[str, int] = {}  # by lane, the first of the attempts in a row that came to no end of their own
     subphases: int = 0
     passes: int = 0  # verdicts of DONE on `commit`
     approved: str | None = None  # the commit that a person approved

@@ -1,4 +1,4 @@
-"""waiting.txt, in which a runner says what it waits for, even if that is room on the file's own disk."""
+"""waiting.json, in which a runner says what it waits for, even if that is room on the file's own disk."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -6,22 +6,35 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runs.durations import format_duration
-from runs.files.text import excerpt, printable
+from runs.errors import PawlError
+from runs.files import documents
+from runs.files.text import printable
 from runs.outages import Waiter, waited_out
 
-NAME = "waiting.txt"
-_SIZE = 2048  # bytes, written as the runner starts. To write them again takes no more room
+NAME = "waiting.json"
+_SIZE = 4096  # bytes, written as the runner starts. To write them again takes no more room
+_LONG = 30  # seconds
 
 
-def waits_for(folder: Path) -> str:
-    """What the runner in this folder waits for. Empty if it doesn't wait."""
-    return excerpt(folder / NAME, _SIZE).strip()
+class Wait(documents.Document):
+    what: str = ""  # completes "it waits for". Empty while the runner doesn't
+    is_long: bool = False  # so the team is told
+
+    @classmethod
+    def of_runner_in(cls, folder: Path) -> "Wait":
+        with suppress(PawlError):  # caught in the middle of a write
+            return documents.load(folder / NAME, cls) or cls()
+        return cls()
+
+    def write_in(self, folder: Path) -> None:
+        with suppress(OSError), os.fdopen(os.open(folder / NAME, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(self.model_dump_json().encode().ljust(_SIZE))
 
 
 @contextmanager
 def waiting_in(folder: Path, must_stop: Callable[[], bool], note: Callable[[str], None]) -> Iterator[None]:
     """Wait out outages for the length of the block, and tell people of each. The caller holds the folder's lock."""
-    _write(folder, "")
+    Wait().write_in(folder)
     try:
         with waited_out(Waiter(must_stop, WaitNotice(folder, note))):
             yield
@@ -38,15 +51,10 @@ class WaitNotice:
         self._is_waiting = False
 
     def __call__(self, what: str, seconds: float) -> None:
-        _write(self._folder, what)  # at each try, since another lane's wait may have ended
+        wait = Wait(what=printable(what), is_long=bool(what) and seconds >= _LONG)
+        wait.write_in(self._folder)  # at each try, since another lane's wait may have ended
         if what and not self._is_waiting:
-            self._note(f"Waiting for {what}. Nothing is lost, and the work goes on by itself.")
+            self._note(f"Waiting for {what}. The work then goes on by itself.")
         elif not what:
-            self._note(f"The wait is over, after {format_duration(max(round(seconds), 1))}.")
+            self._note(f"The wait has ended, after {format_duration(max(round(seconds), 1))}.")
         self._is_waiting = bool(what)
-
-
-def _write(folder: Path, what: str) -> None:
-    content = printable(what).encode()[:_SIZE].ljust(_SIZE)
-    with suppress(OSError), os.fdopen(os.open(folder / NAME, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-        file.write(content)

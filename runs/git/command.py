@@ -119,7 +119,7 @@ class Git:
 
     def _failure(self, command: str, words: str, into: BinaryIO | None) -> GitError | OSError:
         """Git doesn't always say that the disk is full, nor which disk, so each that it writes to is tried."""
-        folders = [Path(self.env.get("GIT_OBJECT_DIRECTORY", self.cwd)), self.cwd]
+        folders = [Path(self.env.get("GIT_OBJECT_DIRECTORY", self.cwd / ".git")), self.cwd]
         if into and isinstance(into.name, str):
             folders.append(Path(into.name).parent)
         message = f"{self.cwd}: git {command} failed: {words}"

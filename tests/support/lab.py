@@ -72,12 +72,14 @@ class Lab:
             "LANG": "C.UTF-8",
         }
         self.folder = self.repo / ".pawl/x"
+        self.enter = []  # the command that enters the namespace in which it runs all others, if it has one
         self._started = []
         self.git("init", "-qb", "main")
         self.commit({"value.txt": "100\n", "score.sh": "cat value.txt\n"})
 
     def git(self, *args):
         command = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.invalid", *args]
+        command = self._inside(command, self.repo)
         done = subprocess.run(command, cwd=self.repo, env=self.env, capture_output=True, text=True, errors="replace")
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
@@ -110,7 +112,8 @@ class Lab:
         (self.folder / "program.md").write_text("# Lower the value\n")
 
     def pawl(self, *args, code=0, cwd=None):
-        done = subprocess.run([PAWL, *args], cwd=cwd or self.repo, env=self.env, capture_output=True, text=True)
+        command = self._inside([PAWL, *args], cwd or self.repo)
+        done = subprocess.run(command, cwd=cwd or self.repo, env=self.env, capture_output=True, text=True)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stdout + done.stderr
         return done
@@ -126,7 +129,8 @@ class Lab:
             "stderr": subprocess.DEVNULL,
             "cwd": self.repo,
         } | options
-        self._started.append(subprocess.Popen([PAWL, *args], start_new_session=True, **options))
+        command = self._inside([PAWL, *args], options["cwd"])
+        self._started.append(subprocess.Popen(command, start_new_session=True, **options))
         return self._started[-1]
 
     def noted(self, name):
@@ -159,6 +163,9 @@ class Lab:
 
     def kept_paths(self):
         return self.git("diff", "--name-only", "main", f"pawl/{self.folder.name}").splitlines()
+
+    def _inside(self, command, cwd):
+        return [*self.enter, "env", f"--chdir={cwd}", *command] if self.enter else command
 
     def close(self):
         """End what this test started: $OUT is unique to it, and all its descendants inherit it."""

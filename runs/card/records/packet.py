@@ -140,6 +140,8 @@ class Packet(Document):
     work: dict[str, str] = {}  # the commits to go on from, read or merge, by lane
     origin: str | None = None  # the card's work when this phase began
     pin: str = ""  # the ref that holds what this attempt makes
+    resumes: int | None = None  # the first of the attempts in a row before this one that were cut short
+    answers: str = ""  # the folder of refs in which it and they keep their agent's answer
 
     goal: str = ""
     rules: str = ""

@@ -1,42 +1,55 @@
 """One attempt from start to end. Run again in the folder of a runner that died, it salvages what that one left."""
 
 from collections.abc import Callable
+from functools import partial
 
 from runs.attempt.agent import spend_in
 from runs.attempt.canary.report import UnsoundChecksError
 from runs.attempt.events import Step
 from runs.attempt.produce import Product
+from runs.attempt.waiting import waiting_in
 from runs.attempt.workspace import Workspace
 from runs.card.records.context import ContextState, state_after
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
-from runs.card.running import canary, gate, landing, read_only_roles, work
+from runs.card.running import canary, gate, landing, read_only_roles, saved_answers, work
 from runs.card.running.guards import BlindGuardError
 from runs.card.running.objective import StartUnscorableError
 from runs.card.running.session import AttemptSession, stopped
 from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
+from runs.files.atomic import write_atomic
 from runs.files.remove import remove
 from runs.files.text import count_lines, printable
 from runs.git import remote
 from runs.git.limits import TooLargeError
+from runs.outages import OutageError, despite_outages, is_disk_full
 from runs.process import descendants
 
 
 def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
-    """Carry out the folder's packet, and write its result. The caller holds the attempt's lock."""
+    """Carry out the folder's packet, and write its result. The caller holds the attempt's lock.
+
+    If it stops waiting for a full disk, it raises that error and leaves all as it is, for a later runner to salvage.
+    """
     packet = documents.load(folder.packet, Packet)
     assert packet
-    has_died = folder.context.exists()
     session = AttemptSession(folder, packet, is_signalled)
+    with waiting_in(folder.path, session.shell.must_stop, session.events.tell_of_wait):
+        _write_result(session, _pin(session, _carry_out(session)))
+
+
+def _carry_out(session: AttemptSession) -> Report:
+    packet = session.packet
     commit = None
     left_out = ""
     try:
-        report = _salvage(session) if has_died else _begin(session)
+        report = _salvage(session) if session.is_salvaging else _begin(session)
+        saved_answers.save(session, report)
         commit = report.commit
         left_out = report.left_out
         if packet.kind in (Kind.WORK, Kind.LAND):
-            if has_died and report.end is End.COMPLETE:
+            if session.is_salvaging and report.end is End.COMPLETE:
                 canary.require_sound_checks(session)
             report = gate.check(session, report)
     except UnsoundChecksError as error:
@@ -52,29 +65,48 @@ def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
     except TooLargeError as error:
         report = Report(end=End.FAILED, notes=f"the change is dropped: {error}")
     except (PawlError, OSError) as error:
-        report = Report(end=End.LOST, notes=explain(error), commit=commit)
+        report = _after_failure(session, error)
+        report.commit = commit
     finally:
         session.shell.end_lingering()
     report.left_out = left_out  # however the checks ended
-    _write_result(session, _pin(session, report))
+    return report
+
+
+def _after_failure(session: AttemptSession, error: PawlError | OSError) -> Report:
+    """The report of an attempt that the machine has failed, or that was stopped while it waited for the remote."""
+    if is_disk_full(error):
+        raise error
+    if isinstance(error, OutageError) and session.shell.must_stop():
+        return stopped()
+    return Report(end=End.LOST, notes=explain(error))
 
 
 def _begin(session: AttemptSession) -> Report:
     packet = session.packet
     _enter_context(session)
     if packet.remote:
-        repository = session.repository if packet.repository else remote.clone(packet.remote)
-        commits = (packet.base, packet.baseline if packet.guards else "", packet.origin, *packet.work.values())
-        remote.fetch(repository, packet.remote, [commit for commit in commits if commit])
+        despite_outages(partial(_fetch, session))
     if packet.agent:
         packet.agent.require_runnable(session.repository.root, "The mission", f"roles.{packet.role}")
     canary.require_sound_checks(session)
     gate.require_measurable(session)
+    if answered := saved_answers.take_up(session):
+        return answered
+    if packet.agent and packet.remote:  # no agent starts while its work couldn't be stored
+        despite_outages(partial(remote.require_pushable, session.repository, packet.remote, packet.base, packet.pin))
     if packet.kind is Kind.WORK:
         return work.work(session)
     if packet.kind is Kind.LAND:
         return landing.merge(session)
     return read_only_roles.read(session)
+
+
+def _fetch(session: AttemptSession) -> None:
+    packet = session.packet
+    repository = session.repository if packet.repository else remote.clone(packet.remote)
+    commits = (packet.base, packet.baseline if packet.guards else "", packet.origin, *packet.work.values())
+    remote.fetch(repository, packet.remote, [commit for commit in commits if commit])
 
 
 def _enter_context(session: AttemptSession) -> None:
@@ -105,11 +137,11 @@ def _salvage(session: AttemptSession) -> Report:
     for slot, claim in session.pool.claimed_by(folder.tag):
         workspace = session.workspace(slot, "judge" if slot.is_judges else "agent")
         workspace.reopen(claim)
-        try:
-            if report is None and (folder.path / "agent.json").exists():
+        with session.using(workspace):
+            if report is None and session.has_run_agent:
                 report = _salvage_agents_work(session, workspace)
-        finally:
-            session.put_away(workspace)
+            if report:  # before teardown, which may be what killed the last runner
+                saved_answers.save(session, report)
     return report or Report(end=End.LOST, notes="the runner died, and left no agent's work", reclaimed=True)
 
 
@@ -128,9 +160,9 @@ def _pin(session: AttemptSession, report: Report) -> Report:
         try:
             session.repository.git("update-ref", "--no-deref", packet.pin, report.commit)
             if packet.remote:
-                remote.push(session.repository, packet.remote, report.commit, packet.pin)
+                despite_outages(partial(remote.push, session.repository, packet.remote, report.commit, packet.pin))
         except (PawlError, OSError) as error:
-            return Report(end=End.LOST, notes=explain(error))
+            return _after_failure(session, error)
     return report
 
 
@@ -150,7 +182,7 @@ def _write_result(session: AttemptSession, report: Report) -> None:
     if report.result:
         session.context.worker_result = report.result.model_dump(mode="json", exclude={"follow_ups"})
     if report.summary:
-        (folder.path / "summary.md").write_text(report.summary + "\n", encoding="utf-8")
+        write_atomic(folder.path / "summary.md", report.summary + "\n", durable=False)
     session.enter(state_after(session.packet, report), report.notes)
     session.step(Step.DONE)
     report.context = session.context.model_dump(mode="json")

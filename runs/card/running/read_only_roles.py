@@ -4,7 +4,7 @@ from runs.attempt.agent import AgentRun
 from runs.attempt.workspace import Workspace
 from runs.card.records.packet import End, Kind, Report
 from runs.card.records.results import Answer, AuditorResult, PlannerResult, RecoveryResult, RefusedError
-from runs.card.running.session import AttemptSession, providers_fault, stopped
+from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
 from runs.files.text import excerpt
 
@@ -57,6 +57,8 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
         found = None
     if fault := providers_fault(run, has_answer=found is not None):
         return fault
+    if found is None and run and run.result.disk_was_full:
+        return cut_off_by_the_disk()
     if found is None:
         return Report(end=End.UNCLEAR, notes=f"no clear {what}: {why}", reclaimed=not run)
     if isinstance(found, AuditorResult):

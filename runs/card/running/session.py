@@ -24,13 +24,15 @@ from runs.card.running.prompts import build_prompt
 from runs.errors import PawlError
 from runs.files import documents
 from runs.files.sweep import sweep
-from runs.files.text import excerpt, printable
+from runs.files.text import printable
+from runs.files.words import read_word
 from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.git.merge import between
 from runs.git.private import private_git
 from runs.git.repository import Repository
 from runs.git.slots import Pool, Role, Slot
+from runs.outages import is_disk_full
 from runs.process import sandbox
 from runs.process.secrets import Secrets
 from runs.process.shell import Shell
@@ -54,6 +56,7 @@ class AttemptSession:
         self.pool = Pool(self.repository.root)
         self.secrets = Secrets(packet.agent.environment() if packet.agent else {})
         self.context = documents.load(folder.context, Context) or Context.model_validate(packet.context)
+        self.is_salvaging = folder.context.exists()  # what a runner that died has left
         self.agent_exit: int | None = None
         self.agent_seconds = 0.0
         self.imports = OwnImports()  # until the canary's are known
@@ -79,6 +82,10 @@ class AttemptSession:
     def protected(self) -> list[str]:
         """The files on the tip that this card may not change."""
         return self.check_files.files
+
+    @property
+    def has_run_agent(self) -> bool:
+        return (self.folder.path / "agent.json").exists()
 
     def has_conflict_markers(self) -> bool:
         """Whether the saved diff adds any. Only those of Pawl's own merges count, which name a commit."""
@@ -132,14 +139,23 @@ class AttemptSession:
 
     @contextmanager
     def take_workspace(self, role: Role) -> Iterator[Workspace]:
-        """A checkout from the pool. It is given back whatever happens: no later runner would salvage it."""
+        """A checkout from the pool."""
         with self.pool.take(role) as slot:
             workspace = self.workspace(slot, role)
             sweep(workspace.exchange, self.note, self.warn)
-            try:
+            with self.using(workspace):
                 yield workspace
-            finally:
+
+    @contextmanager
+    def using(self, workspace: Workspace) -> Iterator[None]:
+        """Put the workspace away after the block. On a full disk it stays claimed, for a later runner to salvage."""
+        try:
+            yield
+        except BaseException as error:
+            if not is_disk_full(error):
                 self.put_away(workspace)
+            raise
+        self.put_away(workspace)
 
     def put_away(self, workspace: Workspace) -> None:
         workspace.close()
@@ -204,13 +220,18 @@ class AttemptSession:
 
     def _is_asked_to_stop(self) -> bool:
         """A spent budget ends an agent, but not the gate that checks what has been paid for."""
-        reason = excerpt(self.folder.stop, 100)
+        reason = read_word(self.folder.stop)
         return bool(reason) and (reason != Halt.BUDGET or self._step is Step.INVOKE_AGENT)
 
 
 def stopped() -> Report:
     """The report of an attempt that a signal or a request cut short."""
     return Report(end=End.STOPPED, notes="it was stopped")
+
+
+def cut_off_by_the_disk() -> Report:
+    """The report of an agent that had no room for its answer, and perhaps none for its files."""
+    return Report(end=End.LOST, notes="the disk filled up before the agent could give its answer")
 
 
 def providers_fault(run: AgentRun | None, *, has_answer: bool) -> Report | None:

@@ -11,7 +11,7 @@ from runs.card.records.packet import End, Report
 from runs.card.records.results import Finder, RefusedError, WorkerResult, take_result_md_or_refuse
 from runs.card.running.bounds import commit_within_bounds, on_the_tip
 from runs.card.running.prompts import conflict_note, protected_note
-from runs.card.running.session import AttemptSession, providers_fault, stopped
+from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
 from runs.files.text import join_truncated
 from runs.git.merge import between, carry
@@ -63,7 +63,7 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
         stated = finder.stated(session.result_file(workspace))
         written = None if stated else _take_written_result(session, workspace)
     except RefusedError as error:
-        if run and run.result.code is not None and not run.fault:
+        if run and run.result.code is not None and not (run.fault or run.result.disk_was_full):
             return _unclear(str(error), finder.last_words[-_LAST_WORDS:])
         stated = written = None  # half written when the agent was cut off
     finally:
@@ -73,6 +73,8 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
         result = None  # a word of success on the way to a crash
     if fault := providers_fault(run, has_answer=result is not None):
         return fault
+    if run and run.result.disk_was_full and not stated:
+        return cut_off_by_the_disk()
     if result and (stated or result.result != "phase_complete"):
         return _reported(result, inferred=stated is None)
     if result or ended_well:

@@ -1,14 +1,13 @@
 """Asking a live runner to pause or stop. A request is a file, so it reaches a runner whoever started it."""
 
 import signal
-import tempfile
 import time
 from contextlib import suppress
 from enum import StrEnum
-from pathlib import Path
 
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.stops import Reason, Stop
+from runs.files.words import leave_word, read_word
 
 
 class StopRequest(StrEnum):
@@ -18,8 +17,8 @@ class StopRequest(StrEnum):
 
 
 def pending(folder: Folder) -> StopRequest | None:
-    with suppress(FileNotFoundError, ValueError):
-        return StopRequest(folder.request.read_text().strip())
+    with suppress(ValueError):
+        return StopRequest(read_word(folder.request))
     return None
 
 
@@ -27,9 +26,7 @@ def send(folder: Folder, request: StopRequest) -> None:
     """A milder request never replaces a firmer one."""
     order = [None, *StopRequest]
     if order.index(request) > order.index(pending(folder)):
-        with tempfile.NamedTemporaryFile("w", dir=folder.path, suffix=".tmp", delete=False) as file:
-            file.write(request)
-        Path(file.name).replace(folder.request)
+        leave_word(folder.request, request)
 
 
 def take(folder: Folder) -> bool:

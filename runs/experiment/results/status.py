@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from runs.attempt.events import STEP_WORDS, Step
-from runs.attempt.waiting import waits_for
+from runs.attempt.waiting import Wait
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import waiting_words
@@ -67,7 +67,7 @@ def limit(folder: Folder, state: State) -> Stop | None:
 
 
 def _wait_in_words(folder: Folder, state: State | None) -> str:
-    if what := waits_for(folder.path):
+    if what := Wait.of_runner_in(folder.path).what:
         return f"waiting for {what}"
     return waiting_words(state) if state else ""
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from runs.files.log import CAP
-from tests.support.lab import LOWER, PAWL, is_alive, lacking, need, wait_for
+from tests.support.lab import LOWER, PAWL, is_alive, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -115,31 +115,6 @@ def test_the_deadline_cuts_the_agents_budget(lab):
     lab.experiment(HANG, n=0, schedule={"total_budget": "4s"}, objective={"baseline": False})
     assert [(r["outcome"], r["agent_killed_by_budget"]) for r in lab.run()] == [("merged", True)]
     assert lab.state()["stop_reason"] == "deadline"
-
-
-@pytest.mark.parametrize("full", ["repo", "home"])
-def test_a_full_disk_stops_the_run_with_the_cause_and_it_can_resume(lab, full):
-    """The disk is a real one: a small tmpfs in a mount namespace of the test's own."""
-    unshare = [need("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*unshare, "true"]).returncode:
-        lacking("user namespaces")
-    disk = lab.base / full
-    disk.mkdir(exist_ok=True)
-    lab.experiment(f"{LOWER}; test {{iter}} != 2 || cat /dev/zero > {disk}/filler; true", n=3)
-    script = f"""
-        cp -a {disk} $OUT/copy && mount -t tmpfs -o size=4m tmpfs {disk} && cp -a $OUT/copy/. {disk} && cd {lab.repo}
-        {PAWL} run x 2> $OUT/error; echo $? > $OUT/code
-        {PAWL} list x > $OUT/listed && {PAWL} status x && rm {disk}/filler && {PAWL} resume x
-        cp -a {lab.repo} $OUT/after
-    """
-    subprocess.run([*unshare, "bash", "-c", script], env=lab.env, check=True)
-    assert lab.noted("code") == "1"
-    assert "No space left on device. The disk is full" in lab.noted("error")
-    assert "merged" in lab.noted("listed")
-    lab.repo, lab.folder = lab.out / "after", lab.out / "after/.pawl/x"
-    assert lab.outcomes() == ["merged", "killed", "merged", "merged"]
-    assert "+98" in lab.artifact(2, "changes.diff")
-    assert lab.kept() == "96"
 
 
 def test_a_run_outlives_the_reader_of_its_output(lab):
