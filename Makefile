@@ -50,9 +50,10 @@ screenshots: install
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-# kill -9 at every durable write and at random moments; then many random histories for the captain; then the API.
+# kill -9 at every durable write; each outage at each step; many random histories for the captain; then the API.
 soak: install .venv/fuzzer/bin/st
 	$(BIN)/python -m tests.soak $(ARGS)
+	$(BIN)/python -m tests.soak.outages
 	PAWL_EXAMPLES=300 $(BIN)/pytest --timeout=0 tests/control/captain/test_properties.py
 	$(BIN)/python -m tests.support.postgres $(BIN)/pytest --capture=no tests/soak/odd_input.py
 	tests/agents/offline $(BIN)/python -m tests.soak.fuzz .venv/fuzzer/bin/st --max-examples=25

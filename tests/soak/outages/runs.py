@@ -148,9 +148,12 @@ class Iteration(Run):
         world.server.post(f"{self.path}/start")
 
     def has_ended(self):
-        row = self.row()
-        is_fetched = self.world.lab.git("for-each-ref", "--format=%(objectname)", f"refs/heads/pawl/{self.name}")
-        return row["status"] not in ("new", "queued", "running") and is_fetched == (row["best_commit"] or is_fetched)
+        """In a fleet, that includes its best commit's way back to the repository."""
+        if self.row()["status"] in ("new", "queued", "running"):
+            return False
+        kept = [attempt["commit"] for attempt in self.attempts() if attempt["outcome"] == "merged"]
+        tip = self.world.lab.git("for-each-ref", "--format=%(objectname)", f"refs/heads/pawl/{self.name}")
+        return not kept or tip == kept[-1]
 
     def check(self):
         self.check_spending()
