@@ -26,7 +26,7 @@ def start() -> Callable[[], None]:
     def open_pull_requests(now: datetime) -> None:
         delivering.run_each(pull_requests.due(), pull_requests.deliver_automatically)
 
-    _every(2, BackgroundTask.NOTIFICATIONS, sender.deliver).start(stopped)
+    _every(2, BackgroundTask.NOTIFICATIONS, sender.OutboxSender().send_due).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
     _every(5, BackgroundTask.PULL_REQUESTS, open_pull_requests).start(stopped)
     _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)

@@ -1,13 +1,13 @@
 """Sending the outbox's messages through Apprise, and trying again."""
 
 import logging
+import math
 import re
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-from django.utils import timezone
 
 from control import installation
 from control.models import Delivery, Destination, Notice
@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 WAITS = [timedelta(seconds=seconds) for seconds in (5, 15, 60, 300, 900, 3600, 3 * 3600, 8 * 3600)]
-_TIMEOUT = 30
 LEASE = timedelta(minutes=5)
+_MAX_AT_ONCE = 1000
+_SOCKET_TIMEOUT = 30  # seconds to connect, and again to answer
+_TIMEOUT = 240  # seconds for a whole message, which must end within its lease
 _TYPES: dict[str, str] = {
     Notice.Kind.NEEDS_YOU: "warning",
     Notice.Kind.BUDGET: "warning",
@@ -30,22 +32,46 @@ _TYPES: dict[str, str] = {
 _LIVE_MARKUP = re.compile(r"<(?=[@!#]|\w+:)|@(?=everyone|here|channel|all\b)")
 
 
+class OutboxSender:
+    """Sends each destination one message at a time, oldest first, on a thread that waits for no other's answer."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(_MAX_AT_ONCE, "sender")
+        self._sending: dict[Future[str], Delivery] = {}
+
+    def send_due(self, now: datetime, *, patience: float = 2) -> None:
+        """Work for about `patience` seconds. An answer that takes longer is taken in by a later call."""
+        started = time.monotonic()
+        refusing: set[int] = set()
+        while True:
+            elapsed = time.monotonic() - started
+            clock = now + timedelta(seconds=elapsed)
+            for answer in [answer for answer in self._sending if answer.done()]:
+                _settle(self._sending[answer], answer.result(), clock)  # if this fails, the answer is kept for later
+                delivery = self._sending.pop(answer)
+                if answer.result():
+                    refusing.add(delivery.destination_id)
+            self._start_due(clock, refusing)
+            if not self._sending or elapsed >= patience:
+                return
+            wait(self._sending, timeout=1, return_when=FIRST_COMPLETED)
+
+    def _start_due(self, now: datetime, refusing: set[int]) -> None:
+        due = set(Delivery.objects.due(now).values_list("destination", flat=True))
+        busy = {delivery.destination_id for delivery in self._sending.values()}
+        for destination in Destination.objects.filter(pk__in=due - busy - refusing):
+            if delivery := _claim(destination, now):
+                self._sending[self._threads.submit(send, delivery.destination, delivery.notice)] = delivery
+
+
 def deliver(now: datetime) -> None:
-    """Send what is due, oldest first. Destinations are served side by side, and one that fails waits its turn."""
-    if not (due := set(Delivery.objects.due(now).values_list("destination", flat=True))):
-        return
-    working = list(Destination.objects.filter(pk__in=due))
-    started = timezone.now()
-    with ThreadPoolExecutor(8, "sender") as threads:
-        while working:
-            clock = now + (timezone.now() - started)
-            claimed = [delivery for destination in working if (delivery := _claim(destination, clock))]
-            errors = threads.map(lambda delivery: send(delivery.destination, delivery.notice), claimed)
-            working = []
-            for delivery, error in zip(claimed, errors, strict=True):
-                _settle(delivery, error, clock)
-                if not error:
-                    working.append(delivery.destination)
+    """Send what is due, and wait for every answer."""
+    OutboxSender().send_due(now, patience=math.inf)
+
+
+def hasten(destination: Destination, now: datetime) -> None:
+    """Make the messages that it has refused due at once, since it is mended. One that is under way has no error."""
+    destination.deliveries.filter(state=Delivery.State.PENDING, due_at__gt=now).exclude(error="").update(due_at=now)
 
 
 def _claim(destination: Destination, now: datetime) -> Delivery | None:
@@ -58,13 +84,16 @@ def _claim(destination: Destination, now: datetime) -> Delivery | None:
         return None
     unclaimed = Delivery.objects.due(now).filter(pk=delivery.pk, tries=delivery.tries)
     delivery.tries += 1
-    return delivery if unclaimed.update(tries=delivery.tries, due_at=now + LEASE) else None
+    return delivery if unclaimed.update(tries=delivery.tries, due_at=now + LEASE, error="") else None
 
 
 def _settle(delivery: Delivery, error: str, now: datetime) -> None:
     row = Delivery.objects.filter(pk=delivery.pk, tries=delivery.tries)
     if not error:
         row.update(state=Delivery.State.SENT, sent_at=now, error="")
+        hasten(delivery.destination, now)
+    elif Destination.objects.filter(pk=delivery.destination_id).exclude(url=delivery.destination.url).exists():
+        row.update(due_at=now, error=error)  # it was mended meanwhile
     elif delivery.tries <= len(WAITS):
         row.update(due_at=now + WAITS[delivery.tries - 1], error=error)
     else:
@@ -95,6 +124,11 @@ def _notify(destination: Destination, notice: Notice) -> str:
     service = _service(destination.url)
     if service is None:
         return "Apprise no longer knows this URL. Enter it again."
+    # Apprise's own few seconds would count a slow answer as a refusal, though the message has arrived.
+    if not re.search("[?&]rto=", destination.url):
+        service.socket_read_timeout = _SOCKET_TIMEOUT
+    if not re.search("[?&]cto=", destination.url):
+        service.socket_connect_timeout = _SOCKET_TIMEOUT
     result = apprise.Apprise(service).notify(
         title=_inert(notice.title),
         body=f"{_inert(notice.body)}\n\n{installation.link(notice.path)}".strip(),

@@ -48,6 +48,8 @@ def send_test(destination: Destination, *, by: User) -> str:
     permissions.require_admin(by)
     notice = Notice(title="A test from Pawl", body=f"{by} sent it to {destination}.", path=reverse("notifications"))
     error = sender.send(destination, notice)
+    if not error:
+        sender.hasten(destination, timezone.now())
     audit.record(by, "destination.tested", destination, "failed" if error else "sent")
     return error
 
@@ -75,6 +77,7 @@ def _save(destination: Destination, name: str, url: str, kinds: Sequence[str], b
     try:
         with transaction.atomic():
             destination.save()
+            sender.hasten(destination, timezone.now())
             audit.record(by, action, destination, f"{destination.masked_url} for {', '.join(destination.kinds)}")
     except IntegrityError:
         raise ConfigError(

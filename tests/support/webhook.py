@@ -2,17 +2,20 @@
 
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from threading import Event, Thread
 
 
 class Webhook:
     def __init__(self):
         self.received, self.status = [], 200
+        self.may_answer = Event()
+        self.may_answer.set()
         hook = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 hook.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+                hook.may_answer.wait()
                 self.send_response(hook.status)
                 self.end_headers()
 
@@ -27,6 +30,7 @@ class Webhook:
         return self
 
     def __exit__(self, *error):
+        self.may_answer.set()
         self._server.shutdown()
         self._server.server_close()
 

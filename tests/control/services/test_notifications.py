@@ -1,6 +1,7 @@
 import json
 from contextlib import suppress
 from datetime import timedelta
+from threading import Timer
 
 import pytest
 from django.db import transaction
@@ -12,7 +13,7 @@ from control.notifications import sender
 from control.notifications.outbox import announce
 from control.services import notifications
 from control.services.rebuild import rebuild
-from tests.support.lab import replay
+from tests.support.lab import replay, wait_for
 from tests.support.webhook import Webhook
 
 
@@ -72,6 +73,65 @@ def test_a_refused_message_is_tried_again_later_then_given_up_until_someone_asks
     assert [client.post(route).status_code for _ in range(2)] == [200, 409]
     deliver()
     assert Delivery.objects.get().state == "sent"
+
+
+@pytest.mark.slow
+def test_a_message_that_is_answered_after_six_seconds_is_sent_once(hook, chat):
+    hook.may_answer.clear()
+    Timer(6, hook.may_answer.set).start()
+    announce("a", "ended", "a", "", "/")
+    deliver()
+    deliver(days=1)
+    assert hook.titles == ["a"]
+    assert Delivery.objects.get().state == "sent"
+
+
+def send_until(outbox, condition):
+    wait_for(lambda: outbox.send_due(timezone.now(), patience=0) or condition())
+
+
+def test_a_slow_destination_holds_up_no_other(hook, chat, owner):
+    outbox = sender.OutboxSender()
+    hook.may_answer.clear()
+    with Webhook() as quick:
+        notifications.add_destination("quick", quick.url, ["ended"], by=owner)
+        for key in "abc":
+            announce(key, "ended", key, "", "/")
+            send_until(outbox, lambda key=key: key in quick.titles and hook.titles)
+        assert hook.titles == ["a"]
+        hook.may_answer.set()
+        send_until(outbox, lambda: not Delivery.objects.filter(state="pending"))
+    assert hook.titles == quick.titles == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("mend", [notifications.change, notifications.send_test])
+def test_a_mended_destination_is_tried_at_once_in_order(hook, chat, owner, mend):
+    hook.status = 500
+    for key in "abc":
+        announce(key, "ended", key, "", "/")
+    for hours in range(3):
+        for _ in "abc":
+            deliver(hours=hours)
+    hook.status = 200
+    mend(chat, by=owner)
+    hook.received.clear()
+    deliver()
+    assert hook.titles == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("status", "resent"), [(200, ["b"]), (500, ["a", "b"])])
+def test_a_message_under_way_as_its_url_is_changed_arrives_once_in_its_turn(hook, chat, owner, status, resent):
+    outbox = sender.OutboxSender()
+    hook.status = status
+    hook.may_answer.clear()
+    for key in "ab":
+        announce(key, "ended", key, "", "/")
+    send_until(outbox, lambda: hook.titles)
+    with Webhook() as new:
+        notifications.change(chat, by=owner, url=new.url)
+        hook.may_answer.set()
+        send_until(outbox, lambda: not Delivery.objects.filter(state="pending"))
+    assert new.titles == resent
 
 
 def test_a_message_in_one_process_s_hands_is_left_alone_until_its_lease_ends(hook, chat):
