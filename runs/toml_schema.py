@@ -118,6 +118,9 @@ def validate(kind: type[T], data: dict[str, Any], source: object) -> T:
         return kind.model_validate(data)
     except ValidationError as error:
         problem = error.errors()[0]
+        if "env" in problem["loc"] and problem["loc"][-1] == "[key]":  # which may be a whole NAME=VALUE
+            problem["loc"] = problem["loc"][:-2]
+            problem["msg"] = "each name should be made of letters, digits and _, and not begin with a digit"
         key = ".".join(part for part in problem["loc"] if isinstance(part, str))
         raise ConfigError(f"{_cause(problem)}.", key, source=source, place=_place(problem) or key) from None
 
@@ -126,13 +129,39 @@ def _cause(problem: ErrorDetails) -> str:
     given = problem["input"]
     if problem["type"] == "missing":
         return "missing. Add it"
+    shown = _sort_of(given) if _may_be_secret(problem) else repr(given)
     if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
+        words = str(problem["ctx"]["error"])
+        return words.replace(repr(str(given)), shown).replace(repr(given), shown) if _may_be_secret(problem) else words
     if problem["type"] in ("int_type", "float_type") and isinstance(given, str):
-        return f"should be a number, not the text {given!r}. Write one with no quotes"
-    if problem["type"] == "model_type":
-        return f"should be a table, not {given!r}"
-    return f"{problem['msg'].removeprefix('Input ')}, not {given!r}"
+        text = shown if _may_be_secret(problem) else f"the text {shown}"
+        return f"should be a number, not {text}. Write one with no quotes"
+    if problem["type"] in ("model_type", "dict_type"):
+        return f"should be a table, not {shown}"
+    if problem["type"] == "string_type" and "env" in problem["loc"]:
+        return f"should be text, not {shown}. Write it in quotes"
+    if problem["type"] == "string_pattern_mismatch" and "env" in problem["loc"]:
+        return problem["msg"]
+    return f"{problem['msg'].removeprefix('Input ')}, not {shown}"
+
+
+def _may_be_secret(problem: ErrorDetails) -> bool:
+    """Whether the input is part of an `env`, may hold one, or looks like a line of one under the wrong heading."""
+    given = problem["input"]
+    names = [part for part in problem["loc"] if isinstance(part, str)]
+    if "env" in names or any(name.isupper() for name in names):
+        return True
+    if problem["type"] == "model_type" and len(names) > 1:  # such as api_key = "..." under [roles]
+        return True
+    if isinstance(given, list):
+        return any(isinstance(entry, dict | list) for entry in given)
+    return isinstance(given, dict)
+
+
+def _sort_of(value: object) -> str:
+    """What to call a value that can't be shown."""
+    sorts = {dict: "a table", list: "a list", str: "text", bool: "true or false", int: "a number", float: "a number"}
+    return sorts.get(type(value), "null" if value is None else "a date or a time")
 
 
 def _place(problem: ErrorDetails) -> str:
