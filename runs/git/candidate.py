@@ -1,14 +1,15 @@
 """An agent's change: the tip, plus the difference between the snapshots before and after the agent."""
 
-import mmap
-import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO
 
 from runs.files.atomic import replacing
 from runs.git.capture import ChangeReader
 from runs.git.checkout import Checkout
 from runs.git.command import Git
+from runs.git.leaks import scan_change
 from runs.git.left_out import LeftOut
 from runs.git.limits import require_bounded
 from runs.outages import waits_for_room
@@ -33,26 +34,35 @@ class Candidate:
         return git("commit-tree", "--no-gpg-sign", "-p", self.parent, self.tree, stdin=message)
 
     @waits_for_room
+    def save_redacted_diff(self, git: Git, path: Path, secrets: Secrets) -> "Candidate":
+        """Save the diff, which at no moment holds a secret, and say whether the change adds one to the repository."""
+        if self.paths:
+            require_bounded(git, self.parent, self.tree, self.paths)
+        scan = scan_change(git, self.parent, self.tree, self.paths, secrets)
+        with replacing(path, durable=False) as file:
+            if scan.found:
+                with TemporaryFile(dir=git.env["GIT_DIR"]) as whole:
+                    self._write_diff(git, whole)
+                    whole.seek(0)
+                    file.writelines(scan.redacted(whole))
+            elif self.paths:
+                self._write_diff(git, file)
+        return replace(self, leaks=self.leaks or scan.leaks)
+
+    @waits_for_room
     def save_diff(self, git: Git, path: Path) -> None:
+        """Save the diff as it is, secrets included."""
         with replacing(path, durable=False) as file:
             if self.paths:
                 require_bounded(git, self.parent, self.tree, self.paths)
-                git("diff-tree", "-p", "--binary", "--no-renames", self.parent, self.tree, into=file)
+                self._write_diff(git, file)
 
-    @waits_for_room
     def redact_diff(self, git: Git, path: Path, secrets: Secrets) -> "Candidate":
-        """Take the secrets out of the saved diff, and say whether any of them is new to the repository."""
-        if not (self.paths and secrets.values):
-            return self
-        with path.open("rb") as diff, mmap.mmap(diff.fileno(), 0, access=mmap.ACCESS_READ) as view:
-            if not (found := [value for value in secrets.values if view.find(value) >= 0]):
-                return self
-            with replacing(path, durable=False) as file:
-                file.writelines(secrets.scrub(line) for line in diff)
-        search = ("grep", "--count", "--fixed-strings", "-f", "-", self.parent)
-        return replace(
-            self, leaks=not all(git(*search, stdin=os.fsdecode(value), may_be_absent=True) for value in found)
-        )
+        """Replace what `save_diff` has saved."""
+        return self.save_redacted_diff(git, path, secrets)
+
+    def _write_diff(self, git: Git, file: BinaryIO) -> None:
+        git("diff-tree", "-p", "--binary", "--no-renames", self.parent, self.tree, into=file)
 
 
 def capture(checkout: Checkout, tip: str, before: str) -> Candidate:
