@@ -3,14 +3,19 @@
 from typing import BinaryIO
 
 from control.fleet import branches
-from control.models import Question, TaskCard
+from control.models import Mission, Question, Route, TaskCard
 from control.models.questions import QuestionKind
 from runs.errors import ConflictError
 from runs.files.scratch import scratch_folder
 from runs.git import remote
+from runs.git.leaks import history_leaks, scan_change
 from runs.git.merge import between
 from runs.git.private import private_git
 from runs.process.secrets import Secrets
+
+DROPPED_FOR_A_SECRET = (
+    "Pawl dropped the commit: it or one before it holds the value of a secret variable. Rewrite them without it."
+)
 
 
 def awaited_approval(card: TaskCard) -> Question | None:
@@ -30,11 +35,26 @@ def open_diff(card: TaskCard, commit: str) -> BinaryIO:
     repository = branches.repository_of(card.mission)
     if mission.remote:
         remote.fetch(repository, mission.remote, [commit, mission.tip])
-    secrets = Secrets(*(role.environment() for role in mission.definition.roles.values()))
     with scratch_folder() as folder:
         git = private_git(repository, folder / "git", folder)
         path = folder / "changes.diff"
         change = between(git, git("merge-base", mission.tip, commit), commit)
-        change.save_diff(git, path)
-        change.redact_diff(git, path, secrets)
+        change.save_redacted_diff(git, path, _secrets_of(mission))
         return path.open("rb")  # which outlives its name
+
+
+def leaks(mission: Mission, commit: str) -> bool:
+    """Whether outside work brings a secret, in its files or anywhere in its history."""
+    secrets = _secrets_of(mission)
+    with scratch_folder() as folder:
+        git = private_git(branches.repository_of(mission), folder / "git", folder)
+        change = between(git, git("merge-base", mission.tip, commit), commit)
+        if history_leaks(git, mission.tip, commit, secrets):
+            return True
+        return scan_change(git, change.parent, commit, change.paths, secrets).leaks
+
+
+def _secrets_of(mission: Mission) -> Secrets:
+    """Those of every agent that may work on it."""
+    agents = [*mission.definition.roles.values(), *(route.agent for route in Route.objects.all())]
+    return Secrets(*(agent.environment() for agent in agents))

@@ -193,8 +193,7 @@ class Workspace:
         if self._claim.before is None:
             return None
         candidate = capture(self.checkout, self._claim.tip, self._claim.before)
-        candidate.save_diff(self.checkout.git, self.logs / "changes.diff")
-        return candidate.redact_diff(self.checkout.git, self.logs / "changes.diff", self.secrets)
+        return candidate.save_redacted_diff(self.checkout.git, self.logs / "changes.diff", self.secrets)
 
     def run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
         """Run a script in the checkout, with its output in NAME.stdout and NAME.stderr.

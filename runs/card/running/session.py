@@ -215,8 +215,7 @@ class AttemptSession:
     def save_change(self, commit: str, path: Path | None = None) -> Candidate:
         """Save the diff of all that `commit` adds to the mission's branch."""
         change = between(self.git, self.git("merge-base", self.onto, commit), commit)
-        change.save_diff(self.git, path or self.folder.diff)
-        return change.redact_diff(self.git, path or self.folder.diff, self.secrets)
+        return change.save_redacted_diff(self.git, path or self.folder.diff, self.secrets)
 
     def _is_asked_to_stop(self) -> bool:
         """A spent budget ends an agent, but not the gate that checks what has been paid for."""

@@ -153,8 +153,7 @@ def _check_outside_work(session: AttemptSession, result: WorkerResult) -> Report
     if conflicts:
         notes = f"it conflicts with {session.packet.branch} in {join_truncated(conflicts)}"
         return Report(end=End.CONFLICT, notes=notes)
-    candidate.save_diff(session.git, session.folder.diff)
-    candidate = candidate.redact_diff(session.git, session.folder.diff, session.secrets)
+    candidate = candidate.save_redacted_diff(session.git, session.folder.diff, session.secrets)
     return commit_within_bounds(session, report, candidate)
 
 

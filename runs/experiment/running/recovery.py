@@ -26,6 +26,7 @@ from runs.git.command import GitError
 from runs.git.repository import Repository
 from runs.git.slots import Pool
 from runs.process import descendants
+from runs.process.secrets import Secrets
 from runs.process.shell import Shell
 
 
@@ -45,16 +46,17 @@ def salvage(folder: Folder, workspace_config: WorkspaceConfig, shell: Shell, war
         Workspace(repository, slot, shell, workspace_config, warn).salvage(claim)
     state = None if folder.is_native else documents.load(folder.state, State)
     if state and state.iter_in_progress:
-        _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress))
+        secrets = Secrets(workspace_config.agent_env)
+        _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress), secrets)
 
 
-def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Path) -> None:
+def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Path, secrets: Secrets) -> None:
     tip = repository.tip(folder.branch)
     if tip and (logs / "wt/.git").exists() and not (logs / "changes.diff").exists():
         with scratch_folder() as scratch, suppress(GitError):  # its files stay in wt/ in any case
             checkout = Checkout(repository, logs / "wt", scratch)
             checkout.git("read-tree", tip)
-            capture(checkout, tip, tip).save_diff(checkout.git, logs / "changes.diff")
+            capture(checkout, tip, tip).save_redacted_diff(checkout.git, logs / "changes.diff", secrets)
 
 
 def settle(repository: Repository, writer: RunWriter, tip: str) -> None:

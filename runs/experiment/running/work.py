@@ -78,8 +78,7 @@ def _with_parents_change(task: Assignment, workspace: Workspace, step: Candidate
     diff = task.logs / "changes.diff"
     write_atomic(task.logs / "step.diff", diff.read_bytes(), durable=False)
     whole = replace(step, parent=task.tip, paths=between(git, task.tip, step.tree).paths)
-    whole.save_diff(git, diff)
-    return whole.redact_diff(git, diff, workspace.secrets)
+    return whole.save_redacted_diff(git, diff, workspace.secrets)
 
 
 def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]) -> AgentRun | Verdict:
