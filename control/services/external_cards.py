@@ -5,6 +5,7 @@ import re
 from control.fleet import branches
 from control.models import TaskCard, User
 from control.models.progress import Progress, Stage
+from control.services import changes
 from control.services.cards import holding, progress_of
 from runs.card.records.results import WorkerResult
 from runs.errors import ConfigError, ConflictError
@@ -39,6 +40,8 @@ def report(card: TaskCard, commit: str, result: WorkerResult, *, by: User) -> No
         progress.reported = result
         needs_commit = commit or result.result == "phase_complete"
         progress.reported_commit = _pinned(card, commit.strip()) if needs_commit else None
+        if needs_commit and not progress.reported_commit:
+            progress.reported = WorkerResult(result="failed", summary=changes.DROPPED_FOR_A_SECRET)
 
 
 def run_locally(card: TaskCard, reason: str, *, by: User) -> None:
@@ -63,8 +66,8 @@ def _require_open_to(card: TaskCard, progress: Progress, by: User) -> None:
         raise ConflictError(f"{card.key} is claimed by {progress.claimed_by}.")
 
 
-def _pinned(card: TaskCard, commit: str) -> str:
-    """Find the reported commit, and give it a ref that keeps it. Returns its whole id."""
+def _pinned(card: TaskCard, commit: str) -> str | None:
+    """Find the reported commit, and give it a ref that keeps it. Returns its whole id, or None if it leaks a secret."""
     mission = card.mission
     repository = branches.repository_of(mission)
     url = mission.remote or remote.url_of(repository, mission.project.remote)
@@ -80,6 +83,8 @@ def _pinned(card: TaskCard, commit: str) -> str:
         raise ConfigError(
             f"{repository.root} has no commit {commit!r} that builds on {mission.branch}. {where}.", "commit"
         )
+    if changes.leaks(mission, found):
+        return None
     pin = f"refs/pawl/missions/{mission.pk}/reported-{found}"
     repository.git("update-ref", pin, found)
     if mission.remote:
