@@ -110,7 +110,8 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [assets("static")]
 WHITENOISE_USE_FINDERS = True
 
-DATABASES = {"default": database.configuration()}
+# A cursor that outlives its transaction would be lost behind a pooler.
+DATABASES = {"default": database.configuration() | {"DISABLE_SERVER_SIDE_CURSORS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 USE_I18N = False

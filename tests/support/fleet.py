@@ -5,16 +5,18 @@ from contextlib import ExitStack, closing
 
 from tests.support.lab import wait_for
 from tests.support.missions import definition
+from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 
 
 class Fleet:
-    def __init__(self, lab, lease="20s"):
+    def __init__(self, lab, lease="20s", *, pooled=False):
         self.lab, self.workers = lab, {}
         with ExitStack() as stack:
             self.postgres = stack.enter_context(closing(Postgres()))
-            lab.env |= {"PAWL_DATABASE_URL": self.postgres.url, "PAWL_LEASE": lease}
+            self.pooler = stack.enter_context(closing(PgBouncer(self.postgres))) if pooled else None
+            lab.env |= {"PAWL_DATABASE_URL": (self.pooler or self.postgres).url, "PAWL_LEASE": lease}
             lab.git("clone", "-q", "--bare", ".", "../remote.git")
             lab.git("remote", "add", "origin", "../remote.git")
             self.server = Server(lab, "serve", "--no-worker")
@@ -45,4 +47,6 @@ class Fleet:
     def close(self):
         self.server.http.close()
         self.lab.close()
+        if self.pooler:
+            self.pooler.close()
         self.postgres.close()
