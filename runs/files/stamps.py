@@ -39,7 +39,7 @@ def is_untouched_since(root: Path, nanoseconds: int) -> bool:
                 return False
             if S_ISDIR(about.st_mode):
                 paths += [f"{path}/{name}" for name in os.listdir(path)]  # noqa: PTH208 - a Path costs more than a stat
-    except (PermissionError, FileNotFoundError):
+    except OSError:
         return False
     return True
 

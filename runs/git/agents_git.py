@@ -117,7 +117,8 @@ class AgentsGit:
         packed = re.findall(r"(?m)^(\w+) refs/heads/(.+)$", self._read("packed-refs"))
         branches = {branch: commit for commit, branch in packed}
         loose = self._folder / "refs/heads"
-        branches |= {str(path.relative_to(loose)): self._read(path) for path in loose.rglob("*")}
+        with suppress(OSError, RecursionError):  # the agent may have done anything to its own `.git`
+            branches |= {str(path.relative_to(loose)): self._read(path) for path in loose.rglob("*")}
         return {branch: commit for branch, commit in branches.items() if re.fullmatch(_OBJECT_NAME, commit)}
 
     @cached_property

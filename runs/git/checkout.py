@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
+import stat
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from runs.files.atomic import write_atomic
-from runs.files.remove import remove
+from runs.files.remove import remove, remove_or_set_aside, restore_rights
 from runs.git import lfs, partial, submodules, throw_away, urls
 from runs.git.command import Git, GitError
 from runs.git.private import private_git
@@ -50,7 +51,7 @@ class Checkout:
         except (GitError, PermissionError) as error:  # such as read-only folders, or an index that a power cut tore
             if lfs.is_cause_of(error):
                 lfs.download(self.repository, self.repository.upstream_url, [commit])
-            remove(self.path)
+            remove_or_set_aside(self.path)
             remove(self.git_dir / "index")
             self._note_submodules([])
             self._restore(commit)
@@ -80,7 +81,10 @@ class Checkout:
             self.path.mkdir(parents=True)
 
     def nested_repositories(self) -> list[Path]:
-        """The `.git` of each repository that was made in the checkout. Submodules are not looked into."""
+        """The `.git` of each repository that was made in the checkout. Submodules are not looked into.
+
+        Each folder on the way gets its owner's rights back, which git neither records nor restores.
+        """
         found = []
         folders = [""]
         of_submodules = {f"{submodule.path}/" for submodule in self._submodules}
@@ -89,15 +93,18 @@ class Checkout:
             if folder in of_submodules:
                 continue
             path = f"{self.path}/{folder}"
+            status = os.lstat(path)
+            if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+                restore_rights(Path(path), below=True, writable=True)
+            if folder and self._keep_patterns and self.kept.match(folder[:-1]):
+                continue
             if folder and os.access(f"{path}.git", os.F_OK, follow_symlinks=False):  # no exception for each miss
                 found.append(Path(path, ".git"))
             # Two links mean no subfolders, which spares listing most of a large repository's files.
-            if os.lstat(path).st_nlink != 2:
+            if status.st_nlink != 2:
                 with os.scandir(path) as entries:
                     names = [e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name != ".git"]
-                folders += [
-                    f"{folder}{name}/" for name in names if not (self._keep_patterns and self.kept.match(folder + name))
-                ]
+                folders += [f"{folder}{name}/" for name in names]
         return found
 
     def edited_in_submodules(self) -> list[str]:

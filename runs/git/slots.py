@@ -1,5 +1,6 @@
 """The pool of reusable checkouts under PAWL_HOME, shared by every Pawl process on the machine."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import psutil
 from runs.errors import PawlError
 from runs.files import documents, lock
 from runs.files.atomic import make_folder
-from runs.files.remove import remove
+from runs.files.remove import remove, restore_rights
 from runs.files.store import FolderStore
 from runs.home import pawl_home, short_name
 from runs.process import descendants
@@ -43,15 +44,30 @@ class Slot:
 
     @property
     def claim(self) -> Claim | None:
-        with suppress(PawlError):  # torn by a power cut, which also ended whatever it stood for
+        restore_rights(self.path)
+        restore_rights(self.path / "claim.json")
+        with suppress(PawlError, PermissionError):  # torn by a power cut, which also ended whatever it stood for
             return documents.load(self.path / "claim.json", Claim)
         return None
+
+    def mend(self) -> None:
+        """Give back the rights that a command took from the slot's own folders. A reset sees to the checkout's."""
+        for path in (self.path.parent, self.path, self.path / "tmp"):
+            restore_rights(path)
+        if not _is_open(self.path / "tree"):
+            restore_rights(self.path / "tree", below=True, writable=True)
+        restore_rights(self.path / "exchange", below=True)
+        restore_rights(self.path / "git", below=True, writable=True)
 
     def stake(self, claim: Claim) -> None:
         documents.save(self.path / "claim.json", claim, durable=False)
 
     def release(self) -> None:
         (self.path / "claim.json").unlink(missing_ok=True)
+
+    def is_usable(self) -> bool:
+        """False if another user, such as a container's root, has taken one of its own folders."""
+        return all(map(_is_open, (self.path, self.path / "git", self.path / "exchange")))
 
     def is_spoken_for(self) -> bool:
         """Whether it holds the unsaved work of an attempt that can still be recovered."""
@@ -62,6 +78,11 @@ class Slot:
         if claim := self.claim:
             descendants.end(lambda: _left_behind(claim))
         self.release()
+
+
+def _is_open(folder: Path) -> bool:
+    """Whether it can be read and written, if it is there at all."""
+    return os.access(folder, os.R_OK | os.W_OK | os.X_OK) or not os.access(folder, os.F_OK)
 
 
 def _left_behind(claim: Claim) -> list[psutil.Process]:
@@ -82,11 +103,13 @@ class Pool:
     def take(self, role: Role) -> Iterator[Slot]:
         pawl_home().mkdir(mode=0o700, parents=True, exist_ok=True)
         make_folder(self.path)
+        restore_rights(self.path)
         for number in count():
             slot = Slot(self.path / f"{role}-{number}")
             if held := lock.acquire(slot.path.with_suffix(".lock")):
                 with held:
-                    if not slot.is_spoken_for():
+                    slot.mend()
+                    if slot.is_usable() and not slot.is_spoken_for():
                         slot.vacate()
                         make_folder(slot.path)
                         yield slot
@@ -98,6 +121,7 @@ class Pool:
             if (claim := slot.claim) and claim.tag == tag:
                 for _ in self._locked(slot, patience=4 * descendants.GRACE):
                     if slot.claim == claim:
+                        slot.mend()
                         yield slot, claim
 
     def free(self) -> int:
@@ -110,9 +134,10 @@ class Pool:
         for slot in self._slots():
             for _ in self._locked(slot):
                 if not slot.is_spoken_for():
-                    slot.vacate()
-                    remove(slot.path)
-                    freed += 1
+                    with suppress(PermissionError):  # it holds another user's files
+                        slot.vacate()
+                        remove(slot.path)
+                        freed += 1
         return freed
 
     def _slots(self) -> list[Slot]:

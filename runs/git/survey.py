@@ -23,6 +23,9 @@ from runs.git.litter import (
 NOT_A_FILE = "a fifo, a socket or a device, which git can't hold"
 EMPTY_FOLDER = "an empty folder, which git can't hold"
 ANOTHER_CHECKOUT = "a git worktree or a submodule, whose files are not the repository's"
+TOO_DEEP = "nested too deeply for a repository"
+_DEEPEST = 100  # folders
+_LONGEST = 3000  # bytes of a folder's path, which with the checkout's own must stay under the system's 4,096
 
 
 @dataclass
@@ -52,6 +55,9 @@ def survey(checkout: Checkout, since: int) -> Survey:
         if is_installed_folder(folder[:-1].rpartition("/")[2]) and folder[:-1] not in tracked():
             found.bulky[folder] = INSTALLED
             continue
+        if _is_too_deep(folder) and folder[:-1] not in tracked():
+            found.bulky[folder] = TOO_DEEP
+            continue
         path = f"{checkout.path}/{folder}"
         status = os.lstat(path)
         has_changed = status.st_ctime_ns >= since
@@ -73,6 +79,10 @@ def survey(checkout: Checkout, since: int) -> Survey:
         else:
             folders += _look_at(checkout, found, folder, entries.values(), since if has_changed else None)
     return found
+
+
+def _is_too_deep(folder: str) -> bool:
+    return folder.count("/") > _DEEPEST or len(os.fsencode(folder)) > _LONGEST
 
 
 def _look_at(
@@ -114,7 +124,7 @@ def holds_fresh_file(checkout: Checkout, path: str, since: int) -> bool:
     full = checkout.path / path
     try:
         status = full.lstat()
-        if full.is_symlink() or not full.is_dir():
+        if full.is_symlink() or not full.is_dir() or _is_too_deep(f"{path}/"):
             return status.st_ctime_ns >= since
         was_moved = status.st_ctime_ns >= since > status.st_mtime_ns
         return was_moved or any(holds_fresh_file(checkout, f"{path}/{one.name}", since) for one in full.iterdir())
