@@ -290,5 +290,5 @@ def _stamp(workspace: Workspace) -> stamps.Stamps | None:
 
     try:
         return stamps.stamp(workspace.checkout.path, skip)
-    except (PermissionError, FileNotFoundError):  # an unreadable folder, or a service at work
+    except OSError:  # an unreadable or endless folder, or a service at work
         return None

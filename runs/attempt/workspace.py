@@ -14,7 +14,7 @@ from runs.attempt.sandboxing import Confinement
 from runs.attempt.settings import CheckoutSettings
 from runs.attempt.setup_cache.cache import CachedSetup, SetupJob
 from runs.files.atomic import naming, write_atomic
-from runs.files.remove import remove
+from runs.files.remove import remove, remove_or_set_aside, restore_rights
 from runs.files.stamps import is_untouched_since
 from runs.files.store import FolderStore
 from runs.git.candidate import Candidate, capture
@@ -130,7 +130,7 @@ class Workspace:
         self._ports = ports.reserve(os.fsencode(self._slot.path))
         self._has_run_setup = False
         self._set_claim(Claim(tag=self._shell.tag, logs=logs, tip=commit, pid=os.getpid(), port=self._ports.first))
-        remove(self._slot.path / "tmp")
+        remove_or_set_aside(self._slot.path / "tmp")
         self.checkout.reset(commit, self._config.branch)
         self._config.imports.install(self.checkout.path)
 
@@ -192,7 +192,11 @@ class Workspace:
         """The agent's change, saved as `changes.diff`. None if no agent was started."""
         if self._claim.before is None:
             return None
-        candidate = capture(self.checkout, self._claim.tip, self._claim.before)
+        try:
+            candidate = capture(self.checkout, self._claim.tip, self._claim.before)
+        except (GitError, PermissionError):
+            restore_rights(self.checkout.path, below=True, writable=True)  # the agent may have made some unreadable
+            candidate = capture(self.checkout, self._claim.tip, self._claim.before)
         return candidate.save_redacted_diff(self.checkout.git, self.logs / "changes.diff", self.secrets)
 
     def run(self, name: str, script: Script, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
@@ -307,7 +311,7 @@ class Workspace:
         except OSError as error:
             if is_disk_full(error):
                 self.checkout.git("clean", "-qffdx")
-                remove(self._slot.path / "tmp")
+                remove_or_set_aside(self._slot.path / "tmp")
             raise
 
     @contextmanager
@@ -319,6 +323,7 @@ class Workspace:
             with plain_path(self._slot.path) as slot:
                 yield slot
         finally:
+            self._slot.mend()
             if borrows_ports:
                 self._release_ports()
 
