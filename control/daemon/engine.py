@@ -31,8 +31,9 @@ _EXPORT_EVERY = 60
 
 
 class Engine:
-    def __init__(self, *, has_worker: bool = True, clock: Clock = timezone.now) -> None:
-        """`clock` times the back-off of items that fail."""
+    def __init__(self, *, has_worker: bool = True, clock: Clock = timezone.now, only: int | None = None) -> None:
+        """`clock` times the back-off of items that fail. With `only`, it starts the work of that mission alone."""
+        self._only = only
         self.stopped = Event()
         self.card_supervisor: CardSupervisor | None = None  # set once this process is the built-in worker
         self._has_worker = has_worker
@@ -71,7 +72,7 @@ class Engine:
         self._check_leases(now, wall_time, gap)
         due = Mission.objects.due(timezone.now()).only("pk")
         self._deciding.run_each(due, lambda mission: applying.run(mission.pk))
-        has_assigned = scheduler.assign_queued(timezone.now(), self._assigning)
+        has_assigned = scheduler.assign_queued(timezone.now(), self._assigning, only=self._only)
         if has_assigned:
             self._supervise_cards()
         if has_assigned or now - self._commands_run_at > _COMMANDS_EVERY:
@@ -84,6 +85,12 @@ class Engine:
         self._last_whole_tick_at = wall_time
         return has_runners or has_assigned or _fleet_is_at_work()
 
+    def retire(self) -> None:
+        """Stop being the built-in worker, so that a server can adopt its runners."""
+        self.stopped.set()
+        if self._worker_lock:
+            self._worker_lock.close()
+
     def _step(self) -> float:
         return _BUSY_PAUSE if self.tick() else _IDLE_PAUSE
 
@@ -91,11 +98,11 @@ class Engine:
         """Take this PAWL_HOME's worker lock if it is free. Whichever process holds it is the built-in worker."""
         if not self._has_worker or self.card_supervisor:
             return
-        self._worker_lock = self._worker_lock or lock.acquire(pawl_home() / "worker.lock")
+        self._worker_lock = self._worker_lock or lock.acquire(pawl_home() / "worker.lock", shared=bool(self._only))
         if self._worker_lock:
             worker = heartbeat.join(None, is_built_in=True)
             periodic.start_heartbeat(worker.name, self.stopped)
-            self.card_supervisor = CardSupervisor(worker.name, clock=self._clock)
+            self.card_supervisor = CardSupervisor(worker.name, clock=self._clock, only=self._only)
             self._commanding = ItemGuard(BackgroundTask.RUN_COMMANDS, machine=worker.name, clock=self._clock)
 
     def _supervise_cards(self) -> bool:
@@ -114,7 +121,7 @@ class Engine:
             scheduler.reclaim(timezone.now(), self._reclaiming)
 
     def _run_commands(self) -> None:
-        if self.card_supervisor and self._commanding:
+        if self.card_supervisor and self._commanding and not self._only:
             assigned = Experiment.objects.filter(worker=self.card_supervisor.worker, is_queued=False)
             commanded = assigned.filter(commands__isnull=False).distinct()
             self._commanding.run_each(commanded, remote_experiments.run_commands)

@@ -62,8 +62,10 @@ class _Supervised:
 
 
 class CardSupervisor:
-    def __init__(self, worker: str, *, clock: Clock = timezone.now) -> None:
+    def __init__(self, worker: str, *, clock: Clock = timezone.now, only: int | None = None) -> None:
+        """`only` is the one mission to look after."""
         self.worker = worker
+        self._scope = {"mission": only} if only else {}
         self._guard = ItemGuard(BackgroundTask.SUPERVISE_ATTEMPT, machine=worker, clock=clock)
         self._supervised: dict[int, _Supervised] = {}
         self._ticked_at = 0.0
@@ -76,7 +78,9 @@ class CardSupervisor:
         # Time in which this process stood still, as a sleeping laptop's does, is not held against a runner.
         elapsed = min(now - self._ticked_at, 1)
         self._ticked_at = now
-        attempts = list(Attempt.objects.filter(is_tended=True, worker=self.worker).only(*_LIGHT).order_by())
+        attempts = list(
+            Attempt.objects.filter(is_tended=True, worker=self.worker, **self._scope).only(*_LIGHT).order_by()
+        )
         self._supervised = {a.pk: self._supervised[a.pk] for a in attempts if a.pk in self._supervised}
         for attempt in filter(self._guard.is_backed_off, attempts):  # its agent must stop when asked all the same
             with suppress(OSError):

@@ -17,18 +17,18 @@ from runs.card.records.packet import End, Kind, Packet, Report
 from runs.experiment.results.status import Status
 
 
-def assign_queued(now: datetime, guard: ItemGuard | None = None) -> bool:
+def assign_queued(now: datetime, guard: ItemGuard | None = None, *, only: int | None = None) -> bool:
     """Give a worker to all that is queued and can start, and say whether anything got one.
 
-    It looks before it locks, so work that has to go on waiting costs no write.
+    It looks before it locks, so work that has to go on waiting costs no write. `only` is the one mission to serve.
     """
     guard = guard or ItemGuard(BackgroundTask.ASSIGN)
-    if not _can_any_start(guard, now):
+    if not _can_any_start(guard, now, only):
         return False
     with transaction.atomic():
         # One scheduler at a time, however many web processes there are.
-        pool = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now)
-        queue = guard.due(_queue())
+        pool = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now, only)
+        queue = guard.due(_queue(only))
         allowances = _allowances(queue, pool)
         assigned = [work for work in queue if guard.run(work, partial(_assign, work, pool, allowances))]
     attempts = [work for work in assigned if isinstance(work, Attempt)]
@@ -49,10 +49,13 @@ def reclaim(now: datetime, guard: ItemGuard | None = None) -> None:
 class WorkerPool:
     """The workers, and how busy each is."""
 
-    def __init__(self, workers: list[Worker], now: datetime) -> None:
+    def __init__(self, workers: list[Worker], now: datetime, only: int | None = None) -> None:
         self.now = now
         self._workers = [w for w in workers if w.is_up(now) and w.mode == Worker.Mode.OPEN and not w.is_short_of_disk]
         self._busy = busy_seats()
+        if only:  # with no server, nothing would free the seats that other runs have here
+            for name in (worker.name for worker in workers if worker.is_built_in):
+                self._busy[name] = Attempt.objects.in_flight().filter(mission=only, worker=name).count()
 
     def seat(
         self, labels: list[str], *, built_in_only: bool = False, named: str = "", is_landing: bool = False
@@ -88,10 +91,13 @@ def _report_lost(attempt: Attempt) -> None:
     reports.deliver(attempt, report, usage_is_partial=bool(attempt.role))
 
 
-def _queue() -> list[Attempt | Experiment]:
+def _queue(only: int | None = None) -> list[Attempt | Experiment]:
     """All that waits for a worker, in the order in which it gets one."""
     attempts = Attempt.objects.queued().filter(mission__status__in=LIVE)
     experiments = Experiment.objects.filter(is_queued=True)
+    if only:
+        attempts = attempts.filter(mission=only)
+        experiments = experiments.none()
     queue: list[Attempt | Experiment] = []
     # Most ticks find nothing, and `exists` is far cheaper to build than a query for whole rows.
     if attempts.exists():
@@ -101,11 +107,11 @@ def _queue() -> list[Attempt | Experiment]:
     return queue
 
 
-def _can_any_start(guard: ItemGuard, now: datetime) -> bool:
-    queue = guard.due(_queue())
+def _can_any_start(guard: ItemGuard, now: datetime, only: int | None) -> bool:
+    queue = guard.due(_queue(only))
     if not queue:
         return False
-    pool = WorkerPool(list(Worker.objects.order_by("pk")), now)
+    pool = WorkerPool(list(Worker.objects.order_by("pk")), now, only)
     allowances = _allowances(queue, pool)
     # What has failed is tried again in full, since passing this look would clear its record too soon.
     return any(guard.has_failed(work) or guard.run(work, partial(_can_start, work, pool, allowances)) for work in queue)

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 
-def acquire(path: Path, *, patience: float = 0) -> BinaryIO | None:
-    """The open file that holds the lock until it is closed, or None if another process keeps it."""
+def acquire(path: Path, *, patience: float = 0, shared: bool = False) -> BinaryIO | None:
+    """The open file that holds the lock until it is closed, or None if another process keeps it.
+
+    Several may hold a `shared` one. It keeps others from the whole lock, and `is_held` doesn't see it.
+    """
     file = path.open("a+b", buffering=0)
     give_up = time.monotonic() + patience
-    while not _try(file, fcntl.LOCK_EX):
+    while not _try(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
         if time.monotonic() >= give_up:
             file.close()
             return None
