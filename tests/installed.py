@@ -41,10 +41,6 @@ def main(home):
             visit(next(line.strip() for line in server.stdout if line.startswith("http://")))
         finally:
             server.terminate()
-            for repository in Path(home).glob("demo/*"):  # its runner outlives the server
-                there = options | {"cwd": repository}
-                subprocess.run([PAWL, "stop", "speed", "--now"], capture_output=True, **there)
-                subprocess.run(["flock", "--timeout=60", ".pawl/speed/run.lock", "true"], check=True, **there)
 
 
 if __name__ == "__main__":

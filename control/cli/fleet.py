@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from control.cli import leaving
 from control.cli.boot import boot
 from runs.errors import ConflictError, PawlError
 from runs.files import lock
@@ -47,8 +48,12 @@ def worker(
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, leave)
+        leaving.take_hangup_for_sigterm()
         print(f"The worker {row.name} has joined, with a width of {row.width}.", flush=True)
         periodic.start_on_worker(row.name, process.stopped)
-        process.run()
-    print("Stopped. Its runners go on, to be adopted at the next start." if signals else "Drained.")
+        try:
+            process.run()
+        finally:
+            leaving.tell_what_goes_on()
+    print("Stopped." if signals else "Drained.")
     raise typer.Exit(128 + signals[0] if signals else 0)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,6 @@ from runs.files.text import printable, read_text
 from runs.home import pawl_home
 
 if TYPE_CHECKING:
-    from control.daemon.engine import Engine
     from control.models import Mission
 
 app = typer.Typer()
@@ -92,33 +92,31 @@ def _find(number: int) -> "Mission":
 
 
 def _follow(mission: "Mission", seen: int) -> None:
-    from control.daemon.engine import Engine
+    from django.db import Error
 
-    engine = Engine()
+    from control import database
+    from control.cli.following import StandInServer
+
     listener = StopListener(None)
     try:
-        _watch(mission, seen, engine, listener)
-    finally:
-        if (
-            engine.card_supervisor
-            and mission.status not in ("waiting", "completed", "failed")
-            and not lock.is_held(pawl_home() / "serve.lock")
-        ):
-            _wind_down(mission, engine.tick)
-    _print_outcome(mission)
+        with closing(StandInServer(mission)) as stand_in:
+            _watch(mission, seen, stand_in.tick, listener)
+        mission.refresh_from_db()
+        _print_outcome(mission)
+    except Error as error:
+        raise PawlError(f"{database.failure(error)} Then carry on with: pawl mission resume {mission.pk}") from None
     raise typer.Exit(128 + listener.signal if listener.signal else int(mission.status == "failed"))
 
 
-def _watch(mission: "Mission", seen: int, engine: "Engine", listener: StopListener) -> None:
+def _watch(mission: "Mission", seen: int, tick: Callable[[], None], listener: StopListener) -> None:
+    from control.cli.following import is_served
     from runs.attempt.canary.trial import STARTING
 
     said = ""
     warned: list[str] = []
     last_event = mission.events.order_by("seq").values_list("seq", flat=True).last() or 0
     while not listener.signal:
-        is_served = lock.is_held(pawl_home() / "serve.lock")
-        if engine.card_supervisor or not is_served:
-            engine.tick()
+        tick()
         mission.refresh_from_db(fields=["status", "status_message", "tip", "warnings"])
         for warning in mission.warnings:
             if warning not in warned:
@@ -135,21 +133,9 @@ def _watch(mission: "Mission", seen: int, engine: "Engine", listener: StopListen
         if mission.status_message not in (said, "") and not mission.has_ended:
             said = mission.status_message
             print(printable(f"The mission is {mission.status}: {said}"), flush=True)
-        if is_idle and (mission.has_ended or (mission.status in ("waiting", "paused") and not is_served)):
+        if is_idle and (mission.has_ended or (mission.status in ("waiting", "paused") and not is_served())):
             break
         time.sleep(0.03)
-
-
-def _wind_down(mission: "Mission", tick: Callable[[], bool]) -> None:
-    """Pause the mission and wait for its agents to end: with nobody left to watch, they must not go on spending."""
-    from control.services import accounts, missions
-
-    if mission.is_live:
-        missions.pause(mission, by=accounts.owner(), now=True)
-    # The engine is idle with attempts left only if they fail, and then they may never end.
-    while mission.attempts.filter(is_tended=True).exists() and tick():
-        time.sleep(0.03)
-    mission.refresh_from_db()
 
 
 def _print_outcome(mission: "Mission") -> None:

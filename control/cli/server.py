@@ -8,22 +8,25 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from control import installation
+from control.cli import leaving
 from control.cli.boot import boot
 from runs.agents.programs import Preset
 from runs.agents.settings import installed
 from runs.errors import ConflictError, PawlError
+from runs.experiment.records.folder import Folder
 from runs.files import lock
 from runs.home import pawl_home
+from runs.process import runner
 
 if TYPE_CHECKING:
-    from control.models import User
+    from control.models import Project, User
 
 app = typer.Typer()
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -42,11 +45,12 @@ def serve(
     """Serve the dashboard, with these repositories added to it."""
     os.environ["PAWL_NO_WORKER"] = "1" if no_worker else ""
 
-    def prepare(owner: "User") -> str:
+    def prepare(owner: "User", at_exit: ExitStack) -> str:
         from control.services import projects
 
         for path in repositories or []:
             projects.register(str(path.absolute()), by=owner)
+        print("Runs go on if you stop this server.")
         return ""
 
     _serve(host, port, no_browser, prepare)
@@ -63,23 +67,33 @@ def demo(
     if agent and not installed()[agent]:
         raise PawlError(f"--agent: `{agent}` is not on the PATH. Install it, or leave --agent out for a scripted one.")
 
-    def prepare(owner: "User") -> str:
+    def prepare(owner: "User", at_exit: ExitStack) -> str:
         from control.demo import mission
         from control.demo.repository import make_repository
         from control.services import experiments, missions, projects
 
         root = make_repository(pawl_home() / "demo", agent)
         experiment = projects.register(str(root), by=owner).experiments.get()
+        at_exit.callback(_stop_demo, experiment.project)
         experiments.start(experiment, by=owner)
         if not agent:
             missions.submit(experiment.project, mission.definition(), by=owner)
-        print(f"{experiment.description}\nThe repository is {root}.")
+        print(f"{experiment.description}\nThe repository is {root}. Its runs stop when this command does.")
         return experiment.get_absolute_url()
 
     _serve(host, port, no_browser, prepare)
 
 
-def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], str]) -> None:
+def _stop_demo(project: "Project") -> None:
+    """Stop all that runs in the demo's repository. Nobody comes back for it, and it may be on a paid account."""
+    try:
+        for mission in project.missions.all():
+            leaving.stop_mission(mission)
+    finally:
+        runner.stop({folder.lock: folder.tag for folder in Folder.all_in(Path(project.path))})
+
+
+def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User", ExitStack], str]) -> None:
     """Serve until a signal comes. `prepare` runs first, and returns the page to land on."""
     import uvicorn
 
@@ -92,7 +106,7 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
             f"{pawl_home()}: Pawl is being served already, at {installation.address()}. "
             "Stop that server first, or get a sign-in link to it with `pawl user add owner`."
         )
-    with held or nullcontext(), _listen(host, port) as listener:
+    with held or nullcontext(), _listen(host, port) as listener, ExitStack() as at_exit:
         name = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         boot(address)
@@ -101,13 +115,15 @@ def _serve(host: str, port: int, no_browser: bool, prepare: Callable[["User"], s
 
         installation.note_address(address)
         owner = accounts.owner()
-        page = prepare(owner)
-        print("Pawl is up. Runs go on if you stop it. This link signs you in, once:")
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+        leaving.take_hangup_for_sigterm()
+        at_exit.callback(leaving.tell_what_goes_on)
+        page = prepare(owner, at_exit)
+        print("Pawl is up. This link signs you in, once:")
         print(address + accounts.sign_in_path(owner, page), flush=True)
         if not no_browser and {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
             link = address + accounts.sign_in_path(owner, page)
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         config = uvicorn.Config(
             application, log_level="warning", lifespan="on", ws_per_message_deflate=False, timeout_graceful_shutdown=3
         )

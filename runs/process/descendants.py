@@ -68,6 +68,17 @@ def tagged(name: str, value: str | None = None) -> list[psutil.Process]:
     return [each for each in others() if (found := variable(each, name)) is not None and value in (None, found)]
 
 
+def tagged_with_any(tags: set[str]) -> list[psutil.Process]:
+    """The same for many runs, in one look at each process."""
+    tags = {tag for tag in tags if tag.startswith(_TAG_PREFIX)}
+    found = []
+    for process in others():
+        with suppress(psutil.Error):
+            if not tags.isdisjoint(process.environ()):
+                found.append(process)
+    return found
+
+
 def send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
     """Signal each that still lives. psutil passes over one whose pid has gone to another process since it was found."""
     for process in processes:

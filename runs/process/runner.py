@@ -1,4 +1,4 @@
-"""A runner, as seen from outside: which process it is, and whether it has started.
+"""A runner, as seen from outside: which process it is, whether it has started, and how to end it.
 
 A pid in a file proves nothing: it may be stale, edited, another machine's, or missing on a full disk. A runner is
 known by what the kernel says of it: it was started with `--lock-fd=N`, and its descriptor N is the lock.
@@ -7,15 +7,18 @@ known by what the kernel says of it: it was started with `--lock-fd=N`, and its 
 import os
 import signal
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import psutil
 
+from runs.files.lock import is_held
 from runs.process import descendants
 
 START_LIMIT = 300.0  # seconds
+_STOP_LIMIT = 120.0  # seconds in which to save the work and tear down
 _LOCK_FLAG = "--lock-fd="
 _NOT_STARTED = 0  # as the lock's time of modification, which a full disk lets one set, and which signing moves
 
@@ -63,14 +66,57 @@ def _starting_for(lock: Path) -> float | None:
     return time.time() - about.st_ctime if about.st_mtime == _NOT_STARTED else None
 
 
+def stop(tags: Mapping[Path, str]) -> None:
+    """Stop the runners of these locks, which save their work first, and all that bears their tags."""
+    held = [lock for lock in tags if is_held(lock)]
+    for lock in held:
+        if not kill_if_starting(lock):
+            descendants.send(_find(lock), signal.SIGTERM)
+    give_up = time.monotonic() + _STOP_LIMIT
+    while (held := [lock for lock in held if is_held(lock)]) and time.monotonic() < give_up:
+        time.sleep(0.02)
+    for lock in held:
+        kill(lock)
+    descendants.end(lambda: descendants.tagged_with_any(set(tags.values())))
+    _await_exits({str(lock.parent) for lock in tags})
+
+
+def _await_exits(folders: set[str]) -> None:
+    """A runner lets go of its lock a moment before it exits."""
+    exiting = []
+    for process in descendants.others():
+        with suppress(psutil.Error):
+            if _descriptor_of(process) and process.cwd() in folders:
+                exiting.append(process)
+    give_up = time.monotonic() + descendants.GRACE
+    while descendants.living(exiting) and time.monotonic() < give_up:
+        time.sleep(0.02)
+
+
+def of_this_home() -> dict[int, Path]:
+    """The pid and the folder of each runner that works for this PAWL_HOME. For telling a person."""
+    return {
+        process.pid: descriptor.resolve().parent
+        for process in descendants.others()
+        if (descriptor := _descriptor_of(process))
+        and descriptor.exists()
+        and all(descendants.variable(process, name) == os.environ.get(name) for name in ("PAWL_HOME", "HOME"))
+    }
+
+
 def _find(lock: Path) -> list[psutil.Process]:
-    return [process for process in descendants.others() if _was_handed(process, lock)]
+    found = []
+    for process in descendants.others():
+        with suppress(OSError):
+            if (descriptor := _descriptor_of(process)) and descriptor.samefile(lock):
+                found.append(process)
+    return found
 
 
-def _was_handed(process: psutil.Process, lock: Path) -> bool:
-    with suppress(psutil.Error, OSError, ValueError):
+def _descriptor_of(process: psutil.Process) -> Path | None:
+    """Where the kernel shows the lock that this process was handed. None if it is no runner of this user's."""
+    with suppress(psutil.Error, ValueError):
         for argument in process.cmdline():
-            if argument.startswith(_LOCK_FLAG):
-                descriptor = int(argument.removeprefix(_LOCK_FLAG))
-                return lock.samefile(f"/proc/{process.pid}/fd/{descriptor}")
-    return False
+            if argument.startswith(_LOCK_FLAG) and os.access(f"/proc/{process.pid}/fd", os.R_OK):
+                return Path(f"/proc/{process.pid}/fd/{int(argument.removeprefix(_LOCK_FLAG))}")
+    return None

@@ -18,6 +18,10 @@ class AttemptFolder:
     def of(cls, mission: int, number: int) -> "AttemptFolder":
         return cls(mission_folder(mission) / "attempts" / f"{number:04}")
 
+    @classmethod
+    def all_of(cls, mission: int) -> list["AttemptFolder"]:
+        return [cls(path) for path in (mission_folder(mission) / "attempts").glob("*/")]
+
     @property
     def tag(self) -> str:
         """The environment variable that marks every process started for this attempt."""

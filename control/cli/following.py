@@ -1,0 +1,69 @@
+"""Doing one mission's work in the command that follows it, for as long as no server is up."""
+
+import time
+from contextlib import suppress
+from typing import BinaryIO
+
+from django.db import Error
+
+from control.cli import leaving
+from control.daemon.engine import Engine
+from control.models import Mission
+from runs.card.records.folder import AttemptFolder, mission_folder
+from runs.errors import PawlError
+from runs.files import lock
+from runs.home import pawl_home
+
+
+def is_served() -> bool:
+    return lock.is_held(pawl_home() / "serve.lock")
+
+
+class StandInServer:
+    """Starts no other run's work, hands its runners over to a server that comes up, and otherwise leaves none."""
+
+    def __init__(self, mission: Mission) -> None:
+        self._mission = mission
+        self._engine: Engine | None = None
+        self._turn: BinaryIO | None = None  # of the commands that follow a mission, one does its work
+
+    def tick(self) -> None:
+        if is_served():
+            self._retire()
+        elif not self._engine:
+            folder = mission_folder(self._mission.pk)
+            folder.mkdir(parents=True, exist_ok=True)
+            self._turn = lock.acquire(folder / "follow.lock")
+            self._engine = Engine(only=self._mission.pk) if self._turn else None
+        if self._engine:
+            self._engine.tick()
+
+    def close(self) -> None:
+        """Stop the mission's agents: with nobody left to watch, they must not go on spending."""
+        if self._engine and self._engine.card_supervisor and not is_served():
+            leaving.stop_mission(self._mission)
+            with suppress(Error, PawlError, OSError):  # the files keep the results for whoever comes next
+                self._take_in_results()
+        self._retire()
+
+    def _take_in_results(self) -> None:
+        """Record what the stopped runners have written. Where one died, another is started to save its work."""
+        assert self._engine
+        assert self._engine.card_supervisor
+        folders = AttemptFolder.all_of(self._mission.pk)
+        try:
+            while self._engine.card_supervisor.tick(time.monotonic()):
+                if not any(lock.is_held(folder.lock) for folder in folders):
+                    self._engine.card_supervisor.tick(time.monotonic())  # for one that has ended just now
+                    break
+                time.sleep(0.03)
+        finally:
+            leaving.stop_mission(self._mission)
+
+    def _retire(self) -> None:
+        if self._engine:
+            self._engine.retire()
+        if self._turn:
+            self._turn.close()
+        self._engine = None
+        self._turn = None
