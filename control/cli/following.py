@@ -40,8 +40,8 @@ class StandInServer:
 
     def close(self) -> None:
         """Stop the mission's agents: with nobody left to watch, they must not go on spending."""
-        if self._engine and self._engine.card_supervisor and not is_served():
-            leaving.stop_mission(self._mission)
+        is_in_charge = self._engine and self._engine.card_supervisor and not is_served()
+        if is_in_charge and leaving.stop_mission(self._mission):
             with suppress(Error, PawlError, OSError):  # the files keep the results for whoever comes next
                 self._take_in_results()
         self._retire()

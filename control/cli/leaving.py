@@ -19,18 +19,21 @@ def take_hangup_for_sigterm() -> None:
         signal.signal(signal.SIGHUP, lambda number, frame: signal.raise_signal(signal.SIGTERM))
 
 
-def stop_mission(mission: "Mission") -> None:
+def stop_mission(mission: "Mission") -> bool:
     """Pause the mission if it has work in hand, and end its runners on this machine, with their work saved.
 
-    The runners are found and ended without the database, since that may be why the command exits.
+    The runners are found and ended without the database, since that may be why the command exits. Says whether
+    the database took note.
     """
     from django.db import Error
 
     try:
-        with suppress(Error, PawlError, OSError):
-            _hold(mission)
+        _hold(mission)
+    except (Error, PawlError, OSError):
+        return False
     finally:
         runner.stop({folder.lock: folder.tag for folder in AttemptFolder.all_of(mission.pk)})
+    return True
 
 
 def _hold(mission: "Mission") -> None:

@@ -98,6 +98,23 @@ def test_a_full_disk_leaves_no_agent_and_loses_no_work(lab, disks):
     assert_resumes_with_its_work(lab)
 
 
+def test_a_command_that_a_full_disk_ends_says_so_and_leaves_no_agent(lab, disks):
+    disks.mount(lab.home)
+    worker = f"if test $PAWL_CARD = a; then {first(HANGS, WRITE)}; else {until('go')}; {WRITE}; fi; {DONE}"
+    options = {"stderr": subprocess.PIPE, "text": True}
+    command = start_mission(lab, worker, cards="ab", limits={"max_parallel": 2}, options=options)
+    lab.noted("agent")
+    disks.fill(lab.home)
+    (lab.out / "go").touch()
+    said = command.communicate(timeout=150)[1]
+    assert command.returncode == 1
+    assert "pawl mission resume 1" in said
+    assert "Traceback" not in said
+    assert left_running(lab) == []
+    disks.free(lab.home)
+    assert_resumes_with_its_work(lab)
+
+
 def test_a_server_says_what_it_leaves_and_how_to_stop_it(lab, serve):
     server = serve()
     server.post("missions", {"project_id": 1, "definition": definition(HANGS)}, code=201)
