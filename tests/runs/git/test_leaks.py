@@ -8,6 +8,7 @@ from runs.git.candidate import capture
 from runs.process.secrets import Secrets
 from tests.support.lab import need
 
+pytestmark = pytest.mark.slow
 KEY = "sk-live-0123456789abcdef"
 ROT13 = "tr a-zA-Z n-za-mN-ZA-M"
 FILTER = f"git config filter.rot.clean '{ROT13}'; git config filter.rot.smudge '{ROT13}'"
