@@ -66,6 +66,13 @@ class AgentRun:
         return f"{who} {self.result.ending}" + (f":\n{words}" if words else "")
 
     @property
+    def early_end(self) -> str | None:
+        """What ended it before it was done, in words that follow "The agent"."""
+        if self.result.stop_reason or self.result.ok or not self.problem:
+            return self.result.stop_reason
+        return f"ended on an error: {self.problem.rstrip('.')}"
+
+    @property
     def summary(self) -> str:
         return (
             self.last_message if len(self.last_message) <= _SUMMARY_CHARS else f"…{self.last_message[-_SUMMARY_CHARS:]}"

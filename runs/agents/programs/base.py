@@ -4,11 +4,12 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from runs.agents.events import AgentEvent, Message, Problem, Raw, Retry, ToolCall
-from runs.agents.failures import Fault, classify, is_the_agents_own
+from runs.agents.failures import Fault, classify
 from runs.agents.usage import Tokens
 
 Unit = Literal["tokens", "usd"]
@@ -70,11 +71,13 @@ class Reader:
         """Learn what only the end of the process shows."""
 
     def retrying(self, words: str, status: int | None = None) -> Retry:
-        self.fault, self.retries = classify(words, status), self.retries + 1
+        self.fault = classify(words, status)
+        self.retries += 1
         return Retry(words)
 
-    def refused(self, words: str, status: int | None = None) -> None:
-        self.fault, self.retries = None if is_the_agents_own(words) else classify(words, status), 0
+    def refused(self, words: str, status: int | None = None, resets_at: datetime | None = None) -> None:
+        self.fault = classify(words, status, resets_at)
+        self.retries = 0
 
 
 class Program(Protocol):

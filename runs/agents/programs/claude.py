@@ -64,7 +64,9 @@ class _ClaudeReader(Reader):
             case "stream_event", _:
                 self._partial(data)
             case "system", "api_retry":
-                yield self.retrying(f"{data.get('error')}, status {data.get('error_status')}", data.get("error_status"))
+                status = data.get("error_status")
+                cause = f"status {status}" if status else "connection error"
+                yield self.retrying(f"{data.get('error')}, {cause}", status)
             case "rate_limit_event", _:
                 yield from self._limit(data["rate_limit_info"])
             case "result", _:
@@ -111,8 +113,10 @@ class _ClaudeReader(Reader):
         else:
             yield Problem(words)
             if self._error or data.get("api_error_status") or data.get("terminal_reason") == "api_error":
-                self.refused(f"{words} ({self._error})" if self._error else words, data.get("api_error_status"))
-                self.fault = self.fault and replace(self.fault, resets_at=self._resets_at)
+                named = f"{words} ({self._error})" if self._error else words
+                self.refused(named, data.get("api_error_status"), self._resets_at)
+            elif data.get("result"):  # an error with no mark of where it came from
+                self.refused(words, resets_at=self._resets_at)
         self._settle(data)
 
     def _settle(self, data: Any) -> None:

@@ -48,11 +48,13 @@ class _CodexReader(Reader):
             case "item.started" | "item.completed":
                 yield from self._item(data["item"], ended=data["type"] == "item.completed")
             case "error":  # good runs have these too
-                yield self.retrying(text_of(data["message"]))
+                words = text_of(data["message"])
+                yield self.retrying(words, _status(words))
             case "turn.failed":
                 self._has_failed = True
-                self.refused(text_of(data["error"]["message"]))
-                yield Problem(text_of(data["error"]["message"]))
+                words = text_of(data["error"]["message"])
+                self.refused(words, _status(words))
+                yield Problem(words)
             case "turn.completed":
                 self.fault = None
                 self.tokens = _tokens(data["usage"])
@@ -92,6 +94,11 @@ class _CodexReader(Reader):
     def exited(self, code: int | None, stderr: str) -> None:
         self.poll()
         self.is_whole = self.is_whole or (self._has_failed and self.tokens is not None)
+
+
+def _status(words: str) -> int | None:
+    """Codex puts any other status in its words, but passes on the bare body of a 400."""
+    return 400 if words.startswith("{") and not re.search(r'"status": ?[0-9]', words) else None
 
 
 def _tokens(usage: Any) -> Tokens:

@@ -13,7 +13,7 @@ _POLICY = "".join(
     f'[[rule]]\ntoolName = "{tool}"\ndecision = "deny"\npriority = 999\n\n'
     for tool in ("write_file", "replace", "run_shell_command", "enter_plan_mode", "exit_plan_mode")
 )
-_STATUS_OF_EXIT = {status % 256: status for status in (401, 402, 403, 404, 429, 500, 502, 503, 504)}
+_STATUS_OF_EXIT = {status % 256: status for status in (*range(400, 432), 499, *range(500, 505), 529)}
 _NOT_SIGNED_IN = 41
 
 
@@ -39,6 +39,7 @@ class Gemini:
 
 class _GeminiReader(Reader):
     _is_speaking = False
+    _api_error = ""
 
     def events(self, data: Any) -> Iterator[AgentEvent]:
         was_speaking = self._is_speaking
@@ -63,6 +64,7 @@ class _GeminiReader(Reader):
         if data["status"] != "success":
             words = text_of(data["error"]["message"])
             if "API Error" in words:
+                self._api_error = words
                 self.refused(words)
             yield Problem(words)
         if stats := data.get("stats"):
@@ -72,7 +74,7 @@ class _GeminiReader(Reader):
             self.is_whole = True
 
     def exited(self, code: int | None, stderr: str) -> None:
-        if self.fault:
-            self.refused(self.fault.words, _STATUS_OF_EXIT.get(code or 0))
+        if self._api_error:
+            self.refused(self._api_error, _STATUS_OF_EXIT.get(code or 0))
         elif code == _NOT_SIGNED_IN:
             self.refused(stderr, 401)

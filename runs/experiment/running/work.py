@@ -61,7 +61,7 @@ def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None]
         product.candidate,
         exit_code,
         was_cut=code is None,
-        stop_reason=agent.result.stop_reason,
+        stop_reason=agent.early_end if product.candidate and product.candidate.paths else agent.result.stop_reason,
         last_message=agent.summary,
     )
 
