@@ -83,6 +83,8 @@ def _open_attempt(attempt: Attempt, keys: dict[int | None, str], definition: Def
         halt=attempt.halt,
         wants=() if attempt.dealt_at else tuple(attempt.labels),
         waits_for=attempt.waits_for,
+        waits_for_a_person=attempt.waits_for_a_person,
+        dealt_at=attempt.dealt_at,
         report=report,
         has_former_checks=report is not None and _has_former_checks(attempt, definition),
     )

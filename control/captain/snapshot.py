@@ -63,9 +63,11 @@ class OpenAttempt:
     base: str = ""
     halt: str = ""
     wants: tuple[str, ...] = ()  # labels, while no worker has it
-    waits_for: str = ""  # completes "it waits for", while it isn't moving
     report: Report | None = None
     has_former_checks: bool = False  # it has reported, and the gate or setup has been corrected since it began
+    waits_for: str = ""  # completes "it waits for", while it isn't moving
+    waits_for_a_person: bool = False  # to end that wait
+    dealt_at: datetime | None = None
 
     @property
     def is_outdated(self) -> bool:

@@ -131,6 +131,7 @@ class Attempt(Spender):
     dealt_at = models.DateTimeField(null=True)
     halt = models.CharField(max_length=16, blank=True, help_text="Why it has been asked to stop.")
     waits_for = models.TextField(blank=True, default="", help_text="Completes “It waits for”, while it isn't moving.")
+    waits_for_a_person = models.BooleanField(default=False, help_text="It is queued, and only a person can help.")
     is_open = models.BooleanField(default=False, help_text="The captain is yet to act on its end.")
     is_tended = models.BooleanField(default=False, help_text="Its worker may have a runner for it.")
     is_mirrored = models.BooleanField(default=False, help_text="Its files come through the database.")
@@ -304,6 +305,7 @@ class Attempt(Spender):
             **shown,
             "ended_at": at,
             "waits_for": "",
+            "waits_for_a_person": False,
             "outcome": report.end,
             "commit": report.commit or "",
             "failure": report.failure or "",

@@ -23,6 +23,7 @@ class QuestionKind(models.TextChoices):
     LANDING = "landing"
     ROUTE = "route"
     BUDGET = "budget"
+    DEADLINE = "deadline"
     UNMETERED = "unmetered"
     CHECKS = "checks"
 

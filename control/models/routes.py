@@ -23,6 +23,9 @@ class Route(models.Model):
     resting_until = models.DateTimeField(null=True, blank=True)
     reason = models.TextField(blank=True, help_text="Why it rests, or is switched off.")
     failures = models.IntegerField(default=0, help_text="In a row.")
+    failed_at = models.DateTimeField(null=True, blank=True, help_text="When the last of them was counted.")
+    paid_failures = models.IntegerField(default=0, help_text="Those of them that cost something.")
+    paid_at = models.DateTimeField(null=True, blank=True, help_text="When the last of those was counted.")
 
     class Meta:
         ordering = ["tier", "id"]
