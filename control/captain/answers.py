@@ -62,8 +62,12 @@ def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
                 lane.state = LaneStatus.COMPLETED
     elif question.kind is QuestionKind.BUDGET:
         decision.mission_state.grants += 1
+    elif question.about.role:
+        decision.mission_state.faults.pop(question.about.role, None)
+        decision.mission_state.rests.pop(question.about.role, None)
     elif question.kind is QuestionKind.EXHAUSTED:
         progress.forgive()
     else:
         progress.lost = 0
         progress.unclear = 0
+        progress.repeats = 0

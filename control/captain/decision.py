@@ -17,6 +17,7 @@ from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
 
 RETRIES_WHEN_UNCLEAR = 2  # before a person is asked
+_MOST_REPEATS = 6  # in a row, for each lane
 _EXHAUSTED_CARDS_THAT_PAUSE = 2  # in a row
 
 
@@ -199,6 +200,14 @@ class PendingDecision:
             self.status = MissionStatus.PAUSED
             self.pause_cause = PauseCause.EXHAUSTED
             self.say("That is two cards in a row, so the mission pauses.")
+
+    def repeat(self, why: str) -> None:
+        """Count an attempt that runs again at no charge to the card. If that keeps happening, a person is asked."""
+        progress = self.progress
+        progress.repeats += 1
+        if progress.repeats >= _MOST_REPEATS * max(len(progress.lanes), 1):
+            text = f"{progress.repeats} attempts in a row on {self.name} were cut short. The last time: {why}"
+            self.ask_person(QuestionKind.STOPPED, text)
 
     def next_phase(self) -> None:
         """Go on to the next phase or, after the last, toward landing."""

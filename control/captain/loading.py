@@ -24,7 +24,7 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
     open_rows = mission.attempts.filter(is_open=True).order_by("number")
     attempts = [_open_attempt(row, keys, definition) for row in open_rows]
     has_merged = any(attempt.report and attempt.kind is Kind.LAND for attempt in attempts)
-    tiers = Route.objects.filter(enabled=True).values_list("tier", flat=True) if definition.draws_routes else ()
+    routes = list(Route.objects.defer("settings", "limits")) if definition.draws_routes else []
     snapshot = MissionSnapshot(
         now=now,
         mission=mission.pk,
@@ -37,7 +37,8 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
         cards={card.key: card for card in cards},
         attempts=attempts,
         questions=[_open_question(row, keys) for row in mission.questions.filter(is_open=True)],
-        tiers=frozenset(tiers),
+        tiers=frozenset(route.tier for route in routes if route.enabled),
+        routes_off={route.name: route.provider_failures for route in routes if not route.enabled},
         baseline=mission.base_commit,
     )
     has_a_budget = definition.limits.whole & definition.limits.each != Caps()

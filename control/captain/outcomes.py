@@ -7,16 +7,14 @@ A card runs again, and is charged one of its attempts, when:
 - it conflicts, or fails the gate, its objective or a guard, once merged (`_after_merge`).
 
 It runs again free of charge when it was stopped, when the machine or the provider failed, or when an answer was
-unclear.
+unclear. Each of these has a bound of its own, past which a person is asked.
 """
 
-from control.captain import fan_in, measuring, proposals
+from control.captain import fan_in, measuring, proposals, providers
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.progress import LaneState, LaneStatus, Stage
-from control.models.questions import QuestionKind, Subject
-from runs.agents.failures import REMEDIES, Failure
-from runs.attempt.back_off import retry_at
+from control.models.questions import QuestionKind
 from runs.card.records.packet import End, Halt, Kind, Report
 
 _RETRIES_WHEN_LOST = 3  # before a person is asked
@@ -38,7 +36,7 @@ def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
     elif report.end is End.BAD_CHECKS:
         _after_bad_checks(decision, report)
     elif report.end is End.PROVIDER:
-        _after_provider_failure(decision, ended, report)
+        providers.after_failure(decision, ended, report)
     else:
         decision.mission_state.faults.pop(ended.role, None)
         _after_own_end(decision, lane, ended, report)
@@ -74,6 +72,8 @@ def _after_stop(decision: PendingDecision, lane: LaneState | None, ended: OpenAt
     """Ask what comes next if a person stopped it. After Pawl's own stop it just runs again."""
     decision.say(f"Attempt {ended.number} on {decision.name_of_lane(ended.lane)} was stopped, and its work is saved.")
     halt = ended.halt or report.halt
+    if report.halt is Halt.BUDGET and not (ended.halt or decision.progress.edited):  # at its share of a budget
+        decision.repeat(report.notes)
     if decision.progress.edited or halt in (Halt.BUDGET, Halt.HOLD):
         return
     if not halt:  # by a signal, as when its machine shuts down
@@ -112,32 +112,14 @@ def _after_bad_checks(decision: PendingDecision, report: Report) -> None:
     if (blind or is_refused) and not is_asked:
         state.blind_guards = [(guard.name, guard.command) for guard in blind]
         decision.ask_person(QuestionKind.CHECKS, text, ("retry", "proceed", "cancel"), for_mission=True)
-
-
-def _after_provider_failure(decision: PendingDecision, ended: OpenAttempt, report: Report) -> None:
-    """Rest the role's own agent, or ask a person if waiting won't help. A route is rested by the fleet."""
-    assert report.failure
-    state = decision.mission_state
-    who = f"The route {ended.route}" if ended.route else f"The {ended.role}'s agent"
-    failures = state.faults.get(ended.role, 0) + 1
-    until = retry_at(report.failure, report.resets_at, failures, decision.snapshot.now)
-    if until is None:
-        decision.say(f"{who} is switched off: {report.notes}")
-        about = Subject(route=ended.route) if ended.route else Subject(role=ended.role)
-        text = f"{who} is switched off: {report.notes}\n{REMEDIES[report.failure]}, then retry."
-        decision.ask_person(QuestionKind.ROUTE, text, about=about, for_mission=True)
-        return
-    decision.say(f"{who} rests: {report.notes}")
-    if not ended.route:
-        state.limited = [role for role in state.limited if role != ended.role]
-        if report.failure is Failure.RATE_LIMITED:
-            state.limited.append(ended.role)
-        state.faults[ended.role] = failures
-        state.rests[ended.role] = until
+    elif not is_asked:
+        decision.repeat(report.notes)
 
 
 def _after_own_end(decision: PendingDecision, lane: LaneState | None, ended: OpenAttempt, report: Report) -> None:
     """Act on an attempt that nothing outside it cut short."""
+    if ended.kind is not Kind.LAND:  # a merge may have been in vain all the same
+        decision.progress.repeats = 0
     if lane and ended.kind is Kind.WORK:
         _after_work(decision, lane, ended, report)
     elif lane:
@@ -347,6 +329,7 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
         decision.finish(f"{decision.name} lands as {str(report.commit)[:10]}{caveat}.")
     else:
         decision.say(f"{snapshot.branch} has moved, so {decision.name} is merged again.")
+        decision.repeat(f"{snapshot.branch} moved while the merge was being checked. Let the branch rest, then retry.")
 
 
 def _after_failed_merge(decision: PendingDecision, report: Report, how: str) -> None:

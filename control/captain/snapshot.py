@@ -10,6 +10,7 @@ from control.models.progress import MissionState, Progress
 from control.models.questions import QuestionKind, Subject
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
+from runs.attempt.back_off import ProviderFailures
 from runs.card.records.packet import End, Kind, Report
 from runs.card.settings.definition import Definition
 from runs.card.settings.spec import CardSpec
@@ -115,6 +116,7 @@ class MissionSnapshot:
     max_charge: Charge = field(default_factory=Charge)  # of any one attempt
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
     baseline: str = ""  # the commit that the mission began on
+    routes_off: dict[str, ProviderFailures] = field(default_factory=dict)  # by name, with what they were given up for
 
     @cached_property
     def attempts_of(self) -> dict[str | None, list[OpenAttempt]]:

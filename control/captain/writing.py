@@ -10,6 +10,7 @@ from control.captain.decision import Action, PendingDecision, Proposal
 from control.captain.snapshot import OpenAttempt
 from control.fleet import branches
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
+from control.models.attempts import AttemptQuerySet
 from control.models.cards import SETTLED, CardState, Origin
 from control.models.missions import ENDED
 from control.notifications import missions as notices
@@ -47,14 +48,15 @@ def write(mission: Mission, decision: PendingDecision) -> models.Decision:
     return row
 
 
-def fence(attempts: QuerySet[Attempt], why: str, now: datetime) -> None:
+def fence(attempts: AttemptQuerySet, why: str, now: datetime) -> None:
     """End the attempts here and now. Their workers then end the runners, whose results change nothing."""
     attempts.filter(is_open=True, ended_at=None).exclude(role="").update(usage_is_partial=True)
+    attempts.in_flight().charge_stand_ins()
     attempts.filter(is_open=True, ended_at=None).update(**Attempt.ending(Report(end=End.STOPPED, notes=why), now))
     attempts.filter(is_open=True).update(is_open=False)
 
 
-def _rows_of(attempts: list[OpenAttempt]) -> QuerySet[Attempt]:
+def _rows_of(attempts: list[OpenAttempt]) -> AttemptQuerySet:
     return Attempt.objects.filter(pk__in=[attempt.id for attempt in attempts])
 
 
@@ -180,7 +182,7 @@ def _close_questions(decision: PendingDecision) -> None:
     if answered := decision.answered:
         Question.objects.filter(pk=answered.id).update(is_open=False)
         if answered.about.route and answered.choice == "retry":
-            Route.objects.filter(name=answered.about.route).update(enabled=True, reason="")
+            Route.objects.filter(name=answered.about.route).update(**Route.switched_columns(on=True))
     if decision.card and decision.final_state:
         Question.objects.filter(card=decision.card.id).update(is_open=False)
 

@@ -66,6 +66,7 @@ class Allowances:
             budgets.limit_to_share(funds.share(room))
         else:  # a card that can't do with all that is left is charged, or it would be started anew every day
             budgets.limit_to(funds.share(room))
+        budgets.stand_in |= funds.max_charge
         return True
 
     def note_started(self, attempt: Attempt) -> None:

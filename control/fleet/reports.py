@@ -16,9 +16,11 @@ def deliver(attempt: Attempt, report: Report, **columns: object) -> bool:
     if not mission.select_for_update().values_list("pk"):
         return False
     current = Attempt.objects.in_flight().filter(pk=attempt.pk, generation=attempt.generation)
+    if "charged_usd" not in columns:  # its runner never said what it spent
+        current.charge_stand_ins()
     if not current.update(**Attempt.ending(report, now), **columns):
         return False
     mission.touch(wake_at=now)
     if attempt.route:
-        routes.take_report(attempt.route, report, now)
+        routes.take_report(attempt.route, report, now, began_at=attempt.dealt_at)
     return True

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from control.fleet.allowances import Allowances
 from control.models import Attempt, Mission, Route
 from runs.agents.settings import AgentSettings
-from runs.attempt.back_off import retry_at
+from runs.attempt.back_off import ProviderFailures, next_try, was_paid
 from runs.card.records.packet import End, Kind, Packet, Report
 from runs.card.settings.definition import Definition, RoleSettings
 
@@ -41,21 +41,20 @@ def up(now: datetime) -> QuerySet[Route]:
     return Route.objects.filter(enabled=True).exclude(resting_until__gt=now)
 
 
-def take_report(name: str, report: Report, now: datetime) -> None:
+def take_report(name: str, report: Report, now: datetime, began_at: datetime | None = None) -> None:
     """Rest the route, or switch it off, if its provider failed the attempt. The caller has a transaction open."""
-    route = Route.objects.select_for_update().filter(name=name).first()
-    if route is None:
+    row = Route.objects.filter(name=name)
+    route = row.select_for_update().first()
+    if route is None or not route.enabled:
         return
     if report.failure:
-        route.reason = report.notes
-        if until := retry_at(report.failure, report.resets_at, route.failures + 1, now):
-            route.failures += 1
-            route.resting_until = until
-        else:
-            route.enabled = False
-    elif report.end not in (End.LOST, End.STOPPED):
-        route.failures = 0
-    route.save()
+        failures = route.provider_failures.plus_one(was_paid=was_paid(report.spend), began_at=began_at or now, now=now)
+        until = next_try(report.failure, report.resets_at, failures, now)
+        row.update(
+            enabled=until is not None, resting_until=until, reason=report.notes, **Route.failure_columns(failures)
+        )
+    elif report.end not in (End.LOST, End.STOPPED, End.BAD_CHECKS):
+        row.update(**Route.failure_columns(ProviderFailures()))
 
 
 def _agent_on(route: Route, role: RoleSettings) -> AgentSettings:

@@ -20,6 +20,7 @@ from control.models.spending import Spender
 from runs.agents.usage import Charge, Spend, Usage
 from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
+from runs.attempt.events import Step
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.measurement import CardMeasurement
 from runs.card.records.packet import End, Halt, Packet, Report
@@ -65,6 +66,13 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
             unspent(Packet.model_validate_json(packet).budgets.caps, Charge(usd=usd, tokens=tokens))
             for packet, usd, tokens in at_work.values_list("packet", "charged_usd", "charged_tokens")
         ]
+
+    def charge_stand_ins(self) -> None:
+        """Charge each agent that is given up in mid-run with what stands in for its unknown usage."""
+        at_work = self.filter(step=Step.INVOKE_AGENT).exclude(role="").order_by()
+        for pk, packet, usd, tokens in at_work.values_list("pk", "packet", "charged_usd", "charged_tokens"):
+            charge = Charge(usd=usd, tokens=tokens) | Packet.model_validate_json(packet).budgets.stand_in
+            self.filter(pk=pk).update(charged_usd=charge.usd, charged_tokens=charge.tokens, usage_is_partial=True)
 
     def spend(self) -> Spend:
         sums = ("input_tokens", "output_tokens", "usd", "charged_usd", "charged_tokens")

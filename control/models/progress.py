@@ -7,6 +7,7 @@ from django.db import models
 from pydantic import ConfigDict, Field
 
 from runs import stored
+from runs.attempt.back_off import ProviderFailures
 from runs.attempt.guards import Guard
 from runs.card.records.evidence import EvidenceOfTests
 from runs.card.records.measurement import CardMeasurement
@@ -104,6 +105,7 @@ class Progress(VersionedDocument):
     lost: int = 0  # attempts in a row that the machine failed
     unclear: int = 0  # answers in a row that couldn't be used
     cut_short: dict[str, int] = {}  # by lane, the first of the attempts in a row that came to no end of their own
+    repeats: int = 0  # attempts in a row that something else cut short, and that ran again at no charge
     subphases: int = 0
     passes: int = 0  # verdicts of DONE on `commit`
     approved: str | None = None  # the commit that a person approved
@@ -160,6 +162,7 @@ class Progress(VersionedDocument):
         self.charged = 0
         self.lost = 0
         self.unclear = 0
+        self.repeats = 0
         self.subphases = 0
 
 
@@ -174,7 +177,7 @@ class MissionState(VersionedDocument):
     exhausted: int = 0  # cards in a row that have used all their attempts
     grants: int = 1  # of the budget
     rests: dict[str, Moment] = {}  # until when, by role, for those that draw no route
-    faults: dict[str, int] = {}  # a provider's failures in a row, by role
+    faults: dict[str, ProviderFailures] = {}  # by role, likewise
     limited: list[str] = []  # the roles whose last rest was for quota
     former_tips: list[str] = []
     waived_checks: list[str] = []  # the setup and the gate that a person has kept, though the canary refused them

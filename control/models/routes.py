@@ -7,6 +7,7 @@ from django.utils import timezone
 from runs import stored
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
+from runs.attempt.back_off import ProviderFailures
 
 
 class Route(models.Model):
@@ -37,6 +38,27 @@ class Route(models.Model):
     def columns(agent: AgentSettings, budget: Budget) -> dict[str, Any]:
         """The columns that hold a route's agent and budget."""
         return {"settings": stored.to_stored(agent), "limits": stored.to_stored(budget)}
+
+    @staticmethod
+    def failure_columns(failures: ProviderFailures) -> dict[str, Any]:
+        """The columns that hold its provider's failures in a row."""
+        return {
+            "failures": failures.count,
+            "failed_at": failures.counted_at,
+            "paid_failures": failures.paid,
+            "paid_at": failures.paid_at,
+        }
+
+    @classmethod
+    def switched_columns(cls, *, on: bool, reason: str = "") -> dict[str, Any]:
+        """The columns of a route that a person has switched. Its rest is over, and its failures are forgotten."""
+        return {"enabled": on, "reason": reason, "resting_until": None, **cls.failure_columns(ProviderFailures())}
+
+    @property
+    def provider_failures(self) -> ProviderFailures:
+        return ProviderFailures(
+            count=self.failures, counted_at=self.failed_at, paid=self.paid_failures, paid_at=self.paid_at
+        )
 
     @cached_property
     def agent(self) -> AgentSettings:

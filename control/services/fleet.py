@@ -79,7 +79,7 @@ def switch_route(route: Route, *, on: bool, by: User) -> None:
     """Switch a route on or off. Switching it on also ends a rest."""
     permissions.require_operator(by)
     reason = "" if on else f"switched off by {by}"
-    Route.objects.filter(pk=route.pk).update(enabled=on, resting_until=None, failures=0, reason=reason)
+    Route.objects.filter(pk=route.pk).update(**Route.switched_columns(on=on, reason=reason))
     if on:
         Question.objects.unanswered().filter(route=route.name).update(is_open=False)
     if on != route.enabled or route.resting_until:

@@ -57,6 +57,7 @@ class AgentRun:
     spend: Spend
     fault: Fault | None
     problem: str | None  # the last error among its events; None for a plain command
+    refusal: str = ""  # the provider's words, if it failed on an error of theirs
 
     def failure_message(self, who: str) -> str:
         """How it ended, and its last words, but not as raw events."""
@@ -129,7 +130,8 @@ def run_agent(
     _settle(workspace.logs, note, spend)
     said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
     fault = reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
-    return AgentRun(result, said.strip(), spend, fault, printable(reader.last_problem[:800]) if agent.speaks else None)
+    problem = printable(reader.last_problem[:800]) if agent.speaks else None
+    return AgentRun(result, said.strip(), spend, fault, problem, refusal="" if result.ok else reader.refusal)
 
 
 def spend_in(logs: Path, stand_in: Charge) -> Spend:

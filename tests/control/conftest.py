@@ -4,6 +4,7 @@ from control.daemon import periodic
 from control.fleet import launcher
 from control.services import accounts, projects
 from tests.support.bridge import Bridge
+from tests.support.by_hand import ByHand
 
 
 @pytest.fixture
@@ -26,3 +27,8 @@ def bridge(lab, transactional_db, monkeypatch):
     monkeypatch.setattr(periodic, "start_heartbeat", lambda name, stopped: None)  # a database in memory has one thread
     lab.home.mkdir()
     return Bridge(lab, accounts.owner())
+
+
+@pytest.fixture
+def by_hand(bridge, monkeypatch):
+    return ByHand(bridge, monkeypatch)

@@ -19,6 +19,14 @@ def costs(usd):
     return f"echo {shlex.quote(last.replace(recorded, str(usd)))}"
 
 
+def refused(status, words, *, usd):
+    """A command that ends as Claude Code does on an error of the provider's, having spent so much."""
+    last = json.loads((RECORDINGS / "claude/http_500.jsonl").read_text().splitlines()[-1])
+    last |= {"api_error_status": status, "result": f"API Error: {status} {words}", "total_cost_usd": usd}
+    last["modelUsage"] = last["model_usage_since_last_result"] = {"m": {"inputTokens": 1000, "costUSD": usd}}
+    return f"echo {shlex.quote(json.dumps(last))}; exit 1"
+
+
 class Either:
     def __init__(self, bridge, monkeypatch):
         self._monkeypatch = monkeypatch

@@ -34,6 +34,7 @@ class Reader:
         self.is_whole = False  # the figures are the run's totals
         self.knows_output = True  # False while the count of output tokens is a placeholder
         self.fault: Fault | None = None  # what the run ends on, if it ends now
+        self.refusal = ""  # the provider's last error, whether or not it is a fault
         self.retries = 0  # in a row
         self.has_spoken = False  # a model has answered, so something was spent
         self.last_message = self.last_problem = ""
@@ -77,6 +78,7 @@ class Reader:
 
     def refused(self, words: str, status: int | None = None, resets_at: datetime | None = None) -> None:
         self.fault = classify(words, status, resets_at)
+        self.refusal = words
         self.retries = 0
 
 

@@ -22,6 +22,7 @@ class Verdict:
     noise: Noise | None = None  # what holds once it is the best
     is_blameless: bool = False  # it failed since the code that it was compared with did
     commits: list[str] = field(default_factory=list)  # all that landed. The last is `commit`
+    was_paid: bool = False  # its agent's run counts toward the caps
 
     @property
     def wins(self) -> bool:

@@ -19,6 +19,7 @@ class Reason(StrEnum):
     STOPPED = "stopped"
     INTERRUPTED = "interrupted"
     AGENT_FAILING = "agent_failing"
+    PROVIDER_FAILING = "provider_failing"
     SETUP_FAILING = "setup_failing"
     SCORER_EDITS = "scorer_edits"
     SCORER_FAILED = "scorer_failed"

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from runs.attempt.back_off import was_paid
 from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
 from runs.experiment.records.state import Outcome, Record
+from runs.experiment.records.stops import RepeatedFailure
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.running.keeping import keep, subject
 from runs.experiment.running.prompt import Assignment
@@ -76,7 +78,15 @@ class Iteration:
         record = self._wrap_up(verdict)
         step(Step.RECORD)
         self._writer.record(record)
-        return replace(verdict, stop=verdict.stop or cannot_spend_on(self._context.config, record, verdict.fault))
+        return self._for_the_stop_rules(verdict, record)
+
+    def _for_the_stop_rules(self, verdict: Verdict, record: Record) -> Verdict:
+        """The verdict, with how the agent ended. A run that the provider refused has failed, unless it found a gain."""
+        work = self.work
+        stop = verdict.stop or cannot_spend_on(self._context.config, record, work.fault)
+        if work.refusal and not (verdict.wins or verdict.failure_kind or record.is_promising):
+            verdict = replace(verdict, failure_kind=RepeatedFailure.AGENT, notes=record.notes)
+        return replace(verdict, stop=stop, fault=work.fault, was_paid=was_paid(work.spend))
 
     def _merge(self, verdict: Verdict) -> Verdict:
         assert self._candidate
@@ -98,7 +108,7 @@ class Iteration:
         change = work.candidate if work.candidate and work.candidate.paths else None
         record = Record(
             **dict(work.spend),
-            failure=verdict.fault.failure if verdict.fault else None,
+            failure=work.fault.failure if work.fault and not verdict.wins else None,
             iter=self.task.number,
             round=self.task.round,
             started_at=self.task.started_at,

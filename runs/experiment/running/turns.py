@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from runs.attempt.back_off import retry_at
+from runs.attempt.back_off import next_try
 from runs.experiment.judging.verdict import Verdict
 from runs.experiment.records import errands
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.requests import StopListener
 from runs.experiment.records.state import Outcome
-from runs.experiment.records.stops import FINISHES, Reason, RepeatedFailure, Stop, stop_after_failures
+from runs.experiment.records.stops import FINISHES, Reason, RepeatedFailure, Stop
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.running.streak import Streak
@@ -76,9 +76,9 @@ def _until_stop(context: RunContext, writer: RunWriter, runner: IterationRunner,
             continue
         may_measure = True
         verdicts = runner.run_next()
-        streak.add(verdicts)
+        streak.add(verdicts, now())
         asked_for = next((verdict.stop for verdict in verdicts if verdict.stop), None)
-        if stop := asked_for or stop_after_failures(streak.failures, streak.last_notes):
+        if stop := asked_for or streak.stop:
             break
         if not _limit(context, writer):
             _back_off(streak, writer, stop_listener)
@@ -88,8 +88,8 @@ def _until_stop(context: RunContext, writer: RunWriter, runner: IterationRunner,
 def _back_off(streak: Streak, writer: RunWriter, stop_listener: StopListener) -> None:
     """Wait before the next iteration, if the last one failed."""
     if fault := streak.fault:
-        until = retry_at(fault.failure, fault.reset(now()), streak.provider_failures, now())
-        assert until  # a failure that no wait mends has stopped the run
+        until = next_try(fault.failure, fault.reset(now()), streak.provider_failures, now())
+        assert until  # or else the run has stopped
         writer.wait(fault.failure, until)
         stop_listener.sleep((min(until, writer.state.deadline) - now()).total_seconds())
     elif streak.failures and streak.failures[-1] in (RepeatedFailure.AGENT, RepeatedFailure.SETUP):

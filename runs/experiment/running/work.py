@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from runs.agents.failures import REMEDIES, Fault
 from runs.agents.usage import Spend
 from runs.attempt.agent import AgentRun, Allowance, spend_in
 from runs.attempt.events import Step
@@ -35,6 +36,8 @@ class Work:
     was_cut: bool = False
     stop_reason: str | None = None
     last_message: str = ""
+    fault: Fault | None = None  # that cut the agent off
+    refusal: str = ""  # the provider's words, if the agent ended on an error that is no outage
 
 
 def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None], warn: Callable[[str], None]) -> Work:
@@ -52,17 +55,21 @@ def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None]
         return Work(verdict, spend_in(task.logs, task.context.state.dearest), product.candidate)
     code = agent.result.code
     exit_code = code if code is not None and code >= 0 else None
-    if agent.fault:
+    has_change = bool(product.candidate and product.candidate.paths)
+    if agent.fault and (agent.fault.failure in REMEDIES or not has_change):
         verdict = Verdict(Outcome.INVALID, str(agent.fault), fault=agent.fault)
-        return Work(verdict, agent.spend, product.candidate, exit_code)
+        return Work(verdict, agent.spend, product.candidate, exit_code, fault=agent.fault)
+    early_end = f"was cut off: {agent.fault}".rstrip(".") if agent.fault else agent.early_end
     return Work(
         _screen(task, agent, product, workspace.checkout.git),
         agent.spend,
         product.candidate,
         exit_code,
         was_cut=code is None,
-        stop_reason=agent.early_end if product.candidate and product.candidate.paths else agent.result.stop_reason,
+        stop_reason=early_end if has_change else agent.result.stop_reason,
         last_message=agent.summary,
+        fault=agent.fault,
+        refusal=agent.refusal,
     )
 
 
