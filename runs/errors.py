@@ -2,6 +2,9 @@
 
 import errno
 
+_LONGEST_CAUSE = 1000
+_LONGEST_PLACE = 200
+
 
 class PawlError(Exception):
     """The message names the file, the cause and the remedy."""
@@ -15,12 +18,12 @@ class ConfigError(PawlError):
     """
 
     def __init__(self, message: str, key: str = "", *, source: object = "", place: str | None = None) -> None:
-        self.cause = message
+        self.cause = _without_its_middle(message, _LONGEST_CAUSE)
         self.key = key
         self.source = str(source)
         if place is None:
             place = key if self.source else ""
-        self.place = place
+        self.place = _without_its_middle(place, _LONGEST_PLACE)
         super().__init__(": ".join(filter(None, (self.source, self.without_source))))
 
     @property
@@ -35,6 +38,11 @@ class ConflictError(PawlError):
 
 class InterruptError(Exception):
     """A signal or a forced stop ended the command in hand."""
+
+
+def _without_its_middle(text: str, most: int) -> str:
+    """A refusal stays short, however much it quotes. Its cause is at its start, and its remedy at its end."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 4 :]}"
 
 
 def explain(error: PawlError | OSError) -> str:

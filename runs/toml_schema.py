@@ -130,6 +130,8 @@ def _cause(problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return "missing. Add it"
     shown = _sort_of(given) if _may_be_secret(problem) else repr(given)
+    if problem["type"] == "too_long":
+        return f"has {len(given):,} entries, and may have up to {problem['ctx']['max_length']:,}. Remove some"
     if problem["type"] == "value_error":
         words = str(problem["ctx"]["error"])
         return words.replace(repr(str(given)), shown).replace(repr(given), shown) if _may_be_secret(problem) else words

@@ -1,18 +1,16 @@
 """A card as people and planners write it."""
 
-import re
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations, product
+from itertools import combinations
 from typing import Annotated, Literal, Self
 
-import bracex
 from pydantic import AfterValidator, Field, model_validator
 
 from runs.attempt.evaluator import Scorer
 from runs.attempt.workspace import Script
+from runs.card.settings.overlap import first_overlap
 from runs.files.text import printable
-from runs.globs import Globs, from_root, names_folder
 from runs.project.settings import Name as Name
 from runs.project.settings import Prose as Prose
 from runs.scoring.parse import Parser, Unit
@@ -22,6 +20,7 @@ from runs.scoring.settings import ProofSettings
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table
 
 MAX_LANES = 4
+_LONGEST_CYCLE_SHOWN = 12
 
 
 class CardError(ValueError):
@@ -90,12 +89,11 @@ class CardSpec(Table):
         if self.lanes and not any(lane.required for lane in self.lanes):
             raise ValueError(f"the card {self.key} has no required lane. Make one so")
         for one, other in combinations([lane for lane in self.lanes if lane.writes], 2):
-            for mine, theirs in product(one.paths or ["**"], other.paths or ["**"]):
-                if _overlap(mine, theirs):
-                    raise ValueError(
-                        f"the lanes {one.id} and {other.id} of the card {self.key} overlap ({mine} and {theirs}). "
-                        "Give each its own paths, or set writes = false"
-                    )
+            if both := first_overlap(one.paths or ["**"], other.paths or ["**"]):
+                raise ValueError(
+                    f"the lanes {one.id} and {other.id} of the card {self.key} overlap ({both[0]} and {both[1]}). "
+                    "Give each its own paths, or set writes = false"
+                )
         return self
 
     @property
@@ -122,33 +120,8 @@ def check_graph(needs: dict[str, Sequence[str]]) -> None:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
-        cycle = " -> ".join(error.args[1])
+        keys = error.args[1]
+        if len(keys) > _LONGEST_CYCLE_SHOWN:
+            keys = [*keys[:5], f"({len(keys) - 7:,} more)", *keys[-2:]]
+        cycle = " -> ".join(keys)
         raise CardError(f"the cards' needs make a cycle: {cycle}. Remove one of them", "needs") from None
-
-
-def _overlap(one: str, other: str) -> bool:
-    """Whether some path could match both. It errs toward yes."""
-    for first, second in product(_alternatives(one), _alternatives(other)):
-        (head_a, *rest_a), (head_b, *rest_b) = (re.split(r"\*\*/|[*?]|\[.+?\]", glob) for glob in (first, second))
-        if not rest_a or not rest_b:  # a plain name stands for itself and for all below it
-            plain, glob, head = (first, second, head_b) if not rest_a else (second, first, head_a)
-            reaches_in = glob != head and _may_be_a_folder(plain) and f"{plain}/".startswith(head)
-            if Globs([glob]).match(plain) or head.startswith(f"{plain}/") or reaches_in or plain in ("", "."):
-                return True
-        elif (head_a.startswith(head_b) or head_b.startswith(head_a)) and _ends_alike(rest_a[-1], rest_b[-1]):
-            return True
-    return False
-
-
-def _ends_alike(one: str, other: str) -> bool:
-    return one.endswith(other) or other.endswith(one) or "/" in one + other
-
-
-def _alternatives(pattern: str) -> list[str]:
-    forms = [from_root(form) for form in bracex.expand(pattern)]
-    folders = [form for form in forms if names_folder(pattern) and re.search(r"[*?[]", form) and _may_be_a_folder(form)]
-    return forms + [f"{folder}/*" for folder in folders]
-
-
-def _may_be_a_folder(path: str) -> bool:
-    return "." not in path.rpartition("/")[2][1:]
