@@ -59,6 +59,7 @@ class MissionDetail(MissionOut):
     definition: str
     spent: SpendOut
     follow_ups_dropped: int
+    deadline: datetime | None = Field(None, description="After it, no agent runs.")
     gate: str = Field("", alias="checks.gate")
     gate_timeout: str = Field("", alias="checks.gate_timeout")
     setup: str = Field("", alias="checks.setup")

@@ -1,5 +1,7 @@
 """Acting on a person's answer."""
 
+from datetime import timedelta
+
 from control.captain import fan_in
 from control.captain.decision import Action, PendingDecision
 from control.captain.snapshot import MissionSnapshot, OpenQuestion
@@ -27,6 +29,8 @@ def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
         decision.status = MissionStatus.CANCELLED
     elif question.kind is QuestionKind.CHECKS and question.choice == "proceed":
         _waive_checks(decision)
+    elif question.kind in (QuestionKind.BUDGET, QuestionKind.DEADLINE, QuestionKind.ROUTE):
+        _let_agents_start(decision, question)
     else:
         _let_it_go_on(decision, question)
     return decision
@@ -41,6 +45,17 @@ def _waive_checks(decision: PendingDecision) -> None:
         state.blind_guards = []
     else:
         state.waived_checks = [definition.setup, definition.gate]
+
+
+def _let_agents_start(decision: PendingDecision, question: OpenQuestion) -> None:
+    """Give the mission more money or time, or its role's agent a new start. A route gets one as this is written."""
+    state = decision.mission_state
+    if question.kind is QuestionKind.BUDGET:
+        state.grants += 1
+    elif question.kind is QuestionKind.DEADLINE:
+        state.deadline = decision.snapshot.now + timedelta(seconds=state.seconds_allowed)
+    else:
+        state.faults.pop(question.about.role, None)
 
 
 def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
@@ -60,11 +75,6 @@ def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
         for lane in progress.lanes:
             if lane.id == question.about.lane:
                 lane.state = LaneStatus.COMPLETED
-    elif question.kind is QuestionKind.BUDGET:
-        decision.mission_state.grants += 1
-    elif question.about.role:
-        decision.mission_state.faults.pop(question.about.role, None)
-        decision.mission_state.rests.pop(question.about.role, None)
     elif question.kind is QuestionKind.EXHAUSTED:
         progress.forgive()
     else:

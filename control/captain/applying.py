@@ -83,7 +83,7 @@ def _update_status(mission: Mission, snapshot: MissionSnapshot, pending: Pending
     """Bring the mission's status and its cards' states up to date. Returns whether `pending` may be taken now."""
     _update_card_states(snapshot)
     mission.next_step = next_step(snapshot, pending)
-    mission.wake_at = None
+    mission.wake_at = None if mission.has_ended else snapshot.mission_state.coming_deadline(snapshot.now)
     if mission.is_live:
         found = derive_status(snapshot, pending, may_decide=_may_decide(mission))
         mission.set_status(found.status, found.message)

@@ -1,5 +1,7 @@
 """The captain's rules, in order. No clock, database or process."""
 
+from django.utils.text import capfirst
+
 from control.captain import fan_in, outcomes
 from control.captain.answers import take_answer
 from control.captain.decision import Action, PendingDecision
@@ -14,12 +16,12 @@ from runs.card.records.packet import Kind
 def decide(snapshot: MissionSnapshot) -> PendingDecision | None:
     """The one next thing to do, if there is any."""
     if snapshot.status == MissionStatus.PAUSED:
-        return _halt_over_budget(snapshot)
+        return _halt_spending(snapshot)
     if snapshot.status not in LIVE:
         return None
     rules = (
         take_answer,
-        _halt_over_budget,
+        _halt_spending,
         _reclaim,
         _take_results,
         _finish_what_is_left,
@@ -33,15 +35,15 @@ def decide(snapshot: MissionSnapshot) -> PendingDecision | None:
     return None
 
 
-def _halt_over_budget(snapshot: MissionSnapshot) -> PendingDecision | None:
-    """Stop the agents at work once the budget is spent."""
+def _halt_spending(snapshot: MissionSnapshot) -> PendingDecision | None:
+    """Stop the agents at work once the budget is spent, or the deadline has passed."""
     spenders = [attempt for attempt in snapshot.attempts if attempt.role and not attempt.report and not attempt.halt]
-    reached = snapshot.cap.reached(snapshot.charged)
-    if not (spenders and reached):
+    why = snapshot.end_of_spending
+    if not (spenders and why):
         return None
     decision = PendingDecision.about(snapshot, None, Action.HALT)
     decision.halted = spenders
-    return decision.say(f"The budget is spent ({reached}), so the agents at work are stopped.")
+    return decision.say(f"{capfirst(why)}, so the agents at work are stopped.")
 
 
 def _reclaim(snapshot: MissionSnapshot) -> PendingDecision | None:

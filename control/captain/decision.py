@@ -96,6 +96,7 @@ class PendingDecision:
     took_up: bool = False
     offered: bool = False
     pause_cause: PauseCause | None = None
+    also_offered: list["PendingDecision"] = field(default_factory=list)  # of which only the cards are written
 
     @classmethod
     def about(cls, snapshot: MissionSnapshot, key: str | None, action: Action) -> "PendingDecision":

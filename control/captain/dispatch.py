@@ -9,8 +9,11 @@ from control.models.cards import SETTLED, CardState
 from control.models.progress import PlanState, Stage
 from control.models.questions import QuestionKind
 from runs.card.records.packet import Kind, Packet
+from runs.durations import format_duration
+from runs.files.text import join_truncated
 
 _UNDER_WAY = (CardState.WORKING, CardState.REVIEW, CardState.LANDING)
+_HOLD_ALL_AGENTS = (QuestionKind.BUDGET, QuestionKind.DEADLINE, QuestionKind.UNMETERED)
 
 
 def dispatch(snapshot: MissionSnapshot) -> PendingDecision | None:
@@ -19,10 +22,22 @@ def dispatch(snapshot: MissionSnapshot) -> PendingDecision | None:
         return None
     taken = sum(attempt.kind is not Kind.LAND for attempt in snapshot.attempts)
     free = snapshot.definition.limits.max_parallel - taken
-    for decision in _candidates(snapshot, free):
+    candidates = _candidates(snapshot, free)
+    for decision in candidates:
         if started := _start(decision, free):
+            if started.offered:
+                _offer_too(started, candidates, free)
             return started
     return None
+
+
+def _offer_too(decision: PendingDecision, others: Iterator[PendingDecision], free: int) -> None:
+    """Offer all outside cards that are ready at once, since each decision reads every card."""
+    for other in others:
+        if packets.is_external(other) and _start(other, free) and other.offered:
+            decision.also_offered.append(other)
+    if keys := [other.name for other in decision.also_offered]:
+        decision.say(f"So {'does' if len(keys) == 1 else 'do'} {join_truncated(keys)}.")
 
 
 def _candidates(snapshot: MissionSnapshot, free: int) -> Iterator[PendingDecision]:
@@ -45,7 +60,7 @@ def _may_start(snapshot: MissionSnapshot, card: Card, free: int) -> bool:
         return False
     if card.key in snapshot.held_by_a_question or not snapshot.needs_met(card):
         return False
-    return not (card.has_started and card.progress.edited)
+    return not (card.has_started and (card.progress.edited or card.progress.awaits_outside_work))
 
 
 def _start(decision: PendingDecision, free: int) -> PendingDecision | None:
@@ -55,8 +70,10 @@ def _start(decision: PendingDecision, free: int) -> PendingDecision | None:
     if wanted and wanted[0].kind is Kind.WORK and _is_held_back(decision, wanted[0]):
         return decision if decision.sentences else None
     if any(packet.role for packet in wanted):
-        if any(question.kind in (QuestionKind.BUDGET, QuestionKind.UNMETERED) for question in snapshot.questions):
+        if any(question.kind in _HOLD_ALL_AGENTS for question in snapshot.questions):
             return None
+        if snapshot.is_past_deadline:
+            return _ask_for_more_time(snapshot)
         if reached := snapshot.cap.reached(snapshot.charged):
             return _ask_for_more_budget(snapshot, reached)
     possible = [packet for packet in wanted if not packet.role or snapshot.can_call_on(packet.role)]
@@ -120,4 +137,15 @@ def _ask_for_more_budget(snapshot: MissionSnapshot, reached: str) -> PendingDeci
     again = snapshot.definition.limits.whole.words
     text = f"The mission has spent its budget ({reached}). Extending it allows another {again}."
     decision.ask_person(QuestionKind.BUDGET, text, ("extend", "cancel"))
+    return decision
+
+
+def _ask_for_more_time(snapshot: MissionSnapshot) -> PendingDecision:
+    decision = PendingDecision.about(snapshot, None, Action.ASK)
+    state = snapshot.mission_state
+    passed = f"The mission's deadline has passed ({state.deadline:%Y-%m-%d %H:%M:%S} UTC)"
+    decision.say(passed)
+    again = format_duration(state.seconds_allowed)
+    text = f"{passed}, so no agent starts. All work so far is saved. Extending it allows another {again}."
+    decision.ask_person(QuestionKind.DEADLINE, text, ("extend", "cancel"))
     return decision

@@ -1,6 +1,7 @@
 """Checking a definition against its repository and the fleet, and making the mission's rows."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from django.utils import timezone
@@ -8,6 +9,7 @@ from django.utils import timezone
 from control.fleet import jobs
 from control.models import Mission, Project, Route, TaskCard, Worker
 from control.models.progress import MissionState, PlanState
+from runs.attempt.deadline import parse_deadline
 from runs.attempt.settings import PROJECT_FILE
 from runs.card.records.folder import mission_folder
 from runs.card.settings.definition import Definition, parse_definition
@@ -68,13 +70,21 @@ def create(checked: CheckedMission, author: str) -> Mission:
     mission.tip = checked.base
     mission.wake_at = timezone.now()
     mission.store_definition(definition)
-    mission.store_state(MissionState(plan=PlanState.APPROVED if definition.cards else PlanState.WANTED))
+    mission.store_state(_first_state(definition, mission.created_at))
     mission.save()
     TaskCard.objects.bulk_create(
         TaskCard(mission=mission, position=number, **TaskCard.columns(card))
         for number, card in enumerate(definition.cards)
     )
     return mission
+
+
+def _first_state(definition: Definition, now: datetime) -> MissionState:
+    state = MissionState(plan=PlanState.APPROVED if definition.cards else PlanState.WANTED)
+    if definition.limits.deadline:
+        state.deadline = parse_deadline(definition.limits.deadline, now)
+        state.seconds_allowed = max((state.deadline - now).total_seconds(), 1)
+    return state
 
 
 def _remote_of_fleet(project: Project, repository: Repository) -> str:

@@ -10,7 +10,7 @@ It runs again free of charge when it was stopped, when the machine or the provid
 unclear. Each of these has a bound of its own, past which a person is asked.
 """
 
-from control.captain import fan_in, measuring, proposals, providers
+from control.captain import fan_in, lost_work, measuring, proposals, providers
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.progress import LaneState, LaneStatus, Stage
@@ -31,6 +31,8 @@ def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
         decision.say(f"The checks were corrected during attempt {ended.number}, so that step runs again at no charge.")
     elif decision.progress.edited or report.end is End.STOPPED:
         _after_stop(decision, lane, ended, report)
+    elif report.missing:
+        lost_work.start_afresh(decision, report.missing)
     elif report.end is End.LOST:
         _after_machine_failure(decision, report.notes)
     elif report.end is End.BAD_CHECKS:
@@ -72,7 +74,8 @@ def _after_stop(decision: PendingDecision, lane: LaneState | None, ended: OpenAt
     """Ask what comes next if a person stopped it. After Pawl's own stop it just runs again."""
     decision.say(f"Attempt {ended.number} on {decision.name_of_lane(ended.lane)} was stopped, and its work is saved.")
     halt = ended.halt or report.halt
-    if report.halt is Halt.BUDGET and not (ended.halt or decision.progress.edited):  # at its share of a budget
+    is_at_its_share = report.halt is Halt.BUDGET and not decision.snapshot.end_of_spending
+    if is_at_its_share and not (ended.halt or decision.progress.edited):
         decision.repeat(report.notes)
     if decision.progress.edited or halt in (Halt.BUDGET, Halt.HOLD):
         return

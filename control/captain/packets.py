@@ -168,6 +168,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
             usd=limits.attempt_usd,
             tokens=limits.attempt_tokens,
             stand_in=limits.stand_in(snapshot.max_charge),
+            deadline=snapshot.mission_state.deadline if role else None,
         ),
         checks=_checks(decision),
         protection=_protection(decision),

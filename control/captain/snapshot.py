@@ -136,6 +136,18 @@ class MissionSnapshot:
         """The budget, with every extension that a person has granted."""
         return self.definition.limits.whole.times(self.mission_state.grants)
 
+    @property
+    def is_past_deadline(self) -> bool:
+        return self.mission_state.is_past_deadline(self.now)
+
+    @property
+    def end_of_spending(self) -> str | None:
+        """Why no agent may run, if none may."""
+        if self.is_past_deadline:
+            return f"the deadline has passed ({self.mission_state.deadline:%Y-%m-%d %H:%M:%S} UTC)"
+        reached = self.cap.reached(self.charged)
+        return f"the budget is spent ({reached})" if reached else None
+
     def needs_met(self, card: Card) -> bool:
         return all(self.cards[need].state == CardState.DONE for need in card.needs)
 

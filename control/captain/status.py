@@ -53,23 +53,26 @@ def derive_status(snapshot: MissionSnapshot, pending: PendingDecision | None, *,
         return DerivedStatus(moving, wake_at=snapshot.now)
     rests = {role: until for role, until in snapshot.mission_state.rests.items() if until > snapshot.now}
     waits = ["the next decision waits for Advance"] if pending else _waits_for_a_person(snapshot)
+    if snapshot.is_past_deadline:
+        waits.insert(0, f"{snapshot.end_of_spending}, so no agent starts")
+        rests = {}
     for role, until in rests.items():
         what = "quota" if role in snapshot.mission_state.limited else "its provider"
         waits.append(f"the {role} is waiting for {what} until {until:%Y-%m-%d %H:%M:%S} UTC")
-    waits += _waits_for_a_worker(snapshot)
     waits += waits_of_attempts(snapshot.attempts)
-    has_attempt_in_flight = any(not attempt.report for attempt in snapshot.attempts)
+    has_attempt_in_flight = any(not (attempt.report or attempt.waits_for_a_person) for attempt in snapshot.attempts)
     goes_on_unaided = not pending and (rests or any(map(_is_claimed, snapshot.cards.values())))
     status = moving if has_attempt_in_flight or goes_on_unaided else MissionStatus.WAITING
-    return DerivedStatus(status, "; ".join(waits), wake_at=min(rests.values(), default=None))
+    moments = [*rests.values(), snapshot.mission_state.coming_deadline(snapshot.now)]
+    return DerivedStatus(status, "; ".join(waits), wake_at=min(filter(None, moments), default=None))
 
 
 def waits_of_attempts(attempts: list[OpenAttempt]) -> list[str]:
     """One clause for each thing that attempts without a report wait for, naming the cards that wait for it."""
     names_by_wait: dict[str, dict[str, None]] = defaultdict(dict)  # the inner keys are an ordered set
     for attempt in attempts:
-        if attempt.waits_for and not attempt.report:
-            names_by_wait[attempt.waits_for][f"“{attempt.card}”" if attempt.card else "the planner"] = None
+        if not attempt.report and (wait := _wait_of(attempt)):
+            names_by_wait[wait][f"“{attempt.card}”" if attempt.card else "the planner"] = None
     clauses = [
         f"{join_truncated(list(names))} {'waits' if len(names) == 1 else 'wait'} for {wait}"
         for wait, names in names_by_wait.items()
@@ -98,13 +101,11 @@ def _waits_for_a_person(snapshot: MissionSnapshot) -> list[str]:
     return waits
 
 
-def _waits_for_a_worker(snapshot: MissionSnapshot) -> list[str]:
-    waits = {
-        f"“{attempt.card}” waits for a worker labelled {join_truncated(list(attempt.wants))}"
-        for attempt in snapshot.attempts
-        if attempt.wants
-    }
-    return sorted(waits)
+def _wait_of(attempt: OpenAttempt) -> str:
+    """What it waits for. That it needs a label is known before the scheduler has looked."""
+    if attempt.wants and not attempt.waits_for:
+        return f"a worker labelled {join_truncated(list(attempt.wants))}"
+    return attempt.waits_for
 
 
 def _abandoned_needs(snapshot: MissionSnapshot, card: Card) -> list[str]:

@@ -34,12 +34,14 @@ def write(mission: Mission, decision: PendingDecision) -> models.Decision:
     _rows_of(decision.consumed).update(is_open=False, consumed_by=row)
     _rows_of(decision.halted).update(halt=Halt.BUDGET)
     if decision.halted:  # those that are still queued would wait for a share for ever
-        never_began = Report(end=End.STOPPED, notes="the budget was spent before it began")
+        why = "the deadline passed" if decision.snapshot.is_past_deadline else "the budget was spent"
+        never_began = Report(end=End.STOPPED, notes=f"{why} before it began")
         _rows_of(decision.halted).filter(dealt_at=None).update(**Attempt.ending(never_began, now))
     fence(_rows_of(decision.fenced), "its card has gone on without it", now)
     for packet in decision.orders:
         _queue_attempt(mission, decision, packet, row)
-    _write_card(decision)
+    for each in (decision, *decision.also_offered):
+        _write_card(each)
     _write_proposals(mission, decision)
     _close_questions(decision)
     _open_questions(mission, decision)

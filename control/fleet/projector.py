@@ -145,7 +145,7 @@ def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) ->
     if "status" not in fields and experiment.is_running:
         fields["status"] = Status.FAILED
     if fields.get("status") != Status.RUNNING and experiment.commands.filter(action="start").exists():
-        fields |= {"status": Status.QUEUED, "status_message": "it starts when a worker has room"}
+        fields |= {"status": Status.QUEUED, "status_message": experiment.status_message}  # the scheduler's
     return fields
 
 

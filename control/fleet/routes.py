@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
+from control.fleet import waits
 from control.fleet.allowances import Allowances
 from control.models import Attempt, Mission, Route
 from runs.agents.settings import AgentSettings
@@ -27,13 +28,22 @@ def draw(attempt: Attempt, packet: Packet, mission: Mission, allowances: Allowan
     """Put a route's agent and allowance into the packet. False if no route of its tier has room now."""
     for route in _in_order_of_preference(attempt, mission, now):
         agent = _agent_on(route, mission.definition.roles[attempt.role])
-        if _has_room(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
+        if not _limit_reached(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
             packet.route = route.name
             packet.agent = agent
             packet.budgets.limit_to(route.budget.each)
             packet.budgets.stand_in = route.budget.stand_in(packet.budgets.stand_in)
             return True
     return False
+
+
+def wait_for(tier: str, allowances: Allowances, now: datetime) -> waits.QueueWait:
+    """Why `draw` has found no route of this tier."""
+    of_each = [
+        waits.of_a_route(route, now, limit=_limit_reached(route, now), spent=allowances.reached_by(route))
+        for route in Route.objects.filter(tier=tier)
+    ]
+    return waits.for_a_route(tier, of_each)
 
 
 def up(now: datetime) -> QuerySet[Route]:
@@ -72,10 +82,12 @@ def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -
     return sorted(routes, key=lambda route: (route.name in workers, route.name in others))
 
 
-def _has_room(route: Route, now: datetime) -> bool:
-    """Whether one more attempt is within the route's `max_at_once` and `starts_per_minute`."""
+def _limit_reached(route: Route, now: datetime) -> str:
+    """The route's `max_at_once` or `starts_per_minute`, in words, if one more attempt would pass it."""
     attempts = Attempt.objects.filter(route=route.name)
     if route.max_at_once is not None and attempts.in_flight().count() >= route.max_at_once:
-        return False
+        return f"{route.max_at_once} at once"
     just_started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1))
-    return route.starts_per_minute is None or just_started.count() < route.starts_per_minute
+    if route.starts_per_minute is not None and just_started.count() >= route.starts_per_minute:
+        return f"{route.starts_per_minute} a minute"
+    return ""

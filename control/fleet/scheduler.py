@@ -7,9 +7,10 @@ from uuid import uuid4
 
 from django.db import transaction
 
-from control.fleet import jobs, reports, routes
+from control.fleet import jobs, queue_notes, reports, routes, waits
 from control.fleet.allowances import Allowances
 from control.fleet.item_guard import ItemGuard
+from control.fleet.waits import QueueWait
 from control.models import Attempt, Experiment, Mission, Worker
 from control.models.failures import BackgroundTask
 from control.models.missions import LIVE
@@ -20,7 +21,8 @@ from runs.experiment.results.status import Status
 def assign_queued(now: datetime, guard: ItemGuard | None = None, *, only: int | None = None) -> bool:
     """Give a worker to all that is queued and can start, and say whether anything got one.
 
-    It looks before it locks, so work that has to go on waiting costs no write. `only` is the one mission to serve.
+    It looks before it locks, so work that has to go on waiting costs a write only when what it waits for changes.
+    `only` is the one mission to serve.
     """
     guard = guard or ItemGuard(BackgroundTask.ASSIGN)
     if not _can_any_start(guard, now, only):
@@ -32,10 +34,10 @@ def assign_queued(now: datetime, guard: ItemGuard | None = None, *, only: int | 
         allowances = _allowances(queue, pool)
         assigned = [work for work in queue if guard.run(work, partial(_assign, work, pool, allowances))]
     attempts = [work for work in assigned if isinstance(work, Attempt)]
-    # These missions say that they wait for a worker with some label, and their captains must take that back.
-    labelled = {attempt.mission_id for attempt in attempts if attempt.labels}
+    # These missions say what the attempt waits for, and their captains must take that back.
+    waited = {attempt.mission_id for attempt in attempts if attempt.labels or attempt.waits_for}
     for mission in {attempt.mission_id for attempt in attempts}:
-        Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in labelled else None)
+        Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in waited else None)
     return bool(assigned)
 
 
@@ -51,6 +53,7 @@ class WorkerPool:
 
     def __init__(self, workers: list[Worker], now: datetime, only: int | None = None) -> None:
         self.now = now
+        self._all = workers
         self._workers = [w for w in workers if w.is_up(now) and w.mode == Worker.Mode.OPEN and not w.is_short_of_disk]
         self._busy = busy_seats()
         if only:  # with no server, nothing would free the seats that other runs have here
@@ -70,6 +73,18 @@ class WorkerPool:
             and (is_landing or (self._busy[worker.name] < worker.width and self._has_rested(worker)))
         ]
         return min(fitting, key=lambda worker: self._busy[worker.name] / max(worker.width, 1), default=None)
+
+    def wait_for_seat(
+        self, labels: list[str], queued_at: datetime, *, built_in_only: bool = False, named: str = ""
+    ) -> QueueWait:
+        """Why `seat` has found no worker."""
+        workers = [w for w in self._all if (w.is_built_in or not built_in_only) and named in ("", w.name)]
+        which = "a worker"
+        if named:
+            which = f"the worker {named}"
+        elif len(workers) < len(self._all):
+            which = "the server's own worker"
+        return waits.for_a_worker(workers, labels, self.now, queued_at, which=which)
 
     def take(self, worker: Worker) -> None:
         self._busy[worker.name] += 1
@@ -127,9 +142,17 @@ def _allowances(queue: list[Attempt | Experiment], pool: WorkerPool) -> Allowanc
 
 
 def _can_start(work: Attempt | Experiment, pool: WorkerPool, allowances: Allowances) -> bool:
+    """Whether it can start now. If not, its row is made to say what it waits for."""
     if isinstance(work, Experiment):
-        return _worker_for_experiment(work, pool) is not None
-    return _worker_and_packet(work, pool, allowances) is not None
+        if _worker_for_experiment(work, pool):
+            return True
+        queue_notes.note_on_experiment(work, _wait_of_experiment(work, pool), pool.now)
+        return False
+    found = _worker_and_packet(work, pool, allowances)
+    if isinstance(found, QueueWait):
+        queue_notes.note_on_attempt(work, found, pool.now)
+        return False
+    return True
 
 
 @transaction.atomic
@@ -147,6 +170,13 @@ def _worker_for_experiment(experiment: Experiment, pool: WorkerPool) -> Worker |
     return pool.seat(labels, built_in_only=not _remote_to_start_from(experiment))
 
 
+def _wait_of_experiment(experiment: Experiment, pool: WorkerPool) -> QueueWait:
+    labels = experiment.settings.get("labels", [])
+    if experiment.remote:
+        return pool.wait_for_seat(labels, pool.now, named=experiment.worker)
+    return pool.wait_for_seat(labels, pool.now, built_in_only=not _remote_to_start_from(experiment))
+
+
 def _remote_to_start_from(experiment: Experiment) -> str:
     start = experiment.commands.filter(action="start").first()
     return str(start.arguments.get("remote", "")) if start else ""
@@ -156,7 +186,8 @@ def _assign_experiment(experiment: Experiment, pool: WorkerPool) -> bool:
     worker = _worker_for_experiment(experiment, pool)
     if worker is None:
         return False
-    columns: dict[str, object] = {"is_queued": False, "worker": worker.name}
+    message = f"it starts on {worker.name}"
+    columns: dict[str, object] = {"is_queued": False, "worker": worker.name, "status_message": message}
     if not worker.is_built_in and not experiment.remote:  # its files move to that machine
         columns |= {"remote": _remote_to_start_from(experiment), "clone": f"-{uuid4().hex[:12]}", "cursors": {}}
     if not Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(**columns):
@@ -172,18 +203,20 @@ def _worker_for_attempt(attempt: Attempt, pool: WorkerPool) -> Worker | None:
     return pool.seat(attempt.labels, built_in_only=not attempt.mission.remote, is_landing=attempt.kind == Kind.LAND)
 
 
-def _worker_and_packet(attempt: Attempt, pool: WorkerPool, allowances: Allowances) -> tuple[Worker, Packet] | None:
-    """A worker with room for the attempt, and its packet with its route and its allowance. This writes nothing."""
+def _worker_and_packet(attempt: Attempt, pool: WorkerPool, allowances: Allowances) -> tuple[Worker, Packet] | QueueWait:
+    """A worker with room for the attempt, and its packet with its route and allowance; or what it lacks. No write."""
     mission = attempt.mission
     assert mission
+    if attempt.role and mission.definition.limits.deadline and mission.load_state().is_past_deadline(pool.now):
+        return waits.FOR_A_LATER_DEADLINE
     worker = _worker_for_attempt(attempt, pool)
     if worker is None:
-        return None
+        return pool.wait_for_seat(attempt.labels, attempt.started_at, built_in_only=not mission.remote)
     packet = Packet.model_validate_json(attempt.packet)
     if attempt.tier and not routes.draw(attempt, packet, mission, allowances, pool.now):
-        return None
+        return routes.wait_for(attempt.tier, allowances, pool.now)
     if packet.agent and not allowances.grant_from_mission(mission, packet.agent, packet.budgets):
-        return None
+        return waits.FOR_THE_MISSIONS_BUDGET
     return worker, packet
 
 
@@ -191,7 +224,7 @@ def _assign_attempt(attempt: Attempt, pool: WorkerPool, allowances: Allowances) 
     mission = attempt.mission
     assert mission
     found = _worker_and_packet(attempt, pool, allowances)
-    if found is None:
+    if isinstance(found, QueueWait):
         return False
     worker, packet = found
     packet.checks.sandbox_paths = _sandbox_paths(attempt, mission)
@@ -202,6 +235,8 @@ def _assign_attempt(attempt: Attempt, pool: WorkerPool, allowances: Allowances) 
         route=packet.route or "",
         packet=packet.model_dump_json(),
         dealt_at=pool.now,
+        waits_for="",
+        waits_for_a_person=False,
         is_tended=worker.is_built_in,
         is_mirrored=jobs.is_fleet(),
     ):

@@ -133,6 +133,11 @@ class Mission(Deliverable):
         self.pause_cause = pause_cause
 
     @property
+    def deadline(self) -> datetime | None:
+        """When its spending ends, with any extension."""
+        return self.load_state().deadline
+
+    @property
     def is_live(self) -> bool:
         return self.status in LIVE
 

@@ -1,5 +1,6 @@
 """What the captain remembers between decisions. It is stored as JSON in `TaskCard.progress` and `Mission.course`."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
@@ -131,6 +132,10 @@ class Progress(VersionedDocument):
     runs_locally: str = ""  # the reason
 
     @property
+    def awaits_outside_work(self) -> bool:
+        return self.stage is Stage.WORK and self.offered and not (self.reported or self.runs_locally)
+
+    @property
     def latest_tests(self) -> EvidenceOfTests | None:
         """What the tests of the card's latest work do without it, also if that work was refused."""
         return self.tests.get(self._latest_commit)
@@ -176,6 +181,8 @@ class MissionState(VersionedDocument):
     follow_ups_dropped: int = 0
     exhausted: int = 0  # cards in a row that have used all their attempts
     grants: int = 1  # of the budget
+    deadline: Moment | None = None  # after which no agent runs
+    seconds_allowed: float = 0  # from the submission to the first deadline, and so by each extension
     rests: dict[str, Moment] = {}  # until when, by role, for those that draw no route
     faults: dict[str, ProviderFailures] = {}  # by role, likewise
     limited: list[str] = []  # the roles whose last rest was for quota
@@ -183,6 +190,13 @@ class MissionState(VersionedDocument):
     waived_checks: list[str] = []  # the setup and the gate that a person has kept, though the canary refused them
     blind_guards: list[GuardKey] = []  # with no value on the baseline, while a person is asked about them
     waived_guards: list[GuardKey] = []  # those of them that a person has said to go on without
+
+    def is_past_deadline(self, now: datetime) -> bool:
+        return self.deadline is not None and self.deadline <= now
+
+    def coming_deadline(self, now: datetime) -> datetime | None:
+        """The deadline, unless it has passed."""
+        return None if self.is_past_deadline(now) else self.deadline
 
     def has_waived(self, guard: Guard) -> bool:
         return (guard.name, guard.command) in self.waived_guards

@@ -17,6 +17,8 @@ def announce_question(mission: Mission, question: Question) -> None:
     key = f"question:{question.pk}"
     if question.kind == QuestionKind.BUDGET:
         _announce(mission, key, Notice.Kind.BUDGET, "has run out of budget", question.text)
+    elif question.kind == QuestionKind.DEADLINE:
+        _announce(mission, key, Notice.Kind.NEEDS_YOU, "has reached its deadline", question.text)
     else:
         _announce(mission, key, Notice.Kind.NEEDS_YOU, "has a question", question.text)
 

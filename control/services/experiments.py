@@ -142,7 +142,8 @@ def _launch(experiment: Experiment, options: Options) -> None:
             return
     with transaction.atomic():
         idle = Experiment.objects.filter(pk=experiment.pk).exclude(status__in=(Status.QUEUED, Status.RUNNING))
-        if not idle.update(is_queued=True, status=Status.QUEUED, revision=F("revision") + 1):
+        message = "it starts when a worker has room"
+        if not idle.update(is_queued=True, status=Status.QUEUED, status_message=message, revision=F("revision") + 1):
             raise ConflictError(f"{experiment.name} is running or queued already.")
         experiment.commands.create(action="start", arguments=arguments)
 
@@ -195,7 +196,8 @@ def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, 
 
 @transaction.atomic
 def _leave_the_queue(experiment: Experiment) -> bool:
-    if not Experiment.objects.filter(pk=experiment.pk, is_queued=True).update(is_queued=False, status=Status.STOPPED):
+    queued = Experiment.objects.filter(pk=experiment.pk, is_queued=True)
+    if not queued.update(is_queued=False, status=Status.STOPPED, status_message=""):
         return False
     experiment.commands.filter(action="start").delete()
     if experiment.remote:  # no files here will give the row another status

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from runs.agents.budget import Budget
 from runs.agents.extraction import Weights
 from runs.agents.settings import AgentSettings
+from runs.attempt.deadline import Deadline
 from runs.attempt.guards import Guards
 from runs.attempt.settings import CheckoutSettings
 from runs.files.text import printable
@@ -60,6 +61,7 @@ class MissionLimits(Budget):
     max_follow_up_depth: Count = 3
     max_subphases: Positive = 10
     attempt_timeout: Duration = 30 * 60
+    deadline: Deadline | None = None
 
 
 class Phase(Table):

@@ -9,6 +9,7 @@ from timeit import repeat
 from tests.benchmarks import (
     acceptance,
     canary,
+    growth,
     liveness,
     load,
     missions,
@@ -37,6 +38,8 @@ BENCHMARKS = {
     "chart": size.chart,
     "crash": liveness.crash_shown,
     "dispatch": missions.dispatch,
+    "outside-cards": growth.outside_cards,
+    "lane-paths": growth.lane_paths,
     "throughput": missions.throughput,
     "viewers": load.hundred_viewers,
     "crowd": load.five_hundred_viewers,

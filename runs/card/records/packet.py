@@ -1,5 +1,6 @@
 """packet.json, which is all that an attempt is told, and result.json, which is all that it tells."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -54,7 +55,7 @@ class Halt(StrEnum):
     """Why an attempt is asked to stop. Only a person's stop needs a person to say what comes next."""
 
     PERSON = "person"
-    BUDGET = "budget"
+    BUDGET = "budget"  # of money or of time
     HOLD = "hold"
 
 
@@ -66,10 +67,14 @@ class Budgets(Document):
     tokens: int | None = None
     stand_in: Charge = Charge()
     share: Caps = Caps()  # of the mission's budget or the route's. An agent that is cut off there is not at fault
+    deadline: Moment | None = None  # the mission's. The runner keeps it too, since the server may be away by then
 
     @property
     def caps(self) -> Caps:
         return Caps(self.usd, self.tokens)
+
+    def is_past_deadline(self, now: datetime) -> bool:
+        return self.deadline is not None and self.deadline <= now
 
     def limit_to_share(self, share: Caps) -> None:
         """Lower the agent's caps to its share of a budget that others draw on too."""
@@ -214,6 +219,7 @@ class Report(Document):
     blind_guards: list[str] = []  # the names of those that give no value on the baseline
     tests: EvidenceOfTests | None = None
     measurement: CardMeasurement | None = Field(default=None, exclude_if=lambda measurement: measurement is None)
+    missing: list[str] = Field(default=[], exclude_if=lambda commits: not commits)  # earlier work that git has lost
     reclaimed: bool = False  # its runner died, or its agent fell silent
     halt: Halt | None = None  # why it stopped, where nobody had asked it to
     failure: Failure | None = None

@@ -12,7 +12,7 @@ from runs.attempt.workspace import Workspace
 from runs.card.records.context import ContextState, state_after
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
-from runs.card.running import canary, gate, landing, read_only_roles, saved_answers, work
+from runs.card.running import canary, earlier_work, gate, landing, read_only_roles, saved_answers, work
 from runs.card.running.guards import BlindGuardError
 from runs.card.running.objective import StartUnscorableError
 from runs.card.running.session import AttemptSession, stopped
@@ -87,6 +87,8 @@ def _begin(session: AttemptSession) -> Report:
     _enter_context(session)
     if packet.remote:
         despite_outages(partial(_fetch, session))
+    if missing := despite_outages(partial(earlier_work.find_missing, session.repository, packet)):
+        return Report(end=End.LOST, notes=f"git no longer has the earlier work ({missing[0][:10]})", missing=missing)
     if packet.agent:
         packet.agent.require_runnable(session.repository.root, "The mission", f"roles.{packet.role}")
     canary.require_sound_checks(session)
@@ -105,7 +107,7 @@ def _begin(session: AttemptSession) -> Report:
 def _fetch(session: AttemptSession) -> None:
     packet = session.packet
     repository = session.repository if packet.repository else remote.clone(packet.remote)
-    commits = (packet.base, packet.baseline if packet.guards else "", packet.origin, *packet.work.values())
+    commits = (packet.base, packet.baseline if packet.guards else "")
     remote.fetch(repository, packet.remote, [commit for commit in commits if commit])
 
 
@@ -179,6 +181,9 @@ def _write_result(session: AttemptSession, report: Report) -> None:
         report.halt = Halt.BUDGET
         report.reclaimed = False
         report.notes = f"it was stopped at its share of the budget ({reached})"
+    elif report.end is End.STOPPED and budgets.is_past_deadline(documents.now()):
+        report.halt = Halt.BUDGET
+        report.notes = "it was stopped at the mission's deadline"
     if report.result:
         session.context.worker_result = report.result.model_dump(mode="json", exclude={"follow_ups"})
     if report.summary:

@@ -218,7 +218,9 @@ class AttemptSession:
         return change.save_redacted_diff(self.git, path or self.folder.diff, self.secrets)
 
     def _is_asked_to_stop(self) -> bool:
-        """A spent budget ends an agent, but not the gate that checks what has been paid for."""
+        """A spent budget or the deadline ends an agent, but not the gate that checks what has been paid for."""
+        if self._step is Step.INVOKE_AGENT and self.packet.budgets.is_past_deadline(documents.now()):
+            return True
         reason = read_word(self.folder.stop)
         return bool(reason) and (reason != Halt.BUDGET or self._step is Step.INVOKE_AGENT)
 

@@ -8,9 +8,11 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from runs import toml_schema
+from runs.attempt.deadline import parse_deadline
 from runs.attempt.guards import Guard
 from runs.card.settings.spec import CardError, CardSpec, Title, check_graph
 from runs.errors import ConfigError
+from runs.files.documents import now
 from runs.project.inheritance import Inheritance
 from runs.project.settings import Phase as Phase
 from runs.project.settings import ProjectSettings, Prose
@@ -117,6 +119,7 @@ def parse_definition(
     inheritance = inheritance or Inheritance()
     with inheritance.blamed_unless_in(own):
         definition = toml_schema.validate_strictly(Definition, inheritance.under(own), source)
+        _require_time_left(definition, source)
     if not definition.cards and not (definition.goal and "worker" in definition.roles):
         message = "with no [[cards]], a mission needs a goal to plan for and [roles.worker]."
         raise ConfigError(message, "goal", source=source, place="")
@@ -137,6 +140,13 @@ def parse_definition(
         else:
             fit[name] = role
     return definition.model_copy(update={"roles": fit})
+
+
+def _require_time_left(definition: Definition, source: object) -> None:
+    deadline = definition.limits.deadline
+    if deadline and parse_deadline(deadline, now()) <= now():
+        message = f'{deadline!r} has passed. Give a time that is still to come, or a duration such as "8h".'
+        raise ConfigError(message, "limits.deadline", source=source)
 
 
 def _needed_roles(definition: Definition) -> set[str]:
