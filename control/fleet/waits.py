@@ -28,8 +28,9 @@ def for_a_worker(
     """Why none of these workers takes it. `which` says what they have in common."""
     fitting = [worker for worker in workers if set(labels) <= set(worker.labels)]
     wanted = f"{which} labelled {join_truncated(labels)}" if labels else which
+    is_overdue = now - queued_at > _PATIENCE
     if labels and not fitting:  # one may yet join, as where machines are started on demand
-        return QueueWait(wanted, is_news=bool(workers))
+        return QueueWait(wanted, is_news=bool(workers) and not is_overdue)
     up = [worker for worker in fitting if worker.is_up(now)]
     if not up:
         last_seen = max((worker.beat_at for worker in fitting if worker.beat_at), default=queued_at)
@@ -38,7 +39,6 @@ def for_a_worker(
     if len(troubles) < len(up):
         return QueueWait(f"a free seat on {wanted}")
     are_closed = all(worker.mode == Worker.Mode.HOLD or not worker.width for worker in up)
-    is_overdue = now - queued_at > _PATIENCE
     return QueueWait(f"{wanted} ({join_truncated(troubles)})", needs_a_person=are_closed or is_overdue)
 
 

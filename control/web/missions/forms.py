@@ -33,6 +33,7 @@ class MissionForm(InheritingForm):
         "sandbox": "roles.worker.sandbox",
         "usd": "limits.usd",
         "tokens": "limits.tokens",
+        "deadline": "limits.deadline",
     }
     FIELDS = {key: field for field, key in INHERITS.items()}
     SECTIONS = {
@@ -40,7 +41,7 @@ class MissionForm(InheritingForm):
         "About": ["title", "rules"],
         "Evidence": ["gate", "setup", "teardown", "tests_first", "landing"],
         "Agents": ["worker", "worker_command", "auditor", "auditor_command", "sandbox"],
-        "Limits": ["usd", "tokens", "progression"],
+        "Limits": ["usd", "tokens", "deadline", "progression"],
     }
     WORKER = ("worker", "worker_command")
 
@@ -61,6 +62,7 @@ class MissionForm(InheritingForm):
     sandbox = SwitchField()
     usd = forms.FloatField(label="Dollars at most", required=False)
     tokens = forms.IntegerField(label="Tokens at most", required=False)
+    deadline = forms.CharField(help_text="No agent runs after it. Such as 8h, or tomorrow 7am.", required=False)
     progression = forms.ChoiceField(
         label="The captain decides",
         choices=[
@@ -75,7 +77,8 @@ class MissionForm(InheritingForm):
     def definition(self) -> str:
         """The mission's TOML, with only the keys that the person has filled in."""
         top = self.given(["title", "goal", "rules", "gate", "setup", "teardown", "tests_first", "progression"])
-        tables = {"limits": self.given(["usd", "tokens"]), "approval": self.given(["landing"]), "roles": self._roles()}
+        limits = self.given(["usd", "tokens", "deadline"])
+        tables = {"limits": limits, "approval": self.given(["landing"]), "roles": self._roles()}
         return tomli_w.dumps(top | {name: table for name, table in tables.items() if table}, multiline_strings=True)
 
     def _roles(self) -> dict[str, dict[str, Any]]:

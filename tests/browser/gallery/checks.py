@@ -100,6 +100,8 @@ def _missions(server):
     yield Shot("mission-question", page)
     yield Shot("mission-edit", f"{page}edit/")
     yield Shot("mission-edit-refused", f"{page}edit/", press("Save", gate_timeout="soon"), 422)
+    late = definition("sleep 300", limits={"deadline": "2s"})
+    yield Shot("mission-deadline", f"/missions/{_submit(server, late, 'waiting')}/")
     page = f"/missions/{_submit(server, definition(gate=PIPED, canary=True), 'completed')}/"
     yield Shot("mission-warned", page)
     yield Shot("mission-definition", f"{page}definition/")
