@@ -45,6 +45,7 @@ def _carry_out(session: AttemptSession) -> Report:
     left_out = ""
     try:
         report = _salvage(session) if session.is_salvaging else _begin(session)
+        _excuse_a_stop_at_its_share(session, report)
         saved_answers.save(session, report)
         commit = report.commit
         left_out = report.left_out
@@ -71,6 +72,18 @@ def _carry_out(session: AttemptSession) -> Report:
         session.shell.end_lingering()
     report.left_out = left_out  # however the checks ended
     return report
+
+
+def _excuse_a_stop_at_its_share(session: AttemptSession, report: Report) -> None:
+    """An agent that was cut off at its share of a budget has not failed, and has left no answer to keep."""
+    if report.end not in (End.CRASHED, End.UNCLEAR):
+        return
+    budgets = session.packet.budgets
+    if reached := budgets.share.reached(spend_in(session.folder.path, budgets.stand_in).charged):
+        report.end = End.STOPPED
+        report.halt = Halt.BUDGET
+        report.reclaimed = False
+        report.notes = f"it was stopped at its share of the budget ({reached})"
 
 
 def _after_failure(session: AttemptSession, error: PawlError | OSError) -> Report:
@@ -143,6 +156,7 @@ def _salvage(session: AttemptSession) -> Report:
             if report is None and session.has_run_agent:
                 report = _salvage_agents_work(session, workspace)
             if report:  # before teardown, which may be what killed the last runner
+                _excuse_a_stop_at_its_share(session, report)
                 saved_answers.save(session, report)
     return report or Report(end=End.LOST, notes="the runner died, and left no agent's work", reclaimed=True)
 
@@ -176,12 +190,7 @@ def _write_result(session: AttemptSession, report: Report) -> None:
     report.spend = spend_in(folder.path, budgets.stand_in)
     report.agent_exit = session.agent_exit
     report.diff_lines = count_lines(folder.diff)
-    if report.end in (End.CRASHED, End.UNCLEAR) and (reached := budgets.share.reached(report.spend.charged)):
-        report.end = End.STOPPED
-        report.halt = Halt.BUDGET
-        report.reclaimed = False
-        report.notes = f"it was stopped at its share of the budget ({reached})"
-    elif report.end is End.STOPPED and budgets.is_past_deadline(documents.now()):
+    if report.end is End.STOPPED and not report.halt and budgets.is_past_deadline(documents.now()):
         report.halt = Halt.BUDGET
         report.notes = "it was stopped at the mission's deadline"
     if report.result:
