@@ -2,9 +2,9 @@
 
 import json
 
-from tests.support.models.script import Read, Request, Say, Shell, Write
+from tests.support.models.script import Call, Read, Request, Say, Shell, Write
 
-_ERRORS = {401: "authentication_error", 429: "rate_limit_error"}
+_ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
 
 def serves(path):
@@ -75,6 +75,8 @@ def _call(request, step):
     """The tool is called even where it wasn't offered, as a model may do. Only Claude Code capitalises its tools."""
     claude = "Read" in request.tools
     match step:
+        case Call(name, arguments):
+            return name, arguments
         case Shell(command):
             return "Bash" if claude else "bash", {"command": command, "description": "Run the scripted command"}
         case Read(path):

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.models.script import Read, Request, Say, Shell, Write
+from tests.support.models.script import Call, Read, Request, Say, Shell, Write
 
 _ERRORS = {401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED"}
 
@@ -32,6 +32,8 @@ def whole(request, step, bill, serial):
     match step:
         case Say(text):
             part = {"text": text}
+        case Call(name, arguments):
+            part = {"functionCall": {"name": name, "args": arguments}}
         case Shell(command):
             part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
         case Read(path):

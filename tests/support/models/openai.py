@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from tests.support.models.script import Read, Request, Say, Shell, Write
+from tests.support.models.script import Call, Read, Request, Say, Shell, Write
 
 _ERRORS = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
 
@@ -60,6 +60,8 @@ def events(request, step, bill, serial):
 
 def _call(request, step):
     match step:
+        case Call(name, arguments, namespace):
+            return {"type": "function_call", "name": name, "namespace": namespace, "arguments": json.dumps(arguments)}
         case Shell(command):
             name, argument = "exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000}
         case Read(path):

@@ -1,6 +1,6 @@
 """What a scripted model is asked, what it answers and what that costs, whatever the API."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -27,6 +27,24 @@ class Write:
 
 
 @dataclass(frozen=True)
+class Call:
+    """Have the program use a tool that only it has."""
+
+    name: str
+    arguments: dict
+    namespace: str | None = None  # Codex groups some of its tools
+
+
+@dataclass(frozen=True)
+class Refuse:
+    """Answer with an HTTP error, at this place in the conversation."""
+
+    status: int
+    message: str
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Say:
     """End the turn with a final message."""
 
@@ -41,6 +59,7 @@ class Request:
     tools: list[str]
     results: list[str]  # of the conversation's tool calls so far
     streamed: bool
+    body: str = field(default="", repr=False)  # all that was sent, as JSON
 
     @property
     def is_aside(self):

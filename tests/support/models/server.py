@@ -3,13 +3,13 @@
 import json
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from tests.support.models import anthropic, gemini, openai
-from tests.support.models.script import Bill, Request, Say, Script, Tokens
+from tests.support.models.script import Bill, Refuse, Request, Say, Script, Tokens
 
 _APIS = (anthropic, openai, gemini)
 # Gemini CLI asks how hard the task is, to choose a model, and keeps asking until it is told. To others this is text.
@@ -60,7 +60,7 @@ class ModelServer:
 
     def refuse(self, api, status, times=1):
         """Answer the next requests, other than asides, with an HTTP error."""
-        self._refusals.setdefault(api, []).extend([status] * times)
+        self._refusals.setdefault(api, []).extend([Refuse(status, HTTPStatus(status).phrase)] * times)
 
     def billed(self, api=None):
         tokens = [
@@ -72,19 +72,22 @@ class ModelServer:
         """The exchange, and its serial number."""
         with self._lock:
             serial = len(self.exchanges) + 1
-            status, step = self._choose(request)
-            self.exchanges.append(Exchange(request, time.time(), status, step, step and Bill.numbered(serial)))
+            step = self._choose(request)
+            if isinstance(step, Refuse):
+                self.exchanges.append(Exchange(request, time.time(), step.status, step))
+            else:
+                self.exchanges.append(Exchange(request, time.time(), HTTPStatus.OK, step, Bill.numbered(serial)))
             return self.exchanges[-1], serial
 
     def _choose(self, request):
         if request.is_aside:
-            return HTTPStatus.OK, _ASIDE
+            return _ASIDE
         if refusals := self._refusals.get(request.api):
-            return refusals.pop(0), None
+            return refusals.pop(0)
         for script in self._scripts:
             if script.fits(request):
-                return HTTPStatus.OK, script.step(request)
-        return HTTPStatus.BAD_REQUEST, None  # No program retries this, so a missing script fails fast.
+                return script.step(request)
+        return Refuse(HTTPStatus.BAD_REQUEST, "Bad Request")  # No program retries this, so a missing script fails fast.
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -95,11 +98,11 @@ class _Handler(BaseHTTPRequestHandler):
         if api is None:
             self._send(HTTPStatus.NOT_FOUND, "{}")
             return
-        request = api.read(path, json.loads(body))
+        request = replace(api.read(path, json.loads(body)), body=body.decode())
         exchange, serial = self.server.models.answer(request)
         reply = (request, exchange.step, exchange.bill, serial)
-        if exchange.step is None:
-            self._send(exchange.status, json.dumps(api.error(exchange.status, HTTPStatus(exchange.status).phrase)))
+        if isinstance(refusal := exchange.step, Refuse):
+            self._send(refusal.status, json.dumps(api.error(refusal.status, refusal.message)), headers=refusal.headers)
         elif request.streamed:
             self._send(exchange.status, "".join(map(_frame, api.events(*reply))), "text/event-stream")
         else:
@@ -113,8 +116,10 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def _send(self, status, text, content_type="application/json"):
+    def _send(self, status, text, content_type="application/json", headers={}):
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
