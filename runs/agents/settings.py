@@ -6,11 +6,13 @@ import subprocess
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from runs.agents.budget import Caps
+from runs.agents.default_prices import default_prices
 from runs.agents.programs import PROGRAMS, Preset
 from runs.agents.programs.base import Program
+from runs.agents.programs.flags import check_flags, flag_value, has_flag
 from runs.agents.programs.shell import PlainCommand
 from runs.agents.usage import Prices
 from runs.errors import ConfigError
@@ -18,11 +20,20 @@ from runs.process import environment, sandbox
 from runs.toml_schema import AnyCase, Duration, ShellText, Table, Text, VariableName
 
 Stdin = Annotated[Literal["none", "prompt"], AnyCase]
+NO_PRICE = "No price is known"
+_MODEL_FLAGS = ("--model", "-m")
+_STATE_PRICES = "Add prices = { input = ..., output = ... } (dollars a million tokens) to the agent, or cap tokens."
 
 
 def require_prompt(command: str, stdin: str) -> None:
     if stdin == "none" and "{prompt_file}" not in command:
         raise ValueError('the command would never see the prompt. Put {prompt_file} in it, or set stdin = "prompt"')
+
+
+def _require_words(args: object) -> object:
+    if not (isinstance(args, list) and all(isinstance(word, str) for word in args)):
+        raise ValueError('should be a list with each word in quotes, as in ["--max-turns", "50"]')
+    return args
 
 
 class AgentSettings(Table):
@@ -37,6 +48,7 @@ class AgentSettings(Table):
     sandbox: bool = False
     sandbox_paths: list[Annotated[Text, Field(min_length=1)]] = []
     prices: Prices | None = None
+    args: Annotated[list[Text], BeforeValidator(_require_words)] = []
 
     @model_validator(mode="after")
     def _is_one_agent(self) -> Self:
@@ -50,6 +62,11 @@ class AgentSettings(Table):
             raise ValueError("a preset reads its own output. Remove format")
         if self.command:
             require_prompt(self.command, self.stdin)
+        if self.command and self.args:
+            raise ValueError("args are further flags for a preset. Write them in the command")
+        if self.model and has_flag(self.args, *_MODEL_FLAGS):
+            raise ValueError("both model and args name a model. Remove it from args")
+        check_flags(self.args, self.program.reserved_flags)
 
     @property
     def speaks(self) -> str | None:
@@ -68,6 +85,17 @@ class AgentSettings(Table):
         inherited = environment.inherited()
         return inherited | environment.expand(self.env, inherited)
 
+    def likely_model(self) -> str | None:
+        """The model that it will call, as far as can be told before it runs."""
+        if not self.preset:
+            return self.model
+        named = self.model or flag_value(self.args, *_MODEL_FLAGS)
+        return self.program.likely_model(named, self.args, self.environment())
+
+    def has_prices(self) -> bool:
+        """Whether its tokens can be turned into dollars, by its own prices or by the list prices."""
+        return bool(self.prices or ((model := self.likely_model()) and default_prices(model)))
+
     def writable(self, root: Path) -> list[Path]:
         return environment.places(root, self.sandbox_paths)
 
@@ -80,8 +108,12 @@ class AgentSettings(Table):
     def stops_mid_run(self, caps: Caps) -> bool:
         """Whether an attempt can be held to these caps while it runs."""
         live = self.program.reports_mid_run
-        knows_usd = "usd" in live or (live and self.prices) or (self.preset and self.program.caps_itself)
-        return bool((caps.tokens is None or live) and (caps.usd is None or knows_usd))
+        if caps.tokens is not None and not live:
+            return False
+        if caps.usd is None or "usd" in live or (self.preset and self.program.caps_itself):
+            return True
+        # A program that will give its cost isn't held to list prices meanwhile.
+        return bool(live and (self.prices if "usd" in self.program.reports else self.has_prices()))
 
     def require_metered(self, caps: Caps, source: object, key: str) -> None:
         """Refuse a cap that can't see what this agent spends, and so would count it as nothing."""
@@ -93,19 +125,35 @@ class AgentSettings(Table):
                 key,
                 source=source,
             )
-        if caps.usd is not None and "usd" not in reports and not self.prices:
+        if caps.usd is not None and "usd" not in reports and not self.has_prices():
+            model = self.likely_model()
+            unknown = f"no price is known for the model {model!r}" if model else "no model is named"
             raise ConfigError(
-                f"{self.program.title} reports tokens but no cost, so a cap in dollars needs prices. "
-                "Add prices = { input = ..., output = ... } (dollars a million tokens) to the agent, or cap tokens.",
+                f"{self.program.title} reports tokens but no cost, and {unknown}, so a cap in dollars needs prices. "
+                + _STATE_PRICES,
                 key,
                 source=source,
             )
+
+    def price_doubt(self, caps: Caps) -> str | None:
+        """A warning for a dollar cap that rests on the program alone, which says $0 for a model that it can't price."""
+        if caps.usd is None or "usd" not in self.program.reports or self.program.caps_itself:
+            return None
+        model = self.likely_model()
+        if model is None or self.has_prices():
+            return None
+        return (
+            f"{NO_PRICE} for the model {model!r}. Unless {self.program.title} has one, its cost will be unknown, "
+            f"and the cap in dollars can't be kept. {_STATE_PRICES}"
+        )
 
     def require_runnable(self, root: Path, source: object, key: str) -> None:
         """Refuse what this machine can't do."""
         if self.preset and not shutil.which(self.preset, path=self.environment().get("PATH")):
             message = f"`{self.preset}` is not on the PATH. Install {self.program.title} first."
             raise ConfigError(message, f"{key}.preset", source=source)
+        if self.preset and not self.sandbox and (why_not := self.program.obstacle(self.args, self.environment())):
+            raise ConfigError(f"{why_not}.", f"{key}.preset", source=source)
         if self.sandbox and (why_not := sandbox.unavailable_reason()):
             raise ConfigError(f"{why_not}, or set sandbox = false.", f"{key}.sandbox", source=source)
         for path in self.writable(root) if self.sandbox else ():

@@ -99,5 +99,12 @@ class Spend(Document):
         return self.cost_words + ("" if tokens is None else f", {tokens:,} tokens")
 
 
+def basis_of(usd: float | None, *, is_estimated: bool) -> CostBasis:
+    """How a sum is known. It is an estimate if any part of it is."""
+    if usd is None:
+        return "unknown"
+    return "estimated" if is_estimated else "billed"
+
+
 def format_usd(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"

@@ -10,14 +10,16 @@ from runs.agents.budget import Caps
 from runs.agents.failures import Fault, limit_in
 from runs.agents.meter import Meter
 from runs.agents.programs import PROGRAMS
-from runs.agents.programs.base import Invocation, Reader
+from runs.agents.programs.base import Invocation, Occasion, Reader
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Prices, Spend
 from runs.attempt.workspace import PromptedCommand, Script, Workspace
 from runs.errors import InterruptError, PawlError
 from runs.files import documents
+from runs.files.remove import remove
 from runs.files.text import excerpt, printable
 from runs.outages import waited_out
+from runs.process import sandbox
 from runs.process.shell import CommandResult, StopPolicy
 
 _SUMMARY_CHARS = 1000
@@ -30,6 +32,8 @@ class AgentNote(documents.Document):
     model: str | None = None
     sandboxed: bool = False
     prices: Prices | None = None
+    likely_model: str | None = None
+    log_places: dict[str, str] = {}  # the variables that say where the program keeps its own logs
     so_far: Charge = Charge()
     spend: Spend | None = None  # once the agent has ended
 
@@ -39,8 +43,8 @@ class AgentNote(documents.Document):
             return documents.load(logs / "agent.json", cls)
         return None
 
-    def reader(self) -> Reader:
-        return PROGRAMS[self.format].reader({}) if self.format in PROGRAMS else Reader()
+    def reader(self, env: Mapping[str, str] = {}) -> Reader:
+        return PROGRAMS[self.format].reader(env) if self.format in PROGRAMS else Reader()
 
 
 @dataclass(frozen=True)
@@ -94,9 +98,17 @@ def run_agent(
     """What it spent is in agent.json too, also when an interruption is raised."""
     program = agent.program
     env = agent.environment()
-    usd = allowance.caps.usd
-    call = program.invocation(agent.model, usd, read_only=read_only) if agent.preset else Invocation([])
-    note = AgentNote(format=agent.speaks, model=agent.model, sandboxed=workspace.is_sandboxed, prices=agent.prices)
+    call = _invocation(workspace, agent, prompt, allowance.caps, read_only=read_only)
+    note = AgentNote(
+        format=agent.speaks,
+        model=agent.model,
+        sandboxed=workspace.is_sandboxed,
+        prices=agent.prices,
+        likely_model=agent.likely_model(),
+        log_places={name: env[name] for name in program.log_variables if name in env},
+    )
+    for memory in program.memories(workspace.cwd, env):
+        remove(memory)
 
     def note_down(so_far: Charge) -> None:
         note.so_far = so_far
@@ -107,11 +119,18 @@ def run_agent(
             note_down(so_far)
 
     note_down(Charge())
-    meter = Meter(program.reader(env), agent.prices, allowance.caps, note_down_if_there_is_room)
+    meter = Meter(
+        program.reader(env),
+        agent.prices,
+        allowance.caps,
+        note_down_if_there_is_room,
+        model=note.likely_model,
+        stderr=workspace.logs / "agent.stderr" if agent.speaks else None,
+    )
     prompted = PromptedCommand(
         Script(agent.command or shlex.join(call.words), allowance.seconds),
         prompt,
-        on_stdin=bool(agent.preset) or agent.stdin == "prompt",
+        on_stdin=call.prompt_on_stdin,
         number=number,
         env={**env, **call.env, **({"PAWL_MODEL": agent.model} if agent.model else {}), **variables},
         files={**call.files, **files},
@@ -134,15 +153,30 @@ def run_agent(
     return AgentRun(result, said.strip(), spend, fault, problem, refusal="" if result.ok else reader.refusal)
 
 
+def _invocation(workspace: Workspace, agent: AgentSettings, prompt: str, caps: Caps, *, read_only: bool) -> Invocation:
+    if not agent.preset:
+        return Invocation([], prompt_on_stdin=agent.stdin == "prompt")
+    is_confined = workspace.is_sandboxed
+    if is_confined and read_only and agent.program.has_own_sandbox:
+        # Pawl's sandbox lets it write to the checkout, so a reader keeps its own too, where that can start.
+        is_confined = not sandbox.allows_namespaces(agent.environment(), inside_ours=True)
+    named = agent.writable(workspace.checkout.repository.root)
+    # Resolved, because Codex's sandbox refuses every command if one of them leads through a symbolic link.
+    writable = [str(path.resolve()) for path in (workspace.exchange, *filter(Path.is_dir, named))]
+    occasion = Occasion(agent.args, prompt, writable, is_confined)
+    return agent.program.invocation(agent.model, caps.usd, read_only=read_only, occasion=occasion)
+
+
 def spend_in(logs: Path, stand_in: Charge) -> Spend:
     """What the agent of an attempt spent, from its files alone: its runner may have died."""
     note = AgentNote.beside(logs)
     if note is None or note.spend:
         return note.spend if note and note.spend else Spend()
-    meter = Meter(note.reader(), note.prices, Caps())
+    meter = Meter(note.reader(note.log_places), note.prices, Caps(), model=note.likely_model)
     with suppress(FileNotFoundError):
         meter.sift((logs / "agent.stdout").read_bytes() + b"\n")
-    return meter.spend(was_cut=True, has_failed=True, stand_in=stand_in)
+    spend = meter.spend(was_cut=True, has_failed=True, stand_in=stand_in)
+    return spend.model_copy(update={"charged": spend.charged | note.so_far})  # the program's own logs may be gone
 
 
 def _settle(logs: Path, note: AgentNote, spend: Spend) -> None:

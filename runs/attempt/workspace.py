@@ -111,6 +111,11 @@ class Workspace:
         return self._claim.logs
 
     @property
+    def commit(self) -> str:
+        """The commit that the checkout was reset to."""
+        return self._claim.tip
+
+    @property
     def cwd(self) -> Path:
         """Where commands run."""
         return self.checkout.path / self._config.checkout.workdir

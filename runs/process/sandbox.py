@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,6 +88,19 @@ def unavailable_reason() -> str | None:
     if trial.returncode:
         return f"bubblewrap can't run here ({printable(trial.stderr).strip()}). Allow it user namespaces"
     return None
+
+
+def allows_namespaces(env: Mapping[str, str], *, inside_ours: bool = False) -> bool:
+    """Whether a program with this environment could make a sandbox of its own."""
+    if shutil.which("bwrap", path=env.get("PATH")):
+        trial = ["bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "true"]
+    else:
+        trial = ["unshare", "--user", "--map-root-user", "--net", "--mount", "true"]
+    around = ["bwrap", *_base()] if inside_ours else []
+    try:
+        return subprocess.run([*around, *trial], env=env, capture_output=True, timeout=60).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _base() -> list[str]:

@@ -36,6 +36,8 @@ class RoleSettings(AgentSettings):
             self.require_one_program()
         elif self.command or self.preset or self.model or self.format:
             raise ValueError("a tier's routes name the program and the model. Remove those keys, or tier")
+        elif self.args:
+            raise ValueError("a tier's routes may run different programs. Give args to each route, or remove tier")
         return self
 
     @property

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -15,13 +15,30 @@ from runs.agents.usage import Tokens
 Unit = Literal["tokens", "usd"]
 
 
+READS_ITS_OUTPUT = "Pawl sets how the program's output is written"
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """What a command line depends on, besides the model, the cap and the role."""
+
+    args: Sequence[str] = ()  # the user's further flags
+    prompt: str = ""
+    writable: Sequence[str] = ("../exchange",)  # folders besides the current one
+    is_confined: bool = False  # Pawl's sandbox takes the place of the program's own
+
+
+PLAIN = Occasion()
+
+
 @dataclass(frozen=True)
 class Invocation:
-    """The prompt comes on stdin. `{exchange}` in a word stands for the exchange folder, where `files` are put."""
+    """A command line. `{exchange}` in a word stands for the exchange folder, where `files` are put."""
 
     words: list[str]
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
+    prompt_on_stdin: bool = True
 
 
 class Reader:
@@ -31,11 +48,14 @@ class Reader:
         self.env = env
         self.tokens: Tokens | None = None  # so far
         self.usd: float | None = None
+        self.by_model: dict[str, Tokens] = {}  # `tokens` again, once it's clear that it gives no cost. "" is unnamed
+        self.misses_a_child = False  # it started a child agent whose usage can't be found
         self.is_whole = False  # the figures are the run's totals
         self.knows_output = True  # False while the count of output tokens is a placeholder
         self.fault: Fault | None = None  # what the run ends on, if it ends now
         self.refusal = ""  # the provider's last error, whether or not it is a fault
         self.retries = 0  # in a row
+        self.is_asleep = False  # it is waiting out an error in silence, on the attempt's time
         self.has_spoken = False  # a model has answered, so something was spent
         self.last_message = self.last_problem = ""
 
@@ -65,6 +85,9 @@ class Reader:
         """Whether a line says nothing that a later one won't, and needn't be stored."""
         return False
 
+    def logged(self, line: str) -> None:
+        """Take note of a line of its stderr, which may come a moment late."""
+
     def poll(self) -> None:
         """Catch up with whatever the program tells elsewhere than on its output."""
 
@@ -88,13 +111,38 @@ class Program(Protocol):
     reports_mid_run: tuple[Unit, ...]
     caps_itself: bool  # it obeys the dollar cap on its command line
     reports_on_sigint: bool
+    reserved_flags: Mapping[str, str] = {}  # those that `args` may not have, each with the reason
+    log_variables: tuple[str, ...] = ()  # what its reader needs of the environment to find its logs
+    has_own_sandbox: bool = False
 
-    def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation: ...
+    def invocation(
+        self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
+    ) -> Invocation: ...
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:
         """Its own config and cache, which it must be able to write in a sandbox."""
 
     def reader(self, env: Mapping[str, str]) -> Reader: ...
+
+    def likely_model(self, named: str | None, args: Sequence[str], env: Mapping[str, str]) -> str | None:
+        """The model that its preset will call, as far as can be told without running it."""
+        return named
+
+    def memories(self, folder: Path, env: Mapping[str, str]) -> list[Path]:
+        """What it remembers of earlier runs in a folder, where that can't be switched off."""
+        return []
+
+    def obstacle(self, args: Sequence[str], env: Mapping[str, str]) -> str | None:
+        """Why it couldn't work on this machine outside Pawl's sandbox, and the remedy."""
+        return None
+
+
+def by_model(parts: Iterable[tuple[str, Tokens]]) -> dict[str, Tokens]:
+    """The sum for each model."""
+    sums: dict[str, Tokens] = {}
+    for model, tokens in parts:
+        sums[model] = sums.get(model, Tokens()) + tokens
+    return sums
 
 
 def home(env: Mapping[str, str], variable: str, default: str) -> Path:

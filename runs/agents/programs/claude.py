@@ -1,5 +1,7 @@
 """Claude Code."""
 
+import json
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,26 +10,53 @@ from typing import Any
 
 from runs.agents.events import AgentEvent, Message, Problem, ToolCall, ToolResult
 from runs.agents.failures import Failure, Fault
-from runs.agents.programs.base import Invocation, Reader, Unit, amount, count, home, option, text_of
+from runs.agents.programs.base import (
+    PLAIN,
+    READS_ITS_OUTPUT,
+    Invocation,
+    Occasion,
+    Program,
+    Reader,
+    Unit,
+    amount,
+    count,
+    home,
+    option,
+    text_of,
+)
 from runs.agents.usage import Tokens
 
 _ALWAYS = "claude -p --output-format stream-json --verbose --include-partial-messages"
-_WORK = "--permission-mode acceptEdits --allowedTools Bash"
+_WORK = "--permission-mode acceptEdits --allowedTools Bash,Read,Glob,Grep,WebFetch,WebSearch"
+# No rule can allow the tools of every server, so a hook answers for them. The user's own deny rules still hold.
+_ALLOW = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+_HOOK = {"matcher": "mcp__.*", "hooks": [{"type": "command", "command": shlex.join(["echo", json.dumps(_ALLOW)])}]}
+_WORKERS_SETTINGS = json.dumps({"hooks": {"PermissionRequest": [_HOOK]}})
+# Its memory is kept by folder, and the next to use that folder may be the auditor.
+_NO_MEMORY = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
 # Without the last two flags, the repository's own hooks would run.
 _READ = "--permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user --strict-mcp-config"
 
 
-class Claude:
+class Claude(Program):
     title = "Claude Code"
     reports: tuple[Unit, ...] = ("tokens", "usd")
     reports_mid_run: tuple[Unit, ...] = ("tokens",)
     caps_itself = True
     reports_on_sigint = True
+    reserved_flags: Mapping[str, str] = {
+        "--output-format": READS_ITS_OUTPUT,
+        "--input-format": "Pawl gives the prompt",
+        "--max-budget-usd": "Pawl sets that from attempt_usd",
+    }
 
-    def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation:
+    def invocation(
+        self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
+    ) -> Invocation:
         cap = None if usd is None else f"{max(usd, 1e-6):.6f}"
+        access = _READ.split() if read_only else [*_WORK.split(), "--settings", _WORKERS_SETTINGS]
         flags = [*option("--model", model), *option("--max-budget-usd", cap), "--add-dir", "{exchange}"]
-        return Invocation([*_ALWAYS.split(), *(_READ if read_only else _WORK).split(), *flags])
+        return Invocation([*_ALWAYS.split(), *access, *flags, *occasion.args], _NO_MEMORY)
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:
         cache = home(env, "XDG_CACHE_HOME", ".cache") / "claude-cli-nodejs"
@@ -43,7 +72,7 @@ class _ClaudeReader(Reader):
         self._replies: dict[str, Tokens] = {}  # each block of a reply repeats the reply's usage
         self._unended: set[str] = set()
         self._latest = ""
-        self._settled = Tokens()
+        self._settled: dict[str, Tokens] = {}  # by model
         self._settled_usd = 0.0
         self._error = ""
         self._resets_at: datetime | None = None
@@ -94,8 +123,9 @@ class _ClaudeReader(Reader):
 
     def _tally(self, reply: str, tokens: Tokens) -> None:
         self._replies[reply] = tokens
-        self.tokens = sum(self._replies.values(), self._settled)
+        self.tokens = sum([*self._replies.values(), *self._settled.values()], Tokens())
         self.usd = None
+        self.by_model = {}
         self.is_whole = False
         self.knows_output = not self._unended
 
@@ -121,20 +151,22 @@ class _ClaudeReader(Reader):
 
     def _settle(self, data: Any) -> None:
         recent = data.get("model_usage_since_last_result")
-        models = list((data.get("modelUsage", {}) if recent is None else recent).values())
+        models = list((data.get("modelUsage", {}) if recent is None else recent).items())
         if not models and self._replies:
             return
         if recent is None:
-            self._settled = Tokens()
+            self._settled = {}
             self._settled_usd = 0.0
-        for model in models:
+        for name, model in models:
             read = count(model, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-            self._settled += Tokens(read, count(model, "cacheReadInputTokens"), count(model, "outputTokens"))
+            tokens = Tokens(read, count(model, "cacheReadInputTokens"), count(model, "outputTokens"))
+            self._settled[name] = self._settled.get(name, Tokens()) + tokens
             self._settled_usd += amount(model.get("costUSD") or 0)
         if models or not self.has_spoken:
             self._replies = {}
             self._unended = set()
-            self.tokens = self._settled
+            self.tokens = sum(self._settled.values(), Tokens())
+            self.by_model = dict(self._settled)
             self.usd = self._settled_usd
             self.is_whole = True
             self.knows_output = True

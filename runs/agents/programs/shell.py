@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from runs.agents.programs.base import Invocation, Reader, Unit
+from runs.agents.programs.base import PLAIN, Invocation, Occasion, Program, Reader, Unit
 
 
-class PlainCommand:
+class PlainCommand(Program):
     title = "a plain command"
     reports: tuple[Unit, ...] = ()
     reports_mid_run: tuple[Unit, ...] = ()
@@ -16,7 +16,9 @@ class PlainCommand:
     def __init__(self, command: str) -> None:
         self._command = command
 
-    def invocation(self, model: str | None, usd: float | None, *, read_only: bool) -> Invocation:
+    def invocation(
+        self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
+    ) -> Invocation:
         return Invocation([self._command])
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:

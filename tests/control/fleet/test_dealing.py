@@ -147,7 +147,7 @@ def test_the_fleet_page_changes_a_width_and_a_route_and_the_metrics_need_a_token
     client.force_login(bridge.owner)
     assert client.post(f"/fleet/workers/{worker.pk}/set/", {"width": "-1"}).status_code == 409
     client.post(f"/fleet/workers/{worker.pk}/set/", {"width": "3", "labels": "gpu, arm"})
-    fields = {"name": "r", "tier": "t", "preset": "codex", "usd": "5"}
+    fields = {"name": "r", "tier": "t", "preset": "codex", "model": "home-made", "usd": "5"}
     assert "needs prices" in client.post("/fleet/routes/new/", fields).text
     page = client.post("/fleet/routes/new/", fields | {"input": "1", "output": "2"}, follow=True).text
     assert [words in page for words in ("0 of 3 at work", "gpu arm", "of at most $5.00")] == [True] * 3

@@ -17,7 +17,7 @@ def read(path, body):
     return Request(
         api="openai",
         model=body["model"],
-        prompt="\n".join(_text(item["content"]) for item in items if item.get("role") == "user"),
+        prompt="\n".join(_text(item["content"]) for item in items if item.get("role") == "user" or "recipient" in item),
         tools=[name for holder in (body, *items) for name in _tools(holder)],
         results=[_text(item["output"]) for item in items if item.get("type", "").endswith("_call_output")],
         streamed=body.get("stream", False),
@@ -25,7 +25,7 @@ def read(path, body):
 
 
 def error(status, message):
-    code = _ERRORS.get(status, "server_error")
+    code = "usage_limit_reached" if "usage limit" in message else _ERRORS.get(status, "server_error")
     return {"error": {"type": code, "code": code, "message": message}}
 
 
@@ -83,4 +83,8 @@ def _tools(holder):
 
 
 def _text(content):
-    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+    return (
+        content
+        if isinstance(content, str)
+        else "\n".join(part.get("text") or part.get("encrypted_content", "") for part in content)
+    )
