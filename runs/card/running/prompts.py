@@ -46,11 +46,19 @@ _PLAN_NOTES = (
 )
 
 
-def build_prompt(packet: Packet, result_file: Path, *, diffs: Mapping[str, str] = {}, notes: Sequence[str] = ()) -> str:
+def build_prompt(
+    packet: Packet,
+    result_file: Path,
+    *,
+    diffs: Mapping[str, str] = {},
+    notes: Sequence[str] = (),
+    house_rules: str = "",
+) -> str:
     card = "\n\n".join(filter(None, (packet.title, packet.brief))) if packet.kind is not Kind.PLAN else ""
     sections = {
         "The mission's goal": packet.goal,
         "Rules": packet.rules,
+        "The repository's own rules": house_rules,
         "Variables": "\n".join(f"- {name}: {value}" for name, value in packet.variables.items()),
         f"The card {packet.card}": card,
         "Acceptance": packet.acceptance,

@@ -21,12 +21,14 @@ _FINDINGS = {"success": End.COMPLETE, "partial": End.PARTIAL, "failed": End.FAIL
 def read(session: AttemptSession) -> Report:
     """Show the agent the work that the packet names, and report its answer."""
     packet = session.packet
-    diffs, diff_notes = _diffs(session)
+    diffs, long_diffs = _diffs(session)
     commits = list(packet.work.values())
     start = commits[0] if len(commits) == 1 else packet.base
 
     def run_reader(workspace: Workspace, notes: list[str]) -> Report:
-        return answer(session, workspace, session.run_agent(workspace, notes=diff_notes + notes, diffs=diffs))
+        cut = [f"A change is cut short below. All of it is in {workspace.exchange / name}" for name in long_diffs]
+        run = session.run_agent(workspace, notes=cut + notes, diffs=diffs, files=long_diffs)
+        return answer(session, workspace, run)
 
     with session.produce(start, run_reader) as product:
         report = product.result or stopped()
@@ -66,20 +68,23 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
     return _reported(found, inferred=inferred)
 
 
-def _diffs(session: AttemptSession) -> tuple[dict[str, str], list[str]]:
-    """The diffs for the prompt, by lane where there is a choice, and a note on each that is cut short."""
+def _diffs(session: AttemptSession) -> tuple[dict[str, str], dict[str, str]]:
+    """The diffs for the prompt, by lane where there is a choice; and by file name, the whole of each that is cut short.
+
+    A reader may have no shell to ask git with.
+    """
     work = session.packet.work
     diffs = {}
-    notes = []
+    long_diffs = {}
     for lane, commit in work.items():
         is_a_choice = len(work) > 1
         path = session.folder.path / f"changes-{lane}.diff" if is_a_choice else session.folder.diff
-        change = session.save_change(commit, path)
+        session.save_change(commit, path)
         room = _DIFF_BYTES // len(work)
         diffs[lane if is_a_choice else ""] = excerpt(path, room)
         if path.stat().st_size > room:
-            notes.append(f"The change {lane} is cut short below. All of it: git diff {change.parent} {commit}")
-    return diffs, notes
+            long_diffs[path.name] = path.read_bytes().decode(errors="replace")
+    return diffs, long_diffs
 
 
 def _ended_on_its_verdict(session: AttemptSession, run: AgentRun | None, *, inferred: bool) -> bool:

@@ -20,6 +20,7 @@ from runs.card.records.folder import AttemptFolder, mission_folder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.card.records.results import A, Finder
 from runs.card.running.check_files import check_files_of
+from runs.card.running.house_rules import put_in_force
 from runs.card.running.prompts import build_prompt
 from runs.errors import PawlError
 from runs.files import documents
@@ -183,12 +184,24 @@ class AttemptSession:
     def result_file(self, workspace: Workspace) -> Path:
         return workspace.exchange / f"phase_result_{self.packet.card}_{self.packet.phase_name}.json"
 
-    def run_agent(self, workspace: Workspace, *, notes: Sequence[str], diffs: Mapping[str, str] = {}) -> AgentRun:
-        """Run the packet's agent on the prompt of its role."""
+    def run_agent(
+        self,
+        workspace: Workspace,
+        *,
+        notes: Sequence[str],
+        diffs: Mapping[str, str] = {},
+        files: Mapping[str, str] = {},
+    ) -> AgentRun:
+        """Run the packet's agent on the prompt of its role. `files` go in the exchange folder."""
         packet = self.packet
         assert packet.agent
         result_file = self.result_file(workspace)
-        prompt = build_prompt(packet, result_file, diffs=diffs, notes=notes)
+        producer = self.producer(workspace)
+        house_rules = ""
+        if not producer.writes:
+            house_rules, more_notes = put_in_force(self.git, workspace, packet.base, packet.work.values())
+            notes = [*notes, *more_notes]
+        prompt = build_prompt(packet, result_file, diffs=diffs, notes=notes, house_rules=house_rules)
         allowance = Allowance(packet.budgets.seconds, packet.budgets.caps, packet.budgets.stand_in)
         variables = {
             "PAWL_CARD": packet.card,
@@ -197,9 +210,10 @@ class AttemptSession:
             "PAWL_ATTEMPT": str(packet.attempt),
             "PAWL_RESULT_FILE": str(result_file),
         }
-        producer = self.producer(workspace)
         started = time.monotonic()
-        run = producer.run_agent(packet.agent, prompt, allowance, number=packet.attempt, variables=variables)
+        run = producer.run_agent(
+            packet.agent, prompt, allowance, number=packet.attempt, variables=variables, files=files
+        )
         self.agent_seconds = time.monotonic() - started
         self.agent_exit = run.result.code
         return run
