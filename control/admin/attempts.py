@@ -94,7 +94,7 @@ class AttemptAdmin(ReadOnlyAdmin):
 
     @admin.display(ordering="usd")
     def cost(self, attempt: Attempt) -> str:
-        return usd(attempt.usd)
+        return usd(attempt.usd, attempt.cost_basis)
 
     @admin.display(ordering="started_at", description="started")
     def date(self, attempt: Attempt) -> str:

@@ -40,6 +40,7 @@ class RouteOut(Schema):
     starts_per_minute: int | None
     resting_until: datetime | None
     reason: str
+    warning: str = Field("", description="Why its caps in dollars may not hold.")
 
     @staticmethod
     def resolve_agent(route: Route) -> dict[str, Any]:

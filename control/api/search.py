@@ -20,6 +20,7 @@ class RunOut(Schema):
     started: datetime | None
     attempts: int
     usd: float | None
+    cost_basis: str = Field("unknown", description="billed, estimated (if any part is) or unknown")
     gain: float | None
     is_implausible: bool = Field(False, description="A person should look at one of its changes.")
 
@@ -31,6 +32,7 @@ class SumsOut(Schema):
     attempts: int
     priced: int = Field(description="The attempts whose cost is known.")
     usd: float | None
+    cost_basis: str = Field("unknown", description="billed, estimated (if any part is) or unknown")
     kept: int = Field(description="Merged attempts and landed cards.")
     usd_per_kept: float | None
     gain: float | None = Field(description="In shares of each experiment's baseline, added up.")

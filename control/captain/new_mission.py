@@ -7,6 +7,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from control.fleet import jobs
+from control.fleet.routes import possible_agents
 from control.models import Mission, Project, Route, TaskCard, Worker
 from control.models.progress import MissionState, PlanState
 from runs.attempt.deadline import parse_deadline
@@ -69,6 +70,7 @@ def create(checked: CheckedMission, author: str) -> Mission:
     mission.base_commit = checked.base
     mission.tip = checked.base
     mission.wake_at = timezone.now()
+    mission.warnings = definition.price_doubts(possible_agents(definition))
     mission.store_definition(definition)
     mission.store_state(_first_state(definition, mission.created_at))
     mission.save()

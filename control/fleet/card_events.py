@@ -5,6 +5,7 @@ from django.db.models import Max
 
 from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Mission
+from runs.agents.settings import NO_PRICE
 from runs.attempt.events import CANARY_EVENT, LoggedEvent
 
 _MOST_WARNINGS = 20
@@ -28,12 +29,15 @@ def save_new(attempt: Attempt, logged: list[LoggedEvent]) -> None:
 
 
 def _update_warnings(mission_id: int, events: list[LoggedEvent]) -> None:
-    """The mission shows what its latest canary found, and what its attempts have warned of since."""
+    """The mission shows what its latest canary found, and what its attempts have warned of since.
+
+    A warning of a missing price is not about the checks, so it stays.
+    """
     mission = Mission.objects.filter(pk=mission_id)
     warnings = mission.values_list("warnings", flat=True).get()
     for event in events:
         if event.kind == CANARY_EVENT:
-            warnings = event.message.splitlines()
+            warnings = [*(kept for kept in warnings if kept.startswith(NO_PRICE)), *event.message.splitlines()]
         else:
             warnings.append(event.message.partition("\n")[0])
     mission.update(warnings=list(dict.fromkeys(warnings))[:_MOST_WARNINGS])

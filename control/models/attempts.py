@@ -17,7 +17,7 @@ from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
 from control.models.spending import Spender
-from runs.agents.usage import Charge, Spend, Usage
+from runs.agents.usage import Charge, CostBasis, Spend, Usage, basis_of
 from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
 from runs.attempt.events import Step
@@ -73,6 +73,15 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         for pk, packet, usd, tokens in at_work.values_list("pk", "packet", "charged_usd", "charged_tokens"):
             charge = Charge(usd=usd, tokens=tokens) | Packet.model_validate_json(packet).budgets.stand_in
             self.filter(pk=pk).update(charged_usd=charge.usd, charged_tokens=charge.tokens, usage_is_partial=True)
+    def estimated(self) -> Self:
+        """Those whose dollars come from prices, and not from their program."""
+        return self.filter(cost_basis="estimated").order_by()
+
+    def dollars_by_mission(self) -> dict[int, tuple[float | None, CostBasis]]:
+        """What each mission has spent, and how that is known."""
+        estimated = set(Attempt.objects.estimated().values_list("mission", flat=True).distinct())
+        sums = self.order_by().values_list("mission").annotate(Sum("usd"))
+        return {pk: (usd, basis_of(usd, is_estimated=pk in estimated)) for pk, usd in sums}
 
     def spend(self) -> Spend:
         sums = ("input_tokens", "output_tokens", "usd", "charged_usd", "charged_tokens")
@@ -83,7 +92,7 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         )
         return Spend(
             usage=Usage(**{name: total[f"all_{name}"] for name in sums[:3]}),
-            cost_basis="unknown" if total["all_usd"] is None else "estimated" if total["estimated"] else "billed",
+            cost_basis=basis_of(total["all_usd"], is_estimated=total["estimated"] > 0),
             usage_is_partial=bool(total["partial"]),
             charged=Charge(usd=total["all_charged_usd"] or 0, tokens=total["all_charged_tokens"] or 0),
         )
@@ -178,6 +187,11 @@ class Attempt(Spender):
             _where_set("attempts_dispatched", "dispatched_by"),
             _where_set("attempts_consumed", "consumed_by"),
             models.Index(fields=["day", "experiment", "mission", "route", "usd"], name="spend_of_a_day"),
+            models.Index(
+                fields=["cost_basis", "day", "experiment", "mission", "route"],
+                condition=Q(cost_basis="estimated"),
+                name="estimated_spend",
+            ),
             models.Index(
                 fields=["outcome", "day", "experiment", "mission", "route", "best_so_far"],
                 condition=Q(outcome="merged"),

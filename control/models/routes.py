@@ -74,6 +74,11 @@ class Route(models.Model):
             return "off"
         return "resting" if self.resting_until and self.resting_until > timezone.now() else "up"
 
+    @property
+    def warning(self) -> str:
+        """Why its caps in dollars may not hold."""
+        return self.agent.price_doubt(self.budget.whole & self.budget.each) or ""
+
     def serving(self, role: dict[str, Any]) -> AgentSettings:
         """The route's agent with a role's own keys, such as its sandbox, laid over it."""
         env = self.agent.env | role.get("env", {})

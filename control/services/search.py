@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, TypeVar
 
-from django.db.models import Count, F, Model, Q, QuerySet, Sum
+from django.db.models import Count, F, Model, Q, QuerySet
 from django.urls import reverse
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -100,6 +100,7 @@ class RunRow:
     usd: float | None
     gain: float | None = None
     headline: Headline | None = None
+    cost_basis: str = "unknown"
 
     @property
     def is_implausible(self) -> bool:
@@ -129,25 +130,30 @@ class RunQuery(Query):
 
     def _experiments(self, projects: dict[int, str]) -> list[RunRow]:
         rows = Experiment.objects.filter(self.equal("project", "status"), self.holding("name", "description"))
-        own = ("status", "started_at", F("iterations_completed") - F("combinations"), "usd")
+        own = ("status", "started_at", F("iterations_completed") - F("combinations"), "usd", "cost_basis")
         of_headline = ("settings__headline", "baseline_score", "best_score", "direction")
         runs = []
-        for pk, name, project, status, at, tried, usd, *rest in rows.values_list(
+        for pk, name, project, status, at, tried, usd, basis, *rest in rows.values_list(
             "pk", "name", "project", *own, *of_headline
         ):
             headline = headline_of_row(*rest)
-            figures = (tried, usd, headline.share, headline)
+            figures = (tried, usd, headline.share, headline, basis)
             runs.append(RunRow("experiment", pk, name, project, projects[project], status, at, *figures))
         return runs
 
     def _missions(self, projects: dict[int, str]) -> list[RunRow]:
         rows = Mission.objects.filter(self.equal("project", "status"), self.holding("title"))
-        attempts = Attempt.objects.filter(mission__in=rows).order_by().values_list("mission")
-        sums = {pk: (tried, usd) for pk, tried, usd in attempts.annotate(Count("pk"), Sum("usd"))}
-        return [
-            RunRow("mission", pk, title, project, projects[project], status, at, *sums.get(pk, (0, None)))
-            for pk, title, project, status, at in rows.values_list("pk", "title", "project", "status", "created_at")
-        ]
+        attempts = Attempt.objects.filter(mission__in=rows)
+        tried = dict(attempts.order_by().values_list("mission").annotate(Count("pk")))
+        spent = attempts.dollars_by_mission()
+        runs = []
+        for pk, title, project, status, at in rows.values_list("pk", "title", "project", "status", "created_at"):
+            usd, basis = spent.get(pk, (None, "unknown"))
+            figures = (tried.get(pk, 0), usd)
+            runs.append(
+                RunRow("mission", pk, title, project, projects[project], status, at, *figures, cost_basis=basis)
+            )
+        return runs
 
 
 def cut(rows: QuerySet[M], offset: int, limit: int) -> tuple[list[M], int]:

@@ -13,6 +13,7 @@ from control.models import Attempt, Experiment, Mission, TaskCard
 from control.models.attempts import COMBINATION
 from control.models.cards import CardState
 from control.services.search import Id
+from runs.agents.usage import CostBasis, basis_of
 from runs.card.records.packet import Kind
 from runs.experiment.records.state import Outcome
 from runs.scoring.scores import gain
@@ -37,6 +38,11 @@ class Sums:
     usd: float | None = None
     kept: int = 0
     gain: float | None = None  # in shares of each experiment's baseline
+    estimated: int = 0  # the attempts whose cost is an estimate
+
+    @property
+    def cost_basis(self) -> CostBasis:
+        return basis_of(self.usd, is_estimated=self.estimated > 0)
 
     @property
     def usd_per_kept(self) -> float | None:
@@ -45,6 +51,7 @@ class Sums:
     def add(self, other: "Sums") -> None:
         self.attempts += other.attempts
         self.priced += other.priced
+        self.estimated += other.estimated
         self.kept += other.kept
         self.usd = self.usd if other.usd is None else (self.usd or 0) + other.usd
         self.gain = self.gain if other.gain is None else (self.gain or 0) + other.gain
@@ -121,6 +128,8 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
     places: dict[_Place, Sums] = defaultdict(lambda: Sums(""))
     for row in grouped.annotate(tried=Count("*"), priced=Count("usd"), spent=Sum("usd")):
         places[_Place(*row[:4])] = Sums("", attempts=row[4], priced=row[5], usd=row[6])
+    for row in grouped.filter(cost_basis="estimated").annotate(estimated=Count("*")):
+        places[_Place(*row[:4])].estimated = row[4]
     for place, kept, share in (*_merged(attempts, experiments), *_landed(attempts)):
         places[place].add(Sums("", kept=kept, gain=share))
     for place, correction in _combinations(attempts.filter(day__range=(first, last))):

@@ -30,8 +30,9 @@ class Chart:
 
 
 def by_day(days: list[Sums]) -> list[Chart]:
+    spend = "Spend by day, with estimates" if any(day.estimated for day in days) else "Spend by day"
     return [
-        _chart("Spend by day", "active", days, lambda day: day.usd, format_usd),
+        _chart(spend, "active", days, lambda day: day.usd, format_usd),
         _chart("Kept changes by day", "odd", days, lambda day: day.kept, lambda kept: f"{kept:,.0f}"),
         _chart("Gains by day, added up", "good", days, lambda day: day.gain, percent_words),
     ]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import Count, Prefetch, Q, Sum
+from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -29,13 +29,15 @@ def overview_context() -> dict[str, Any]:
     shown = [*missions.exclude(status__in=ENDED), *missions.filter(status__in=ENDED)[:_ENDED_MISSIONS]]
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
     counts = {pk: rest for pk, *rest in cards.annotate(done=Count("pk", filter=Q(state="done")), all=Count("pk"))}
-    spent = dict(Attempt.objects.filter(mission__in=shown).order_by().values_list("mission").annotate(Sum("usd")))
+    spent = Attempt.objects.filter(mission__in=shown).dollars_by_mission()
     asking = {
         *Question.objects.unanswered().values_list("mission", flat=True),
         *TaskCard.objects.undecided_follow_ups().values_list("mission", flat=True),
     }
     return {
-        "missions": [(mission, *counts.get(mission.pk, (0, 0)), spent.get(mission.pk)) for mission in shown],
+        "missions": [
+            (mission, *counts.get(mission.pk, (0, 0)), *spent.get(mission.pk, (None, "unknown"))) for mission in shown
+        ],
         "needy_missions": [
             m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
         ],

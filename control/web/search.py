@@ -31,7 +31,7 @@ _OF_A_RUN = ["experiment__name", "experiment__status", "experiment__iter_in_prog
 _OF_A_RUN += ["mission__title", "card__key"]
 _OF_AN_ATTEMPT = "number kind phase outcome usd diff_lines notes summary started_at dealt_at fan_in".split()  # noqa: SIM905
 _OF_AN_ATTEMPT += ["score", "evidence"]  # which holds the score's unit
-_OF_AN_ATTEMPT += ["parent_iter", "includes", "kept_in"]
+_OF_AN_ATTEMPT += ["cost_basis", "parent_iter", "includes", "kept_in"]
 
 
 def runs(request: SignedInRequest) -> HttpResponse:

@@ -99,8 +99,13 @@ def score(value: float | None, unit: str = "") -> str:
 
 
 @register.filter
-def usd(dollars: float | None) -> str:
-    return "unknown" if dollars is None else format_usd(dollars)
+def usd(dollars: float | None, cost_basis: str = "") -> str:
+    """Dollars, marked as an estimate if `cost_basis` says so."""
+    if dollars is None:
+        return "unknown"
+    if cost_basis == "estimated":
+        return format_html('<span title="estimated">\N{ALMOST EQUAL TO}{}</span>', format_usd(dollars))
+    return format_usd(dollars)
 
 
 @register.filter

@@ -1,5 +1,6 @@
 """The form that adds or changes a route."""
 
+import shlex
 from typing import Any
 
 from django import forms
@@ -16,7 +17,7 @@ from runs.agents.programs import PROGRAMS
 _PRICES = ("input", "cached_input", "output")
 _BUDGET = ("usd", "tokens", "attempt_usd", "attempt_tokens")
 _OWN = ("name", "tier", "max_at_once", "starts_per_minute")
-_AGENT = ("preset", "model", "command", "format")
+_AGENT = ("preset", "model", "args", "command", "format")
 
 
 class RouteForm(SectionedForm):
@@ -30,6 +31,7 @@ class RouteForm(SectionedForm):
     tier = code("Tier", 'A role draws it with tier = "..."', "strong")
     preset = forms.ChoiceField(label="Program", choices=agent_choices, required=False)
     model = code("Model", required=False)
+    args = code("Further flags", "For the program, written as in a shell.", required=False)
     command = code("Or a command", "The prompt is at {prompt_file}, or on stdin if you leave that out.", required=False)
     format = forms.ChoiceField(
         label="Its output is that of",
@@ -46,6 +48,12 @@ class RouteForm(SectionedForm):
     max_at_once = forms.IntegerField(label="Attempts at once", required=False)
     starts_per_minute = forms.IntegerField(label="Starts a minute", required=False)
 
+    def clean_args(self) -> list[str]:
+        try:
+            return shlex.split(self.cleaned_data["args"])
+        except ValueError as error:
+            raise forms.ValidationError(f"{error}. Write the flags as in a shell.") from None
+
     def route(self, old: dict[str, Any]) -> dict[str, Any]:
         """Keys of `old` that the form lacks, such as an `env` given through the API, are kept."""
         agent = {key: value for key, value in old.items() if key not in (*_AGENT, "prices", "stdin")}
@@ -60,6 +68,7 @@ def write_route(request: SignedInRequest, pk: int | None = None) -> HttpResponse
     route = get_object_or_404(Route, pk=pk) if pk is not None else Route()
     agent = route.agent.model_dump(mode="json")
     initial = {**vars(route), **agent, **(agent["prices"] or {}), **route.budget.model_dump()}
+    initial["args"] = shlex.join(route.agent.args)
     form = RouteForm(posted(request), initial=initial)
     form.fields["name"].disabled = pk is not None
     if form.is_valid():

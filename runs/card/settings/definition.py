@@ -2,13 +2,14 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from runs import toml_schema
 from runs.attempt.deadline import parse_deadline
+from runs.agents.settings import AgentSettings
 from runs.attempt.guards import Guard
 from runs.card.settings.spec import CardError, CardSpec, Title, check_graph
 from runs.errors import ConfigError
@@ -48,6 +49,14 @@ class Definition(ProjectSettings):
     @property
     def doubts(self) -> list[str]:
         """Where the mission probably doesn't do what was meant."""
+        return [*self._guard_doubts(), *self.price_doubts(self.roles.values())]
+
+    def price_doubts(self, agents: Iterable[AgentSettings]) -> list[str]:
+        """A warning for each of these agents that the mission's caps in dollars may not hold."""
+        doubts = (agent.price_doubt(self.limits.whole & self.limits.each) for agent in agents)
+        return list(dict.fromkeys(filter(None, doubts)))
+
+    def _guard_doubts(self) -> list[str]:
         if self.cards and all(card.objective for card in self.cards):
             return []
         return [

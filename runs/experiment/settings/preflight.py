@@ -67,6 +67,7 @@ def preflight(folder: Folder, options: Options) -> RunContext:
     read_program(folder)
     with _naming_the_right_file(folder, inheritance):
         config.agent.require_runnable(folder.root, folder.config, "agent")
+    warnings += filter(None, [config.agent.price_doubt(config.budget.whole & config.budget.each)])
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
     _require_hideable(folder, repository, config, warnings)
