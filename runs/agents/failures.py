@@ -76,7 +76,7 @@ _SIGNS_WITHOUT_STATUS = {
 }
 # Anchored, so that an agent who writes about limits is not taken for one who has met one.
 _LIMIT = re.compile(
-    r"\W*(?:error:\s*)?(?:Claude (?:AI )?usage limit reached|Usage limit reached for "
+    r"[^\w\"'`\u201c]*(?:error:\s*)?(?:Claude (?:AI )?usage limit reached|Usage limit reached for "
     r"|You(?:.ve)? hit your (?:[\w'\u2019]+ ){0,3}(?:limit|spend cap)"
     r"|(?:You.re|Your (?:org|organization|workspace) is) out of (?:extra usage|usage|credits)"
     r"|To use Codex with your ChatGPT plan, upgrade)",

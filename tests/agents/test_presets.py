@@ -1,6 +1,7 @@
 """Each real program, through its preset, from the prompt to the merge."""
 
 import pytest
+from genai_prices import Usage, calc_price
 
 from tests.agents.programs import APIS, KEY, tokens_of
 from tests.support.lab import need
@@ -17,6 +18,12 @@ MODELS = {
 each_program = pytest.mark.parametrize("name", APIS)
 
 
+def list_price(exchange):
+    bill = exchange.bill
+    usage = Usage(input_tokens=bill.tokens.input, cache_read_tokens=bill.cache_read, output_tokens=bill.tokens.output)
+    return float(calc_price(usage, exchange.request.model).total_price)
+
+
 @each_program
 def test_an_edit_is_merged_with_the_tokens_that_were_billed(lab, models, connect, name, sandbox):
     models.script(connect(name), LOWER, Write("notes.txt", "less\n"), Say("Lowered it."), when="# Lower the value")
@@ -28,7 +35,9 @@ def test_an_edit_is_merged_with_the_tokens_that_were_billed(lab, models, connect
     assert lab.kept_paths() == ["notes.txt", "value.txt"]
     # That takes in Gemini CLI's calls to choose a model, and would take in opencode's unreported one for a title.
     assert tokens_of(record) == models.billed()
-    assert record["cost_basis"] == ("billed" if name in ("claude", "opencode") else "unknown")
+    assert record["cost_basis"] == ("billed" if name in ("claude", "opencode") else "estimated")
+    if record["cost_basis"] == "estimated":
+        assert record["usage"]["usd"] == pytest.approx(sum(map(list_price, models.exchanges)))
 
 
 @each_program

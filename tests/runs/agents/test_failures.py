@@ -35,6 +35,7 @@ def test_a_plans_limit_is_recognised_with_its_reset_time(words, reset):
 
 def test_an_agent_that_writes_about_limits_has_not_met_one():
     assert limit_in('I now show "You\'ve hit your limit" when the rate limit returns 429.') is None
+    assert limit_in('Changes:\n- "You\'re out of credits" is now shown in red.') is None
 
 
 @pytest.mark.parametrize(

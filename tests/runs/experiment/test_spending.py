@@ -137,3 +137,14 @@ def test_what_no_wait_mends_stops_the_run_at_once(lab, recording, failure, remed
     assert remedy in lab.pawl("run", "x", code=1).stderr
     records = [(r["outcome"], r["failure"], r["usage"]["input_tokens"]) for r in lab.records()]
     assert records == [("invalid", failure, tokens)]
+
+
+@pytest.mark.parametrize(("words", "status"), [("Prompt is too long", None), ("API Error: 400 Bad tool name", 400)])
+def test_a_change_is_judged_though_the_provider_then_refuses_the_request(lab, words, status):
+    result = {"type": "result", "subtype": "success", "is_error": True, "result": words, "api_error_status": status}
+    lab.experiment(f"echo 99 > value.txt; echo '{json.dumps(result)}'; exit 1", agent={"format": "claude"})
+
+    [record] = lab.run()
+
+    assert (record["outcome"], record.get("failure")) == ("merged", None)
+    assert words in record["notes"]
