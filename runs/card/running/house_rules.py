@@ -29,7 +29,8 @@ def put_in_force(git: Git, workspace: Workspace, base: str, commits: Iterable[st
     changed = [path for commit in commits for path in between(git, git("merge-base", base, commit), commit).paths]
     workdir = workspace.cwd.relative_to(workspace.checkout.path).as_posix()
     text = rules_text(files, [f"{workdir}/file", *changed])
-    in_force = set(_with_imports(files, filter(_RULES.fullmatch, files.paths)))
+    # Rules may take in code too, which a reader must see as the work left it.
+    in_force = {path for path in _with_imports(files, filter(_RULES.fullmatch, files.paths)) if path.endswith(".md")}
     differing = between(git, base, workspace.commit).paths
     rewritten = [path for path in differing if path in in_force or _RULES.fullmatch(path)]
     if not rewritten:
