@@ -73,6 +73,7 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         for pk, packet, usd, tokens in at_work.values_list("pk", "packet", "charged_usd", "charged_tokens"):
             charge = Charge(usd=usd, tokens=tokens) | Packet.model_validate_json(packet).budgets.stand_in
             self.filter(pk=pk).update(charged_usd=charge.usd, charged_tokens=charge.tokens, usage_is_partial=True)
+
     def estimated(self) -> Self:
         """Those whose dollars come from prices, and not from their program."""
         return self.filter(cost_basis="estimated").order_by()

@@ -8,8 +8,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from runs import toml_schema
-from runs.attempt.deadline import parse_deadline
 from runs.agents.settings import AgentSettings
+from runs.attempt.deadline import parse_deadline
 from runs.attempt.guards import Guard
 from runs.card.settings.spec import CardError, CardSpec, Title, check_graph
 from runs.errors import ConfigError

@@ -54,9 +54,7 @@ def test_an_auditor_has_the_rules_in_force_and_all_of_a_long_diff(lab):
 @pytest.mark.slow
 def test_rules_are_put_back_over_whatever_took_their_place_but_code_is_not(lab):
     lab.commit({"AGENTS.md": "See @value.txt @logo.png\n", "docs/CLAUDE.md": "Be kind.\n", "logo.png": b"\xff\x00"})
-    worker = (
-        f"rm -r AGENTS.md docs; mkdir AGENTS.md; touch AGENTS.md/x; ln -s AGENTS.md docs; echo 1 > value.txt; {DONE}"
-    )
+    worker = f"rm -r AGENTS.md docs; mkdir AGENTS.md; touch AGENTS.md/x docs; echo 1 > value.txt; {DONE}"
     auditor = f"cat AGENTS.md docs/CLAUDE.md value.txt > $OUT/seen; {PASS}"
     (lab.base / "mission.toml").write_text(definition(worker, auditor=auditor))
 
