@@ -28,6 +28,13 @@ TOOL_CACHES = (
     ".DS_Store",
 )
 _ABOUT_CONTENT = re.compile(r"filter\..*|core\.(excludesfile|attributesfile)|lfs\.fetch(in|ex)clude")
+# The files in which a work tree's git folder names the branches that a command has in hand.
+_WORK_IN_HAND = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-merge/update-refs": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisect",
+}
 _LFS_FILTER = {
     "filter.lfs.clean": "git-lfs clean -- %f",
     "filter.lfs.smudge": "git-lfs smudge -- %f",
@@ -196,7 +203,17 @@ class Repository:
         return [entry[3:] for entry in entries if not ignored.match(entry[3:])]
 
     def require_not_checked_out(self, branch: str) -> None:
-        """Moving a branch under a work tree would show there as uncommitted changes that undo the move."""
+        """Moving a branch under a work tree would show there as uncommitted changes that undo the move.
+
+        A rebase or a bisect leaves HEAD detached, and puts the branch back, or its own work on it, when it ends.
+        """
+        for folder in (self.git_dir, *self.git_dir.glob("worktrees/*")):
+            if doing := _work_on(branch, folder):
+                link = _lines(folder / "gitdir")
+                raise ConflictError(
+                    f"{Path(link[0]).parent if link else self.root}: the branch {branch} is checked out here for a "
+                    f"{doing}, so Pawl won't move it. End the {doing}, switch to another branch, then try again."
+                )
         with suppress(OSError):  # reading the heads spares the usual case a process; a reftable's say `.invalid`
             heads = b"".join(
                 path.read_bytes() for path in (self.git_dir / "HEAD", *self.git_dir.glob("worktrees/*/HEAD"))
@@ -213,3 +230,16 @@ class Repository:
         """Compare and swap. `expected=None` creates the branch."""
         self.require_not_checked_out(branch)
         self.git("update-ref", "--no-deref", "-m", "pawl", f"refs/heads/{branch}", to, expected or "")
+
+
+def _work_on(branch: str, git_dir: Path) -> str:
+    """The command that has the branch in hand in one work tree, or nothing."""
+    names = {branch, f"refs/heads/{branch}"}
+    return next((doing for file, doing in _WORK_IN_HAND.items() if names & set(_lines(git_dir / file))), "")
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return os.fsdecode(path.read_bytes()).splitlines()
+    except OSError:
+        return []
