@@ -11,7 +11,7 @@ from django.utils import timezone
 from control.fleet import card_events, launcher, reports
 from control.fleet.artifact_upload import FolderUploader
 from control.fleet.item_guard import Clock, ItemGuard, values_from
-from control.models import Attempt, Mission
+from control.models import Attempt, Mission, Project
 from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from control.notifications.outages import announce_outage
@@ -53,6 +53,7 @@ class _Supervised:
     folder: AttemptFolder
     uploader: FolderUploader
     is_prepared: bool = False
+    is_parked: bool = False  # until its repository is found
     launches: int = 0
     wait: Wait = field(default_factory=Wait)
     seen: object = None
@@ -88,7 +89,8 @@ class CardSupervisor:
         due = self._guard.due(attempts)
         for attempt in due:
             self._guard.run(attempt, partial(self._supervise, attempt, now, elapsed))
-        return bool(due)
+        parked = {pk for pk, supervised in self._supervised.items() if supervised.is_parked}
+        return any(attempt.pk not in parked for attempt in due)
 
     def _supervise(self, attempt: Attempt, now: float, elapsed: float) -> None:
         """Move the attempt on. One whose files can't be read or written is lost, unless that is for want of room."""
@@ -128,16 +130,26 @@ class CardSupervisor:
         elif _is_called_off(attempt):
             reports.deliver(attempt, Report(end=End.STOPPED, notes="it was stopped before it began"))
             _release(attempt)
-        elif supervised.launches < _LAUNCHES:  # a second runner salvages what the first has left
-            _require_room_to_salvage(folder)
-            launcher.launch_attempt(folder)
-            supervised.launches += 1
-            supervised.silence = 0
-        else:
+        elif _follow_repository(attempt, supervised):
+            _launch(attempt, supervised)
+        elif attempt.ended_at:
             _abandon(folder)
-            words = excerpt(folder.path / "runner.log", 800, from_end=True)
-            reports.deliver(attempt, Report(end=End.LOST, notes=f"its runner keeps dying:\n{words}", reclaimed=True))
             _release(attempt)
+
+
+def _launch(attempt: Attempt, supervised: _Supervised) -> None:
+    """Start a runner, unless too many have died. A second one salvages what the first has left."""
+    folder = supervised.folder
+    if supervised.launches < _LAUNCHES:
+        _require_room_to_salvage(folder)
+        launcher.launch_attempt(folder)
+        supervised.launches += 1
+        supervised.silence = 0
+        return
+    _abandon(folder)
+    words = excerpt(folder.path / "runner.log", 800, from_end=True)
+    reports.deliver(attempt, Report(end=End.LOST, notes=f"its runner keeps dying:\n{words}", reclaimed=True))
+    _release(attempt)
 
 
 def _pass_on_halt(attempt: Attempt) -> None:
@@ -146,6 +158,21 @@ def _pass_on_halt(attempt: Attempt) -> None:
     stop_file = _folder_of(attempt).stop
     if halt and read_word(stop_file) != halt:
         leave_word(stop_file, halt)
+
+
+def _follow_repository(attempt: Attempt, supervised: _Supervised) -> bool:
+    """Tell the next runner where the repository is, if it has been moved. False while it is nowhere."""
+    folder = supervised.folder
+    packet = documents.load(folder.packet, Packet)
+    if not (packet and packet.repository):
+        return True
+    project = Project.objects.get(missions=attempt.mission_id)
+    supervised.is_parked = project.is_missing
+    if supervised.is_parked:
+        supervised.launches = 0
+    elif project.path != packet.repository or folder.moved_to.exists():
+        write_atomic(folder.moved_to, project.path)
+    return not supervised.is_parked
 
 
 def _require_room_to_salvage(folder: AttemptFolder) -> None:

@@ -63,5 +63,15 @@ class AttemptFolder:
         return self.path / "run.lock"
 
     @property
+    def answered(self) -> Path:
+        """A worker's report, from before its change is taken."""
+        return self.path / "answered.json"
+
+    @property
+    def moved_to(self) -> Path:
+        """Holds the repository's place, if that is no longer the packet's."""
+        return self.path / "moved_to"
+
+    @property
     def stop(self) -> Path:
         return self.path / "stop"

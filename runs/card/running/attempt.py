@@ -23,14 +23,14 @@ from runs.files.remove import remove
 from runs.files.text import count_lines, printable
 from runs.git import remote
 from runs.git.limits import TooLargeError
-from runs.outages import OutageError, despite_outages, is_disk_full
+from runs.outages import OutageError, despite_outages
 from runs.process import descendants
 
 
 def run(folder: AttemptFolder, is_signalled: Callable[[], bool]) -> None:
     """Carry out the folder's packet, and write its result. The caller holds the attempt's lock.
 
-    If it stops waiting for a full disk, it raises that error and leaves all as it is, for a later runner to salvage.
+    If it stops waiting for a full disk, or the repository has gone, it raises and leaves all for a later runner.
     """
     packet = documents.load(folder.packet, Packet)
     assert packet
@@ -88,7 +88,7 @@ def _excuse_a_stop_at_its_share(session: AttemptSession, report: Report) -> None
 
 def _after_failure(session: AttemptSession, error: PawlError | OSError) -> Report:
     """The report of an attempt that the machine has failed, or that was stopped while it waited for the remote."""
-    if is_disk_full(error):
+    if session.is_for_a_later_runner(error):
         raise error
     if isinstance(error, OutageError) and session.shell.must_stop():
         return stopped()
@@ -164,7 +164,7 @@ def _salvage(session: AttemptSession) -> Report:
 def _salvage_agents_work(session: AttemptSession, workspace: Workspace) -> Report:
     if session.packet.kind is not Kind.WORK:
         return read_only_roles.answer(session, workspace, None)
-    product = Product(work.answer(session, workspace, None))
+    product = Product(documents.load(session.folder.answered, Report) or work.answer(session, workspace, None))
     session.producer(workspace).capture(product)
     return work.save(session, product)
 
@@ -203,3 +203,4 @@ def _write_result(session: AttemptSession, report: Report) -> None:
     remove(folder.scratch)
     documents.save(folder.result, report)
     folder.unchecked.unlink(missing_ok=True)
+    folder.answered.unlink(missing_ok=True)

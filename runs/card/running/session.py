@@ -25,7 +25,7 @@ from runs.card.running.prompts import build_prompt
 from runs.errors import PawlError
 from runs.files import documents
 from runs.files.sweep import sweep
-from runs.files.text import printable
+from runs.files.text import printable, read_text
 from runs.files.words import read_word
 from runs.git.candidate import Candidate
 from runs.git.command import Git
@@ -52,9 +52,9 @@ class AttemptSession:
         self.folder = folder
         self.packet = packet
         self.shared_folder = mission_folder(packet.mission)  # for what its attempts on this machine learn
-        self.repository = Repository(packet.root)
+        self.repository = Repository(Path(read_text(folder.moved_to)) if folder.moved_to.exists() else packet.root)
         self.shell = Shell(folder.tag, lambda: is_signalled() or self._is_asked_to_stop())
-        self.pool = Pool(self.repository.root)
+        self.pool = Pool(packet.root)  # where a runner before a move has left its checkout
         self.secrets = Secrets(packet.agent.environment() if packet.agent else {})
         self.context = documents.load(folder.context, Context) or Context.model_validate(packet.context)
         self.is_salvaging = folder.context.exists()  # what a runner that died has left
@@ -87,6 +87,11 @@ class AttemptSession:
     @property
     def has_run_agent(self) -> bool:
         return (self.folder.path / "agent.json").exists()
+
+    def is_for_a_later_runner(self, error: BaseException) -> bool:
+        """Whether all must be left as it is, until there is room on the disk, or the repository is found again."""
+        has_gone = bool(self.packet.repository) and not (self.repository.root / ".git").exists()
+        return is_disk_full(error) or has_gone
 
     def has_conflict_markers(self) -> bool:
         """Whether the saved diff adds any. Only those of Pawl's own merges count, which name a commit."""
@@ -149,11 +154,11 @@ class AttemptSession:
 
     @contextmanager
     def using(self, workspace: Workspace) -> Iterator[None]:
-        """Put the workspace away after the block. On a full disk it stays claimed, for a later runner to salvage."""
+        """Put the workspace away after the block. It may stay claimed, for a later runner to salvage."""
         try:
             yield
         except BaseException as error:
-            if not is_disk_full(error):
+            if not self.is_for_a_later_runner(error):
                 self.put_away(workspace)
             raise
         self.put_away(workspace)

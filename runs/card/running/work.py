@@ -44,7 +44,10 @@ def work(session: AttemptSession) -> Report:
             if packet.script:
                 session.step(Step.INVOKE_AGENT)
                 return _run_script(session, workspace, "agent")
-            return answer(session, workspace, session.run_agent(workspace, notes=notes))
+            report = answer(session, workspace, session.run_agent(workspace, notes=notes))
+            report.notes = session.fit_to_store(report.notes)
+            documents.save(session.folder.answered, report)  # a later runner can't see how it ended
+            return report
         finally:
             remove_written_result(session, workspace)
 
