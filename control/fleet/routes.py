@@ -54,6 +54,8 @@ def up(now: datetime) -> QuerySet[Route]:
 def take_report(name: str, report: Report, now: datetime, began_at: datetime | None = None) -> None:
     """Rest the route, or switch it off, if its provider failed the attempt. The caller has a transaction open."""
     row = Route.objects.filter(name=name)
+    if not report.failure:  # every mission shares the row, so it is locked only if there is something to change
+        row = row.exclude(**Route.failure_columns(ProviderFailures()))
     route = row.select_for_update().first()
     if route is None or not route.enabled:
         return

@@ -5,8 +5,9 @@ from datetime import datetime
 from functools import partial
 from uuid import uuid4
 
-from django.db import transaction
+from django.db import connection, transaction
 
+from control import statements
 from control.fleet import jobs, queue_notes, reports, routes, waits
 from control.fleet.allowances import Allowances
 from control.fleet.item_guard import ItemGuard
@@ -28,8 +29,10 @@ def assign_queued(now: datetime, guard: ItemGuard | None = None, *, only: int | 
     if not _can_any_start(guard, now, only):
         return False
     with transaction.atomic():
-        # One scheduler at a time, however many web processes there are.
-        pool = WorkerPool(list(Worker.objects.select_for_update().order_by("pk")), now, only)
+        if not _take_turn():
+            return False
+        # A worker whose row is locked may be frozen, and is left out this time.
+        pool = WorkerPool(list(Worker.objects.select_for_update(skip_locked=True).order_by("pk")), now, only)
         queue = guard.due(_queue(only))
         allowances = _allowances(queue, pool)
         assigned = [work for work in queue if guard.run(work, partial(_assign, work, pool, allowances))]
@@ -37,7 +40,8 @@ def assign_queued(now: datetime, guard: ItemGuard | None = None, *, only: int | 
     # These missions say what the attempt waits for, and their captains must take that back.
     waited = {attempt.mission_id for attempt in attempts if attempt.labels or attempt.waits_for}
     for mission in {attempt.mission_id for attempt in attempts}:
-        Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in waited else None)
+        with statements.unless_locked():  # the attempt's first event touches it too
+            Mission.objects.filter(pk=mission or 0).touch(wake_at=now if mission in waited else None)
     return bool(assigned)
 
 
@@ -99,6 +103,15 @@ def busy_seats() -> Counter[str]:
     attempts = Attempt.objects.in_flight().exclude(kind=Kind.LAND).order_by()
     experiments = Experiment.objects.filter(status__in=(Status.RUNNING, Status.QUEUED), is_queued=False)
     return Counter([*attempts.values_list("worker", flat=True), *experiments.values_list("worker", flat=True)])
+
+
+def _take_turn() -> bool:
+    """One scheduler at a time, however many web processes there are. On SQLite the transaction sees to that."""
+    if connection.vendor == "sqlite":
+        return True
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [int.from_bytes(b"assign")])
+        return bool(cursor.fetchone()[0])
 
 
 def _report_lost(attempt: Attempt) -> None:
