@@ -31,13 +31,13 @@ def boot(address: str = "") -> None:
     from django.core.management import call_command
     from django.db import Error
 
-    from control import database
+    from control import database, statements
 
     load(address)
     try:
         if database.is_postgresql() and _is_up_to_date():
             return
-        with _alone_in_postgresql() if database.is_postgresql() else _alone_in_sqlite():
+        with statements.without_limits(), _alone_in_postgresql() if database.is_postgresql() else _alone_in_sqlite():
             call_command("migrate", verbosity=0, skip_checks=True)
     except Error as error:
         raise database.failure(error) from None
