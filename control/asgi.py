@@ -16,6 +16,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402 - Djang
 from channels.sessions import CookieMiddleware  # noqa: E402
 
 from control.web.buffering import WholeRequest, WholeResponse  # noqa: E402
+from control.web.health import HealthFirst  # noqa: E402
 from control.web.live import lifespan  # noqa: E402
 from control.web.live.routes import routes  # noqa: E402
 from control.web.origins import OriginGuard  # noqa: E402
@@ -23,7 +24,7 @@ from control.web.origins import OriginGuard  # noqa: E402
 application = OriginGuard(
     ProtocolTypeRouter(
         {
-            "http": WholeRequest(WholeResponse(django_application)),
+            "http": HealthFirst(WholeRequest(WholeResponse(django_application))),
             "websocket": CookieMiddleware(URLRouter(routes)),
             "lifespan": lifespan.run,
         }

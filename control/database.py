@@ -19,6 +19,14 @@ _SQLITE_PRAGMAS = (
     "PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY"  # so that a batch of rows is written once, at its commit
 )
 _POSTGRESQL = "django.db.backends.postgresql"
+# So that a database which has vanished is given up within a minute. statements.py has the other limits.
+_CONNECTION_LIMITS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
 
 
 def is_postgresql() -> bool:
@@ -48,7 +56,7 @@ def configuration() -> dict[str, Any]:
         raise PawlError(
             "PAWL_DATABASE_URL: PostgreSQL needs Pawl's `fleet` extra. Install Pawl again as `pawl-control[fleet]`."
         )
-    return found | {"OPTIONS": {"connect_timeout": 10, **found.get("OPTIONS", {})}}
+    return found | {"OPTIONS": {**_CONNECTION_LIMITS, **found.get("OPTIONS", {})}}
 
 
 def label() -> str:
@@ -57,6 +65,18 @@ def label() -> str:
     return "PAWL_DATABASE_URL (database {NAME} on {host})".format(
         **(found := configuration()), host=found["HOST"] or "this machine"
     )
+
+
+def trouble(error: BaseException) -> str:
+    """Why the database doesn't serve, in words that anyone may see."""
+    code = str(getattr(error.__cause__, "sqlstate", "") or getattr(error.__cause__, "sqlite_errorname", ""))
+    if code.startswith(("53100", "SQLITE_FULL")):
+        return "the database's disk is full"
+    if code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+        return "the database's disk is full, or failing"
+    if code.startswith(("55P03", "SQLITE_BUSY", "SQLITE_LOCKED")):
+        return "the database is locked"
+    return "the database doesn't answer"
 
 
 def failure(error: object) -> PawlError:

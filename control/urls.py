@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include(accounts.routes)),
     path("settings/", include(settings_routes)),
     path("projects/new/", overview.add_project, name="add-project"),
+    path("projects/<int:pk>/move/", overview.move_project, name="move-project"),
     path("", include(fleet_routes)),
     path("", include(search.routes)),
     path("", include(reviews.routes)),

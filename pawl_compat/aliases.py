@@ -39,6 +39,7 @@ ALIASES = {
     "control.captain.standing:Standing": "control.captain.status:DerivedStatus",
     "control.captain.standing:standing": "control.captain.status:derive_status",
     "control.captain.turns": "control.captain.applying",
+    "control.captain.turns:run": "pawl_compat.adapters.daemon:run_mission",
     "control.fleet.bell": "control.fleet.wakeup",
     "control.fleet.bell:bell": "control.fleet.wakeup:wakeup",
     "control.fleet.dealer": "control.fleet.scheduler",

@@ -5,6 +5,7 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import transactions
 from tests.support.disks import Disks
 from tests.support.lab import Lab
 from tests.support.server import Server
@@ -27,6 +28,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker("database")
         if "fleet" in item.fixturenames:
             item.add_marker("fleet")
+
+
+@pytest.fixture(autouse=True)
+def no_call_inside_a_transaction():
+    transactions.offences.clear()
+    yield
+    assert not transactions.offences, transactions.offences[0]
 
 
 @pytest.fixture

@@ -15,10 +15,15 @@ class ProjectIn(Schema):
     remote: str | None = Field(None, description="The name or URL of the remote to push to; origin at first.")
 
 
+class NewPlace(Schema):
+    path: str
+
+
 class ProjectOut(Schema):
     id: int
     name: str
     path: str
+    is_missing: bool = Field(False, description="No repository is at the path any more.")
 
 
 @router.get("projects", response=list[ProjectOut])
@@ -36,3 +41,9 @@ def add_project(request: ApiRequest, body: ProjectIn) -> Project:
 @router.get("projects/{int:pk}", response=ProjectOut)
 def get_project(request: ApiRequest, pk: int) -> Project:
     return get_object_or_404(Project, pk=pk)
+
+
+@router.patch("projects/{int:pk}", response=ProjectOut)
+def move_project(request: ApiRequest, pk: int, body: NewPlace) -> Project:
+    """Say where the repository has been moved to. Its missions go on there."""
+    return projects.relocate(get_object_or_404(Project, pk=pk), body.path, by=request.user)

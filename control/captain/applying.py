@@ -8,12 +8,12 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from control.captain import export, writing
+from control.captain import export, holds, writing
 from control.captain.decide import decide
 from control.captain.decision import PendingDecision
 from control.captain.loading import load
 from control.captain.snapshot import MissionSnapshot
-from control.captain.status import derive_status, next_step, state_of
+from control.captain.status import DerivedStatus, derive_status, next_step, state_of
 from control.models import Mission, TaskCard
 from control.models.missions import MissionStatus, PauseCause
 from control.notifications import missions as notices
@@ -26,9 +26,11 @@ def locked(pk: int) -> Iterator[Mission]:
     """Lock the mission's row, and save it afterwards.
 
     Whoever changes a mission or its cards does so in here, so that no decision rests on a stale snapshot.
+    Nothing in here may call git: that is a `BranchMove`.
     """
     with transaction.atomic():
-        mission = Mission.objects.select_for_update(of=["self"]).select_related("project").defer("source").get(pk=pk)
+        rows = Mission.objects.select_for_update(of=["self"], no_key=True)  # rows that refer to it can still be added
+        mission = rows.select_related("project").defer("source").get(pk=pk)
         mission.wake_at = timezone.now()
         mission.revision += 1
         yield mission
@@ -40,12 +42,17 @@ def run(pk: int) -> None:
     try:
         while _take_one_decision(pk):
             pass
-    except PawlError as error:  # such as a branch that is checked out, or a refused push
+    except PawlError as error:
         with locked(pk) as mission:
             mission.wake_at = None
             if not mission.has_ended:  # it may have been cancelled since the error
-                mission.set_status(MissionStatus.PAUSED, printable(explain(error)), pause_cause=PauseCause.ERROR)
-                notices.announce_status(mission)
+                pause_for(mission, error)
+
+
+def pause_for(mission: Mission, error: PawlError | OSError) -> None:
+    """Pause a locked mission at an error that a person must mend."""
+    mission.set_status(MissionStatus.PAUSED, printable(explain(error)), pause_cause=PauseCause.ERROR)
+    notices.announce_status(mission)
 
 
 def apply(mission: Mission, decision: PendingDecision) -> bool:
@@ -69,7 +76,11 @@ def _take_one_decision(pk: int) -> bool:
         decision = decide(snapshot)
         if decision and decision.halted:  # a cap on spending doesn't wait for Advance
             return apply(mission, decision)
-        if decision and _may_decide(mission):
+        allowed = decision if _may_decide(mission) else None
+        if mission.is_live and (held := holds.hold(mission, allowed, snapshot.now)):
+            _update_status(mission, snapshot, decision, held)
+            return False
+        if decision and allowed:
             mission.advances = max(mission.advances - 1, 0)
             return apply(mission, decision)
         return _update_status(mission, snapshot, decision)
@@ -79,13 +90,15 @@ def _may_decide(mission: Mission) -> bool:
     return mission.definition.progression == "auto" or mission.advances > 0
 
 
-def _update_status(mission: Mission, snapshot: MissionSnapshot, pending: PendingDecision | None) -> bool:
+def _update_status(
+    mission: Mission, snapshot: MissionSnapshot, pending: PendingDecision | None, held: DerivedStatus | None = None
+) -> bool:
     """Bring the mission's status and its cards' states up to date. Returns whether `pending` may be taken now."""
     _update_card_states(snapshot)
     mission.next_step = next_step(snapshot, pending)
     mission.wake_at = None if mission.has_ended else snapshot.mission_state.coming_deadline(snapshot.now)
     if mission.is_live:
-        found = derive_status(snapshot, pending, may_decide=_may_decide(mission))
+        found = held or derive_status(snapshot, pending, may_decide=_may_decide(mission))
         mission.set_status(found.status, found.message)
         mission.wake_at = found.wake_at
         notices.announce_status(mission)

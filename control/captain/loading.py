@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import datetime
 
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
-from control.fleet import branches
 from control.models import Attempt, Mission, Question, Route
 from control.models.missions import CORRECTABLE_KEYS
 from control.models.questions import QuestionKind
@@ -23,7 +22,6 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
     keys: dict[int | None, str] = {card.id: card.key for card in cards}
     open_rows = mission.attempts.filter(is_open=True).order_by("number")
     attempts = [_open_attempt(row, keys, definition) for row in open_rows]
-    has_merged = any(attempt.report and attempt.kind is Kind.LAND for attempt in attempts)
     routes = list(Route.objects.defer("settings", "limits")) if definition.draws_routes else []
     snapshot = MissionSnapshot(
         now=now,
@@ -33,7 +31,7 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
         status=mission.status,
         definition=definition,
         mission_state=mission.load_state(),
-        tip=branches.tip(mission) if has_merged and mission.is_live else mission.tip,
+        tip=mission.tip,
         cards={card.key: card for card in cards},
         attempts=attempts,
         questions=[_open_question(row, keys) for row in mission.questions.filter(is_open=True)],

@@ -1,14 +1,14 @@
 """Checking a definition against its repository and the fleet, and making the mission's rows."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.utils import timezone
 
-from control.fleet import jobs
+from control.fleet import branches, jobs
 from control.fleet.routes import possible_agents
-from control.models import Mission, Project, Route, TaskCard, Worker
+from control.models import BranchMove, Mission, Project, Route, TaskCard, Worker
 from control.models.progress import MissionState, PlanState
 from runs.attempt.deadline import parse_deadline
 from runs.attempt.settings import PROJECT_FILE
@@ -25,6 +25,8 @@ from runs.project.file import parse_project, read_project
 from runs.project.inheritance import Inheritance
 from runs.project.target import fetch_target
 from runs.toml_schema import parse_toml
+
+_TIME_TO_MAKE_THE_BRANCH = timedelta(seconds=5)  # after that, the engine takes its maker for dead
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,18 @@ def check(project: Project, text: str, source: object, proposal: str = "") -> Ch
     return CheckedMission(project, repository, text, definition, base, url)
 
 
-def create(checked: CheckedMission, author: str) -> Mission:
-    """Make the rows of the mission and its cards. The caller has a transaction open, and makes the branch."""
+def branches_in_use(checked: CheckedMission) -> set[str]:
+    """The names under pawl/ that the repository or the fleet's remote has, as a branch or as a folder of branches."""
+    refs = checked.repository.git("for-each-ref", "--format=%(refname)", "refs/heads/pawl").split()
+    if checked.remote:
+        refs += remote.refs_under(checked.repository, checked.remote, "refs/heads/pawl")
+    return {"/".join(ref.split("/")[2:4]) for ref in refs}
+
+
+def create(checked: CheckedMission, author: str, in_use: set[str]) -> Mission:
+    """Make the rows of the mission and its cards. The caller has a transaction open, and then calls `make_branch`."""
     definition = checked.definition
-    mission = _row_with_a_free_branch(checked)
+    mission = _row_with_a_free_branch(checked, in_use)
     mission.title = definition.title or definition.goal.partition("\n")[0][:300]
     mission.source = printable(checked.text)
     mission.created_by = author
@@ -78,6 +88,8 @@ def create(checked: CheckedMission, author: str) -> Mission:
         TaskCard(mission=mission, position=number, **TaskCard.columns(card))
         for number, card in enumerate(definition.cards)
     )
+    now = timezone.now()
+    BranchMove.objects.create(mission=mission, commit=checked.base, asked_at=now, due_at=now + _TIME_TO_MAKE_THE_BRANCH)
     return mission
 
 
@@ -87,6 +99,21 @@ def _first_state(definition: Definition, now: datetime) -> MissionState:
         state.deadline = parse_deadline(definition.limits.deadline, now)
         state.seconds_allowed = max((state.deadline - now).total_seconds(), 1)
     return state
+
+
+def make_branch(mission: Mission) -> None:
+    """Give a new mission its branch in the repository, or else delete it. A push is left to the engine."""
+    move = BranchMove.objects.filter(mission=mission, attempt=None)
+    try:
+        branches.move_here(mission, mission.base_commit)
+    except (PawlError, OSError):
+        if move.exists():
+            mission.delete()
+        raise
+    if mission.remote:
+        move.update(due_at=timezone.now())
+    else:
+        move.delete()
 
 
 def _remote_of_fleet(project: Project, repository: Repository) -> str:
@@ -127,28 +154,13 @@ def _require_agent(definition: Definition, name: str, repository: Repository, so
         role.require_runnable(repository.root, source, f"roles.{name}")
 
 
-def _row_with_a_free_branch(checked: CheckedMission) -> Mission:
-    """Make a mission's row, skipping each number whose branch is somebody else's."""
-    pushed = []
-    if checked.remote:
-        pushed = checked.repository.git("ls-remote", "--heads", "--", checked.remote, "pawl/mission-*").split()
+def _row_with_a_free_branch(checked: CheckedMission, in_use: set[str]) -> Mission:
+    """Make a mission's row, skipping each number whose branch is an experiment's or another installation's."""
     while True:
         mission = Mission.objects.create(project=checked.project)
-        if _may_have_its_branch(mission, checked, pushed):
+        flavor, _, name = mission.branch.partition("/")
+        experiment = Folder(checked.repository.root, name, flavor)  # its branch is made only when it first runs
+        if mission.branch not in in_use and not experiment.path.exists():
             mission_folder(mission.pk).mkdir(parents=True, exist_ok=True)
             return mission
         mission.delete()
-
-
-def _may_have_its_branch(mission: Mission, checked: CheckedMission, pushed: list[str]) -> bool:
-    """Whether the branch is neither an experiment's nor that of another installation's mission."""
-    flavor, _, name = mission.branch.partition("/")
-    if Folder(checked.repository.root, name, flavor).path.exists():  # its branch is made only when it first runs
-        return False
-    tip = checked.repository.tip(mission.branch)
-    folder = mission_folder(mission.pk)
-    if tip == checked.base and folder.is_dir() and not any(folder.iterdir()):
-        return True  # an empty folder marks a branch of ours whose row a crash rolled back
-    ref = f"refs/heads/{mission.branch}"
-    is_taken_here = checked.repository.git("for-each-ref", "--count=1", ref)  # also by a branch below that name
-    return not is_taken_here and not any(f"{each}/".startswith(f"{ref}/") for each in pushed)

@@ -8,7 +8,6 @@ from control import models
 from control.captain import export
 from control.captain.decision import Action, PendingDecision, Proposal
 from control.captain.snapshot import OpenAttempt
-from control.fleet import branches
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
 from control.models.attempts import AttemptQuerySet
 from control.models.cards import SETTLED, CardState, Origin
@@ -20,7 +19,6 @@ from runs.card.records.packet import End, Halt, Packet, Report
 def write(mission: Mission, decision: PendingDecision) -> models.Decision:
     """Carry out the decision. The mission's own row is changed in place, and left for the caller to save."""
     now = decision.snapshot.now
-    _move_branch(mission, decision)
     row = models.Decision.objects.create(
         mission=mission,
         number=_next_number(mission.decisions.all()),
@@ -60,18 +58,6 @@ def fence(attempts: AttemptQuerySet, why: str, now: datetime) -> None:
 
 def _rows_of(attempts: list[OpenAttempt]) -> AttemptQuerySet:
     return Attempt.objects.filter(pk__in=[attempt.id for attempt in attempts])
-
-
-def _move_branch(mission: Mission, decision: PendingDecision) -> None:
-    """Land the decision's commit. What a person has committed to the branch must reach the workers too."""
-    known_tip = mission.tip
-    mission.tip = decision.snapshot.tip
-    if mission.tip not in (known_tip, decision.landed):
-        decision.mission_state.former_tips.append(known_tip)
-    if decision.landed or mission.tip != known_tip:
-        new_tip = decision.landed or mission.tip
-        branches.move(mission, new_tip)
-        mission.tip = new_tip
 
 
 def _write_status(mission: Mission, decision: PendingDecision) -> None:

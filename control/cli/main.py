@@ -17,7 +17,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_MODULES = ("experiments", "reports", "receipts", "missions", "server", "fleet", "accounts", "doctor", "operations")
+_MODULES = (
+    "experiments",
+    "reports",
+    "receipts",
+    "missions",
+    "projects",
+    "server",
+    "fleet",
+    "accounts",
+    "doctor",
+    "operations",
+)
 _POLLED = ("status", "list")  # by scripts and prompts, so they load nothing else
 
 

@@ -9,15 +9,18 @@ from typing import BinaryIO
 
 from django.utils import timezone
 
-from control.captain import applying, export
+from control import statements
+from control.captain import applying, export, holds
 from control.daemon import periodic
+from control.daemon.branch_mover import BranchMover
 from control.daemon.loop import Loop
 from control.fleet import heartbeat, jobs, remote_experiments, scheduler
 from control.fleet.card_supervisor import CardSupervisor
 from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.wakeup import wakeup
-from control.models import Attempt, Experiment, Mission
+from control.models import Attempt, Experiment, Mission, Project
 from control.models.failures import BackgroundTask
+from control.models.missions import LIVE
 from control.models.workers import lease
 from runs.files import lock
 from runs.home import pawl_home
@@ -26,7 +29,8 @@ from runs.home import pawl_home
 _BUSY_PAUSE = 0.025
 _IDLE_PAUSE = 1.0
 _RECLAIM_EVERY = 1
-_COMMANDS_EVERY = 5
+_COMMANDS_EVERY = 1
+_REPOSITORIES_EVERY = 2
 _EXPORT_EVERY = 60
 
 
@@ -41,6 +45,9 @@ class Engine:
         self._worker_lock: BinaryIO | None = None
         self._decisions_on_disk: dict[int, int] = {}
 
+        self._is_in_background = False
+
+        self._mover = BranchMover(clock)
         self._deciding = ItemGuard(BackgroundTask.DECIDE, clock=clock)
         self._assigning = ItemGuard(BackgroundTask.ASSIGN, clock=clock)
         self._reclaiming = ItemGuard(BackgroundTask.RECLAIM, clock=clock)
@@ -53,13 +60,16 @@ class Engine:
         # By the monotonic clock.
         self._reclaimed_at = -math.inf
         self._commands_run_at = -math.inf
+        self._repositories_seen_at = -math.inf
         self._exported_at = -math.inf
 
     def start(self) -> Callable[[], None]:
         """Run in the background, and return the function that stops it."""
+        self._is_in_background = True
         Loop(BackgroundTask.MISSIONS, self._step, wakeup=wakeup).start(self.stopped)
         return self.stopped.set
 
+    @statements.passing_over_locks()
     def tick(self) -> bool:
         """Do all that is due, and say whether anything is under way. Work that only waits in the queue is not."""
         now = time.monotonic()
@@ -70,8 +80,12 @@ class Engine:
         self._become_the_worker()
         has_runners = self._supervise_cards()
         self._check_leases(now, wall_time, gap)
+        if now - self._repositories_seen_at > _REPOSITORIES_EVERY:
+            self._repositories_seen_at = now
+            _wake_missions_without_a_repository()
         due = Mission.objects.due(timezone.now()).only("pk")
         self._deciding.run_each(due, lambda mission: applying.run(mission.pk))
+        self._mover.tick()
         has_assigned = scheduler.assign_queued(timezone.now(), self._assigning, only=self._only)
         if has_assigned:
             self._supervise_cards()
@@ -124,7 +138,22 @@ class Engine:
         if self.card_supervisor and self._commanding and not self._only:
             assigned = Experiment.objects.filter(worker=self.card_supervisor.worker, is_queued=False)
             commanded = assigned.filter(commands__isnull=False).distinct()
-            self._commanding.run_each(commanded, remote_experiments.run_commands)
+            # A start looks at the repository, which may be slow. Whoever ticks by hand expects it done, though.
+            run_each = self._commanding.run_each_aside if self._is_in_background else self._commanding.run_each
+            run_each(commanded, remote_experiments.run_commands)
+
+
+def _wake_missions_without_a_repository() -> None:
+    """Have their captains say so. From then on those look for it themselves."""
+    now = timezone.now()
+    missing = [
+        project for project in Project.objects.filter(missions__status__in=LIVE).distinct() if project.is_missing
+    ]
+    if missing:
+        unaware = Mission.objects.filter(project__in=missing, status__in=LIVE).exclude(
+            wake_at__lte=now + holds.LOOK_AGAIN
+        )
+        unaware.unlocked().touch(wake_at=now)
 
 
 def _fleet_is_at_work() -> bool:

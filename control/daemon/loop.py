@@ -5,11 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Event, Thread
 
-from django.db import Error, connection
+from django.db import Error, InterfaceError, OperationalError, connection
 from django.utils import timezone
 
+from control import database
 from control.fleet.item_guard import Clock, ItemGuard
+from control.fleet.stalls import hang_limit, watch
 from control.models.failures import BackgroundTask
+from runs.outages import is_disk_full
 
 _WHOLE_LOOP = ""  # as the item of a failure
 
@@ -18,7 +21,8 @@ class Loop:
     """Repeats a step, whatever it raises.
 
     A step keeps its items apart with an `ItemGuard`. What still reaches the loop belongs to no item, such as a
-    database that restarts, and shows on Settings > System until a step succeeds.
+    database that restarts, and shows on Settings > System until a step succeeds. `stalls.watch` learns of a loop
+    that hangs, or fails on and on.
     """
 
     def __init__(
@@ -46,9 +50,11 @@ class Loop:
 
     def run(self, stopped: Event) -> None:
         """Run on this thread, until `stopped` is set."""
+        watch.loop_started(self._task, self._pause + hang_limit(self._task))
         self._wait(self._pause, stopped)
         while not stopped.is_set():
             self._wait(self.run_once(), stopped)
+        watch.loop_ended(self._task)
         connection.close()
 
     def run_once(self) -> float:
@@ -57,6 +63,7 @@ class Loop:
             pause = self._step()
             self.clear_failure()
         except Exception as error:
+            watch.step_failed(self._task, _cause(error))
             with suppress(Error):  # with the database away, only the log can have it
                 self._guard.record(_WHOLE_LOOP, error)
             connection.close()  # the next step opens a new one
@@ -66,6 +73,7 @@ class Loop:
     def clear_failure(self) -> None:
         """Note that the loop works again. A step that never returns calls this itself."""
         self._guard.clear(_WHOLE_LOOP)
+        watch.step_succeeded(self._task)
 
     def _wait(self, seconds: float, stopped: Event) -> None:
         if self._wakeup:
@@ -73,3 +81,10 @@ class Loop:
             self._wakeup.clear()
         else:
             stopped.wait(seconds)
+
+
+def _cause(error: Exception) -> str:
+    """In words that anyone may see."""
+    if isinstance(error, OperationalError | InterfaceError):
+        return database.trouble(error)
+    return "the disk is full" if is_disk_full(error) else "a step keeps failing"

@@ -6,6 +6,7 @@ from threading import Event
 
 from django.db import connection
 
+from control import statements
 from control.daemon.loop import Loop
 from control.fleet.experiment_supervisor import ExperimentSupervisor
 from control.models.failures import BackgroundTask
@@ -23,6 +24,7 @@ def start(broadcast: Callable[[], bool]) -> Callable[[], None]:
     stopped = Event()
     supervisor = ExperimentSupervisor()
 
+    @statements.passing_over_locks()
     def step() -> float:
         started = time.monotonic()
         if connection.connection is None:

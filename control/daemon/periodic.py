@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from control.daemon import audit_spool, retention
 from control.daemon.loop import Loop
+from control.daemon.stall_alarm import StallAlarm
 from control.fleet import heartbeat, pull_requests
 from control.fleet.item_guard import ItemGuard
 from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from control.notifications import sender
 
-_PAUSE_AFTER_FAILURE = 30
+_PAUSE_AFTER_FAILURE = 5
 
 
 def start() -> Callable[[], None]:
@@ -24,8 +25,9 @@ def start() -> Callable[[], None]:
     delivering = ItemGuard(BackgroundTask.OPEN_PULL_REQUEST)
 
     def open_pull_requests(now: datetime) -> None:
-        delivering.run_each(pull_requests.due(), pull_requests.deliver_automatically)
+        delivering.run_each_aside(pull_requests.due(), pull_requests.deliver_automatically)
 
+    StallAlarm().start(stopped)
     _every(2, BackgroundTask.NOTIFICATIONS, sender.OutboxSender().send_due).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
     _every(5, BackgroundTask.PULL_REQUESTS, open_pull_requests).start(stopped)
@@ -35,6 +37,7 @@ def start() -> Callable[[], None]:
 
 def start_on_worker(name: str, stopped: Event) -> None:
     """Start the loops of a fleet's worker."""
+    StallAlarm(name).start(stopped)
     _every(5, BackgroundTask.RETENTION, retention.WorkerSweeper(name).sweep_if_due, worker=name).start(stopped)
 
 

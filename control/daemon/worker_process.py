@@ -9,11 +9,13 @@ from threading import Event
 from typing import Any, TypeVar
 
 import procrastinate
-from django.db import connection
+import psycopg
+from django.db import OperationalError, connection
 from django.utils import timezone
 from procrastinate.contrib.django import app as django_app
 from procrastinate.jobs import Status as JobStatus
 
+from control import statements
 from control.daemon import periodic
 from control.daemon.loop import Loop
 from control.fleet import jobs, remote_experiments, scheduler
@@ -26,7 +28,7 @@ from control.models.failures import BackgroundTask
 T = TypeVar("T")
 _TICK = 0.05
 _CHECK_EVERY = 1.0
-_COMMANDS_EVERY = 5
+_COMMANDS_EVERY = 0.5
 _JOBS_KEPT_HOURS = 7 * 24
 _OVERDUE = timedelta(seconds=10)
 
@@ -48,7 +50,6 @@ class WorkerProcess:
         logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
         periodic.start_heartbeat(self._name, self.stopped)
         self._jobs_loop.start(self.stopped)
-        # Commands have a loop of their own, since a first clone can take minutes.
         Loop(
             BackgroundTask.WORKER_COMMANDS,
             self._run_commands,
@@ -58,6 +59,7 @@ class WorkerProcess:
         ).start(self.stopped)
         Loop(BackgroundTask.WORKER_RUNS, self._tick, pause=_TICK, worker=self._name).run(self.stopped)
 
+    @statements.passing_over_locks()
     def _tick(self) -> None:
         now = time.monotonic()
         self._cards.tick(now)
@@ -81,14 +83,17 @@ class WorkerProcess:
             return False
         own = Attempt.objects.filter(worker=self._name)
         has_attempts = own.in_flight().exists() or own.filter(is_tended=True).exists()
-        return not has_attempts and not scheduler.busy_seats()[self._name]
+        return not has_attempts and not self._experiments.unpushed() and not scheduler.busy_seats()[self._name]
 
     def _run_commands(self) -> None:
         commanded = Experiment.objects.filter(worker=self._name, commands__isnull=False).distinct()
-        self._commanding.run_each(commanded, remote_experiments.run_commands)
+        self._commanding.run_each_aside(commanded, remote_experiments.run_commands)
 
     def _take_jobs(self) -> float:
-        asyncio.run(self._serve_queue())
+        try:
+            asyncio.run(self._serve_queue())
+        except (psycopg.OperationalError, procrastinate.exceptions.ConnectorException) as error:
+            raise OperationalError(error) from error  # as Django's, which the loop knows for an absent database
         return 1  # it returns only if the queue's connection is lost
 
     async def _serve_queue(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,7 +14,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from control.fleet import headlines, jobs, launcher, projector, remote_experiments
+from control.fleet.headlines import HeadlineReading
 from control.fleet.item_guard import Clock, ItemGuard
+from control.fleet.side_threads import SideThreads
 from control.fleet.wakeup import wakeup
 from control.models import Experiment, Project
 from control.models.failures import BackgroundTask
@@ -29,6 +32,7 @@ from runs.home import FLAVORS
 from runs.process import descendants
 
 _SURVEY_EVERY = 0.9
+_PATIENCE_WITH_GIT = 5  # seconds, for which one experiment's repository may hold up the others, once
 _FEW = 20
 _THOROUGH_EVERY = 10  # with more than a few experiments, an edit by hand may take this long to show
 
@@ -86,11 +90,12 @@ class ExperimentSupervisor:
             self._own = Experiment.objects.filter(remote="")
         self._finding = ItemGuard(BackgroundTask.FIND_EXPERIMENTS, clock=clock)
         self._reading = ItemGuard(BackgroundTask.READ_EXPERIMENT, clock=clock)
-        self._pushing = ItemGuard(BackgroundTask.PUSH_BEST, clock=clock)
+        self._pushing = ItemGuard(BackgroundTask.PUSH_BEST, machine=worker or "", clock=clock)
         self._fetching = ItemGuard(BackgroundTask.FETCH_BEST, clock=clock)
         self._known_folders: set[str] = set()
         self._fetched: dict[int, str] = {}
         self._follower = headlines.BranchFollower()
+        self._headlines: SideThreads[int, HeadlineReading] = SideThreads()
         self._watched: dict[int, _Watched] = {}
         self._surveyed_at = -math.inf
         self._thorough_at = -math.inf
@@ -114,19 +119,28 @@ class ExperimentSupervisor:
                 if self._reading.is_backed_off(watched.experiment):
                     continue
                 watched.seen = None
-            if pk in running or watched.seen is None or (is_survey and (is_thorough or watched.may_have_changed())):
-                if not self._reading.run(watched.experiment, partial(self._update, watched, now, pk in running)):
-                    continue
-                if self._worker:
-                    self._push_best(watched)
+            is_due = (
+                pk in running or watched.seen is None or (is_survey and (is_thorough or watched.may_have_changed()))
+            )
+            if is_due and not self._reading.run(watched.experiment, partial(self._update, watched, now, pk in running)):
+                continue
             if watched.seen is None or watched.experiment.is_running:
                 is_busy = True
+        if self._worker:
+            self._pushing.run_each_aside(self.unpushed(), self._push_best)
         return is_busy
+
+    def unpushed(self) -> list[Experiment]:
+        """A worker's experiments whose best commit is yet to reach the remote."""
+        behind = [each for each in self._watched.values() if each.experiment.best_commit not in ("", each.pushed)]
+        return [each.experiment for each in behind if each.folder.path.is_dir()]
 
     def _survey(self) -> set[int]:
         """Start watching the new experiments, and return those whose rows say that they run."""
         if not self._worker:
-            self._finding.run_each(Project.objects.all(), self._find_experiments)
+            projects = list(Project.objects.all())
+            self._drop_moved({Path(project.path) for project in projects})
+            self._finding.run_each(projects, self._find_experiments)
             if jobs.is_fleet():
                 self._fetch_bests()
         statuses = dict(self._own.values_list("pk", "status"))
@@ -137,6 +151,10 @@ class ExperimentSupervisor:
                 self._watched[experiment.pk] = _Watched(experiment, experiment.home)
         return {pk for pk, status in statuses.items() if status == Status.RUNNING}
 
+    def _drop_moved(self, roots: set[Path]) -> None:
+        """Those whose repository has been moved are then watched afresh, in its new place."""
+        self._watched = {pk: watched for pk, watched in self._watched.items() if watched.folder.root in roots}
+
     def _find_experiments(self, project: Project) -> None:
         if not _folder_names(project) <= self._known_folders:
             projector.add_new_folders(project)
@@ -144,21 +162,30 @@ class ExperimentSupervisor:
     def _fetch_bests(self) -> None:
         bests = Experiment.objects.exclude(remote="").exclude(best_commit="").values_list("pk", "best_commit")
         behind = [pk for pk, best in bests if self._fetched.get(pk) != best]
-        self._fetching.run_each(Experiment.objects.filter(pk__in=behind) if behind else [], self._fetch_best)
-        for pk in self._follower.moved(self._fetched):
-            with suppress(PawlError, OSError):  # the receipt says what is wrong
-                self._follower.follow(pk, self._fetched[pk])
+        rows = Experiment.objects.filter(pk__in=behind).select_related("project") if behind else []
+        self._fetching.run_each_aside(rows, self._fetch_best)
+        self._follower.follow_moved(self._fetched)
 
     def _fetch_best(self, experiment: Experiment) -> None:
         if remote_experiments.fetch_best(experiment):
             self._fetched[experiment.pk] = experiment.best_commit
 
-    def _push_best(self, watched: _Watched) -> None:
-        experiment = watched.experiment
-        if experiment.best_commit in ("", watched.pushed) or self._pushing.is_backed_off(experiment):
-            return
-        if watched.folder.path.is_dir():
-            watched.pushed = self._pushing.run(experiment, partial(remote_experiments.push_best, experiment)) or ""
+    def _push_best(self, experiment: Experiment) -> None:
+        self._watched[experiment.pk].pushed = remote_experiments.push_best(experiment)
+
+    def _headline(self, watched: _Watched) -> HeadlineReading:
+        """Ask git if need be, on a thread that is left to itself if that takes long."""
+        pk = watched.experiment.pk
+
+        def read_aside(folder: Folder, stamp: str) -> HeadlineReading:
+            if pk not in self._headlines:
+                wait([self._headlines.start(pk, partial(headlines.read, folder, stamp))], _PATIENCE_WITH_GIT)
+            if pk not in (ended := self._headlines.ended()):
+                raise PawlError(f"{folder.root}: git is slow to answer. Pawl goes on once it does.")
+            self._headlines.forget(pk)
+            return ended[pk].result()
+
+        return headlines.read_if_stale(watched.experiment, read_aside)
 
     def _update(self, watched: _Watched, now: float, said_to_run: bool) -> Literal[True]:
         """Bring one experiment's rows up to date, and on a worker the dashboard's copy of its files too."""
@@ -166,11 +193,15 @@ class ExperimentSupervisor:
             if said_to_run:
                 launcher.end_if_stuck(watched.folder)
             if not self._worker:
-                _read_if_changed(watched, said_to_run=said_to_run)
+                if stamp := _stamp_if_changed(watched, said_to_run=said_to_run):
+                    _read(watched, stamp, self._headline(watched), said_to_run=said_to_run)
             elif watched.folder.path.is_dir():
+                stamp = _stamp_if_changed(watched, said_to_run=said_to_run)
+                reading = self._headline(watched) if stamp else None
                 with transaction.atomic():  # so that no row shows before its files do
-                    has_changed = _read_if_changed(watched, said_to_run=said_to_run)
-                    watched.uploader.send(watched.experiment, now, has_changed=has_changed)
+                    if reading:
+                        _read(watched, stamp, reading, said_to_run=said_to_run)
+                    watched.uploader.send(watched.experiment, now, has_changed=bool(stamp))
         except Exception:
             # The rows were rolled back, so the next try starts afresh.
             watched.seen = None
@@ -181,21 +212,22 @@ class ExperimentSupervisor:
         return True
 
 
-def _read_if_changed(watched: _Watched, *, said_to_run: bool) -> bool:
-    """Update the rows if the files have changed, and say whether they had.
+def _stamp_if_changed(watched: _Watched, *, said_to_run: bool) -> object | None:
+    """The files' stamp, unless the rows have them as they are.
 
     A service may have written the row since the last look, which `said_to_run` gives away.
     """
-    experiment = watched.experiment
     stamp = watched.stamp(said_to_run=said_to_run)
-    if stamp == watched.seen and said_to_run == experiment.is_running:
-        return False
-    is_complete = projector.update_rows(experiment)
+    return None if stamp == watched.seen and said_to_run == watched.experiment.is_running else stamp
+
+
+def _read(watched: _Watched, stamp: object, reading: HeadlineReading, *, said_to_run: bool) -> None:
+    experiment = watched.experiment
+    is_complete = projector.update_rows(experiment, reading)
     watched.seen = stamp if is_complete else None
     if said_to_run and not experiment.is_running:
         wakeup.set()  # its seat is free
     _end_orphans(watched.folder, experiment.status)
-    return True
 
 
 def _folder_names(project: Project) -> set[str]:

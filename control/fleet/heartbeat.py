@@ -10,6 +10,7 @@ from uuid import uuid4
 from django.db import transaction
 from django.utils import timezone
 
+from control.fleet.stalls import watch
 from control.models import Worker
 from control.notifications.workers import announce_short_disk
 from runs.errors import ConflictError, PawlError
@@ -51,11 +52,12 @@ def join(name: str | None, *, is_built_in: bool, width: int | None = None, label
 
 
 def beat(name: str) -> None:
-    """Renew the worker's lease, and note its load and whether it is short of disk."""
+    """Renew the worker's lease, and note its load, its stalled loops and whether it is short of disk."""
     row = Worker.objects.filter(name=name)
     now = timezone.now()
     free = shutil.disk_usage(pawl_home()).free / 2**30
-    fresh = {"beat_at": now, "load": os.getloadavg()[0], "free_gb": free}
+    stalls = {stall.task.value: str(stall) for stall in watch.stalls()}
+    fresh = {"beat_at": now, "load": os.getloadavg()[0], "free_gb": free, "stalls": stalls}
     if row.filter(is_short_of_disk=False, floor_gb__lte=free).update(**fresh):
         return
     with transaction.atomic():

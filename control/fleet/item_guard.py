@@ -13,9 +13,12 @@ from django.db import DataError, Error, InterfaceError, OperationalError, transa
 from django.db.models import F
 from django.utils import timezone
 
-from control import database
-from control.models import Attempt, Experiment, Mission, Project
+from control import database, statements
+from control.fleet.side_threads import SideThreads
+from control.fleet.stalls import FAILING_LIMIT, watch
+from control.models import Attempt, Experiment, Mission, Notice, Project
 from control.models.failures import BackgroundTask, ItemFailure
+from control.notifications.outbox import announce
 from runs.errors import PawlError, explain
 from runs.files.text import printable
 from runs.process.secrets import Secrets
@@ -29,9 +32,12 @@ ResultT = TypeVar("ResultT")
 
 _WAITS = [timedelta(seconds=seconds) for seconds in (1, 2, 4, 8, 15, 30, 60)]
 _REREAD_EVERY = timedelta(minutes=1)
+_LONGEST_REST_FOR_A_LOCK = timedelta(seconds=2)
+_TELL_AT = len(_WAITS)  # failures in a row, which take a minute
 _MESSAGE_CHARS = 2000
-# PostgreSQL's classes of error for the connection, its resources, an operator's act and the system under it.
-_SERVER_ERROR_CLASSES = ("08", "53", "57", "58")
+# PostgreSQL's classes of error for the connection, its resources, an operator's act and the system under it;
+# and the end of a session that was silent for too long.
+_SERVER_ERROR_CLASSES = ("08", "53", "57P", "58", "25P03")
 # SQLite's plain error, such as for a sum that overflows. Its other operational errors are about the file or its lock.
 _SQLITE_STATEMENT_ERROR = sqlite3.SQLITE_ERROR
 
@@ -49,10 +55,13 @@ class ItemGuard:
         self._clock = clock
         self._by_item: dict[str, ItemFailure] = {}
         self._read_at: datetime | None = None
+        self._locked_out: dict[str, tuple[datetime, datetime]] = {}  # since when, and until when it is left alone
+        self._aside: SideThreads[Item, object] = SideThreads()
 
     def run(self, item: Item, step: Callable[[], ResultT]) -> ResultT | None:
         """Run the step now, and return its result, or None if it fails. Raises only if the database is away.
 
+        An item whose rows another process has locked is not blamed, and is tried again in a moment.
         Inside a transaction, the step needs an `atomic` of its own.
         """
         try:
@@ -60,8 +69,13 @@ class ItemGuard:
         except Exception as error:
             if is_database_away(error):
                 raise
-            self.record(item, error)
+            if statements.is_locked_out(error):
+                self._pass_over(item)
+            else:
+                self.record(item, error)
             return None
+        finally:
+            watch.item_ended()
         self.clear(item)
         return result
 
@@ -70,17 +84,29 @@ class ItemGuard:
         for item in self.due(items):
             self.run(item, partial(step, item))
 
+    def run_each_aside(self, items: Iterable[ItemT], step: Callable[[ItemT], object]) -> None:
+        """Do `run_each` with a thread for each item, and wait for none. A later call records how each has ended."""
+        ended = self._aside.ended()
+        for item, call in ended.items():
+            self._aside.forget(item)
+            self.run(item, call.result)
+        for item in self.due(items):
+            if item not in self._aside and item not in ended:  # `items` may be from before it ended
+                self._aside.start(item, partial(step, item))
+
     def due(self, items: Iterable[ItemT]) -> list[ItemT]:
         """The items that aren't backed off. `items` is all of the task's work: any other item's failure is cleared."""
         by_name = {_name(item): item for item in items}
-        for name in self._failures().keys() - by_name.keys():
+        for name in (self._failures().keys() | self._locked_out.keys()) - by_name.keys():
             self.clear(name)
         return [item for name, item in by_name.items() if not self.is_backed_off(name)]
 
     def has_failed(self, item: Item) -> bool:
-        return _name(item) in self._failures()
+        return _name(item) in self._failures() or _name(item) in self._locked_out
 
     def is_backed_off(self, item: Item) -> bool:
+        if (lock := self._locked_out.get(_name(item))) and self._clock() < lock[1]:
+            return True
         failure = self._failures().get(_name(item))
         return failure is not None and self._clock() < failure.retry_at
 
@@ -120,8 +146,16 @@ class ItemGuard:
         transaction.on_commit(partial(_save, failure))
 
     def clear(self, item: Item) -> None:
+        self._locked_out.pop(_name(item), None)
         if failure := self._failures().pop(_name(item), None):
             transaction.on_commit(partial(_delete, failure))
+
+    def _pass_over(self, item: Item) -> None:
+        now = self._clock()
+        since, _ = self._locked_out.get(_name(item), (now, now))
+        self._locked_out[_name(item)] = (since, now + min(now - since, _LONGEST_REST_FOR_A_LOCK))
+        if (now - since).total_seconds() > FAILING_LIMIT:
+            watch.item_blocked(self._task)
 
     def _failures(self) -> dict[str, ItemFailure]:
         now = self._clock()
@@ -185,6 +219,10 @@ def _save(failure: ItemFailure) -> None:
         update_fields=["message", "count", "failed_at", "retry_at"],
     )
     _refresh_pages(failure)
+    if failure.count == _TELL_AT and (run := failure.experiment or failure.mission):
+        key = f"failure:{failure.task}:{failure.item}:{failure.failed_at:%Y-%m-%d}"
+        body = f"{failure}\nWhat its page shows may be out of date. Pawl keeps trying."
+        announce(key, Notice.Kind.NEEDS_YOU, f"{run} has an error that lasts", body, run.get_absolute_url())
 
 
 def _delete(failure: ItemFailure) -> None:
@@ -192,6 +230,7 @@ def _delete(failure: ItemFailure) -> None:
     _refresh_pages(failure)
 
 
+@statements.unless_locked()
 def _refresh_pages(failure: ItemFailure) -> None:
     if failure.experiment_id:
         Experiment.objects.filter(pk=failure.experiment_id).update(revision=F("revision") + 1)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from control.fleet import headlines, origins
 from control.fleet.cursor import read_on
 from control.fleet.fan_ins import sync_rounds
+from control.fleet.headlines import HeadlineReading
 from control.fleet.item_guard import ItemGuard, values_from
 from control.fleet.upsert import upsert
 from control.models import Attempt, Event, Experiment, Project
@@ -69,33 +70,50 @@ def add_new_folders(project: Project) -> None:
     known = set(project.experiments.values_list("flavor", "name"))
     for folder in Folder.all_in(Path(project.path)):
         if (folder.flavor, folder.name) not in known:
+            reading = headlines.read(folder, headlines.stamp_of(folder))
             with transaction.atomic():
                 experiment, _ = project.experiments.get_or_create(flavor=folder.flavor, name=folder.name)
-                sync(experiment)
+                sync(experiment, reading)
 
 
-def sync(experiment: Experiment) -> bool:
+def sync(experiment: Experiment, reading: HeadlineReading | None = None) -> bool:
     """Do `update_rows`, and return False if another call is needed. A failure shows on the page, and is not raised."""
-    is_complete = ItemGuard(BackgroundTask.READ_EXPERIMENT).run(experiment, lambda: update_rows(experiment))
+    is_complete = ItemGuard(BackgroundTask.READ_EXPERIMENT).run(experiment, lambda: update_rows(experiment, reading))
     if is_complete is None:
         experiment.refresh_from_db()  # drops the values that were rolled back
         return True
     return is_complete
 
 
+def update_rows(experiment: Experiment, reading: HeadlineReading | None = None) -> bool:
+    """Bring the row, in place, up to date with the files. False if it needs another call, as for a long journal.
+
+    A caller with a transaction open has taken the `reading` before that, since it may run git.
+    """
+    if reading:
+        return bool(_update_rows(experiment, reading))
+    is_complete = _update_rows(experiment, headlines.read_if_stale(experiment))
+    if is_complete is None:
+        is_complete = _update_rows(experiment, headlines.read_if_stale(experiment))
+    return bool(is_complete)
+
+
 @transaction.atomic
-def update_rows(experiment: Experiment) -> bool:
-    """Bring the row, in place, up to date with the files. False if a long journal needs another call."""
-    experiment.refresh_from_db(from_queryset=Experiment.objects.select_for_update().select_related("project"))
+def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | None:
+    """None if the reading is out of date, and then nothing is written."""
+    rows = Experiment.objects.select_for_update(of=["self"], no_key=True)
+    experiment.refresh_from_db(from_queryset=rows.select_related("project"))
     if experiment.remote and not experiment.cloned.path.is_dir():
         return True  # its own worker projects it
     was_under_way = is_under_way(experiment)
     folder = experiment.folder
     problems: list[str] = []
     fields = _read_fields(experiment, folder, problems)
+    if not reading.still_holds(experiment, folder):
+        return None
     headline_stamp = ""
     with _noting(problems), values_from(folder.state):
-        headline_stamp = headlines.fold_into(fields, experiment, folder)
+        headline_stamp = headlines.fold_into(fields, experiment, reading)
 
     # Read after the state, so that a row that says "finished" has all its attempts.
     with values_from(folder.journal):

@@ -3,17 +3,20 @@
 import re
 import shutil
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from django.db.models import F, QuerySet
+from django.utils import timezone
 
+from control.fleet.delivery_claims import claiming, unclaimed
 from control.installation import CALLER_ENVIRONMENT
-from control.models import Experiment, Mission
+from control.models import Experiment, Mission, Notice
 from control.models.cards import CardState
 from control.models.deliverable import DeliveryState
 from control.models.missions import MissionStatus
+from control.notifications.outbox import announce
 from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.results.credit import find_credit
 from runs.experiment.results.measurement import require_state
@@ -23,11 +26,18 @@ from runs.experiment.results.status import Status
 from runs.experiment.settings.config import load_config
 from runs.files.text import fenced, printable
 from runs.git import remote
+from runs.git.command import DeclinedPushError, RemoteError
 from runs.git.repository import Repository
+from runs.home import pawl_home
+from runs.outages import is_disk_full
+from runs.process import descendants
 from runs.process.secrets import Secrets
 
 _BODY_CHARS = 60_000
 _GH_TIMEOUT = 120
+_TRIES = 8
+_FIRST_WAIT = timedelta(seconds=5)  # it doubles
+_DELIVERS = "PAWL_DELIVERS"  # in the environment of `gh`
 
 
 @dataclass(frozen=True)
@@ -38,24 +48,54 @@ class _PullRequest:
 
 
 def due() -> list[Experiment | Mission]:
-    """The runs that asked for a pull request, and whose result has not been tried yet."""
+    """The runs that asked for a pull request, and whose result is to be tried now."""
     missions = _due_missions().select_related("project").defer("source")
     return [*missions, *_due_experiments().select_related("project")]
 
 
 def deliver_automatically(target: Experiment | Mission) -> None:
-    """Claim the run's result and deliver it, so that each is tried once however many servers there are."""
-    if isinstance(target, Mission):
-        claimed = _due_missions().filter(pk=target.pk).update(delivered=F("tip"))
-    else:
-        claimed = _due_experiments().filter(pk=target.pk).update(delivered=F("best_commit"))
-    if claimed:
-        with suppress(PawlError):  # it is on the run's row, and so on its page
-            push_and_open(target)
+    """Claim the run's result and deliver it. After a crash, or with the remote away, it is due again a few times."""
+    runs = _due_missions() if isinstance(target, Mission) else _due_experiments()
+    with claiming(runs, target.pk, delivery_tries=F("delivery_tries") + 1) as is_claimed:
+        if not is_claimed:
+            return
+        target.refresh_from_db()
+        row = type(target).objects.filter(pk=target.pk)
+        if _try_delivery(target):
+            commit = target.tip if isinstance(target, Mission) else target.best_commit
+            row.update(delivered=commit, delivery_tries=0, delivery_retry_at=None)
+        else:
+            row.update(delivery_retry_at=timezone.now() + _FIRST_WAIT * 2 ** (target.delivery_tries - 1))
 
 
 def push_and_open(target: Experiment | Mission) -> None:
     """Push the branch, and open or update its pull request. How far that got is recorded, even if it raises."""
+    with claiming(type(target).objects.all(), target.pk) as is_claimed:
+        if not is_claimed:
+            raise ConflictError(f"{target.branch} is being delivered already. Try again in a moment.")
+        target.refresh_from_db(fields=["pull_request", "delivery_state"])
+        _push_and_open(target)
+
+
+def _try_delivery(target: Experiment | Mission) -> bool:
+    """Returns whether that was the last try. What went wrong is on the run's row, and so on its page."""
+    if target.delivery_tries > _TRIES:
+        words = f"Pawl gave up after {_TRIES} tries. {target.delivery or 'Each was cut short.'}"
+        words = _record(target, DeliveryState.FAILED, words)
+        key = f"delivery:{target.get_absolute_url()}:{target.revision}"
+        announce(key, Notice.Kind.NEEDS_YOU, f"{target} has no pull request", words, target.get_absolute_url())
+        return True
+    try:
+        _push_and_open(target)
+    except PawlError as error:
+        cause = error.__cause__
+        is_away = isinstance(cause, RemoteError) and not isinstance(cause, DeclinedPushError)
+        return not (is_away or (isinstance(cause, OSError) and is_disk_full(cause)))
+    return True
+
+
+def _push_and_open(target: Experiment | Mission) -> None:
+    descendants.end(lambda: descendants.tagged(_DELIVERS, _tag(target)))  # left by a server that died
     repository = Repository(Path(target.project.path))
     try:
         _require_deliverable(repository, target)
@@ -63,7 +103,7 @@ def push_and_open(target: Experiment | Mission) -> None:
         pushed = _push(repository, target)
     except (PawlError, OSError) as error:
         words = _record(target, DeliveryState.FAILED, explain(error))
-        raise (ConflictError if isinstance(error, ConflictError) else PawlError)(words) from None
+        raise (ConflictError if isinstance(error, ConflictError) else PawlError)(words) from error
     try:
         if is_out_of_date:
             _update_pull_request(repository, target)
@@ -74,12 +114,17 @@ def push_and_open(target: Experiment | Mission) -> None:
 
 
 def _due_missions() -> QuerySet[Mission]:
-    return Mission.objects.filter(status=MissionStatus.COMPLETED, wants_pull_request=True).exclude(delivered=F("tip"))
+    completed = Mission.objects.filter(status=MissionStatus.COMPLETED, wants_pull_request=True)
+    return unclaimed(completed.exclude(delivered=F("tip")).exclude(delivery_retry_at__gt=timezone.now()))
 
 
 def _due_experiments() -> QuerySet[Experiment]:
     improved = Experiment.objects.filter(status=Status.FINISHED, wants_pull_request=True, best_iter__gt=0)
-    return improved.exclude(delivered=F("best_commit"))
+    return unclaimed(improved.exclude(delivered=F("best_commit")).exclude(delivery_retry_at__gt=timezone.now()))
+
+
+def _tag(target: Experiment | Mission) -> str:
+    return f"{pawl_home()}:{target.get_absolute_url()}"
 
 
 def _record(target: Experiment | Mission, state: DeliveryState, words: str, **columns: str) -> str:
@@ -127,7 +172,7 @@ def _require_pawls_change(repository: Repository, experiment: Experiment) -> Non
 
 
 def _update_pull_request(repository: Repository, target: Experiment | Mission) -> None:
-    done = _gh(repository, ["edit", target.pull_request], _describe(repository, target))
+    done = _gh(repository, ["edit", target.pull_request], target)
     if done.returncode:
         raise PawlError(
             f"`gh` didn't update the pull request: {done.stderr.strip()[-1000:]}\nCorrect that, then try again."
@@ -138,8 +183,9 @@ def _describe(repository: Repository, target: Experiment | Mission) -> _PullRequ
     return _of_mission(target, repository) if isinstance(target, Mission) else _of_experiment(target, repository)
 
 
-def _gh(repository: Repository, arguments: list[str], request: _PullRequest) -> subprocess.CompletedProcess[str]:
-    """Run `gh pr` with the request's title and body."""
+def _gh(repository: Repository, arguments: list[str], target: Experiment | Mission) -> subprocess.CompletedProcess[str]:
+    """Run `gh pr` with the run's title and body."""
+    request = _describe(repository, target)
     is_new = arguments[0] == "create"
     gh = shutil.which("gh", path=CALLER_ENVIRONMENT.get("PATH"))
     if not gh:
@@ -154,7 +200,7 @@ def _gh(repository: Repository, arguments: list[str], request: _PullRequest) -> 
         return subprocess.run(
             [gh, "pr", *arguments, *flags, "--body-file", "-"],
             cwd=repository.root,
-            env={**CALLER_ENVIRONMENT, "GH_PROMPT_DISABLED": "1"},
+            env={**CALLER_ENVIRONMENT, "GH_PROMPT_DISABLED": "1", _DELIVERS: _tag(target)},
             input=Secrets().redact(request.body)[:_BODY_CHARS],
             capture_output=True,
             text=True,
@@ -166,7 +212,7 @@ def _gh(repository: Repository, arguments: list[str], request: _PullRequest) -> 
 
 
 def _open_pull_request(repository: Repository, target: Experiment | Mission) -> str:
-    done = _gh(repository, ["create", f"--head={target.branch}"], _describe(repository, target))
+    done = _gh(repository, ["create", f"--head={target.branch}"], target)
     said = done.stdout
     if "already exists" in done.stderr:  # `gh` has no exit code for this. It fails, and gives that one's address
         said += done.stderr

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from control.fleet import projector, steering
+from control.fleet import headlines, projector, steering
 from control.fleet.artifact_upload import FolderUploader
 from control.models import Command, Experiment
 from control.notifications.experiments import announce_ending, is_under_way
@@ -51,8 +51,11 @@ def run_commands(experiment: Experiment) -> None:
             steering.obey(experiment.folder, command.action, command.arguments)
         except (PawlError, OSError) as error:
             _refuse(experiment, command, error)
+        reading = headlines.read_if_stale(experiment)
         with transaction.atomic():
             command.delete()
+            is_complete = projector.sync(experiment, reading)
+        if not is_complete:
             projector.sync(experiment)
 
 
@@ -93,8 +96,9 @@ class ExperimentUploader:
 def push_best(experiment: Experiment) -> str:
     """Push the best commit from the worker's clone to the remote, and return it."""
     ref = f"refs/pawl/experiments/{experiment.pk}/best{experiment.clone}"
-    remote.push(Repository(experiment.cloned.root), experiment.remote, experiment.best_commit, ref)
-    return experiment.best_commit
+    best = experiment.best_commit
+    remote.push(Repository(experiment.cloned.root), experiment.remote, best, ref)
+    return best
 
 
 def fetch_best(experiment: Experiment) -> bool:

@@ -13,7 +13,7 @@ def deliver(attempt: Attempt, report: Report, **columns: object) -> bool:
     now = timezone.now()
     # The mission's row first, as the captain takes it, so that the two can't deadlock.
     mission = Mission.objects.filter(pk=attempt.mission_id or 0, epoch=attempt.epoch)
-    if not mission.select_for_update().values_list("pk"):
+    if not mission.select_for_update(no_key=True).values_list("pk"):
         return False
     current = Attempt.objects.in_flight().filter(pk=attempt.pk, generation=attempt.generation)
     if "charged_usd" not in columns:  # its runner never said what it spent

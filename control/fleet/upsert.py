@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db import connections, models
 
+_BATCH = 500
+
 
 def upsert(
     model: type[models.Model],
@@ -28,10 +30,9 @@ def upsert(
     fixed = [field.get_db_prep_save(at_first.get(field.attname, field.get_default()), connection) for field in others]
     names = [quote(str(field.column)) for field in (*given, *others)]
     updates = ", ".join(f"{name} = excluded.{name}" for name in names[: len(given)])
-    sql = (
-        f"INSERT INTO {quote(meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))}) "
-        f"ON CONFLICT ({', '.join(map(quote, unique))}) DO UPDATE SET {updates}"
-    )
+    insert = f"INSERT INTO {quote(meta.db_table)} ({', '.join(names)}) VALUES"
+    one_row = f"({', '.join(['%s'] * len(names))})"
+    on_conflict = f"ON CONFLICT ({', '.join(map(quote, unique))}) DO UPDATE SET {updates}"
     adapters: dict[str, Callable[[Any], Any]] = {
         "CharField": str,  # a choice may come as an enum
         "DateField": connection.ops.adapt_datefield_value,
@@ -39,6 +40,14 @@ def upsert(
         "JSONField": lambda value: connection.ops.adapt_json_value(value, None),
     }
     adapted = [(field.attname, adapters.get(field.get_internal_type())) for field in given]
-    values = [[adapt(row[name]) if adapt else row[name] for name, adapt in adapted] + fixed for row in rows]
+    latest = {tuple(row[name] for name in unique): row for row in rows}  # a statement may change a row only once
+    values = [[adapt(row[name]) if adapt else row[name] for name, adapt in adapted] + fixed for row in latest.values()]
     with connection.cursor() as cursor:
-        cursor.executemany(sql, values)
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"{insert} {one_row} {on_conflict}", values)
+            return
+        # Not `executemany`: PostgreSQL waits without any limit for a process that freezes in the middle of that.
+        for start in range(0, len(values), _BATCH):
+            batch = values[start : start + _BATCH]
+            sql = f"{insert} {', '.join([one_row] * len(batch))} {on_conflict}"
+            cursor.execute(sql, [value for row in batch for value in row])

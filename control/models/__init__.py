@@ -1,6 +1,7 @@
 from control.models.accounts import AuditEntry, Invite, Role, Token, User
 from control.models.artifacts import Artifact
 from control.models.attempts import Attempt
+from control.models.branch_moves import BranchMove
 from control.models.cards import TaskCard
 from control.models.commands import Command
 from control.models.decisions import Decision
@@ -21,6 +22,7 @@ __all__ = [
     "Artifact",
     "Attempt",
     "AuditEntry",
+    "BranchMove",
     "Command",
     "Decision",
     "Delivery",

@@ -18,6 +18,9 @@ class Deliverable(models.Model):
     delivery_state = models.CharField(max_length=16, choices=DeliveryState, default=DeliveryState.UNTRIED)
     delivery = models.TextField(blank=True, help_text="How its last delivery went.")
     delivered = models.CharField(max_length=64, blank=True, help_text="The commit that was last tried.")
+    delivery_claimed_until = models.DateTimeField(null=True, help_text="Renewed while a server is delivering it.")
+    delivery_tries = models.PositiveIntegerField(default=0, help_text="Automatic ones that have come to no end.")
+    delivery_retry_at = models.DateTimeField(null=True)
 
     class Meta:
         abstract = True

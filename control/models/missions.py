@@ -3,7 +3,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import F, Q
 from django.urls import reverse
 
@@ -45,6 +45,12 @@ class MissionQuerySet(models.QuerySet["Mission"]):
 
     def awaiting_plan_approval(self) -> Self:
         return self.filter(plan_state=PlanState.PROPOSED).exclude(status__in=ENDED)
+
+    def unlocked(self) -> Self:
+        """Those whose rows nobody has locked just now."""
+        with transaction.atomic():
+            free = list(self.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
+        return self.filter(pk__in=free)
 
     def touch(self, *, wake_at: datetime | None = None) -> None:
         """Tell the pages, and perhaps the captain, that something has changed."""

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 from django.db import models
@@ -19,3 +20,15 @@ class Project(models.Model):
     @property
     def name(self) -> str:
         return Path(self.path).name
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether the repository has been moved or deleted, or its disk is away. It costs one stat."""
+        return not os.path.exists(Path(self.path, ".git"))  # noqa: PTH110 - Path.exists raises at some errors
+
+    @property
+    def missing_words(self) -> str:
+        return (
+            f"the repository is no longer at {self.path}. Put it back, or give its new place on the overview, "
+            f"or with `pawl project move {self.pk} PATH`"
+        )

@@ -42,6 +42,7 @@ class Worker(models.Model):
     load = models.FloatField(default=0)
     free_gb = models.FloatField(default=0)
     is_short_of_disk = models.BooleanField(default=False)
+    stalls = models.JSONField(default=dict, blank=True, help_text="Why each of its stalled loops has, by task.")
     dealt_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -53,6 +54,11 @@ class Worker(models.Model):
 
     def is_up(self, now: datetime) -> bool:
         return self.beat_at is not None and now - self.beat_at < timedelta(seconds=lease())
+
+    @property
+    def stalled_tasks(self) -> dict[str, str]:
+        """What it last said. One that is down says nothing."""
+        return self.stalls if self.is_up(timezone.now()) else {}
 
     @property
     def status(self) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from control.models import Mission, Notice, Question, TaskCard
+from control.models import BranchMove, Mission, Notice, Question, TaskCard
 from control.models.cards import CardState
 from control.models.missions import MissionStatus, PauseCause
 from control.models.questions import QuestionKind
@@ -48,6 +48,12 @@ def announce_status(mission: Mission) -> None:
     elif _stands_still_unnoticed(mission):
         key = f"{mission.status}:{mission.decisions.count()}"  # so it is news again only after another decision
         _announce(mission, key, Notice.Kind.NEEDS_YOU, f"is {mission.status}", mission.status_message)
+
+
+def announce_waiting_branch(mission: Mission, move: BranchMove) -> None:
+    """Tell of a move that has been failing for a while. Once, however long that lasts."""
+    body = f"The branch {mission.branch} waits for {move.waits_for}. The mission goes on by itself once that is back."
+    _announce(mission, f"branch:{move.pk}", Notice.Kind.NEEDS_YOU, "can't move its branch", body)
 
 
 def _announce_end(mission: Mission) -> None:

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from control import statements
 from control.models import Role, Token, User
 from control.models.accounts import digest
 from control.services import audit, fields, permissions
@@ -124,7 +125,7 @@ def bearer(authorization: str) -> User | None:
     if token is None or scheme.lower() != "bearer":
         return None
     if token.used_at is None or now - token.used_at > timedelta(minutes=1):
-        with suppress(OperationalError):  # a full disk is when people most need to look
+        with suppress(OperationalError), statements.without_waiting():  # a full disk is when people most need to look
             Token.objects.filter(pk=token.pk).update(used_at=now)
     return token.user
 

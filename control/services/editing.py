@@ -35,10 +35,15 @@ def read(experiment: Experiment, *, by: User) -> Texts:
     return Texts(*(read_text(path) if path.exists() else "" for path in (folder.config, folder.program)))
 
 
-@transaction.atomic
 def write(experiment: Experiment, config: str | None, program: str | None, version: str = "", *, by: User) -> None:
     """Both files or neither. With `version`, only if they are still as they were read."""
     permissions.require_operator(by)
+    _write(experiment, config, program, version, by)
+    projector.sync(experiment)
+
+
+@transaction.atomic
+def _write(experiment: Experiment, config: str | None, program: str | None, version: str, by: User) -> None:
     Experiment.objects.select_for_update().filter(pk=experiment.pk).only("pk").get()  # two people take turns
     folder = experiment.source
     old = read(experiment, by=by)
@@ -55,7 +60,6 @@ def write(experiment: Experiment, config: str | None, program: str | None, versi
         steer(experiment, "write", files={folder.program.name: new.program})
     if changed:
         audit.record(by, "experiment.edited", experiment, ", ".join(path.name for path in changed))
-    projector.sync(experiment)
 
 
 def withdraw(experiment: Experiment, key: str, *, by: User) -> None:

@@ -88,10 +88,11 @@ def retest(experiment: Experiment, number: int, *, by: User) -> Experiment:
     options = Options(allow_dirty=True, only_retests=True)
     if not (experiment.is_live or experiment.remote):
         steering.require_startable(experiment.source, options)  # first, so that a refusal leaves no errand
+    arguments = None if experiment.is_live else _start_arguments(experiment, options)
     with transaction.atomic() if experiment.remote else nullcontext():  # a worker gets both commands, or neither
         steer(experiment, "retest", number=number)
-        if not experiment.is_live:
-            _launch(experiment, options)
+        if arguments:
+            _launch_with(experiment, options, arguments)
     return _done(experiment, by, "retest_asked", f"attempt {number}")
 
 
@@ -126,10 +127,20 @@ def steer(experiment: Experiment, action: str, **arguments: Any) -> None:
 
 
 def _launch(experiment: Experiment, options: Options) -> None:
+    _launch_with(experiment, options, _start_arguments(experiment, options))
+
+
+def _start_arguments(experiment: Experiment, options: Options) -> dict[str, Any]:
+    """Those of the command that starts it. This may call the remote, so no transaction should be open."""
     options = replace(options, target_commit=_fetch_target(experiment, options))
     arguments = asdict(options)
     if experiment.remote or (jobs.is_fleet() and not experiment.source.state.exists()):
         arguments |= _for_another_machine(experiment, options)
+    return arguments
+
+
+def _launch_with(experiment: Experiment, options: Options, arguments: dict[str, Any]) -> None:
+    options = replace(options, target_commit=arguments["target_commit"])
     if "remote" not in arguments:
         steering.require_startable(experiment.source, options)
         workers = list(Worker.objects.all())

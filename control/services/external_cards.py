@@ -5,13 +5,13 @@ import re
 from control.fleet import branches
 from control.models import TaskCard, User
 from control.models.progress import Progress, Stage
-from control.services import changes
+from control.services import changes, permissions
 from control.services.cards import holding, progress_of
 from runs.card.records.results import WorkerResult
 from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
 from runs.git import remote
-from runs.git.command import GitError
+from runs.git.command import GitError, RemoteError
 
 
 def claim(card: TaskCard, *, by: User) -> None:
@@ -30,17 +30,19 @@ def release(card: TaskCard, *, by: User) -> None:
 
 def report(card: TaskCard, commit: str, result: WorkerResult, *, by: User) -> None:
     """Hand in outside work. It then meets the same bounds, gate and auditors as any other."""
+    permissions.require_operator(by)
+    card = TaskCard.objects.select_related("mission__project").filter(pk=card.pk).first() or card
+    _require_open_to(card, card.load_progress(), by)
+    if result.result == "subphase_complete":
+        raise ConfigError("Pawl keeps no parts of outside work. Report the commit when the card is whole.", "result")
+    needs_commit = commit or result.result == "phase_complete"
+    pinned = _pinned(card, commit.strip()) if needs_commit else None  # it calls the remote, so nothing is locked yet
     with holding(card, by, "reported", f"{result.result} {commit}") as card, progress_of(card) as progress:
         _require_open_to(card, progress, by)
-        if result.result == "subphase_complete":
-            raise ConfigError(
-                "Pawl keeps no parts of outside work. Report the commit when the card is whole.", "result"
-            )
         progress.claimed_by = str(by)
         progress.reported = result
-        needs_commit = commit or result.result == "phase_complete"
-        progress.reported_commit = _pinned(card, commit.strip()) if needs_commit else None
-        if needs_commit and not progress.reported_commit:
+        progress.reported_commit = pinned
+        if needs_commit and not pinned:
             progress.reported = WorkerResult(result="failed", summary=changes.DROPPED_FOR_A_SECRET)
 
 
@@ -76,6 +78,8 @@ def _pinned(card: TaskCard, commit: str) -> str | None:
             remote.fetch(repository, url, [commit])
         found = repository.resolve(commit) if commit and printable(commit) == commit else None
         is_related = found and repository.git("merge-base", mission.tip, found, may_be_absent=True)
+    except RemoteError:
+        raise
     except GitError:
         found = is_related = None
     if not (found and is_related):

@@ -8,10 +8,10 @@ import tomli_w
 from django.db import transaction
 from django.utils import timezone
 
-from control.captain import applying, new_mission
+from control.captain import applying, branch_moves, new_mission
 from control.captain.decision import Action, PendingDecision
 from control.captain.loading import load
-from control.fleet import branches, reports
+from control.fleet import reports
 from control.models import Attempt, Mission, Project, Question, User
 from control.models.attempts import AttemptQuerySet
 from control.models.cards import CardState
@@ -28,10 +28,11 @@ def submit(project: Project, text: str, *, by: User, source: object = "definitio
     """Start a mission from its TOML. `source` names that text in errors."""
     permissions.require_operator(by)
     checked = new_mission.check(project, text, source)
+    in_use = new_mission.branches_in_use(checked)
     with transaction.atomic():
-        mission = new_mission.create(checked, str(by))
+        mission = new_mission.create(checked, str(by), in_use)
         audit.record(by, "mission.submitted", mission)
-        branches.move(mission, checked.base)
+    new_mission.make_branch(mission)
     applying.run(mission.pk)
     mission.refresh_from_db()
     return mission
@@ -71,6 +72,7 @@ def acting_on(pk: int, by: User, *, reopens: bool = False) -> Iterator[Mission]:
             mission.set_status(MissionStatus.ACTIVE)
             mission.ended_at = None
         yield mission
+    branch_moves.stop_if_unwanted(pk)
     applying.run(pk)
 
 

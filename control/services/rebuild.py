@@ -1,6 +1,5 @@
 """Making the rows that are copied from files agree with the files again."""
 
-from django.db import transaction
 from django.db.models import F
 
 from control.fleet import card_supervisor, projector
@@ -25,7 +24,6 @@ def rebuild() -> tuple[int, int]:
     return runs, attempts
 
 
-@transaction.atomic
 def _reread(experiment: Experiment) -> None:
     if experiment.home.path.is_dir():
         row = Experiment.objects.filter(pk=experiment.pk)

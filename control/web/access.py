@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
+from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -15,6 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from control.models import Role, User
 from control.services import accounts, permissions
+from control.web import health
 
 _FOR_ADMINS = (
     "/admin/",
@@ -45,6 +47,14 @@ def role_needed(method: str, path: str) -> Role:
 
 class AccessMiddleware(LoginRequiredMiddleware):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        try:
+            return self._admit(request)
+        except Error as error:
+            if answer := health.unavailable(request, error):
+                return answer
+            raise
+
+    def _admit(self, request: HttpRequest) -> HttpResponse | None:
         authorization = request.headers.get("Authorization", "")
         if authorization.lower().startswith("bearer"):
             request.user = accounts.bearer(authorization) or AnonymousUser()

@@ -5,11 +5,12 @@ from typing import Any
 from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, TaskCard
 from control.models.missions import ENDED, MissionStatus
 from control.services import permissions, projects
+from control.web import health
 from control.web.access import SignedInRequest
 from control.web.forms import ProjectForm
 from control.web.posting import posted, refusing, show_form
@@ -62,6 +63,18 @@ def add_project(request: SignedInRequest) -> HttpResponse:
     return show_form(request, "overview/add_project.html", form)
 
 
+def move_project(request: SignedInRequest, pk: int) -> HttpResponse:
+    permissions.require_operator(request.user)
+    project = get_object_or_404(Project, pk=pk)
+    form = ProjectForm(posted(request))
+    if form.is_valid():
+        with refusing(form, otherwise="path"):
+            projects.relocate(project, form.cleaned_data["path"], by=request.user)
+            return redirect("overview")
+    return show_form(request, "overview/move_project.html", form, project=project)
+
+
 @login_not_required
 def healthz(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("ok\n", content_type="text/plain")
+    status, body = health.report()
+    return HttpResponse(body, content_type="text/plain", status=status)

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from control.fleet.stalls import watch
 from control.models import Attempt
 from control.web.missions.inbox import waiting_count
 from control.web.steps import CARD_WORDS
@@ -144,6 +145,15 @@ def card_step_words(step: str) -> str:
 @register.simple_tag
 def needs_you() -> int:
     return waiting_count()
+
+
+@register.simple_tag
+def stalls() -> dict[str, list[str]]:
+    """What this server's stalled loops can't do, by the cause."""
+    tasks: dict[str, list[str]] = {}
+    for stall in watch.stalls():
+        tasks.setdefault(stall.cause, []).append(stall.task.label)
+    return tasks
 
 
 @register.filter

@@ -11,16 +11,19 @@ from uuid import uuid4
 
 from channels.layers import BaseChannelLayer
 from django.db import connection
+from django.utils import timezone
 
+from control.captain import applying, branch_moves
 from control.daemon.audit_spool import SpoolReader
 from control.fleet import pull_requests, remote_experiments, scheduler
 from control.fleet.item_guard import ItemGuard
-from control.models import Attempt, Experiment, Mission, Worker
+from control.models import Attempt, BranchMove, Experiment, Mission, Worker
 from control.models.failures import BackgroundTask
-from control.models.missions import LIVE
+from control.models.missions import LIVE, MissionStatus
 from control.notifications.experiments import announce_ending
 from control.notifications.missions import announce_status
 from control.notifications.workers import announce_short_disk
+from runs.errors import PawlError
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +57,19 @@ def deal(now: datetime) -> bool:
     has_experiments = Experiment.objects.filter(is_queued=True).exists()
     scheduler.assign_queued(now)
     return has_attempts or has_experiments
+
+
+def run_mission(pk: int) -> None:
+    """Take every decision that is due, and move the branch on this thread, as no engine is there to."""
+    applying.run(pk)
+    while move := BranchMove.objects.filter(mission=pk).exclude(mission__status=MissionStatus.PAUSED).first():
+        try:
+            tip = branch_moves.carry_out(move, is_wanted=branch_moves.is_wanted(move))
+        except (PawlError, OSError) as error:
+            branch_moves.note_failure(move, error, timezone.now())
+            return
+        branch_moves.finish(move, tip)
+        applying.run(pk)
 
 
 def take_in_spool() -> None:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from collections import Counter
 
 import psycopg
@@ -21,19 +20,6 @@ def at_work_on(fleet, worker):
     return [a for a in fleet.items("attempts?mission=1&limit=999") if (a["worker"], a["outcome"]) == (worker, None)]
 
 
-def freeze(fleet, name):
-    """Stop the worker between two transactions. Within one it keeps its locks, a limit that docs/fleet.md names."""
-    lasting = "SELECT FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND xact_start < now() - interval '1 second'"
-    with psycopg.connect(fleet.postgres.url, autocommit=True) as database:
-        while True:
-            fleet.workers[name].send_signal(signal.SIGSTOP)
-            time.sleep(1.5)
-            if not database.execute(lasting).rowcount:
-                return
-            fleet.workers[name].send_signal(signal.SIGCONT)
-            time.sleep(0.5)
-
-
 @pytest.mark.timeout(600)
 def test_thirty_cards_land_once_each_while_workers_the_database_and_the_server_fail(fleet):
     for name in ("one", "two", "three"):
@@ -49,9 +35,9 @@ def test_thirty_cards_land_once_each_while_workers_the_database_and_the_server_f
     wait_for(lambda: done(fleet) >= 2, 120)
     for name in ("one", "two"):
         (fleet.lab.out / f"hold-{name}").touch()
-    for name, fail in (("one", lambda: fleet.workers["one"].kill()), ("two", lambda: freeze(fleet, "two"))):
+    for name, number in (("one", signal.SIGKILL), ("two", signal.SIGSTOP)):
         fleet.lab.noted(f"held-{name}")
-        fail()
+        fleet.workers[name].send_signal(number)
         (fleet.lab.out / f"hold-{name}").unlink()
     wait_for(lambda: not at_work_on(fleet, "one") + at_work_on(fleet, "two"), 120)
     lost = fleet.items("attempts?mission=1&outcome=lost")

@@ -1,4 +1,4 @@
-"""/metrics, for Prometheus. Every figure comes from rows, so any web process gives the same."""
+"""/metrics, for Prometheus. All but the server's own stalls comes from rows, so any web process gives the same."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,6 +7,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.http import HttpResponse
 
 from control.fleet import scheduler
+from control.fleet.stalls import watch
 from control.models import Attempt, Experiment, Mission, Route, TaskCard, Worker
 from control.web.access import SignedInRequest
 from control.web.missions.inbox import waiting_count
@@ -44,8 +45,12 @@ class _Rows:
             ["route"],
             [(r.name, r.status == "up") for r in Route.objects.all()],
         )
+        loops = dict.fromkeys(watch.tasks(), False) | {stall.task: True for stall in watch.stalls()}
+        samples = [(task.value, is_stalled) for task, is_stalled in loops.items()]
+        yield _gauge("loop_stalled", "1 while this server's loop hangs, or keeps failing.", ["loop"], samples)
         for name, about, values in (
             ("up", "1 while it beats.", [worker.status != "down" for worker in workers]),
+            ("stalled", "How many of its loops have stalled.", [len(worker.stalled_tasks) for worker in workers]),
             ("width", "Runners that it may have.", [worker.width for worker in workers]),
             ("busy", "Runners that it has.", [busy[worker.name] for worker in workers]),
             ("load", "Its load average.", [worker.load for worker in workers]),

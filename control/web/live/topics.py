@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
+from control.fleet.stalls import watch
 from control.models import Attempt, ItemFailure, Mission, Project
 from control.web import attempts, experiments, overview
 from control.web.fleet.page import fleet_context
@@ -51,13 +52,14 @@ class Topic:
 
 
 def navigation() -> Fragments:
-    return Fragments(_all_missions(), ("_needs_you.html",), dict)
+    return Fragments((_all_missions(), watch.stalls()), ("_needs_you.html", "_stalls.html"), dict)
 
 
 def _overview(pk: int) -> Fragments:
     projects = Project.objects.aggregate(Count("pk"), Sum("experiments__revision"))
+    places = [(project.path, project.is_missing) for project in Project.objects.all()]
     failures = list(ItemFailure.objects.exclude(project=None).values_list("pk", "count"))
-    stamp = (projects, failures, _all_missions())
+    stamp = (projects, places, failures, _all_missions())
     return Fragments(stamp, ("overview/_lists.html",), overview.overview_context)
 
 

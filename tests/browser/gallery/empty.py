@@ -55,6 +55,13 @@ def _shots(lab, server):
     yield Shot("card-new", "/missions/1/cards/new/")
     yield Shot("attempt", "/attempts/2/")
 
+    lab.repo.rename(lab.base / "moved")
+    wait_for(lambda: server.get("missions/2")["status"] == "waiting")
+    yield Shot("moved-overview", "/")
+    yield Shot("moved-mission", "/missions/2/")
+    yield Shot("moved-where", "/projects/1/move/")
+    yield Shot("moved-where-refused", "/projects/1/move/", press("Use this place", path=str(lab.out)), 422)
+
 
 def _doors(lab, server):
     wrong = {"username": "operator", "password": "short"}

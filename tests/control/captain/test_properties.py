@@ -10,10 +10,10 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from control.captain import applying
 from control.fleet import branches, reports
 from control.models import Question
 from control.services import cards, missions, projects
+from pawl_compat.adapters.daemon import run_mission
 from runs.card.records.packet import Report
 from runs.card.records.results import WorkerResult
 from runs.errors import ConflictError
@@ -37,6 +37,8 @@ def moves(monkeypatch):
     moved = []
     monkeypatch.setattr(branches, "tip", lambda mission: mission.tip)
     monkeypatch.setattr(branches, "move", lambda mission, commit: moved.append(commit))
+    monkeypatch.setattr(branches, "move_here", lambda mission, commit: moved.append(commit))
+    monkeypatch.setattr(branches, "interrupt", lambda mission: None)
     return moved
 
 
@@ -133,14 +135,14 @@ def test_no_card_runs_twice_or_early_and_every_mission_ends_or_waits_on_a_person
             assert flying.filter(phase="land").count() <= 1
             try:
                 if not act(mission, owner, chance, meddles=step < 60):
-                    applying.run(mission.pk)
+                    run_mission(mission.pk)
                     mission.refresh_from_db()
                     if not act(mission, owner, chance, meddles=False):
                         break
             except ConflictError:
                 pass
             if chance.random() < 0.7:  # else the next result comes before the captain has looked
-                applying.run(mission.pk)
+                run_mission(mission.pk)
             mission.refresh_from_db()
         assert mission.has_ended or (mission.status == "waiting" and "which won't land" in mission.status_message)
         assert mission.wake_at is None or mission.wake_at > timezone.now()

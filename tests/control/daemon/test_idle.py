@@ -15,7 +15,7 @@ def assert_idle(engine):
     engine.tick()  # the captain notes what the mission waits for
     with CaptureQueriesContext(connection) as queries:
         answers = [engine.tick() for _ in range(3)]
-    statements = [query["sql"] for query in queries]
+    statements = [query["sql"].rpartition(";\n")[2] for query in queries]  # without PostgreSQL's time limits
     assert [sql for sql in statements if not sql.startswith("SELECT") or "FOR UPDATE" in sql] == []
     assert answers == [False, False, False]
 
