@@ -83,3 +83,20 @@ def test_a_locked_database_shows_everywhere_and_passes(lab, serve):
         told = "SELECT count(*) FROM control_notice WHERE title LIKE '%has stalled'"
         assert wait_for(lambda: database.execute(told).fetchone()[0]) == 1
     assert "Background work has stalled" not in server.http.get("/").text
+
+
+@pytest.mark.slow
+def test_a_server_whose_disk_is_full_says_so_and_goes_on_afterwards(lab, disks, serve):
+    lab.pawl("user", "add", "owner", "--role", "admin")
+    disks.mount(lab.home)
+    server = serve()
+    submit(server)
+    disks.fill(lab.home)
+
+    wait_for(lambda: "the database's disk is full" in server.http.get("/healthz").text, 120)
+    assert server.http.get("/api/v1/missions/1").status_code == 200
+    assert "disk is full" in server.http.get("/").text
+
+    disks.free(lab.home)
+    wait_for(lambda: server.http.get("/healthz").text == "ok\n")
+    wait_for(lambda: server.get("missions/1")["status"] == "completed", 90)
