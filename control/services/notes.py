@@ -19,19 +19,23 @@ def read(experiment: Experiment) -> str:
     return read_notes(experiment.folder)
 
 
-@transaction.atomic
 def write(experiment: Experiment, text: str, edited_from: str | None = None, *, by: User) -> None:
     """Replace the notes. Given the text that was `edited_from`, what others have written since then is kept too."""
     permissions.require_operator(by)
     text = Secrets().redact(printable(text))
     require_short_enough(text)
-    # Locked, so that it isn't given to a worker in between.
-    experiment.refresh_from_db(from_queryset=Experiment.objects.select_for_update())
-    steer(experiment, CommandAction.NOTES, text=text, edited_from=edited_from and printable(edited_from))
+    edit = {"text": text, "edited_from": edited_from and printable(edited_from)}
     if not experiment.remote:
-        _send_with_queued_start(experiment)
-    Experiment.objects.filter(pk=experiment.pk).update(revision=F("revision") + 1)
-    audit.record(by, "experiment.edited", experiment, experiment.source.notes.name)
+        steer(experiment, CommandAction.NOTES, **edit)  # this may run git, so nothing is locked yet
+    with transaction.atomic():
+        # It may have been given to a worker in between, and then that needs the edit too.
+        experiment.refresh_from_db(from_queryset=Experiment.objects.select_for_update())
+        if experiment.remote:
+            steer(experiment, CommandAction.NOTES, **edit)
+        else:
+            _send_with_queued_start(experiment)
+        Experiment.objects.filter(pk=experiment.pk).update(revision=F("revision") + 1)
+        audit.record(by, "experiment.edited", experiment, experiment.source.notes.name)
 
 
 def _send_with_queued_start(experiment: Experiment) -> None:
