@@ -73,9 +73,9 @@ class ItemGuard:
                 self._pass_over(item)
             else:
                 self.record(item, error)
-            return None
-        finally:
             watch.item_ended()
+            return None
+        watch.item_ended()
         self.clear(item)
         return result
 

@@ -1,5 +1,6 @@
 """A new installation: first with nothing, then with a repository in which nothing has run."""
 
+import sqlite3
 from contextlib import closing, contextmanager
 
 from tests.browser.gallery.camera import Shot, press
@@ -55,12 +56,17 @@ def _shots(lab, server):
     yield Shot("card-new", "/missions/1/cards/new/")
     yield Shot("attempt", "/attempts/2/")
 
-    lab.repo.rename(lab.base / "moved")
+    lab.repo = lab.repo.rename(lab.base / "moved")
     wait_for(lambda: server.get("missions/2")["status"] == "waiting")
     yield Shot("moved-overview", "/")
     yield Shot("moved-mission", "/missions/2/")
     yield Shot("moved-where", "/projects/1/move/")
     yield Shot("moved-where-refused", "/projects/1/move/", press("Use this place", path=str(lab.out)), 422)
+
+    with closing(sqlite3.connect(lab.home / "pawl.sqlite3", isolation_level=None)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        wait_for(lambda: "stalled: missions" in server.http.get("/healthz").text, 90)
+        yield Shot("moved-and-stalled", "/fleet/")
 
 
 def _doors(lab, server):
