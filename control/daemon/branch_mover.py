@@ -24,7 +24,9 @@ class _Started:
 
 
 class BranchMover:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, only: int | None = None) -> None:
+        """`only` is the one mission to serve."""
+        self._rows = BranchMove.objects.filter(mission=only) if only else BranchMove.objects.all()
         self._clock = clock
         self._guard = ItemGuard(BackgroundTask.MOVE_BRANCH, clock=clock)
         self._threads: SideThreads[int, str] = SideThreads(wakeup)
@@ -32,7 +34,7 @@ class BranchMover:
 
     def tick(self) -> None:
         """Record the moves that have ended, and start those that are due."""
-        waiting = BranchMove.objects.select_related("mission__project").defer("mission__source")
+        waiting = self._rows.select_related("mission__project").defer("mission__source")
         moves = {move.mission: move for move in waiting}
         ended = self._threads.ended()
         for pk in ended.keys() - {move.pk for move in moves.values()}:  # another server has finished them

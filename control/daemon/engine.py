@@ -47,7 +47,7 @@ class Engine:
 
         self._is_in_background = False
 
-        self._mover = BranchMover(clock)
+        self._mover = BranchMover(clock, only)
         self._deciding = ItemGuard(BackgroundTask.DECIDE, clock=clock)
         self._assigning = ItemGuard(BackgroundTask.ASSIGN, clock=clock)
         self._reclaiming = ItemGuard(BackgroundTask.RECLAIM, clock=clock)
