@@ -166,7 +166,7 @@ def test_retention_reaches_a_workers_disk_and_the_remotes_refs(fleet):
     wait_for(lambda: not list(home.glob("checkouts/*/*/tree")))
     assert [(home / f"missions/{number}/attempts/0001/agent.stdout").exists() for number in (1, 2)] == [False, True]
     for git_dir in (fleet.lab.base / "remote.git", *home.glob("clones/*/.git")):
-        pins = fleet.lab.git(f"--git-dir={git_dir}", "for-each-ref", "--format=%(refname:rstrip=1)", "refs/pawl/")
+        pins = fleet.lab.git(f"--git-dir={git_dir}", "for-each-ref", "--format=%(refname:rstrip=-4)", "refs/pawl/")
         assert set(pins.split()) == {"refs/pawl/missions/2"}
     assert fleet.remote("show", "pawl/mission-1:a.txt") == "1"
 
