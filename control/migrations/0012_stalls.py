@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("control", "0010_waits_for"),
+        ("control", "0011_bounds"),
     ]
 
     operations = [
