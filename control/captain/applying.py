@@ -100,7 +100,7 @@ def _update_status(
     if mission.is_live:
         found = held or derive_status(snapshot, pending, may_decide=_may_decide(mission))
         mission.set_status(found.status, found.message)
-        mission.wake_at = found.wake_at
+        mission.wake_at = min(filter(None, (found.wake_at, mission.wake_at)), default=None)
         notices.announce_status(mission)
     return pending is not None and _may_decide(mission)
 
