@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("control", "0011_bounds"),
+        ("control", "0012_estimated_spend_index"),
     ]
 
     operations = [
