@@ -65,7 +65,7 @@ def apply(mission: Mission, decision: PendingDecision) -> bool:
     after = {"next_step": mission.next_step, "can_advance": pending is not None}
     row.record = export.evidence(decision, row, before, after, timezone.now())
     row.save(update_fields=["record"])
-    transaction.on_commit(partial(export.export, row), robust=True)
+    transaction.on_commit(partial(export.export_if_possible, row))
     return goes_on
 
 

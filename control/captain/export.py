@@ -1,6 +1,7 @@
 """A decision with its evidence, in the layout of Codex-Cli-Captain's attempt files."""
 
 import json
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -171,6 +172,12 @@ def export(row: models.Decision) -> None:
     folder = _folder(row.mission_id)
     folder.mkdir(parents=True, exist_ok=True)
     write_atomic(folder / f"attempt-{row.number:04}.json", json.dumps(row.record, indent=2) + "\n", durable=False)
+
+
+def export_if_possible(row: models.Decision) -> None:
+    """Do `export`. If the disk refuses, `export_missing` makes up for it, or says why it can't."""
+    with suppress(OSError):
+        export(row)
 
 
 def export_missing(checked: dict[int, int]) -> None:
