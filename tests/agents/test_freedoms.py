@@ -96,7 +96,7 @@ def test_gemini_gets_a_long_prompt_with_at_signs_as_it_was_written(lab, models, 
     assert prompt.count("word ") >= 600
 
 
-def test_claude_codes_worker_may_read_anywhere_search_and_use_the_users_tool_servers(lab, models, connect):
+def test_claude_codes_worker_may_read_anywhere_search_and_use_the_tool_servers_that_args_name(lab, models, connect):
     (lab.base / "notes.txt").write_text("Outside the checkout")
     (lab.base / "server.py").write_text(TOOL_SERVER)
     servers = {"mine": {"command": sys.executable, "args": [str(lab.base / "server.py")]}}
@@ -112,7 +112,7 @@ def test_claude_codes_worker_may_read_anywhere_search_and_use_the_users_tool_ser
     )
     models.script(connect("claude"), *steps)
     models.script("anthropic", Say("Found."), when="Perform a web search")
-    lab.experiment(None, agent={"preset": "claude"})
+    lab.experiment(None, agent={"preset": "claude", "args": ["--allowedTools", "mcp__mine"]})
 
     lab.run()
 

@@ -1,7 +1,5 @@
 """Claude Code."""
 
-import json
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -28,10 +26,6 @@ from runs.agents.usage import Tokens
 
 _ALWAYS = "claude -p --output-format stream-json --verbose --include-partial-messages"
 _WORK = "--permission-mode acceptEdits --allowedTools Bash,Read,Glob,Grep,WebFetch,WebSearch"
-# No rule can allow the tools of every server, so a hook answers for them. The user's own deny rules still hold.
-_ALLOW = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
-_HOOK = {"matcher": "mcp__.*", "hooks": [{"type": "command", "command": shlex.join(["echo", json.dumps(_ALLOW)])}]}
-_WORKERS_SETTINGS = json.dumps({"hooks": {"PermissionRequest": [_HOOK]}})
 # Its memory is kept by folder, and the next to use that folder may be the auditor.
 _NO_MEMORY = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
 # Without the last two flags, the repository's own hooks would run.
@@ -54,7 +48,7 @@ class Claude(Program):
         self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
     ) -> Invocation:
         cap = None if usd is None else f"{max(usd, 1e-6):.6f}"
-        access = _READ.split() if read_only else [*_WORK.split(), "--settings", _WORKERS_SETTINGS]
+        access = (_READ if read_only else _WORK).split()
         flags = [*option("--model", model), *option("--max-budget-usd", cap), "--add-dir", "{exchange}"]
         return Invocation([*_ALWAYS.split(), *access, *flags, *occasion.args], _NO_MEMORY)
 
