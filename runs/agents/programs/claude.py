@@ -146,6 +146,8 @@ class _ClaudeReader(Reader):
     def _settle(self, data: Any) -> None:
         recent = data.get("model_usage_since_last_result")
         models = list((data.get("modelUsage", {}) if recent is None else recent).items())
+        if not models and recent is None and data.get("total_cost_usd"):
+            models = [("", _as_one_model(data))]
         if not models and self._replies:
             return
         if recent is None:
@@ -164,6 +166,17 @@ class _ClaudeReader(Reader):
             self.usd = self._settled_usd
             self.is_whole = True
             self.knows_output = True
+
+
+def _as_one_model(result: Any) -> dict[str, Any]:
+    """The totals of a result that has a cost, and no figures by model."""
+    usage = result.get("usage") or {}
+    return {
+        "inputTokens": count(usage, "input_tokens", "cache_creation_input_tokens"),
+        "cacheReadInputTokens": count(usage, "cache_read_input_tokens"),
+        "outputTokens": count(usage, "output_tokens"),
+        "costUSD": result["total_cost_usd"],
+    }
 
 
 def _blocks(content: Any) -> Iterator[AgentEvent]:

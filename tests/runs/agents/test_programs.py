@@ -100,3 +100,11 @@ def test_no_damage_to_an_event_breaks_a_reader(recorded, junk, data):
     meter.sift(json.dumps(event).encode() + b"\n")
     spend = meter.spend(was_cut=True, has_failed=False, stand_in=Charge())
     assert min(spend.charged.usd, spend.charged.tokens) >= 0
+
+
+def test_a_claude_result_with_a_cost_and_no_figures_by_model_is_charged():
+    result = {"type": "result", "is_error": True, "total_cost_usd": 2, "usage": {"input_tokens": 7}, "modelUsage": {}}
+    meter = Meter(PROGRAMS["claude"].reader({}), None, Caps())
+    meter.sift(json.dumps(result).encode() + b"\n")
+
+    assert meter.spend(was_cut=False, has_failed=True, stand_in=Charge()).charged == Charge(usd=2, tokens=7)
