@@ -60,6 +60,7 @@ ALIASES = {
     "control.fleet.supervisor:Supervisor": "control.fleet.experiment_supervisor:ExperimentSupervisor",
     "control.fleet.tending": "control.fleet.card_supervisor",
     "control.fleet.tending:Tender": "control.fleet.card_supervisor:CardSupervisor",
+    "control.fleet.tending:rebuild": "control.fleet.card_rows:rebuild",
     "control.services.audit:require": "control.services.permissions:require",
     "control.services.audit:require_admin": "control.services.permissions:require_admin",
     "control.services.audit:require_operator": "control.services.permissions:require_operator",

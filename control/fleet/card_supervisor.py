@@ -4,25 +4,22 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from django.utils import timezone
 
-from control.fleet import card_events, launcher, reports
+from control.fleet import launcher, reports
 from control.fleet.artifact_upload import FolderUploader
+from control.fleet.card_rows import charge_late, folder_of, take_in_progress
 from control.fleet.item_guard import Clock, ItemGuard, values_from
 from control.models import Attempt, Mission, Project
 from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from control.notifications.outages import announce_outage
-from runs.attempt.agent import AgentNote
-from runs.attempt.events import LoggedEvent
 from runs.attempt.waiting import Wait
-from runs.card.records.context import Context
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.packet import End, Halt, Packet, Report
 from runs.errors import PawlError, explain
-from runs.files import documents, journal, lock
+from runs.files import documents, lock
 from runs.files.atomic import write_atomic
 from runs.files.remove import remove
 from runs.files.text import excerpt
@@ -94,7 +91,7 @@ class CardSupervisor:
 
     def _supervise(self, attempt: Attempt, now: float, elapsed: float) -> None:
         """Move the attempt on. One whose files can't be read or written is lost, unless that is for want of room."""
-        with values_from(_folder_of(attempt).path):
+        with values_from(folder_of(attempt).path):
             try:
                 self._advance(attempt, now, elapsed)
             except (PawlError, OSError) as error:
@@ -108,7 +105,7 @@ class CardSupervisor:
 
     def _advance(self, attempt: Attempt, now: float, elapsed: float) -> None:
         if attempt.pk not in self._supervised:
-            folder = _folder_of(attempt)
+            folder = folder_of(attempt)
             self._supervised[attempt.pk] = _Supervised(folder, FolderUploader(folder.path, attempt.mirror))
         supervised = self._supervised[attempt.pk]
         folder = supervised.folder
@@ -121,8 +118,8 @@ class CardSupervisor:
             if attempt.is_mirrored:
                 supervised.uploader.send(is_last=True)
             spent = Attempt.columns(report.spend)
-            if not reports.deliver(attempt, report, **_take_in_progress(attempt, folder) | spent):
-                _charge_late(attempt, spent)
+            if not reports.deliver(attempt, report, **take_in_progress(attempt, folder) | spent):
+                charge_late(attempt, spent)
             _release(attempt)
         elif is_alive:
             _end_if_stuck(attempt, supervised, elapsed)
@@ -155,7 +152,7 @@ def _launch(attempt: Attempt, supervised: _Supervised) -> None:
 def _pass_on_halt(attempt: Attempt) -> None:
     """Ask the runner to stop, if its attempt has been halted or ended."""
     halt = Halt.HOLD if attempt.ended_at else attempt.halt
-    stop_file = _folder_of(attempt).stop
+    stop_file = folder_of(attempt).stop
     if halt and read_word(stop_file) != halt:
         leave_word(stop_file, halt)
 
@@ -192,39 +189,8 @@ def _show_wait(attempt: Attempt, supervised: _Supervised, wait: Wait) -> None:
     supervised.wait = wait
 
 
-def rebuild() -> int:
-    """Read the files of this machine's ended attempts again, and say how many."""
-    guard = ItemGuard(BackgroundTask.REREAD_ATTEMPT)
-    count = 0
-    for attempt in Attempt.objects.filter(mission__isnull=False, ended_at__isnull=False):
-        if guard.run(attempt, partial(_reread, attempt)):
-            count += 1
-    return count
-
-
-def _reread(attempt: Attempt) -> bool:
-    """Fill an ended attempt's row from its files. False if it has no result here, or one that came too late."""
-    folder = _folder_of(attempt)
-    report = documents.load(folder.result, Report)
-    known = attempt.reported
-    if not report or not known or (report.end, report.notes) != (known.end, known.notes):
-        return False
-    with values_from(folder.path):
-        columns = (
-            _take_in_progress(attempt, folder)
-            | Attempt.columns(report.spend)
-            | Attempt.ending(report, attempt.ended_at or timezone.now())
-        )
-        Attempt.objects.filter(pk=attempt.pk).update(**columns)
-    return True
-
-
-def _folder_of(attempt: Attempt) -> AttemptFolder:
-    return AttemptFolder.of(attempt.mission_id or 0, attempt.number)
-
-
 def _prepare(attempt: Attempt) -> None:
-    folder = _folder_of(attempt)
+    folder = folder_of(attempt)
     packet = attempt.packet + "\n"
     if folder.packet.exists() and folder.packet.read_bytes() != packet.encode():  # another database's attempt
         folder.path.rename(folder.path.with_suffix(f".{folder.packet.stat().st_mtime_ns}"))
@@ -244,7 +210,7 @@ def _abandon(folder: AttemptFolder) -> None:
 
 def _is_called_off(attempt: Attempt) -> bool:
     """Whether it was halted or ended before any runner began on it."""
-    return bool(attempt.halt or attempt.ended_at) and not _folder_of(attempt).context.exists()
+    return bool(attempt.halt or attempt.ended_at) and not folder_of(attempt).context.exists()
 
 
 def _end_if_stuck(attempt: Attempt, supervised: _Supervised, elapsed: float) -> None:
@@ -280,32 +246,10 @@ def _watch(attempt: Attempt, supervised: _Supervised, now: float) -> None:
         path.stat().st_mtime_ns for path in (folder.events, folder.context, folder.path / "agent.json") if path.exists()
     ]
     if seen != supervised.seen:
-        progress = _take_in_progress(attempt, folder)
+        progress = take_in_progress(attempt, folder)
         if Attempt.objects.in_flight().filter(pk=attempt.pk).update(**progress):
             mission.touch(wake_at=timezone.now() if progress["charged_tokens"] else None)
         supervised.seen = seen
-
-
-def _take_in_progress(attempt: Attempt, folder: AttemptFolder) -> dict[str, Any]:
-    """Save the attempt's new events, and return the columns that tell how far it has got."""
-    events = [event for event, _ in journal.read(folder.events, LoggedEvent, skip_corrupt=True)]
-    card_events.save_new(attempt, events)
-    context = documents.load(folder.context, Context)
-    note = AgentNote.beside(folder.path) or AgentNote()
-    charged = note.spend.charged if note.spend else note.so_far
-    return {
-        "steps": [event.model_dump(mode="json") for event in events],
-        "step": next((event.step for event in reversed(events) if event.step), ""),
-        "context": context.model_dump(mode="json") if context else {},
-        "charged_usd": charged.usd,
-        "charged_tokens": charged.tokens,
-    }
-
-
-def _charge_late(attempt: Attempt, spent: dict[str, Any]) -> None:
-    """A result that comes too late decides nothing, but what its agent spent counts toward the caps."""
-    Attempt.objects.filter(pk=attempt.pk).update(**spent)
-    Mission.objects.filter(pk=attempt.mission_id or 0).touch(wake_at=timezone.now())
 
 
 def _release(attempt: Attempt) -> None:

@@ -2,7 +2,7 @@
 
 from django.db.models import F
 
-from control.fleet import card_supervisor, projector
+from control.fleet import card_rows, projector
 from control.models import Attempt, Experiment, Mission, Project
 from control.services import audit
 
@@ -16,7 +16,7 @@ def rebuild() -> tuple[int, int]:
         projector.discover(project)
     for experiment in Experiment.objects.select_related("project"):
         _reread(experiment)
-    card_supervisor.rebuild()
+    card_rows.rebuild()
     Mission.objects.all().touch()
     runs = Experiment.objects.count() + Mission.objects.count()
     attempts = Attempt.objects.count()
