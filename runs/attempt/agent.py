@@ -16,9 +16,10 @@ from runs.agents.usage import Charge, Prices, Spend
 from runs.attempt.workspace import PromptedCommand, Script, Workspace
 from runs.errors import InterruptError, PawlError
 from runs.files import documents
+from runs.files.atomic import overwrite
 from runs.files.remove import remove
 from runs.files.text import excerpt, printable
-from runs.outages import waited_out
+from runs.outages import is_disk_full, waited_out
 from runs.process import sandbox
 from runs.process.shell import CommandResult, StopPolicy
 
@@ -95,7 +96,7 @@ def run_agent(
     variables: Mapping[str, str] = {},
     files: Mapping[str, str] = {},
 ) -> AgentRun:
-    """What it spent is in agent.json too, also when an interruption is raised."""
+    """What it spent is in agent.json too, also when an interruption or a full disk is raised."""
     program = agent.program
     env = agent.environment()
     call = _invocation(workspace, agent, prompt, allowance.caps, read_only=read_only)
@@ -112,18 +113,14 @@ def run_agent(
 
     def note_down(so_far: Charge) -> None:
         note.so_far = so_far
-        documents.save(workspace.logs / "agent.json", note, durable=False)
+        _update(workspace.logs, note)
 
-    def note_down_if_there_is_room(so_far: Charge) -> None:
-        with suppress(OSError), waited_out(None):  # while it waited, nobody would hold the agent to its caps
-            note_down(so_far)
-
-    note_down(Charge())
+    documents.save(workspace.logs / "agent.json", note, durable=False)
     meter = Meter(
         program.reader(env),
         agent.prices,
         allowance.caps,
-        note_down_if_there_is_room,
+        note_down,
         model=note.likely_model,
         stderr=workspace.logs / "agent.stderr" if agent.speaks else None,
     )
@@ -139,7 +136,7 @@ def run_agent(
     )
     try:
         result = workspace.run_prompted("agent", prompted)
-    except InterruptError:
+    except (InterruptError, OSError):
         _settle(workspace.logs, note, meter.spend(was_cut=True, has_failed=True, stand_in=allowance.stand_in))
         raise
     stdout, stderr = (excerpt(path, _SUMMARY_CHARS, from_end=True).strip() for path in (result.stdout, result.stderr))
@@ -181,4 +178,16 @@ def spend_in(logs: Path, stand_in: Charge) -> Spend:
 
 def _settle(logs: Path, note: AgentNote, spend: Spend) -> None:
     note.spend = spend
-    documents.save(logs / "agent.json", note, durable=False)
+    _update(logs, note)
+
+
+def _update(logs: Path, note: AgentNote) -> None:
+    """Save the note without waiting for room: meanwhile nobody would hold the agent to its caps, or know its cost."""
+    try:
+        with waited_out(None):
+            documents.save(logs / "agent.json", note, durable=False)
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        with suppress(OSError):  # where even that takes room, the cost is read from its output
+            overwrite(logs / "agent.json", note.model_dump_json())

@@ -1,6 +1,5 @@
 """waiting.json, in which a runner says what it waits for, even if that is room on the file's own disk."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from runs.durations import format_duration
 from runs.errors import PawlError
 from runs.files import documents
+from runs.files.atomic import overwrite
 from runs.files.text import printable
 from runs.outages import Waiter, waited_out
 
@@ -27,8 +27,8 @@ class Wait(documents.Document):
         return cls()
 
     def write_in(self, folder: Path) -> None:
-        with suppress(OSError), os.fdopen(os.open(folder / NAME, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-            file.write(self.model_dump_json().encode().ljust(_SIZE))
+        with suppress(OSError):
+            overwrite(folder / NAME, self.model_dump_json(), at_least=_SIZE)
 
 
 @contextmanager

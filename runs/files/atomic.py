@@ -47,6 +47,12 @@ def write_atomic(path: Path, text: str | bytes, *, durable: bool = True) -> None
         file.write(text.encode() if isinstance(text, str) else text)
 
 
+def overwrite(path: Path, text: str, *, at_least: int = 0) -> None:
+    """Write over a small file's own block, which a full disk allows. Not atomic. The rest is filled with spaces."""
+    with naming(path), os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(text.encode().ljust(max(at_least, os.fstat(file.fileno()).st_size)))
+
+
 @waits_for_room
 def make_folder(path: Path) -> None:
     path.mkdir(parents=True, exist_ok=True)

@@ -139,7 +139,7 @@ class _ClaudeReader(Reader):
             if self._error or data.get("api_error_status") or data.get("terminal_reason") == "api_error":
                 named = f"{words} ({self._error})" if self._error else words
                 self.refused(named, data.get("api_error_status"), self._resets_at)
-            elif data.get("subtype") == "success":  # so it is none of the program's own limits
+            elif data.get("subtype", "success") == "success":  # so it is none of the program's own limits
                 self.refused(words, resets_at=self._resets_at)
         self._settle(data)
 

@@ -99,6 +99,18 @@ def test_a_wait_can_be_ended_and_resume_saves_the_change(lab, disks, full, endin
     assert "+98" in lab.artifact(2, "changes.diff")
 
 
+def test_a_reply_counts_though_its_output_could_never_be_written(lab, disks):
+    lab.env["PAWL_OUTAGE_LIMIT"] = "1s"
+    reply = json.dumps({"type": "result", "result": "Done.", "total_cost_usd": 1})
+    lab.experiment(f"{COUNT}; {LOWER}; {PAUSE}; echo '{reply}'", n=5, agent={"format": "claude"}, budget={"usd": 2})
+    run_until_full(lab, disks, lab.repo).wait()
+    disks.free(lab.repo)
+    lab.pawl("resume", "x")
+
+    assert lab.state()["stop_reason"] == "budget"
+    assert paid(lab) == ["1", "2"]
+
+
 def test_a_run_that_waits_for_its_disk_lets_others_measure(lab, disks):
     noisy = "echo $(( $(cat value.txt) * 100 + RANDOM % 20 ))"
     lab.experiment(name="y", objective={"command": noisy})
