@@ -82,7 +82,8 @@ def trouble(error: BaseException) -> str:
 def failure(error: object) -> PawlError:
     cause = " ".join(str(error).split()).rstrip(".")
     if not is_postgresql():
-        return PawlError(f"{label()}: {cause}. Free some space, or load a backup with `pawl restore`.")
+        remedy = "Free some space" if "full" in cause else "Free some space, or load a backup with `pawl restore`"
+        return PawlError(f"{label()}: {cause}. {remedy}.")
     if password := configuration()["PASSWORD"]:
         cause = cause.replace(password, "[redacted]").replace(quote(password, safe=""), "[redacted]")
     return PawlError(f"{label()}: {cause}. Check the URL, and that PostgreSQL is up and has that database.")

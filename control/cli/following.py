@@ -1,22 +1,51 @@
 """Doing one mission's work in the command that follows it, for as long as no server is up."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from django.db import Error
+from django.db import Error, connection
 
+from control import database
 from control.cli import leaving
 from control.daemon.engine import Engine
+from control.fleet.item_guard import is_database_away
 from control.models import Mission
 from runs.card.records.folder import AttemptFolder, mission_folder
 from runs.errors import PawlError
 from runs.files import lock
 from runs.home import pawl_home
+from runs.outages import outage_limit
 
 
 def is_served() -> bool:
     return lock.is_held(pawl_home() / "serve.lock")
+
+
+class DatabaseOutage:
+    """Lets a loop go on while the database is away, locked or full, for as long as a runner would wait."""
+
+    def __init__(self) -> None:
+        self._give_up: float | None = None
+
+    @contextmanager
+    def waited_out(self) -> Iterator[None]:
+        """For one turn of the loop."""
+        try:
+            yield
+        except Error as error:
+            if not is_database_away(error):
+                raise
+            if self._give_up is None:
+                self._give_up = time.monotonic() + outage_limit()
+                print(f"Waiting, since {database.trouble(error)}. The work then goes on by itself.", flush=True)
+            if time.monotonic() > self._give_up:
+                raise
+            connection.close()
+            time.sleep(1)
+        else:
+            self._give_up = None
 
 
 class StandInServer:

@@ -109,32 +109,34 @@ def _follow(mission: "Mission", seen: int) -> None:
 
 
 def _watch(mission: "Mission", seen: int, tick: Callable[[], None], listener: StopListener) -> None:
-    from control.cli.following import is_served
+    from control.cli.following import DatabaseOutage, is_served
     from runs.attempt.canary.trial import STARTING
 
+    outage = DatabaseOutage()
     said = ""
     warned: list[str] = []
     last_event = mission.events.order_by("seq").values_list("seq", flat=True).last() or 0
     while not listener.signal:
-        tick()
-        mission.refresh_from_db(fields=["status", "status_message", "tip", "warnings"])
-        for warning in mission.warnings:
-            if warning not in warned:
-                warned.append(warning)
-                warn(warning)
-        for decision in mission.decisions.filter(number__gt=seen).defer("record"):
-            seen = decision.number
-            print(printable(decision.summary), flush=True)
-        for seq, message in mission.events.filter(seq__gt=last_event).order_by("seq").values_list("seq", "message"):
-            last_event = seq
-            if message == STARTING:  # which can take minutes, with nothing else to show
-                print(message, flush=True)
-        is_idle = not mission.attempts.filter(is_tended=True).exists()
-        if mission.status_message not in (said, "") and not mission.has_ended:
-            said = mission.status_message
-            print(printable(f"The mission is {mission.status}: {said}"), flush=True)
-        if is_idle and (mission.has_ended or (mission.status in ("waiting", "paused") and not is_served())):
-            break
+        with outage.waited_out():
+            tick()
+            mission.refresh_from_db(fields=["status", "status_message", "tip", "warnings"])
+            for warning in mission.warnings:
+                if warning not in warned:
+                    warned.append(warning)
+                    warn(warning)
+            for decision in mission.decisions.filter(number__gt=seen).defer("record"):
+                seen = decision.number
+                print(printable(decision.summary), flush=True)
+            for seq, message in mission.events.filter(seq__gt=last_event).order_by("seq").values_list("seq", "message"):
+                last_event = seq
+                if message == STARTING:  # which can take minutes, with nothing else to show
+                    print(message, flush=True)
+            is_idle = not mission.attempts.filter(is_tended=True).exists()
+            if mission.status_message not in (said, "") and not mission.has_ended:
+                said = mission.status_message
+                print(printable(f"The mission is {mission.status}: {said}"), flush=True)
+            if is_idle and (mission.has_ended or (mission.status in ("waiting", "paused") and not is_served())):
+                break
         time.sleep(0.03)
 
 

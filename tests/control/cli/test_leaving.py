@@ -98,7 +98,22 @@ def test_a_full_disk_leaves_no_agent_and_loses_no_work(lab, disks):
     assert_resumes_with_its_work(lab)
 
 
+def test_a_command_waits_out_a_full_disk(lab, disks):
+    disks.mount(lab.home)
+    worker = f"{WRITE}; {DONE}; echo x >> $OUT/agent; {until('go')}"
+    command = start_mission(lab, worker, options={"stdout": subprocess.PIPE, "text": True})
+    lab.noted("agent")
+    disks.fill(lab.home)
+    (lab.out / "go").touch()
+    next(line for line in command.stdout if "disk" in line and "full" in line)
+    disks.free(lab.home)
+
+    assert "Mission 1 is completed" in command.communicate(timeout=150)[0]
+    assert lab.noted("agent") == "x"
+
+
 def test_a_command_that_a_full_disk_ends_says_so_and_leaves_no_agent(lab, disks):
+    lab.env["PAWL_OUTAGE_LIMIT"] = "0.1s"
     disks.mount(lab.home)
     worker = f"if test $PAWL_CARD = a; then {first(HANGS, WRITE)}; else {until('go')}; {WRITE}; fi; {DONE}"
     options = {"stderr": subprocess.PIPE, "text": True}
