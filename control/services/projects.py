@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from control.fleet import projector
-from control.models import Project, User
+from control.models import BranchMove, Project, User
 from control.models.cards import SETTLED
 from control.models.missions import ENDED
 from control.services import audit, permissions
@@ -69,14 +69,24 @@ def _root_of(path: str) -> Path:
 def _require_same_repository(project: Project, repository: Repository) -> None:
     """It must have all that the missions yet to end build on, or else some commit that a run began from."""
     needed = {}
+    branchless = []
     for mission in project.missions.exclude(status__in=ENDED).filter(remote=""):  # a fleet's are on its remote
         needed[mission.tip] = mission
+        is_yet_to_be_made = BranchMove.objects.filter(mission=mission, attempt=None).exists()
+        if not (is_yet_to_be_made or repository.tip(mission.branch)):
+            branchless.append(mission)
         cards = mission.cards.exclude(state__in=SETTLED)
         needed |= {commit: mission for card in cards if (commit := card.load_progress().commit)}
     found = {commit.id for commit in commits_named(repository, needed)}
     if lacking := next((commit for commit in needed if commit not in found), None):
         raise ConfigError(
             f"{repository.root} lacks the commit {lacking[:10]}, which {needed[lacking]} builds on. "
+            "Give the folder that was moved, or cancel that mission first.",
+            "path",
+        )
+    if branchless:
+        raise ConfigError(
+            f"{repository.root} has no branch {branchless[0].branch}, so it is at most another clone. "
             "Give the folder that was moved, or cancel that mission first.",
             "path",
         )

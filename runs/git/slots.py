@@ -149,6 +149,15 @@ class Pool:
                 yield
 
 
+def claims_left_by_a_move(folder: str) -> Iterator[tuple[Slot, Claim]]:
+    """The claims of a run whose repository has since been moved. `folder` is the run's, from the repository's root."""
+    for path in pawl_home().glob("checkouts/*/*/claim.json"):
+        claim = Slot(path.parent).claim
+        former = str(claim.logs.parent) if claim else ""
+        if claim and former.endswith(f"/{folder}") and not claim.logs.parent.exists():
+            yield from Pool(Path(former.removesuffix(f"/{folder}"))).claimed_by(claim.tag)
+
+
 def busy_slots(*, apart_from: str) -> Iterator[tuple[Slot, Claim]]:
     """The slots of any repository that a living runner is using, but for the runner with this tag."""
     for path in pawl_home().glob("checkouts/*/*/claim.json"):

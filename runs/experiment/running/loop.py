@@ -70,10 +70,16 @@ def _until_stopped(
         stop = stop_listener.stop() or Stop(Reason.STOPPED, "stopped on request")
     except (PawlError, OSError) as error:
         asked_for = stop_listener.stop() if is_disk_full(error) and stop_listener.is_urgent() else None
-        stop = asked_for or Stop(Reason.ERROR, explain(error))
+        stop = asked_for or Stop(Reason.ERROR, _explain(error, context.folder))
     finally:
         shell.end_lingering()
     return stop
+
+
+def _explain(error: PawlError | OSError, folder: Folder) -> str:
+    if folder.root.exists():
+        return explain(error)
+    return f"{folder.root}: the repository has been moved or deleted. Run `pawl resume {folder.name}` where it is now."
 
 
 def _stop_in(state: State) -> Stop | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -24,7 +25,7 @@ from runs.git.candidate import capture
 from runs.git.checkout import Checkout
 from runs.git.command import GitError
 from runs.git.repository import Repository
-from runs.git.slots import Pool
+from runs.git.slots import Pool, claims_left_by_a_move
 from runs.process import descendants
 from runs.process.secrets import Secrets
 from runs.process.shell import Shell
@@ -44,6 +45,11 @@ def salvage(folder: Folder, workspace_config: WorkspaceConfig, shell: Shell, war
     repository = Repository(folder.root)
     for slot, claim in Pool(folder.root).claimed_by(folder.tag):
         Workspace(repository, slot, shell, workspace_config, warn).salvage(claim)
+    for slot, claim in claims_left_by_a_move(folder.relative):
+        logs = folder.path / claim.logs.name
+        if logs.is_dir() and repository.resolve(claim.tip):  # so it is this repository that was moved
+            descendants.end(partial(descendants.tagged, claim.tag))
+            Workspace(repository, slot, shell, workspace_config, warn).salvage(claim.model_copy(update={"logs": logs}))
     state = None if folder.is_native else documents.load(folder.state, State)
     if state and state.iter_in_progress:
         secrets = Secrets(workspace_config.agent_env)

@@ -7,6 +7,7 @@ import pytest
 from control.fleet.experiment_supervisor import ExperimentSupervisor
 from control.models import AuditEntry, Project
 from control.services import missions, projects
+from runs.errors import ConfigError
 from tests.support.lab import Lab
 from tests.support.missions import PASS, WRITE, until
 
@@ -115,3 +116,12 @@ def test_the_command_points_a_project_at_its_new_place(lab):
     move(lab)
     assert f"Project 1 is now at {lab.repo}." in lab.pawl("project", "move", "1", ".").stdout
     assert "there is no project 2" in lab.pawl("project", "move", "2", ".", code=1).stderr
+
+
+def test_another_clone_is_not_taken_for_the_moved_repository(bridge):
+    bridge.lab.git("clone", "-q", ".", "../clone")
+    bridge.submit()
+    move(bridge.lab)
+
+    with pytest.raises(ConfigError, match="has no branch pawl/mission-"):
+        projects.relocate(bridge.project, str(bridge.lab.base / "clone"), by=bridge.owner)

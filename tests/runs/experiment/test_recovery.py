@@ -113,3 +113,19 @@ def test_a_corrupt_earlier_line_is_an_error_that_gives_its_number(lab):
     for command in (["list", "x"], ["run", "x", "--fresh"]):
         assert "iterations.jsonl: line 2 is corrupt" in lab.pawl(*command, code=1).stderr
     assert journal.read_text() == damaged
+
+
+def test_the_change_in_hand_is_saved_though_the_repository_was_moved(lab):
+    lab.experiment("echo 99 > value.txt; echo > $OUT/reached; until test -e $OUT/go; do sleep .02; done")
+    with (lab.out / "said").open("w") as said:
+        runner = lab.spawn("run", "x", stdout=said, stderr=said)
+    lab.noted("reached")
+    lab.repo = lab.repo.rename(lab.base / "moved")
+    lab.folder = lab.repo / ".pawl/x"
+    (lab.out / "go").touch()
+
+    assert runner.wait() == 1
+    assert "the repository has been moved" in " ".join((lab.out / "said").read_text().split())
+    lab.pawl("resume", "x")
+    assert lab.outcomes()[0] == "killed"
+    assert "+99" in lab.artifact(1, "changes.diff")
