@@ -47,10 +47,14 @@ class BranchMover:
             self._record(self._started[move.pk].move, ended)
         elif move.pk in self._threads:
             self._stop_if_called_off(move)
-        elif move.due_at <= self._clock() and mission.status != MissionStatus.PAUSED and not mission.project.is_missing:
+        elif self._is_due(move) and mission.status != MissionStatus.PAUSED and not mission.project.is_missing:
             is_wanted = branch_moves.is_wanted(move)
             self._started[move.pk] = _Started(move, is_wanted, mission.revision)
             self._threads.start(move.pk, partial(branch_moves.carry_out, move, is_wanted=is_wanted))
+
+    def _is_due(self, move: BranchMove) -> bool:
+        """This clock may be behind that of the server which asked for the move."""
+        return move.due_at <= max(self._clock(), move.asked_at)
 
     def _record(self, move: BranchMove, ended: Future[str]) -> None:
         """If that fails, git's part is done again: what it found may no longer be true by the next try."""

@@ -97,5 +97,5 @@ def test_the_columns_are_filled_and_the_json_is_made_whole(migrated):
     )
     assert as_migrated(json.loads(started.written)) == as_migrated(stored.to_stored(CardSpec(**CARDS[0])))
     assert as_migrated(json.loads(unstarted.written)) == as_migrated(stored.to_stored(CardSpec(**CARDS[1])))
-    assert Route.objects.get().settings == stored.to_stored(AgentSettings(**AGENT))
+    assert Route.objects.get().settings == as_migrated(stored.to_stored(AgentSettings(**AGENT)))
     assert Route.objects.get().limits == stored.to_stored(Budget(usd=5.0))
