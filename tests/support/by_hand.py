@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from control.captain import applying
+from control.captain import applying, branch_moves
 from control.fleet import heartbeat, reports, scheduler
-from control.models import Attempt, Mission, Worker
+from control.models import Attempt, BranchMove, Mission, Worker
 from runs.agents.usage import Charge, Spend
 from runs.card.records.packet import Report
 
@@ -37,3 +37,6 @@ class ByHand:
     def _decide(self):
         for mission in Mission.objects.due(timezone.now()):
             applying.run(mission.pk)
+        for move in BranchMove.objects.all():
+            branch_moves.finish(move, branch_moves.carry_out(move, is_wanted=branch_moves.is_wanted(move)))
+            applying.run(move.mission_id)

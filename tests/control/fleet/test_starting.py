@@ -131,6 +131,7 @@ def test_a_claim_ends_only_what_a_dead_runner_left(lab, bystander, tag, is_runne
 
 @pytest.mark.parametrize(("then", "status"), [("go", "finished"), ("overdue", "failed"), ("stop", "new")])
 def test_an_experiments_runner_that_is_slow_to_start(slow_start, lab, register, owner, monkeypatch, then, status):
+    monkeypatch.setattr("control.fleet.jobs.is_fleet", lambda: False)  # a fleet would queue it for a worker
     lab.experiment()
     experiment, supervisor = register(), ExperimentSupervisor()
     seconds = count()
