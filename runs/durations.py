@@ -1,6 +1,9 @@
 """Lengths of time, as people type and read them."""
 
+import os
 import re
+
+from runs.errors import PawlError
 
 _UNITS = {
     name: seconds
@@ -52,3 +55,11 @@ def exact_duration(seconds: float) -> str:
     if seconds >= 1 and parse_duration(short) == seconds:
         return short
     return f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"
+
+
+def duration_from_environment(name: str, default: str) -> float:
+    """The seconds that a variable gives. An error names the variable."""
+    try:
+        return parse_duration(os.environ.get(name) or default)
+    except ValueError as error:
+        raise PawlError(f"{name}: {error}.") from None

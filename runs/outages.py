@@ -14,7 +14,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from runs.durations import parse_duration
+from runs.durations import duration_from_environment
 from runs.errors import PawlError
 
 P = ParamSpec("P")
@@ -89,10 +89,7 @@ _waiter: ContextVar[Waiter | None] = ContextVar("waiter", default=None)
 
 def outage_limit() -> float:
     """The seconds after which a runner stops waiting."""
-    try:
-        return parse_duration(os.environ.get("PAWL_OUTAGE_LIMIT") or "4h")
-    except ValueError as error:
-        raise PawlError(f"PAWL_OUTAGE_LIMIT: {error}.") from None
+    return duration_from_environment("PAWL_OUTAGE_LIMIT", "4h")
 
 
 @contextmanager

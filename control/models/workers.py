@@ -1,4 +1,3 @@
-import os
 from datetime import datetime, timedelta
 from typing import TypeAlias
 
@@ -6,16 +5,12 @@ from django.db import models
 from django.utils import timezone
 
 from control.models.constraints import one_of
-from runs.durations import parse_duration
-from runs.errors import PawlError
+from runs.durations import duration_from_environment
 
 
 def lease() -> float:
     """Seconds of silence after which a worker, or a runner, is given up."""
-    try:
-        return parse_duration(os.environ.get("PAWL_LEASE") or "20s")
-    except ValueError as error:
-        raise PawlError(f"PAWL_LEASE: {error}.") from None
+    return duration_from_environment("PAWL_LEASE", "20s")
 
 
 class WorkerMode(models.TextChoices):

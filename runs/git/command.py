@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from runs.durations import parse_duration
+from runs.durations import duration_from_environment
 from runs.errors import PawlError
 from runs.files.text import printable
 from runs.git.watchdog import watched
@@ -133,7 +133,4 @@ class Git:
 
 
 def _silence_limit() -> float:
-    try:
-        return parse_duration(os.environ.get("PAWL_REMOTE_TIMEOUT") or "60s")
-    except ValueError as error:
-        raise PawlError(f"PAWL_REMOTE_TIMEOUT: {error}.") from None
+    return duration_from_environment("PAWL_REMOTE_TIMEOUT", "60s")
