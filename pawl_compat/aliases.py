@@ -73,7 +73,7 @@ ALIASES = {
     "control.services.chores:Chores": "pawl_compat.adapters.daemon:Chores",
     "control.services.courier": "control.notifications.sender",
     "control.services.delivery": "control.services.pull_requests",
-    "control.services.delivery:CALLER_ENVIRONMENT": "control.fleet.pull_requests:CALLER_ENVIRONMENT",
+    "control.services.delivery:CALLER_ENVIRONMENT": "control.delivery.pull_requests:CALLER_ENVIRONMENT",
     "control.services.delivery:deliver_due": "pawl_compat.adapters.daemon:deliver_due",
     "control.services.disk:Usage": "control.services.disk:DiskUsage",
     "control.services.endings": "control.notifications.experiments",

@@ -9,7 +9,8 @@ from django.utils import timezone
 from control.daemon import audit_spool, retention
 from control.daemon.loop import Loop
 from control.daemon.stall_alarm import StallAlarm
-from control.fleet import heartbeat, pull_requests
+from control.delivery import pull_requests
+from control.fleet import heartbeat
 from control.fleet.item_guard import ItemGuard
 from control.models.failures import BackgroundTask
 from control.models.workers import lease

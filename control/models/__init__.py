@@ -16,6 +16,7 @@ from control.models.questions import Question
 from control.models.retention import Retention
 from control.models.reviews import Review
 from control.models.routes import Route
+from control.models.suggestions import Suggestion
 from control.models.workers import Worker
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "Review",
     "Role",
     "Route",
+    "Suggestion",
     "TaskCard",
     "Token",
     "User",

@@ -13,6 +13,7 @@ class DeliveryState(models.TextChoices):
 class Deliverable(models.Model):
     """Has a branch that Pawl can push, and open a pull request for."""
 
+    target = models.TextField(blank=True, help_text="The branch that its work returns to, such as `upstream/main`.")
     wants_pull_request = models.BooleanField(default=False, help_text="It is delivered unasked when it ends well.")
     pull_request = models.TextField(blank=True)
     delivery_state = models.CharField(max_length=16, choices=DeliveryState, default=DeliveryState.UNTRIED)

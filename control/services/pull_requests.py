@@ -1,6 +1,6 @@
 """Delivering a run's branch at a person's word."""
 
-from control.fleet import pull_requests
+from control.delivery import pull_requests
 from control.models import Experiment, Mission, User
 from control.services import audit, permissions
 

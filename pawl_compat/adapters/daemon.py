@@ -15,7 +15,8 @@ from django.utils import timezone
 
 from control.captain import applying, branch_moves
 from control.daemon.audit_spool import SpoolReader
-from control.fleet import pull_requests, remote_experiments, scheduler
+from control.delivery import pull_requests
+from control.fleet import remote_experiments, scheduler
 from control.fleet.item_guard import ItemGuard
 from control.models import Attempt, BranchMove, Experiment, Mission, Worker
 from control.models.failures import BackgroundTask

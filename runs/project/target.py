@@ -1,4 +1,7 @@
-"""Finding the commit that the `target` branch is at."""
+"""The target: the branch that a run's work starts from and returns to."""
+
+import re
+from typing import NamedTuple
 
 from runs.errors import ConfigError
 from runs.files.text import join_truncated
@@ -7,12 +10,33 @@ from runs.git.command import GitError
 from runs.git.repository import Repository
 
 
+class TargetPlace(NamedTuple):
+    remote: str | None  # None if the repository has no remote
+    branch: str
+
+
+def locate(repository: Repository, target: str, remote_name: str = "") -> TargetPlace:
+    """Where a target is. `upstream/main` names its remote; `main` is on the project's, which is `remote_name`."""
+    first, _, rest = target.partition("/")
+    if rest and first in repository.remotes:
+        return TargetPlace(first, rest)
+    return TargetPlace(_remote_for(repository, target, remote_name), target)
+
+
+def implied_target(repository: Repository, base: str = "HEAD") -> str:
+    """The target of work that names none: the branch that it starts from. Empty if `base` is no branch."""
+    arguments = ("--verify", "--quiet", "--symbolic-full-name", "--end-of-options", base)
+    ref = repository.git("rev-parse", *arguments, may_be_absent=True)
+    found = re.fullmatch(r"refs/(?:heads|remotes)/(.+)", ref)
+    return found[1] if found else ""
+
+
 def fetch_target(repository: Repository, target: str, source: object, remote_name: str = "") -> str:
     """The branch's commit on the remote, fetched; or its commit here, if there is no remote. No ref is moved.
 
     `source` is the file that names the target. `remote_name` is the project's remote, where that is known.
     """
-    name = _remote_for(repository, target, remote_name)
+    name, target = locate(repository, target, remote_name)
     if name is None:
         if commit := repository.tip(target):
             return commit

@@ -7,7 +7,8 @@ import pytest
 import tomli_w
 from django.db import connection
 
-from control.fleet import jobs, pull_requests, steering
+from control.delivery import pull_requests
+from control.fleet import jobs, steering
 from control.models import Mission, User
 from control.services import experiments, projects
 from runs.errors import ConfigError, PawlError

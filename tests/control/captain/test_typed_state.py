@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError
 from django.utils import timezone
 
-from control.fleet import pull_requests
+from control.delivery import pull_requests
 from control.models import Attempt, Mission, Route, TaskCard
 from control.models.progress import MissionState, Progress
 from control.services import cards, experiments, fleet, missions

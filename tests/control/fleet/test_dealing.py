@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from control.delivery import pull_requests as pushing
 from control.fleet import heartbeat, reports, scheduler
-from control.fleet import pull_requests as pushing
 from control.models import Route, Worker
 from control.services import experiments, fleet, pull_requests
 from runs.card.records.packet import Report

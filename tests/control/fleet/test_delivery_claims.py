@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from control.fleet import pull_requests
+from control.delivery import pull_requests
 from control.models import Mission
 from tests.support.lab import is_alive, wait_for
 from tests.support.missions import definition, first

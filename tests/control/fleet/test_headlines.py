@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from control.fleet import projector, pull_requests
+from control.delivery import pull_requests
+from control.fleet import projector
 from control.fleet.experiment_supervisor import ExperimentSupervisor
 from control.models import Notice
 from control.notifications.experiments import announce_ending

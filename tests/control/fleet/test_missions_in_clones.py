@@ -2,7 +2,7 @@
 
 import pytest
 
-from control.fleet import pull_requests
+from control.delivery import pull_requests
 from control.services import projects
 from tests.support.clones import Clones
 from tests.support.lab import need

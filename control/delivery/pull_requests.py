@@ -10,7 +10,7 @@ from pathlib import Path
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from control.fleet.delivery_claims import claiming, unclaimed
+from control.delivery.claims import claiming, unclaimed
 from control.installation import CALLER_ENVIRONMENT
 from control.models import Experiment, Mission, Notice
 from control.models.cards import CardState

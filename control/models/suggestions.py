@@ -1,0 +1,56 @@
+from typing import Self
+
+from django.db import models
+
+from control.models.constraints import one_of
+from control.models.projects import Project
+
+
+class SuggestionKind(models.TextChoices):
+    ISSUE = "issue"
+    LOST_GAIN = "lost_gain", "lost gain"
+
+
+class SuggestionState(models.TextChoices):
+    PROPOSED = "proposed"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"  # what it was about went away before anyone decided
+
+
+class SuggestionQuerySet(models.QuerySet["Suggestion"]):
+    def undecided(self) -> Self:
+        return self.filter(state=SuggestionState.PROPOSED)
+
+
+class Suggestion(models.Model):
+    """Work that has arrived by itself, and waits in the Inbox. Approving it starts a mission."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="suggestions")
+    kind = models.CharField(max_length=16, choices=SuggestionKind)
+    key = models.CharField(max_length=300, help_text="What it is about. Nothing is proposed twice under one key.")
+    title = models.CharField(max_length=300)
+    brief = models.TextField(blank=True)
+    url = models.TextField(blank=True, help_text="Where it came from.")
+    definition = models.JSONField(default=dict, help_text="Further keys of its mission. Never from the forge.")
+    card = models.JSONField(default=dict, help_text="Further keys of that mission's one card. Never from the forge.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    state = models.CharField(max_length=16, choices=SuggestionState, default=SuggestionState.PROPOSED, db_index=True)
+    decided_by = models.CharField(max_length=150, blank=True)
+    decided_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+    mission = models.OneToOneField("Mission", models.SET_NULL, related_name="suggestion", null=True)
+
+    objects = SuggestionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "kind", "key"], name="one_suggestion_per_key"),
+            one_of("suggestion_kind_is_known", "kind", SuggestionKind),
+            one_of("suggestion_state_is_known", "state", SuggestionState),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.title} (suggestion {self.pk})"
