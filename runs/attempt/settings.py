@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from runs.git.commits import CommitSettings
 from runs.globs import from_root
 from runs.toml_schema import Patterns, Table, Text
 
@@ -38,7 +39,7 @@ class SetupCache(Table):
 
 
 class CheckoutSettings(Table):
-    """Where work starts, what a checkout needs besides its commit, and how its checks are watched."""
+    """Where work starts, what a checkout needs besides its commit, how its checks are watched, and who commits."""
 
     target: Text = ""
     workdir: Annotated[Text, AfterValidator(_folder)] = ""
@@ -47,6 +48,7 @@ class CheckoutSettings(Table):
     setup_cache: SetupCache | None = None
     test_paths: Patterns = []
     canary: bool = True
+    commits: CommitSettings = Field(default_factory=CommitSettings)
 
     @property
     def checkout(self) -> "CheckoutSettings":
