@@ -32,6 +32,8 @@ def launch(folder: Folder, options: Options) -> None:
         flags.append(f"--target-commit={options.target_commit}")
     if options.only_retests:
         flags.append("--only-retests")
+    if options.began_on:
+        flags.append(f"--began-on={options.began_on}")
     require_room(folder.path)  # or the runner couldn't even say why it doesn't start
     folder.hide_from_git()
     _detach(["runs", str(folder.root), folder.flavor, f"--name={folder.name}", *flags], take_lock(folder), folder.path)

@@ -160,6 +160,7 @@ def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) ->
     else:
         problems.append(f"{folder.path}: the folder is gone. These are its last known results.")
     _fold_unit_into_settings(experiment, fields)
+    _fold_target(fields)
     if "status" not in fields and experiment.is_running:
         fields["status"] = Status.FAILED
     if fields.get("status") != Status.RUNNING and experiment.commands.filter(action="start").exists():
@@ -173,6 +174,13 @@ def _fold_unit_into_settings(experiment: Experiment, fields: dict[str, Any]) -> 
     if not settings["unit"]:
         del settings["unit"]
     fields["settings"] = settings
+
+
+def _fold_target(fields: dict[str, Any]) -> None:
+    """The config's key, or else the branch that the run began on. With neither, the row keeps what it has."""
+    targets = [fields.pop("named_target", ""), fields.pop("began_on", "")]
+    if target := next(filter(None, targets), None):
+        fields["target"] = printable(target)
 
 
 def _save_fields(experiment: Experiment, fields: dict[str, Any]) -> bool:
@@ -218,6 +226,7 @@ def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
         "direction": config.objective.direction,
         "wants_pull_request": config.experiment.pull_request,
         "settings": settings,
+        "named_target": config.target,
     }
 
 
@@ -242,6 +251,7 @@ def _status(folder: Folder, problems: list[str]) -> dict[str, Any]:
         **Experiment.columns(found.state.spent if found.state else Spend()),
         "unit": printable(state.unit),
         "best_commit": state.best_commit or "",
+        "began_on": found.state.target if found.state else "",
         "status": found.status,
         "stop_reason": printable(state.stop_reason or ""),
         "status_message": printable(found.message),

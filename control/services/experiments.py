@@ -29,6 +29,7 @@ from runs.git import remote
 from runs.git.repository import Repository
 from runs.project.file import project_text
 from runs.project.inheritance import Inheritance
+from runs.project.target import implied_target
 
 
 def create(project: Project, name: str, config: str, program: str, *, by: User) -> Experiment:
@@ -202,7 +203,8 @@ def _for_another_machine(experiment: Experiment, options: Options) -> dict[str, 
     if not experiment.iterations_completed:
         require_committed(repository, config.holdout.hidden(source.root), options.given(config), [])
         remote.push(repository, url, base, f"refs/pawl/experiments/{experiment.pk}/base-{base}")
-    return {"remote": url, "base": base, "files": files, "project": project_text(source.root) or ""}
+    project = project_text(source.root) or ""
+    return {"remote": url, "base": base, "files": files, "project": project, "began_on": implied_target(repository)}
 
 
 @transaction.atomic

@@ -143,6 +143,7 @@ class State(Document):
     best_round: int | None = None
     holdout_queries: int = 0
     held: list[int] = []  # the promising attempts that wait to be combined
+    target: str = ""  # the branch that the run began from. Empty in the states of earlier releases
 
     @model_validator(mode="before")
     @classmethod

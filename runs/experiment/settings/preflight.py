@@ -12,12 +12,13 @@ from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.config import Config, load_config
 from runs.files import documents
 from runs.files.text import join_truncated, read_text
+from runs.git.commits import require_signing
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.git.tree_files import TreeFiles
 from runs.home import FLAVORS, pawl_home
 from runs.project.inheritance import Inheritance
-from runs.project.target import fetch_target
+from runs.project.target import fetch_target, implied_target
 from runs.toml_schema import parse_toml
 
 MAX_PROGRAM_BYTES = 4_000_000
@@ -33,6 +34,7 @@ class Options:
     allow_dirty: bool = False
     target_commit: str = ""  # where the target is, if the caller has fetched it already
     only_retests: bool = False  # do the retests that were asked for, and start no agent
+    began_on: str = ""  # the user's branch, for a run in a worker's clone, which has none checked out
 
     def given(self, config: Config) -> "Options":
         """Work that starts from a target doesn't depend on the user's folder, which may then be in any state."""
@@ -67,6 +69,7 @@ def preflight(folder: Folder, options: Options) -> RunContext:
     read_program(folder)
     with _naming_the_right_file(folder, inheritance):
         config.agent.require_runnable(folder.root, folder.config, "agent")
+        require_signing(repository, config.commits, folder.config)
     warnings += filter(None, [config.agent.price_doubt(config.budget.whole & config.budget.each)])
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
@@ -79,6 +82,7 @@ def preflight(folder: Folder, options: Options) -> RunContext:
             warnings.append(f"The branch {folder.branch} exists already, so the run starts from it, not from {usual}.")
         base = tip or _starting_commit(folder, config, inheritance, options, warnings)
         state = _first_state(folder, config, base)
+        state.target = config.target or options.began_on or implied_target(repository)
         require_committed(repository, config.holdout.hidden(folder.root), options.given(config), warnings)
         _require_time_left(folder, config)
     elif not repository.resolve(state.base_commit):
