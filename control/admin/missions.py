@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from control.admin.attempts import attempts_of
 from control.admin.base import ReadOnlyAdmin
-from control.models import Attempt, Decision, FanIn, Mission, Question, Route, TaskCard, Worker
+from control.models import Attempt, Decision, FanIn, Mission, Question, Route, Suggestion, TaskCard, Worker
 from control.models.attempts import BULKY
 
 
@@ -60,6 +60,14 @@ class QuestionAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "kind", "is_open", "choice", "answered_by", "asked_at"]
     list_filter = ["kind", "is_open"]
     search_fields = ["text", "answer"]
+
+
+@admin.register(Suggestion)
+class SuggestionAdmin(ReadOnlyAdmin):
+    list_display = ["title", "project", "kind", "state", "decided_by", "created_at"]
+    list_filter = ["kind", "state", "project"]
+    ordering = ["-id"]
+    search_fields = ["title", "brief", "key"]
 
 
 @admin.register(Worker)

@@ -19,6 +19,7 @@ from control.api import (
     projects,
     reviews,
     search,
+    suggestions,
     team,
 )
 from runs.errors import ConfigError, ConflictError, PawlError, explain
@@ -40,6 +41,7 @@ for module in (
     editing,
     missions,
     cards,
+    suggestions,
     attempts,
     reviews,
     search,

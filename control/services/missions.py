@@ -1,7 +1,7 @@
 """Submitting and steering missions. Each lets the captain act before it returns, so its caller sees the result."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import tomli_w
@@ -24,14 +24,25 @@ from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
 
 
-def submit(project: Project, text: str, *, by: User, source: object = "definition") -> Mission:
-    """Start a mission from its TOML. `source` names that text in errors."""
+def submit(
+    project: Project,
+    text: str,
+    *,
+    by: User,
+    source: object = "definition",
+    on_created: Callable[[Mission], None] = lambda mission: None,
+) -> Mission:
+    """Start a mission from its TOML. `source` names that text in errors.
+
+    `on_created` is called in the transaction that makes the mission's rows. If it raises, there is no mission.
+    """
     permissions.require_operator(by)
     checked = new_mission.check(project, text, source)
     in_use = new_mission.branches_in_use(checked)
     with transaction.atomic():
         mission = new_mission.create(checked, str(by), in_use)
         audit.record(by, "mission.submitted", mission)
+        on_created(mission)
     new_mission.make_branch(mission)
     applying.run(mission.pk)
     mission.refresh_from_db()

@@ -7,7 +7,7 @@ from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, TaskCard
+from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, Suggestion, TaskCard
 from control.models.missions import ENDED, MissionStatus
 from control.services import permissions, projects
 from control.web import health
@@ -42,6 +42,7 @@ def overview_context() -> dict[str, Any]:
         "needy_missions": [
             m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
         ],
+        "suggestion_count": Suggestion.objects.undecided().count(),
         "projects": everything.order_by("path"),
         "failing_experiments": set(ItemFailure.objects.values_list("experiment", flat=True)),
         "needy": [e for e in experiments if e.status in _NEEDY],

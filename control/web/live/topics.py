@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
 from control.fleet.stalls import watch
-from control.models import Attempt, ItemFailure, Mission, Project
+from control.models import Attempt, ItemFailure, Mission, Project, Suggestion
 from control.web import attempts, experiments, overview
 from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
@@ -52,14 +52,14 @@ class Topic:
 
 
 def navigation() -> Fragments:
-    return Fragments((_all_missions(), watch.stalls()), ("_needs_you.html", "_stalls.html"), dict)
+    return Fragments((_all_missions(), _all_suggestions(), watch.stalls()), ("_needs_you.html", "_stalls.html"), dict)
 
 
 def _overview(pk: int) -> Fragments:
     projects = Project.objects.aggregate(Count("pk"), Sum("experiments__revision"))
     places = [(project.path, project.is_missing) for project in Project.objects.all()]
     failures = list(ItemFailure.objects.exclude(project=None).values_list("pk", "count"))
-    stamp = (projects, places, failures, _all_missions())
+    stamp = (projects, places, failures, _all_missions(), _all_suggestions())
     return Fragments(stamp, ("overview/_lists.html",), overview.overview_context)
 
 
@@ -110,7 +110,7 @@ def _card(pk: int) -> Fragments:
 
 
 def _inbox(pk: int) -> Fragments:
-    return Fragments(_all_missions(), ("inbox/_items.html",), inbox.inbox_context)
+    return Fragments((_all_missions(), _all_suggestions()), ("inbox/_items.html",), inbox.inbox_context)
 
 
 def _fleet(pk: int) -> Fragments:
@@ -130,6 +130,10 @@ def _printed(attempt: Attempt) -> object:
 
 def _all_missions() -> object:
     return Mission.objects.aggregate(Count("pk"), Sum("revision"))
+
+
+def _all_suggestions() -> object:
+    return Suggestion.objects.aggregate(Count("pk"), Sum("revision"))
 
 
 _KINDS = {

@@ -1,4 +1,4 @@
-"""The Inbox: plans, follow-ups and questions that wait for a person."""
+"""The Inbox: plans, follow-ups, questions and suggestions that wait for a person."""
 
 from typing import Any
 
@@ -6,10 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.models import Mission, Question, TaskCard, User
+from control.models import Mission, Question, Suggestion, TaskCard, User
 from control.models.cards import CardState
 from control.models.questions import QuestionKind
-from control.services import cards, missions
+from control.services import cards, missions, suggestions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from runs.errors import ConflictError, PawlError
@@ -19,8 +19,13 @@ _PLANS = 10
 
 
 def waiting_count() -> int:
-    plans = Mission.objects.awaiting_plan_approval()
-    return plans.count() + TaskCard.objects.undecided_follow_ups().count() + Question.objects.unanswered().count()
+    waiting = (
+        Mission.objects.awaiting_plan_approval(),
+        TaskCard.objects.undecided_follow_ups(),
+        Question.objects.unanswered(),
+        Suggestion.objects.undecided(),
+    )
+    return sum(rows.count() for rows in waiting)
 
 
 def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
@@ -46,6 +51,7 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
         .filter(**own)
         .select_related("mission", "card", "attempt")
         .defer(*bulky)[:_SHOWN],
+        "suggestions": [] if mission else Suggestion.objects.undecided().select_related("project")[:_SHOWN],
     }
 
 
@@ -60,6 +66,20 @@ def answer(request: SignedInRequest, pk: int) -> HttpResponse:
     return perform(
         request, lambda: missions.answer(question, posted.get("choice", ""), posted.get("text", ""), by=request.user)
     )
+
+
+@require_POST
+def decide_on_suggestion(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
+    suggestion = get_object_or_404(Suggestion, pk=pk)
+    sent = request.POST
+    seen = _number(sent["revision"]) if "revision" in sent else None
+    actions = {
+        "approve": lambda: suggestions.approve(
+            suggestion, by=request.user, title=sent.get("title"), brief=sent.get("brief"), revision=seen
+        ),
+        "reject": lambda: suggestions.reject(suggestion, sent.get("reason", ""), by=request.user),
+    }
+    return perform(request, actions.get(action))
 
 
 @require_POST
@@ -80,9 +100,15 @@ def several(request: SignedInRequest, action: str) -> HttpResponse:
     return perform(request, each if action in ("approve", "reject") else None)
 
 
+def _number(text: str) -> int:
+    return int(text[:18]) if text.isdecimal() else 0
+
+
 def _decide(item: str, action: str, reason: str, by: User) -> None:
-    kind, _, number = item.partition("-")
-    pk = int(number[:18]) if number.isdecimal() else 0
+    """Decide on one ticked item, such as `card-7`. A suggestion's has its revision too: `suggestion-7-0`."""
+    kind, _, rest = item.partition("-")
+    number, _, revision = rest.partition("-")
+    pk = _number(number)
     approves = action == "approve"
     if kind == "card":
         card = get_object_or_404(TaskCard, pk=pk)
@@ -90,6 +116,12 @@ def _decide(item: str, action: str, reason: str, by: User) -> None:
             cards.approve(card, by=by)
         else:
             cards.reject(card, reason, by=by)
+    elif kind == "suggestion":
+        suggestion = get_object_or_404(Suggestion, pk=pk)
+        if approves:
+            suggestions.approve(suggestion, by=by, revision=_number(revision))
+        else:
+            suggestions.reject(suggestion, reason, by=by)
     elif kind == "plan":
         mission = get_object_or_404(Mission, pk=pk)
         if approves:

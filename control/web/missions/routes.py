@@ -5,6 +5,7 @@ from control.web.missions import card, corrections, forms, inbox, mission
 routes = [
     path("inbox/", inbox.inbox, name="inbox"),
     path("inbox/<slug:action>/", inbox.several, name="inbox-several"),
+    path("suggestions/<int:pk>/<slug:action>/", inbox.decide_on_suggestion, name="suggestion-act"),
     path("questions/<int:pk>/answer/", inbox.answer, name="answer"),
     path("missions/new/", forms.create, name="new-mission"),
     path("missions/<int:pk>/", mission.mission, name="mission"),
