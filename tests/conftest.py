@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import transactions
 from tests.support.disks import Disks
+from tests.support.forge import Forge
 from tests.support.lab import Lab
 from tests.support.server import Server
 
@@ -49,6 +50,15 @@ def disks(lab):
     disks = Disks(lab)
     yield disks
     disks.close()
+
+
+@pytest.fixture
+def forge(lab, monkeypatch):
+    """The real `gh`, against a mock. Ask for it before starting a server."""
+    forge = Forge(lab)
+    monkeypatch.setattr("control.delivery.gh.CALLER_ENVIRONMENT", lab.env)
+    yield forge
+    forge.close()
 
 
 @pytest.fixture
