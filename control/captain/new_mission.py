@@ -23,7 +23,7 @@ from runs.git.repository import Repository
 from runs.home import pawl_home
 from runs.project.file import parse_project, read_project
 from runs.project.inheritance import Inheritance
-from runs.project.target import fetch_target
+from runs.project.target import fetch_target, implied_target
 from runs.toml_schema import parse_toml
 
 _TIME_TO_MAKE_THE_BRANCH = timedelta(seconds=5)  # after that, the engine takes its maker for dead
@@ -39,6 +39,7 @@ class CheckedMission:
     definition: Definition
     base: str  # the commit to start from
     remote: str  # what carries commits between machines, if anything does
+    target: str = ""  # the branch that its work returns to
 
 
 def check(project: Project, text: str, source: object, proposal: str = "") -> CheckedMission:
@@ -58,7 +59,8 @@ def check(project: Project, text: str, source: object, proposal: str = "") -> Ch
     if pawl_home().is_relative_to(repository.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
     url = _remote_of_fleet(project, repository)
-    return CheckedMission(project, repository, text, definition, base, url)
+    target = definition.target or implied_target(repository, definition.base) or implied_target(repository)
+    return CheckedMission(project, repository, text, definition, base, url, target)
 
 
 def branches_in_use(checked: CheckedMission) -> set[str]:
@@ -77,6 +79,7 @@ def create(checked: CheckedMission, author: str, in_use: set[str]) -> Mission:
     mission.source = printable(checked.text)
     mission.created_by = author
     mission.remote = checked.remote
+    mission.target = checked.target
     mission.base_commit = checked.base
     mission.tip = checked.base
     mission.wake_at = timezone.now()
@@ -133,11 +136,20 @@ def _base(definition: Definition, project: Project, repository: Repository, sour
     """The commit to start from: `base` if it is given, or else the target, or else HEAD."""
     if definition.target and "base" not in definition.model_fields_set:
         return fetch_target(repository, definition.target, source, project.remote)
+    if followed := _remote_branch(repository, definition.base):
+        return fetch_target(repository, followed, source, key="base")
     base = repository.head() if definition.base == "HEAD" else repository.resolve(definition.base)
     if base is None:
         message = f"{repository.root} has no branch {definition.base!r}. Name one that it has."
         raise ConfigError(message, "base", source=source)
     return base
+
+
+def _remote_branch(repository: Repository, base: str) -> str:
+    """The remote's branch that `base` names, such as `origin/main`, whether or not it has ever been fetched."""
+    name = implied_target(repository, base) if repository.resolve(base) else base
+    remote_name, _, branch = name.partition("/")
+    return name if branch and remote_name in repository.remotes and not repository.tip(name) else ""
 
 
 def _require_agent(definition: Definition, name: str, repository: Repository, source: object) -> None:

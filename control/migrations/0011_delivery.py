@@ -10,6 +10,78 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="experiment",
+            name="behind",
+            field=models.PositiveIntegerField(default=0, help_text="The target's commits that the branch lacks."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="compared_with",
+            field=models.TextField(blank=True, help_text="The target. Empty until the branch has been compared."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="conflicts",
+            field=models.JSONField(blank=True, default=list, help_text="The paths in which the two would conflict."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="last_seen",
+            field=models.JSONField(blank=True, default=dict, help_text="Where the branches were."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="look_problem",
+            field=models.TextField(blank=True, help_text="Why the last look was not whole."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="looked_at",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="target",
+            field=models.TextField(
+                blank=True, help_text="The branch that its work returns to, such as `upstream/main`."
+            ),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="unpushed",
+            field=models.PositiveIntegerField(default=0, help_text="The branch's commits that the remote lacks."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="behind",
+            field=models.PositiveIntegerField(default=0, help_text="The target's commits that the branch lacks."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="compared_with",
+            field=models.TextField(blank=True, help_text="The target. Empty until the branch has been compared."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="conflicts",
+            field=models.JSONField(blank=True, default=list, help_text="The paths in which the two would conflict."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="last_seen",
+            field=models.JSONField(blank=True, default=dict, help_text="Where the branches were."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="look_problem",
+            field=models.TextField(blank=True, help_text="Why the last look was not whole."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="looked_at",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="mission",
             name="target",
             field=models.TextField(
                 blank=True, help_text="The branch that its work returns to, such as `upstream/main`."
@@ -17,9 +89,57 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="mission",
-            name="target",
-            field=models.TextField(
-                blank=True, help_text="The branch that its work returns to, such as `upstream/main`."
+            name="unpushed",
+            field=models.PositiveIntegerField(default=0, help_text="The branch's commits that the remote lacks."),
+        ),
+        migrations.AddField(
+            model_name="taskcard",
+            name="merges",
+            field=models.CharField(
+                blank=True, help_text="The commit that it brings in, if that is its job.", max_length=64
+            ),
+        ),
+        migrations.AddField(
+            model_name="taskcard",
+            name="merges_from",
+            field=models.TextField(blank=True, help_text="That commit's branch, such as `main`."),
+        ),
+        migrations.AlterField(
+            model_name="itemfailure",
+            name="task",
+            field=models.CharField(
+                choices=[
+                    ("find_experiments", "look for new experiments"),
+                    ("read_experiment", "read the experiment's files"),
+                    ("run_commands", "carry out a command"),
+                    ("push_best", "push the best commit"),
+                    ("fetch_best", "fetch the best commit"),
+                    ("decide", "decide the mission's next step"),
+                    ("move_branch", "move the mission's branch"),
+                    ("assign", "assign a worker"),
+                    ("supervise_attempt", "follow the attempt's runner"),
+                    ("reread_attempt", "read the attempt's files again"),
+                    ("reclaim", "take work back from a silent worker"),
+                    ("export_decisions", "write the decisions' files"),
+                    ("open_pull_request", "open the pull request"),
+                    ("compare_branches", "compare the branches with their targets"),
+                    ("delete_leftovers", "delete old leftovers"),
+                    ("read_audit_entry", "read an audit entry"),
+                    ("render_page", "update a live page"),
+                    ("missions", "move missions on"),
+                    ("pages", "bring the pages up to date"),
+                    ("heartbeat", "renew the worker's lease"),
+                    ("notifications", "send notifications"),
+                    ("pull_requests", "open pull requests"),
+                    ("standing", "follow the targets"),
+                    ("retention", "apply the retention"),
+                    ("audit_spool", "read the command line's audit entries"),
+                    ("stall_notices", "tell of stalls"),
+                    ("worker_runs", "follow the worker's runs"),
+                    ("worker_commands", "take the worker's commands"),
+                    ("worker_jobs", "take the worker's jobs"),
+                ],
+                max_length=32,
             ),
         ),
         migrations.CreateModel(

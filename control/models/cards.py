@@ -65,6 +65,8 @@ class TaskCard(models.Model):
     decided_at = models.DateTimeField(null=True)
     reason = models.TextField(blank=True)
     commit = models.CharField(max_length=64, blank=True, help_text="The one that landed.")
+    merges = models.CharField(max_length=64, blank=True, help_text="The commit that it brings in, if that is its job.")
+    merges_from = models.TextField(blank=True, help_text="That commit's branch, such as `main`.")
 
     objects = CardQuerySet.as_manager()
 

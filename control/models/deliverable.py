@@ -23,5 +23,14 @@ class Deliverable(models.Model):
     delivery_tries = models.PositiveIntegerField(default=0, help_text="Automatic ones that have come to no end.")
     delivery_retry_at = models.DateTimeField(null=True)
 
+    # How its branch stood at the last look.
+    compared_with = models.TextField(blank=True, help_text="The target. Empty until the branch has been compared.")
+    behind = models.PositiveIntegerField(default=0, help_text="The target's commits that the branch lacks.")
+    conflicts = models.JSONField(default=list, blank=True, help_text="The paths in which the two would conflict.")
+    unpushed = models.PositiveIntegerField(default=0, help_text="The branch's commits that the remote lacks.")
+    looked_at = models.DateTimeField(null=True)
+    look_problem = models.TextField(blank=True, help_text="Why the last look was not whole.")
+    last_seen = models.JSONField(default=dict, blank=True, help_text="Where the branches were.")
+
     class Meta:
         abstract = True

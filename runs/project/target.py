@@ -31,29 +31,41 @@ def implied_target(repository: Repository, base: str = "HEAD") -> str:
     return found[1] if found else ""
 
 
-def fetch_target(repository: Repository, target: str, source: object, remote_name: str = "") -> str:
+def default_branch(repository: Repository, remote_name: str = "") -> str:
+    """The remote's default branch; or with no remote, the one that is checked out. It may call the remote."""
+    name = _remote_for(repository, "", remote_name)
+    if name is None:
+        return implied_target(repository)
+    if known := repository.remote_heads.get(f"refs/remotes/{name}/HEAD"):
+        return known.removeprefix(f"refs/remotes/{name}/")
+    found = re.match(r"ref: refs/heads/(.+)\tHEAD", repository.git("ls-remote", "--symref", "--", name, "HEAD"))
+    return found[1] if found else implied_target(repository)
+
+
+def fetch_target(
+    repository: Repository, target: str, source: object, remote_name: str = "", *, key: str = "target"
+) -> str:
     """The branch's commit on the remote, fetched; or its commit here, if there is no remote. No ref is moved.
 
-    `source` is the file that names the target. `remote_name` is the project's remote, where that is known.
+    `source` is the file that names the target, under `key`.
+    `remote_name` is the project's remote, where that is known.
     """
     name, target = locate(repository, target, remote_name)
     if name is None:
         if commit := repository.tip(target):
             return commit
-        raise ConfigError(f"{repository.root} has no branch {target!r}. Name one that it has.", "target", source=source)
+        raise ConfigError(f"{repository.root} has no branch {target!r}. Name one that it has.", key, source=source)
     shown = "the remote" if "@" in name else f"the remote {name}"  # a URL may hold a password
     try:
-        branches = _branches(repository, name)
+        branches = remote_branches(repository, name)
         if target in branches:
             remote.fetch(repository, name, [branches[target]])
             return branches[target]
     except GitError as error:
-        message = (
-            f"{target!r} can't be fetched from {shown}. Correct that, or remove target to start from HEAD. {error}"
-        )
-        raise ConfigError(message, "target", source=source) from None
+        message = f"{target!r} can't be fetched from {shown}. Correct that, or remove {key} to start from HEAD. {error}"
+        raise ConfigError(message, key, source=source) from None
     message = f"{shown} has no branch {target!r}. Push it, or name one that it has ({join_truncated(list(branches))})."
-    raise ConfigError(message, "target", source=source)
+    raise ConfigError(message, key, source=source)
 
 
 def _remote_for(repository: Repository, target: str, preferred: str) -> str | None:
@@ -65,7 +77,7 @@ def _remote_for(repository: Repository, target: str, preferred: str) -> str | No
     return next((name for name in ("origin", followed, *names) if name in names), None)
 
 
-def _branches(repository: Repository, name: str) -> dict[str, str]:
+def remote_branches(repository: Repository, name: str) -> dict[str, str]:
     """The commit of each of the remote's branches."""
     lines = repository.git("ls-remote", "--heads", "--", name).splitlines()
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in (line.split("\t") for line in lines)}
