@@ -253,7 +253,7 @@ def test_the_local_branch_is_the_target_only_where_there_is_no_remote(lab):
     assert target.fetch_target(repository, "local", "file") == lab.git("rev-parse", "local")
     push_ahead(lab, "upstream")
     lab.git("branch", "unpushed")
-    for name in ("unpushed", "upstream/main", "*", "--all"):
+    for name in ("unpushed", "upstream/unpushed", "*", "--all"):
         with pytest.raises(ConfigError, match=r"the remote upstream has no branch .*\(local, main, trunk\)"):
             target.fetch_target(repository, name, "file")
 
