@@ -29,6 +29,16 @@ def commits_named(repository: Repository, ids: Iterable[str]) -> list[Commit]:
     return _listed(repository, ids, "--no-walk")
 
 
+def mainline(repository: Repository, since: str, tip: str, touching: Iterable[str] = ()) -> list[str]:
+    """The commits that `tip` has and `since` lacks, along first parents and oldest first.
+
+    With `touching`, only those that change one of these paths.
+    """
+    paths = [f":(literal){path}" for path in touching if "\n" not in path]
+    lines = "".join(f"{line}\n" for line in (tip, f"^{since}", "--", *paths))
+    return repository.git("rev-list", "--ignore-missing", "--first-parent", "--reverse", "--stdin", stdin=lines).split()
+
+
 def branch_stamp(root: Path, branch: str) -> list[object]:
     """A value that differs whenever the branch has moved. It costs a few stats, and no process."""
     stamp: list[object] = []

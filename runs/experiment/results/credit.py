@@ -17,6 +17,7 @@ from runs.files import journal
 from runs.files.scratch import scratch_folder
 from runs.git.command import Git
 from runs.git.history import Commit, commits_between, commits_named
+from runs.git.merged import is_merged
 from runs.git.private import private_git
 from runs.git.repository import Repository
 from runs.git.undoing import holds_whole, is_as_in_any, stand_in, undo
@@ -100,11 +101,20 @@ def kept_changes(folder: Folder) -> list[KeptChange]:
     return changes
 
 
+def credit_at(folder: Folder, state: State, repository: Repository, changes: list[KeptChange], commit: str) -> Credit:
+    """Pawl's part in any commit, such as one of the target."""
+    with closing(_Branch(repository, folder, state, commit, changes)) as branch:
+        return branch.credit()
+
+
 def _last_tip_if_merged(repository: Repository, state: State) -> str | None:
-    """A branch is often deleted once it is merged, and its work then lives on."""
+    """A branch is often deleted once it is merged, and its work then lives on. No remote is asked."""
     best = state.best_commit and repository.resolve(state.best_commit)
-    is_merged = best and not repository.git("rev-list", "--max-count=1", "--ignore-missing", best, "^HEAD")
-    return best if is_merged else None
+    if not best:
+        return None
+    names = [state.target, *(f"{remote}/{state.target}" for remote in repository.remotes)] if state.target else []
+    tips = {tip for name in ("HEAD", "origin/HEAD", *names) if (tip := repository.resolve(name))}
+    return best if any(is_merged(repository, best, tip) for tip in tips) else None
 
 
 class _Branch:

@@ -193,6 +193,42 @@ def test_a_branch_that_was_merged_and_then_deleted_keeps_its_figures(three):
     assert "as it was merged" in found.notes[0]
 
 
+@pytest.mark.parametrize("way", ["squash", "rebase"])
+@pytest.mark.parametrize("afterwards", ["nothing", "an edit of the same lines", "another branch", "only fetched"])
+def test_a_branch_that_was_merged_in_other_commits_and_then_deleted_keeps_its_figures(three, way, afterwards):
+    lab = three.lab
+    three.save(target="main")
+    before = headline(three)
+    three.colleague()
+    lab.git("checkout", "-q", "main")
+    if way == "squash":
+        lab.git("merge", "--squash", "pawl/x")
+        lab.git("commit", "-qm", "Lower the score (#7)")
+    else:
+        lab.git("cherry-pick", f"{three.base}..pawl/x")
+    lab.git("branch", "-D", "pawl/x")
+    if afterwards == "an edit of the same lines":
+        lab.commit({"a": "1\n"})
+    elif afterwards == "another branch":
+        lab.git("checkout", "-qb", "other", three.base)
+    elif afterwards == "only fetched":
+        lab.git("remote", "add", "origin", str(lab.base / "away"))
+        lab.git("update-ref", "refs/remotes/origin/main", "main")
+        lab.git("reset", "-q", "--hard", three.base)
+
+    found = headline(three)
+
+    assert found.model_dump(exclude={"notes"}) == before.model_dump(exclude={"notes"})
+    assert "as it was merged" in found.notes[0]
+
+
+def test_a_deleted_branch_of_which_only_a_part_was_merged_claims_nothing(three):
+    three.lab.git("checkout", "-q", "main")
+    three.lab.git("cherry-pick", three.commits[2])
+    three.lab.git("branch", "-D", "pawl/x")
+    assert headline(three).words == ""
+
+
 def test_a_combination_that_has_lost_a_commit_has_no_proof_for_the_rest(run):
     run.hold()
     run.hold()
