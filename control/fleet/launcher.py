@@ -15,6 +15,7 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopRequest, pending
 from runs.experiment.results import measurement
 from runs.experiment.settings.preflight import Options
+from runs.experiment.watching import watcher
 from runs.files import lock
 from runs.files.atomic import write_atomic
 from runs.outages import require_room
@@ -71,6 +72,16 @@ def launch_measurement(folder: Folder) -> None:
         folder.path,
     )
     _limit_start(folder.measuring)
+
+
+def launch_watch(folder: Folder, remote_name: str) -> None:
+    """Start one watch of an experiment's target."""
+    _detach(
+        ["runs.experiment.watching", str(folder.root), folder.name, folder.flavor, remote_name],
+        watcher.take_lock(folder),
+        folder.path,
+    )
+    _limit_start(folder.watching)
 
 
 def launch_check(folder: CheckFolder) -> None:

@@ -34,6 +34,7 @@ _SHARED = (
     "canary.json",
     "unit.json",
     "measurement.json",
+    "watches.jsonl",
 )
 _SEND_EVERY = 0.3
 

@@ -16,6 +16,7 @@ from runs.experiment.results import measurement
 from runs.experiment.results.status import Status, limit, read_status
 from runs.experiment.settings.config import load_config
 from runs.experiment.settings.preflight import Options, preflight
+from runs.experiment.watching import watcher
 from runs.files.atomic import write_atomic
 
 
@@ -42,6 +43,9 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
             errands.ask(folder, errands.ErrandKind(action), arguments["number"])
         case CommandAction.NOTES:
             save_notes(folder, arguments["text"], edited_from=arguments["edited_from"])
+        case CommandAction.WATCH:
+            watcher.require_watchable(folder)
+            launcher.launch_watch(folder, arguments["remote"])
         case CommandAction.VERIFY:
             load_config(folder)  # so that the person who asked hears what is wrong with it
             measurement.require_change(folder)

@@ -8,6 +8,58 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Suggestion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(choices=[("issue", "Issue"), ("lost_gain", "lost gain")], max_length=16)),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="What it is about. Nothing is proposed twice under one key.", max_length=300
+                    ),
+                ),
+                ("title", models.CharField(max_length=300)),
+                ("brief", models.TextField(blank=True)),
+                ("url", models.TextField(blank=True, help_text="Where it came from.")),
+                (
+                    "definition",
+                    models.JSONField(default=dict, help_text="Further keys of its mission. Never from the forge."),
+                ),
+                (
+                    "card",
+                    models.JSONField(
+                        default=dict, help_text="Further keys of that mission's one card. Never from the forge."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("revision", models.PositiveIntegerField(default=0, help_text="Raised by every change to it.")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        db_index=True,
+                        default="proposed",
+                        max_length=16,
+                    ),
+                ),
+                ("decided_by", models.CharField(blank=True, max_length=150)),
+                ("decided_at", models.DateTimeField(null=True)),
+                ("reason", models.TextField(blank=True)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.RemoveConstraint(
+            model_name="command",
+            name="command_action_is_known",
+        ),
         migrations.AddField(
             model_name="experiment",
             name="behind",
@@ -105,6 +157,26 @@ class Migration(migrations.Migration):
             field=models.TextField(blank=True, help_text="That commit's branch, such as `main`."),
         ),
         migrations.AlterField(
+            model_name="command",
+            name="action",
+            field=models.CharField(
+                choices=[
+                    ("start", "Start"),
+                    ("pause", "Pause"),
+                    ("unpause", "Unpause"),
+                    ("stop", "Stop"),
+                    ("tell", "Tell"),
+                    ("verify", "Verify"),
+                    ("watch", "Watch"),
+                    ("retest", "Retest"),
+                    ("build-on", "Build On"),
+                    ("notes", "Notes"),
+                    ("write", "Write"),
+                ],
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
             model_name="itemfailure",
             name="task",
             field=models.CharField(
@@ -142,77 +214,59 @@ class Migration(migrations.Migration):
                 max_length=32,
             ),
         ),
-        migrations.CreateModel(
-            name="Suggestion",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.CharField(choices=[("issue", "Issue"), ("lost_gain", "lost gain")], max_length=16)),
-                (
-                    "key",
-                    models.CharField(
-                        help_text="What it is about. Nothing is proposed twice under one key.", max_length=300
-                    ),
-                ),
-                ("title", models.CharField(max_length=300)),
-                ("brief", models.TextField(blank=True)),
-                ("url", models.TextField(blank=True, help_text="Where it came from.")),
-                (
-                    "definition",
-                    models.JSONField(default=dict, help_text="Further keys of its mission. Never from the forge."),
-                ),
-                (
-                    "card",
-                    models.JSONField(
-                        default=dict, help_text="Further keys of that mission's one card. Never from the forge."
-                    ),
-                ),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("revision", models.PositiveIntegerField(default=0, help_text="Raised by every change to it.")),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("proposed", "Proposed"),
-                            ("approved", "Approved"),
-                            ("rejected", "Rejected"),
-                            ("withdrawn", "Withdrawn"),
+        migrations.AddConstraint(
+            model_name="command",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    (
+                        "action__in",
+                        [
+                            "start",
+                            "pause",
+                            "unpause",
+                            "stop",
+                            "tell",
+                            "verify",
+                            "watch",
+                            "retest",
+                            "build-on",
+                            "notes",
+                            "write",
                         ],
-                        db_index=True,
-                        default="proposed",
-                        max_length=16,
-                    ),
+                    )
                 ),
-                ("decided_by", models.CharField(blank=True, max_length=150)),
-                ("decided_at", models.DateTimeField(null=True)),
-                ("reason", models.TextField(blank=True)),
-                (
-                    "mission",
-                    models.OneToOneField(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="suggestion",
-                        to="control.mission",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="suggestions", to="control.project"
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["id"],
-                "constraints": [
-                    models.UniqueConstraint(fields=("project", "kind", "key"), name="one_suggestion_per_key"),
-                    models.CheckConstraint(
-                        condition=models.Q(("kind__in", ["issue", "lost_gain"])), name="suggestion_kind_is_known"
-                    ),
-                    models.CheckConstraint(
-                        condition=models.Q(("state__in", ["proposed", "approved", "rejected", "withdrawn"])),
-                        name="suggestion_state_is_known",
-                    ),
-                ],
-            },
+                name="command_action_is_known",
+            ),
+        ),
+        migrations.AddField(
+            model_name="suggestion",
+            name="mission",
+            field=models.OneToOneField(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="suggestion", to="control.mission"
+            ),
+        ),
+        migrations.AddField(
+            model_name="suggestion",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="suggestions", to="control.project"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="suggestion",
+            constraint=models.UniqueConstraint(fields=("project", "kind", "key"), name="one_suggestion_per_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="suggestion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("kind__in", ["issue", "lost_gain"])), name="suggestion_kind_is_known"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="suggestion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("state__in", ["proposed", "approved", "rejected", "withdrawn"])),
+                name="suggestion_state_is_known",
+            ),
         ),
     ]

@@ -11,6 +11,7 @@ class CommandAction(models.TextChoices):
     STOP = "stop"
     TELL = "tell"
     VERIFY = "verify"
+    WATCH = "watch"
     RETEST = "retest"
     BUILD_ON = "build-on"
     NOTES = "notes"

@@ -35,9 +35,7 @@ class Suggestion(models.Model):
     definition = models.JSONField(default=dict, help_text="Further keys of its mission. Never from the forge.")
     card = models.JSONField(default=dict, help_text="Further keys of that mission's one card. Never from the forge.")
     created_at = models.DateTimeField(auto_now_add=True)
-    revision = models.PositiveIntegerField(
-        default=0, help_text="Raised by every change to it."
-    )
+    revision = models.PositiveIntegerField(default=0, help_text="Raised by every change to it.")
 
     state = models.CharField(max_length=16, choices=SuggestionState, default=SuggestionState.PROPOSED, db_index=True)
     decided_by = models.CharField(max_length=150, blank=True)

@@ -30,7 +30,7 @@ def sampler_of(evaluator: Evaluator, entry: CommitToCheck, scorer: Scorer) -> Sa
     return sample
 
 
-def hurry() -> Callable[[], bool]:
+def hurry(after: float = _HURRY_AFTER) -> Callable[[], bool]:
     """Says when a measurement that starts now has taken long enough to settle for fewer runs."""
-    at = time.monotonic() + _HURRY_AFTER
+    at = time.monotonic() + after
     return lambda: time.monotonic() > at

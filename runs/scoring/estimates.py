@@ -53,6 +53,11 @@ def trimmed_mean(values: Sequence[float]) -> Interval:
     return Interval.around(sum(inner) / len(inner), student(0.025, len(inner) - 1) * error)
 
 
+def trimmed_mean_freedom(count: int) -> int:
+    """The degrees of freedom of the interval that `trimmed_mean` gives for so many values."""
+    return count - 2 * int(count * _TRIMMED) - 1
+
+
 @cache
 def student(tail: float, freedom: int) -> float:
     """The value that Student's t exceeds with the chance `tail`."""

@@ -17,6 +17,7 @@ from tests.benchmarks import (
     size,
     timing,
     warm_attempt,
+    watching,
     whole_night,
 )
 
@@ -32,6 +33,8 @@ BENCHMARKS = {
     "night": whole_night.whole_night,
     "acceptance": acceptance.simulated,
     "awkward": acceptance.awkward,
+    "watch": watching.culprits,
+    "watch-alarms": watching.false_alarms,
     "timing": timing.real_timing,
     "pages": size.pages,
     "search": size.search,

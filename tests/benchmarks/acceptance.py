@@ -67,7 +67,7 @@ def idle_figures(name, error, nights):
 
 
 def harvest():
-    result = _tally(harvest_figures(200))
+    result = count_misses(harvest_figures(200))
     for name, (effect, scorer, settings) in OTHER_NIGHTS.items():
         tally = Tally.of(50, effect, scorer, SEED, settings)
         print(f"         {name}: {tally.words}", flush=True)
@@ -75,7 +75,7 @@ def harvest():
 
 
 def simulated():
-    return _tally(
+    return count_misses(
         figure
         for name, error in SCORERS.items()
         for figure in (*idle_figures(name, error, 400), *single_figures(name, 2000))
@@ -83,10 +83,10 @@ def simulated():
 
 
 def awkward():
-    return _tally(figure for name, error in AWKWARD_SCORERS.items() for figure in idle_figures(name, error, 200))
+    return count_misses(figure for name, error in AWKWARD_SCORERS.items() for figure in idle_figures(name, error, 200))
 
 
-def _tally(found):
+def count_misses(found):
     missed = 0
     for words, figure, limit in found:
         print(f"         {words} = {figure:.2f} (at most {limit})", flush=True)

@@ -147,6 +147,14 @@ class Folder:
         return self.path / "measurement.lock"
 
     @property
+    def watches(self) -> Path:
+        return self.path / "watches.jsonl"
+
+    @property
+    def watching(self) -> Path:
+        return self.path / "watch.lock"
+
+    @property
     def held_out_logs(self) -> Path:
         """Outside the repository, where an agent is not meant to look."""
         return pawl_home() / "holdout" / f"{self.name}-{self.tag[-8:]}"
