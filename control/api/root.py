@@ -21,6 +21,7 @@ from control.api import (
     search,
     suggestions,
     team,
+    watches,
 )
 from runs.errors import ConfigError, ConflictError, PawlError, explain
 from runs.files.text import printable
@@ -39,6 +40,7 @@ for module in (
     projects,
     experiments,
     editing,
+    watches,
     missions,
     cards,
     suggestions,

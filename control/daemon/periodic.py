@@ -10,6 +10,7 @@ from control.daemon import audit_spool, retention
 from control.daemon.loop import Loop
 from control.daemon.stall_alarm import StallAlarm
 from control.delivery import pull_requests
+from control.delivery.lost_gains import WatchReader
 from control.fleet import heartbeat
 from control.fleet.item_guard import ItemGuard
 from control.models.failures import BackgroundTask
@@ -22,6 +23,7 @@ _PAUSE_AFTER_FAILURE = 5
 def start() -> Callable[[], None]:
     """Start a server's loops, and return the function that stops them."""
     stopped = Event()
+    watch_reader = WatchReader()
     spool_reader = audit_spool.SpoolReader()
     delivering = ItemGuard(BackgroundTask.OPEN_PULL_REQUEST)
 
@@ -30,6 +32,7 @@ def start() -> Callable[[], None]:
 
     StallAlarm().start(stopped)
     _every(2, BackgroundTask.NOTIFICATIONS, sender.OutboxSender().send_due).start(stopped)
+    _every(2, BackgroundTask.LOST_GAINS, lambda now: watch_reader.take_in()).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
     _every(5, BackgroundTask.PULL_REQUESTS, open_pull_requests).start(stopped)
     _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)

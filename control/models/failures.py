@@ -33,6 +33,7 @@ class BackgroundTask(models.TextChoices):
     COMPARE_BRANCHES = "compare_branches", "compare the branches with their targets"
     DELETE_LEFTOVERS = "delete_leftovers", "delete old leftovers"
     READ_AUDIT_ENTRY = "read_audit_entry", "read an audit entry"
+    READ_WATCHES = "read_watches", "read the experiment's watches"
     RENDER_PAGE = "render_page", "update a live page"
 
     # Whole loops.
@@ -44,6 +45,7 @@ class BackgroundTask(models.TextChoices):
     STANDING = "standing", "follow the targets"
     RETENTION = "retention", "apply the retention"
     AUDIT_SPOOL = "audit_spool", "read the command line's audit entries"
+    LOST_GAINS = "lost_gains", "look for lost gains"
     STALL_NOTICES = "stall_notices", "tell of stalls"
     WORKER_RUNS = "worker_runs", "follow the worker's runs"
     WORKER_COMMANDS = "worker_commands", "take the worker's commands"

@@ -12,7 +12,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from control.models import Attempt, Event, Experiment, Project
-from control.services import editing, experiments, notes, permissions, project_files
+from control.services import editing, experiments, notes, permissions, project_files, watches
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.chart import points_after
@@ -130,6 +130,7 @@ def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
         "resume": lambda: experiments.resume(experiment, by=by),
         "stop": lambda: experiments.stop(experiment, by=by),
         "verify": lambda: experiments.verify(experiment, by=by),
+        "watch": lambda: watches.start(experiment, by=by),
         "guidance": lambda: experiments.tell(experiment, sent.get("text", ""), by=by),
         "withdraw": lambda: editing.withdraw(experiment, sent.get("key", ""), by=by),
         "retest": lambda: experiments.retest(experiment, _number(sent), by=by),

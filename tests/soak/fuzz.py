@@ -13,7 +13,7 @@ from tests.support.server import Server
 
 # What would start a runner, reach an address, take a path of this machine, or sign the fuzzer out.
 _LEFT_OUT = (
-    "POST .*/experiments/{pk}/(start|resume|verify)$",
+    "POST .*/experiments/{pk}/(start|resume|verify|watch)$",
     "POST .*/(deliver|projects)$",
     "(POST|PATCH) .*/notifications/",
     "DELETE .*/tokens/",

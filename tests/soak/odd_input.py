@@ -12,7 +12,7 @@ from control.services import accounts, missions, projects
 from tests.support.missions import card, definition
 
 ODD = ["a\0b", "a\ud800b", "x" * 3000, 10**30, -1, 1e308, float("nan"), ["a\0"], {"a\0": "\ud800"}]
-LEFT_OUT = r"/(start|resume|verify|deliver|test|sweep)$|/notifications/.*/retry$"  # they run or send something
+LEFT_OUT = r"/(start|resume|verify|watch|deliver|test|sweep)$|/notifications/.*/retry$"  # they run or send something
 PLAIN = {"string": "a", "integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 ROUTE = {"name": "r", "tier": "t", "agent": {"command": "true {prompt_file}"}}
 CARD = {"key": "c", "title": "C", "brief": "", "paths": [], "needs": [], "script": "", "reviews": 0}

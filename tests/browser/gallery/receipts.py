@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from tests.browser.gallery.camera import Shot
 from tests.support.kept import HandMadeRun
 from tests.support.lab import Lab
+from tests.support.merged import merge
 from tests.support.server import Server
 
 GUARD = {"name": "memory", "holds": True, "tolerance": "5%", "baseline": 50, "value": 51.5, "unit": "MB"}
@@ -19,6 +20,7 @@ def tour(folder):
 
 def _shots(folder, server):
     stories = {"night": _night, "scorer": _new_scorer, "implausible": _implausible, "zero": _from_zero}
+    stories["watched"] = _watched
     for pk, (name, story) in enumerate(stories.items(), 1):
         run = HandMadeRun(Lab(folder, name))
         story(run)
@@ -61,3 +63,17 @@ def _from_zero(run):
     run.take_up_scorer(baseline=0)
     run.record("discarded", 0, 4)
     run.record("merged", 0, -29, commit=run.commit(2, a=1))
+
+
+def _watched(run):
+    lab = run.lab
+    run.keep(fields={"summary": "Parsed each row once, and kept the result."}, a=5)
+    lab.git("checkout", "-q", "main")
+    lab.pawl("watch", "x", code=1)
+    merge(lab, "squash")
+    lab.pawl("watch", "x")
+    lab.commit({"score.sh": "exit 1"})
+    lab.pawl("watch", "x", code=1)
+    lab.git("revert", "--no-edit", "HEAD")
+    lab.commit({"c": "42\n"}, "Check <b>every</b> row against the schema, also those that were checked before")
+    lab.pawl("watch", "x", code=1)
