@@ -3,14 +3,13 @@
 A card with no lanes has one all the same, so it is here that any failed work is sent back and charged.
 """
 
-from control.captain import proposals
+from control.captain import describing, proposals
 from control.captain.best_try import clear_winner
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, CollapsedLanes, PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from control.models.questions import QuestionKind, Subject
 from runs.card.records.measurement import EvidenceOfGain
 from runs.card.records.packet import End
-from runs.card.records.results import WorkerResult
 from runs.scoring.scores import format_score
 
 # The ends that are not the worker's fault. They cost the card no attempt, and a person says what comes next.
@@ -178,11 +177,8 @@ def _keep_work(decision: PendingDecision, completed: list[LaneState]) -> None:
             heading = f"{phase.name} {lane.id}" if lane.id else phase.name
             progress.summaries.append(f"{heading}: {lane.summary}")
     progress.lanes = [lane for lane in completed if lane.commit and phase.writes and decision.lane_spec(lane).writes]
-    results = [lane.result for lane in progress.lanes if lane.result]
-    if len(results) == 1:
-        progress.result = results[0]
-    elif results:
-        progress.result = WorkerResult(result="phase_complete", summary="\n".join(each.summary for each in results))
+    for result in filter(None, (lane.result for lane in progress.lanes)):
+        progress.result = describing.extended(progress.result, result)
     if len(progress.lanes) > 1:
         progress.stage = Stage.COMBINE
         return

@@ -18,6 +18,7 @@ from runs.errors import ConfigError, PawlError
 from runs.experiment.records.folder import Folder
 from runs.files.text import printable
 from runs.git import remote
+from runs.git.commits import require_signing
 from runs.git.contents import whole_files
 from runs.git.repository import Repository
 from runs.home import pawl_home
@@ -55,6 +56,8 @@ def check(project: Project, text: str, source: object, proposal: str = "") -> Ch
     )
     with inheritance.blamed_unless_in(parse_toml(text, source)):
         base = _base(definition, project, repository, source)
+        if not jobs.is_fleet():  # there, each worker signs with its own key
+            require_signing(repository, definition.commits, source)
     whole_files(repository, base)
     if pawl_home().is_relative_to(repository.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")

@@ -10,7 +10,7 @@ It runs again free of charge when it was stopped, when the machine or the provid
 unclear. Each of these has a bound of its own, past which a person is asked.
 """
 
-from control.captain import fan_in, lost_work, measuring, proposals, providers
+from control.captain import describing, fan_in, lost_work, measuring, proposals, providers
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.progress import LaneState, LaneStatus, Stage
@@ -180,7 +180,7 @@ def _note_work(decision: PendingDecision, lane: LaneState, report: Report) -> No
         progress.note_measurement(report.commit, report.measurement)
     if result := report.result:
         lane.summary = "\n".join(filter(None, (result.summary, result.context)))
-        lane.result = result.model_copy(update={"follow_ups": result.follow_ups[:1000]})
+        lane.result = describing.of_lane(progress, lane, report)
         progress.assessed |= result.updated_assessments.given
     if report.left_out:  # for the auditor, and for the next phase
         lane.summary = f"{lane.summary}\n{report.left_out}".strip()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from control.captain import measuring
+from control.captain import describing, measuring
 from control.captain.decision import PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
@@ -30,7 +30,7 @@ def for_stage(decision: PendingDecision) -> Packet:
             "",
             work={"": progress.commit},
             phase=Phase(name="land"),
-            message=_commit_message(decision),
+            message=describing.commit_message(decision),
             tries_tests=_has_untried_tests(decision),
         )
         return measuring.for_landing(decision, packet)
@@ -225,10 +225,3 @@ def _briefing(decision: PendingDecision, lane_id: str) -> dict[str, str]:
 
 def _bullets(lines: list[str]) -> str:
     return "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
-
-
-def _commit_message(decision: PendingDecision) -> str:
-    result = decision.progress.result
-    body = (result.body or result.summary) if result else ""
-    trailers = f"Pawl-Mission: {decision.snapshot.mission}\nPawl-Card: {decision.spec.key}"
-    return "\n\n".join(filter(None, (decision.spec.title, body, trailers)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from runs.errors import PawlError
 from runs.git.repository import Repository
 
-_FORMAT = "--format=%H%x00%T%x00%P%x00%s%x00"
+_FORMAT = "--format=%H%x00%T%x00%P%x00%s%x00%(trailers:only,unfold)%x00"
 
 
 class Commit(NamedTuple):
@@ -17,6 +17,7 @@ class Commit(NamedTuple):
     tree: str
     parent: str  # the first, or empty
     subject: str
+    trailers: str = ""  # one a line
 
 
 def commits_between(repository: Repository, base: str, tip: str) -> list[Commit]:
@@ -56,8 +57,8 @@ def _listed(repository: Repository, revisions: Iterable[str], how: str) -> list[
     lines = "".join(f"{each}\n" for each in revisions if each.isascii() and each.removeprefix("^").isalnum())
     listed = repository.git("rev-list", "--ignore-missing", "--no-commit-header", _FORMAT, how, "--stdin", stdin=lines)
     entries = listed.split("\0")
-    rows = zip(entries[0::4], entries[1::4], entries[2::4], entries[3::4], strict=False)
-    return [Commit(name.strip(), tree, parents.partition(" ")[0], subject) for name, tree, parents, subject in rows]
+    rows = zip(*(entries[column::5] for column in range(5)), strict=False)
+    return [Commit(name.strip(), tree, parents.partition(" ")[0], *words) for name, tree, parents, *words in rows]
 
 
 def _git_dir(root: Path) -> Path:

@@ -5,6 +5,8 @@ import time
 from collections import Counter
 from contextlib import closing
 
+from tests.support.lab import MARKS
+
 _MIRRORED = ("experiment", "event", "attempt", "fanin")
 _BOOKKEEPING = {"id", "revision", "cursors", "fan_in_id"}
 _FORGET = """
@@ -56,9 +58,9 @@ def experiment(rig, iterations, baselines=(100,)):
     same("the outcomes", {record["outcome"] for record in records} - {"merged", "discarded", "killed"}, set())
     same(
         "the branch",
-        rig.git("log", "--reverse", "--format=%H %s", "main..pawl/x").splitlines(),
+        rig.git("log", "--reverse", f"--format=%H {MARKS}", "main..pawl/x").splitlines(),
         [
-            f"{commit} pawl iter {number}: score {record['score']:g}"
+            f"{commit} {number} {record['score']:g}"
             for record in merged
             for number, commit in zip(
                 record.get("includes", [record["iter"]]), record.get("commits", [record["commit"]]), strict=True

@@ -17,6 +17,7 @@ from runs.process import sandbox
 PAWL = str(Path(sys.executable).with_name("pawl"))
 RECORDINGS = Path(__file__).parent.parent / "data/agents"
 IS_CI = bool(os.environ.get("CI"))  # read before any test replaces the environment
+MARKS = "%(trailers:key=Pawl-Attempt,key=Pawl-Score,valueonly,separator=%x20)"  # of a kept commit, for git log
 LOWER = "echo $((100 - {iter})) > value.txt"
 
 
@@ -94,6 +95,16 @@ class Lab:
         self.git("add", "--", *files)
         self.git("commit", "-qm", message)
         return self.git("rev-parse", "HEAD")
+
+    def sign_with_ssh(self):
+        """Make a key, and have the repository's git config sign and verify with it. Returns its file."""
+        key = self.base / "signing-key"
+        subprocess.run([need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        (self.base / "signers").write_text(f"* {key.with_suffix('.pub').read_text()}")
+        self.git("config", "gpg.format", "ssh")
+        self.git("config", "user.signingKey", str(key))
+        self.git("config", "gpg.ssh.allowedSignersFile", str(self.base / "signers"))
+        return key
 
     def experiment(self, command=LOWER, *, n=1, name="x", flavor="pawl", **tables):
         config = {

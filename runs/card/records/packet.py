@@ -215,6 +215,7 @@ class Report(Document):
     unit: str = Field(default="", exclude_if=lambda unit: not unit)  # of the score
     inferred: bool = False
     flaky: bool = False
+    adds_nothing: bool = Field(default=False, exclude_if=lambda value: not value)  # to the work that it went on from
     refused: list[str] = []  # the setup and the gate, if the canary refused them
     blind_guards: list[str] = []  # the names of those that give no value on the baseline
     tests: EvidenceOfTests | None = None

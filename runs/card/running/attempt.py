@@ -22,6 +22,7 @@ from runs.files.atomic import write_atomic
 from runs.files.remove import remove
 from runs.files.text import count_lines, printable
 from runs.git import remote
+from runs.git.commits import require_signing
 from runs.git.limits import TooLargeError
 from runs.outages import OutageError, despite_outages
 from runs.process import descendants
@@ -104,6 +105,7 @@ def _begin(session: AttemptSession) -> Report:
         return Report(end=End.LOST, notes=f"git no longer has the earlier work ({missing[0][:10]})", missing=missing)
     if packet.agent:
         packet.agent.require_runnable(session.repository.root, "The mission", f"roles.{packet.role}")
+        require_signing(session.repository, packet.checks.checkout.commits, "The mission")
     canary.require_sound_checks(session)
     gate.require_measurable(session)
     if answered := saved_answers.take_up(session):

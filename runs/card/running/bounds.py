@@ -39,6 +39,7 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
             return Report(end=End.NOTHING_TO_DO, notes="the script changed nothing", left_out=report.left_out)
         fault = "it changed nothing"
     report.commit = commit if has_work else None
+    report.adds_nothing = commit == candidate.parent
     if fault and report.end in (End.COMPLETE, End.PARTIAL, End.NOTHING_TO_DO, End.UNCLEAR):
         report.end = End.FAILED
         report.notes = fault

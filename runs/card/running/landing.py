@@ -21,7 +21,7 @@ def merge(session: AttemptSession) -> Report:
     change = between(session.git, packet.base, commit)
     if packet.message:  # a card lands as one commit, or as none if its change is there already
         message = session.secrets.redact(packet.message)
-        commit = session.commit(f"{commit}^{{tree}}", packet.base, message=message) if change.paths else packet.base
+        commit = session.commit_to_land(f"{commit}^{{tree}}", [packet.base], message) if change.paths else packet.base
     session.save_change(commit)
     if conflicts:
         notes = f"it conflicts with {packet.branch} in {join_truncated(conflicts)}"

@@ -29,6 +29,7 @@ from runs.files.text import printable, read_text
 from runs.files.words import read_word
 from runs.git.candidate import Candidate
 from runs.git.command import Git
+from runs.git.commits import make_commit
 from runs.git.merge import between
 from runs.git.private import private_git
 from runs.git.repository import Repository
@@ -230,6 +231,10 @@ class AttemptSession:
         words = message or f"Work on {self.packet.card}"
         links = (word for parent in dict.fromkeys(parents) for word in ("-p", parent))
         return self.git("commit-tree", "--no-gpg-sign", *links, tree, stdin=words + "\n")
+
+    def commit_to_land(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """A commit for the mission's branch, with the project's author and signature."""
+        return make_commit(self.repository, self.packet.checks.checkout.commits, tree, parents, message, self.warn)
 
     def save_change(self, commit: str, path: Path | None = None) -> Candidate:
         """Save the diff of all that `commit` adds to the mission's branch."""

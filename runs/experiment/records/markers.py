@@ -29,6 +29,7 @@ class LandingFile(Document):
     score: float
     samples: list[float]
     evidence: Evidence | None
+    waits_on: str = ""  # the tip, while the summarizer runs before the move. Recovery then makes the move
 
 
 _NAMES: dict[type[Document], str] = {

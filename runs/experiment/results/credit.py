@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
+from runs.experiment.records.commit_marks import mark_of
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Outcome, Record, State
 from runs.files import journal
@@ -155,18 +156,16 @@ class _Branch:
         while self._state.iter_in_progress and at not in recorded and at in self._commits:
             if at in (self._state.best_commit, self._state.base_commit):
                 break
-            if not self._commits[at].subject.startswith(f"{self._folder.flavor} iter "):
+            if not mark_of(self._folder, self._commits[at]):
                 break
             at = self._commits[at].parent
         return at if at == self._state.best_commit else tip
 
     def _on_branch(self, change: KeptChange) -> Commit | None:
-        """The change's commit in the branch's history: the recorded one, or else one that has its subject."""
+        """The change's commit in the branch's history: the recorded one, or else one that names its attempt."""
         if own := next((commit for commit in self._history if commit.id == change.commit), None):
             return own
-        if recorded := self._commits.get(change.commit or ""):
-            return next((commit for commit in self._history if commit.subject == recorded.subject), None)
-        return next((commit for commit in self._history if _is_subject_of(self._folder, change, commit.subject)), None)
+        return next((commit for commit in self._history if _is_marked_as(self._folder, change, commit)), None)
 
     def _take_out(self, commit: Commit | None, on_branch: Commit | None, tree: str) -> tuple[Fate, str]:
         """What has become of the commit's change, and the tree without it."""
@@ -225,10 +224,12 @@ class _Branch:
         return private_git(self._repository, scratch / "git", scratch)
 
 
-def _is_subject_of(folder: Folder, change: KeptChange, subject: str) -> bool:
-    """For a commit that autorize didn't record, or that git has since thrown away."""
+def _is_marked_as(folder: Folder, change: KeptChange, commit: Commit) -> bool:
+    """For a commit that autorize didn't record, or that a rebase has made anew."""
+    mark = mark_of(folder, commit)
+    if mark is None or mark.iter != change.iter:
+        return False
     if change.record.includes:
-        return re.match(rf"{folder.flavor} iter {change.iter}\b", subject) is not None
-    found = re.match(rf"{folder.flavor} iter {change.iter}: score (-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)", subject)
+        return True
     score = change.record.score
-    return found is not None and score is not None and math.isclose(float(found[1]), score, abs_tol=1e-6)
+    return mark.score is not None and score is not None and math.isclose(mark.score, score, abs_tol=1e-6)

@@ -13,13 +13,12 @@ from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.running.earlier_changes import EarlierChanges, UnusableError, open_earlier_changes
-from runs.experiment.running.keeping import keep, subject
+from runs.experiment.running.keeping import commit_of, keep
 from runs.experiment.running.search import Search
 from runs.experiment.settings.limits import holdout_spent
 from runs.experiment.settings.preflight import RunContext
 from runs.files.documents import now
 from runs.files.text import count_lines, printable
-from runs.git.candidate import Candidate
 from runs.git.merge import between
 from runs.process.secrets import Secrets
 from runs.scoring.proof import Rules
@@ -164,12 +163,13 @@ class Combiner:
 
     def _commits(self, earlier: EarlierChanges, stack: _Stack, verdict: Verdict) -> list[str]:
         """One for each change. Only the last was gated and measured as it stands, so each has the set's score."""
-        assert verdict.score is not None
-        body = f"Proven in iteration {self._writer.state.iter_in_progress}, {_title(stack.numbers)}."
+        state = self._writer.state
+        figures = {"score": verdict.score, "samples": verdict.samples, "evidence": verdict.evidence, "unit": state.unit}
         commits = [self._search.tip]
         for record, tree in zip(stack.records, stack.trees, strict=True):
-            message = f"{subject(self._context.folder, record.iter, verdict.score)}\n\n{body}\n"
-            commits.append(Candidate(commits[-1], tree, []).commit(earlier.git, message))
+            proof = record.model_copy(update={**figures, "includes": stack.numbers})
+            change = between(earlier.git, commits[-1], tree)
+            commits.append(commit_of(self._context, change, record, proof, self._writer.warn))
         return commits[1:]
 
 

@@ -7,10 +7,11 @@ from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
+from runs.experiment.records import markers
 from runs.experiment.records.state import Outcome, Record
 from runs.experiment.records.stops import RepeatedFailure
 from runs.experiment.records.writer import RunWriter
-from runs.experiment.running.keeping import keep, subject
+from runs.experiment.running.keeping import commit_of, keep, landing_of
 from runs.experiment.running.prompt import Assignment
 from runs.experiment.running.summary import summarize
 from runs.experiment.running.work import Work
@@ -35,6 +36,7 @@ class Iteration:
         self._git = workspace.checkout.git
         self._candidate = work.candidate
         self._judged = ""  # the commit that was measured
+        self._summary: str | None = None
 
     def judge(self) -> Verdict:
         """Say whether the candidate wins. Nothing is kept yet."""
@@ -90,23 +92,46 @@ class Iteration:
 
     def _merge(self, verdict: Verdict) -> Verdict:
         assert self._candidate
-        assert verdict.score is not None
-        message = subject(self._context.folder, self.task.number, verdict.score) + "\n"
-        if self.task.parent:
-            message += f"\nBuilt on iteration {self.task.parent.iter}.\n"
-        commit = self._candidate.commit(self._git, message)
+        context = self._context
+        logs = self.task.logs
         tip = self._candidate.parent
-        return keep(self._context, self._judge, verdict, self.task.logs, judged=self._judged, tip=tip, commits=[commit])
+        record = self._record(verdict)
+        if context.config.summarize.enabled and context.config.summarize.command:  # a crash in it mustn't cost the win
+            record.summary = self.work.opening_words
+            landing = landing_of(verdict, [commit_of(context, self._candidate, record, record, self._writer.warn)])
+            markers.leave(logs, landing.model_copy(update={"waits_on": tip}))
+        summary = self._summarize(record)
+        record.summary = self.work.opening_words if summary == self.work.last_message else summary
+        commit = commit_of(context, self._candidate, record, record, self._writer.warn)
+        return keep(context, self._judge, verdict, logs, judged=self._judged, tip=tip, commits=[commit])
 
     def _wrap_up(self, verdict: Verdict) -> Record:
+        candidate = self.work.candidate
+        if candidate and self._context.config.iteration.keep_worktrees and not candidate.leaks:
+            self._workspace.checkout.export(candidate.tree, self.task.logs / "wt")
+        record = self._record(verdict)
+        record.summary = self._summarize(record)
+        if record.summary:
+            write_atomic(self.task.logs / "summary.md", record.summary + "\n", durable=False)
+        record.ended_at = now()
+        return record
+
+    def _summarize(self, record: Record) -> str:
+        """The summarizer runs once: for a winner before its commit is made, and for any other at the end."""
+        if self._summary is None:
+            config = self._context.config
+            said = self.work.last_message
+            self._summary = summarize(config, self._workspace, self.task.logs, record, said, self._writer.warn)
+        return self._summary
+
+    def _record(self, verdict: Verdict) -> Record:
         work = self.work
         logs = self.task.logs
-        config = self._context.config
         cut = f"\nThe agent {work.stop_reason}." if work.stop_reason and work.stop_reason not in verdict.notes else ""
         left_out = describe_left_out(work.candidate.left_out) if work.candidate else ""
         notes = "\n".join(filter(None, (verdict.notes + cut, self._workspace.secrets.redact(left_out))))
         change = work.candidate if work.candidate and work.candidate.paths else None
-        record = Record(
+        return Record(
             **dict(work.spend),
             failure=work.fault.failure if work.fault and not verdict.wins else None,
             iter=self.task.number,
@@ -115,6 +140,7 @@ class Iteration:
             ended_at=now(),
             outcome=verdict.outcome,
             score=verdict.score,
+            unit=self._writer.state.unit,
             best_so_far=verdict.score if verdict.commit else self._writer.state.best_score,
             agent_exit=work.agent_exit,
             agent_killed_by_budget=work.was_cut,
@@ -127,10 +153,3 @@ class Iteration:
             base=change.parent if change else None,
             tree=change.tree if change and not change.leaks else None,
         )
-        if work.candidate and config.iteration.keep_worktrees and not work.candidate.leaks:
-            self._workspace.checkout.export(work.candidate.tree, logs / "wt")
-        record.summary = summarize(config, self._workspace, logs, record, work.last_message, self._writer.warn)
-        if record.summary:
-            write_atomic(logs / "summary.md", record.summary + "\n", durable=False)
-        record.ended_at = now()
-        return record

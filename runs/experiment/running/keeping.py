@@ -1,7 +1,6 @@
 """Moving the branch to a winner, whether that is one change or a combination."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,33 +8,35 @@ from runs.errors import PawlError
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
 from runs.experiment.records import markers
-from runs.experiment.records.folder import Folder
-from runs.experiment.records.state import Outcome
+from runs.experiment.records.state import Outcome, Record
 from runs.experiment.records.stops import Reason, Stop
+from runs.experiment.results.commit_message import kept_message
 from runs.experiment.settings.preflight import RunContext
-from runs.scoring.scores import exact
+from runs.git.candidate import Candidate
+from runs.git.commits import make_commit
+from runs.process.secrets import Secrets
 
 
-def subject(folder: Folder, number: int, score: float) -> str:
-    """The subject of a kept commit. Recovery reads the score back from it."""
-    return f"{folder.flavor} iter {number}: score {exact(score)}"
+def commit_of(context: RunContext, change: Candidate, own: Record, proof: Record, warn: Callable[[str], None]) -> str:
+    """The commit that puts the change of the attempt `own` on the branch. `proof` has its evidence."""
+    message = kept_message(context.folder, own, proof, change.paths)
+    message = Secrets(context.config.agent.environment()).redact(message)
+    return make_commit(context.repository, context.config.commits, change.tree, [change.parent], message, warn)
 
 
-def score_in_subject(folder: Folder, number: int, text: str) -> float | None:
-    found = re.fullmatch(rf"{folder.flavor} iter {number}: score (-?[0-9.]+(?:e[-+]?[0-9]+)?)", text)
-    return float(found[1]) if found else None
+def landing_of(verdict: Verdict, commits: Sequence[str]) -> markers.LandingFile:
+    assert verdict.score is not None
+    return markers.LandingFile(
+        commits=list(commits), score=verdict.score, samples=verdict.samples, evidence=verdict.evidence
+    )
 
 
 def keep(
     context: RunContext, judge: Judge, verdict: Verdict, logs: Path, *, judged: str, tip: str, commits: Sequence[str]
 ) -> Verdict:
     """Move the branch from `tip` to the last of `commits`, which has the files of the commit that was `judged`."""
-    assert verdict.score is not None
-    landing = markers.LandingFile(
-        commits=list(commits), score=verdict.score, samples=verdict.samples, evidence=verdict.evidence
-    )
     is_combination = markers.find(logs, markers.CombinationFile) is not None
-    markers.leave(logs, landing, durable=is_combination)  # one change can be recovered from its subject too
+    markers.leave(logs, landing_of(verdict, commits), durable=is_combination)  # one change has its trailers too
     try:
         context.repository.move(context.folder.branch, commits[-1], expected=tip)
     except PawlError as error:

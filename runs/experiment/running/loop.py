@@ -19,7 +19,7 @@ from runs.experiment.running import recovery, turns
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.settings import inherited
 from runs.experiment.settings.limits import limit_reached
-from runs.experiment.settings.preflight import Options, RunContext, preflight
+from runs.experiment.settings.preflight import Options, RunContext, at_tip, preflight
 from runs.files import documents
 from runs.files.documents import now
 from runs.git.slots import Pool
@@ -61,6 +61,7 @@ def _until_stopped(
 ) -> Stop:
     try:
         _begin(context, writer, shell, options)
+        context = at_tip(context)  # which recovery may have moved
         stop = limit_reached(writer.state, context.config, now())
         if options.only_retests:
             stop = _work(context, writer, shell, stop_listener, turns.retest)

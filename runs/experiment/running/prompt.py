@@ -69,7 +69,7 @@ def _task(task: Assignment, budget: float) -> str:
     parts = [
         f"This is iteration {task.number}, and you have {format_duration(budget)}. "
         f"The current folder holds {holds}. Make one focused change to its files; there is no need to "
-        "commit. End with a sentence or two on what you tried.",
+        "commit. End with a few sentences for its commit message: first what you changed, briefly, and then why.",
         "Your change is then scored in a clean checkout, without ignored files, and kept only if the score is "
         f"{better} than the best so far. The scorer:\n\n{fenced(config.objective.command, 'sh')}",
     ]

@@ -12,11 +12,11 @@ from runs.attempt.agent import spend_in
 from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace, WorkspaceConfig
 from runs.experiment.records import markers
+from runs.experiment.records.commit_marks import mark_of
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.rounds import Round
 from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.records.writer import RunWriter
-from runs.experiment.running.keeping import score_in_subject
 from runs.files import documents, journal
 from runs.files.atomic import make_folder
 from runs.files.scratch import scratch_folder
@@ -24,6 +24,7 @@ from runs.files.text import count_lines
 from runs.git.candidate import capture
 from runs.git.checkout import Checkout
 from runs.git.command import GitError
+from runs.git.history import commits_named
 from runs.git.repository import Repository
 from runs.git.slots import Pool, claims_left_by_a_move
 from runs.process import descendants
@@ -114,7 +115,10 @@ def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_numbe
         record.notes = "the runner died before this combination was decided"
     if parent := markers.find(logs, markers.ParentFile):
         record.parent_iter = parent.parent_iter
-    if tip != state.base_commit and (landing := _landing(repository, folder, number, tip)):
+    landing = _landing(repository, folder, number, tip)
+    if not landing and tip != state.base_commit:
+        landing = _marked_landing(repository, folder, number, tip)
+    if landing:
         record.outcome = Outcome.MERGED
         record.commit = landing.commits[-1]
         record.commits = landing.commits if record.includes else []
@@ -126,10 +130,20 @@ def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_numbe
 
 
 def _landing(repository: Repository, folder: Folder, number: int, tip: str) -> markers.LandingFile | None:
-    """What the iteration landed, if it did. autorize and earlier releases left only the commit's subject."""
+    """What the iteration landed, if it did. A winner that only waited for its summary lands now."""
     landing = markers.find(folder.iteration(number), markers.LandingFile)
     commit = landing and repository.resolve(landing.commits[-1])
+    if landing and commit and landing.waits_on == repository.tip(folder.branch) == tip:
+        repository.move(folder.branch, commit, expected=tip)
+        return landing
     if commit and repository.git("merge-base", commit, tip, may_be_absent=True) == commit:
         return landing
-    score = score_in_subject(folder, number, repository.subject(tip))
-    return None if score is None else markers.LandingFile(commits=[tip], score=score, samples=[score], evidence=None)
+    return None
+
+
+def _marked_landing(repository: Repository, folder: Folder, number: int, tip: str) -> markers.LandingFile | None:
+    """The tip, if it names the iteration. autorize and earlier releases left no more than that."""
+    mark = mark_of(folder, commits_named(repository, [tip])[0])
+    if mark is None or mark.iter != number or mark.score is None:
+        return None
+    return markers.LandingFile(commits=[tip], score=mark.score, samples=[mark.score], evidence=None)

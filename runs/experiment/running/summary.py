@@ -10,8 +10,8 @@ from runs.experiment.settings.config import Config
 from runs.files.text import excerpt, fenced
 
 _PROMPT = """\
-A coding agent made the change below to improve a score. In one or two sentences, say what it tried and why that \
-did or didn't help. Reply with those sentences alone.
+A coding agent made the change below to improve a score. In one or two sentences, say what it changed and why \
+that did or didn't help. Reply with those sentences alone.
 
 Outcome: {outcome} ({notes})
 

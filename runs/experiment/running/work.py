@@ -24,6 +24,8 @@ from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.git.merge import between
 
+_DESCRIPTION_CHARS = 6000
+
 
 @dataclass(frozen=True)
 class Work:
@@ -38,6 +40,7 @@ class Work:
     last_message: str = ""
     fault: Fault | None = None  # that cut the agent off
     refusal: str = ""  # the provider's words, if the agent ended on an error that is no outage
+    opening_words: str = ""  # of the last message, of which `last_message` has only the end if it is long
 
 
 def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None], warn: Callable[[str], None]) -> Work:
@@ -70,6 +73,7 @@ def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None]
         last_message=agent.summary,
         fault=agent.fault,
         refusal=agent.refusal,
+        opening_words=agent.last_message[:_DESCRIPTION_CHARS],
     )
 
 

@@ -109,6 +109,17 @@ def preflight(folder: Folder, options: Options) -> RunContext:
     return RunContext(folder, repository, config, boundaries, state, tip, warnings, inheritance)
 
 
+def at_tip(context: RunContext) -> RunContext:
+    """The context for the branch as it is now. Other commits may have changed which files the checks run."""
+    repository = context.repository
+    tip = repository.tip(context.folder.branch) or context.tip
+    if tip == context.tip:
+        return context
+    files = TreeFiles(repository.git, tip)
+    boundaries = Boundaries(context.folder, context.config, whole_files(repository, tip), files)
+    return replace(context, tip=tip, boundaries=boundaries)
+
+
 def fetch_target_of(folder: Folder, config: Config, inheritance: Inheritance, remote_name: str = "") -> str:
     """The commit that the experiment's target is at. It may call the remote."""
     with _naming_the_right_file(folder, inheritance):

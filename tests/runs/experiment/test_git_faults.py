@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.lab import LOWER, Lab, need, wait_for
+from tests.support.lab import LOWER, MARKS, Lab, need, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -37,10 +37,7 @@ def test_the_agents_final_files_are_the_candidate_and_nothing_of_the_users_moves
     lab.experiment(f"{LOWER} && {mischief}", n=2)
     records = lab.run()
     assert [(r["outcome"], r["agent_exit"]) for r in records] == [("merged", 0)] * 2
-    assert lab.git("log", "--format=%s", "main..pawl/x").splitlines() == [
-        "pawl iter 2: score 98",
-        "pawl iter 1: score 99",
-    ]
+    assert lab.git("log", f"--format={MARKS}", "main..pawl/x").splitlines() == ["2 98", "1 99"]
     assert users_side(lab) == before
     lab.git("fsck", "--strict")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.lab import LOWER, is_alive
+from tests.support.lab import LOWER, MARKS, is_alive
 
 pytestmark = pytest.mark.slow
 
@@ -81,8 +81,8 @@ def test_branch_journal_and_state_agree_after_a_crash_around_the_merge(lab, when
     records, state = lab.records(), lab.state()
     assert [(r["iter"], r["outcome"]) for r in records] == list(enumerate(outcomes, 1))
     merged = [r for r in records if r["outcome"] == "merged"]
-    assert lab.git("log", "--reverse", "--format=%H %s", "main..pawl/x").splitlines() == [
-        f"{r['commit']} pawl iter {r['iter']}: score {r['score']}" for r in merged
+    assert lab.git("log", "--reverse", f"--format=%H {MARKS}", "main..pawl/x").splitlines() == [
+        f"{r['commit']} {r['iter']} {r['score']}" for r in merged
     ]
     assert (state["best_iter"], state["best_score"]) == (merged[-1]["iter"], float(lab.kept()))
     assert (state["iterations_completed"], state["iter_in_progress"], state["baseline_score"]) == (

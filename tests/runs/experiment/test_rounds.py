@@ -15,7 +15,7 @@ from runs.experiment.records.state import State
 from runs.experiment.settings.config import parse_config
 from runs.experiment.settings.limits import width
 from runs.files.documents import now
-from tests.support.lab import is_alive, replay
+from tests.support.lab import MARKS, is_alive, replay
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +58,7 @@ def test_the_best_lands_first_and_each_other_winner_must_win_again_on_top(lab):
     assert notes[1] == "won alone, but not on top of iteration 3: the gate exited 1"
     assert "conflicts in parts/b" in notes[3]
     assert lab.kept_paths() == ["parts/a", "parts/b"]
-    assert lab.git("log", "--format=%s", "main..pawl/x") == "pawl iter 1: score 75\npawl iter 3: score 80"
+    assert lab.git("log", f"--format={MARKS}", "main..pawl/x") == "1 75\n3 80"
     assert "agent 2 of 5" in lab.artifact(2, "prompt.md")
     first = round_file(lab)
     assert (first["completed"], first["failed"], first["cancelled"]) == (4, 1, 0)
