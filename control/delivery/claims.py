@@ -12,33 +12,38 @@ from django.utils import timezone
 
 from control.models.workers import lease
 
+_UNTIL = "delivery_claimed_until"
 
-def unclaimed(runs: QuerySet[Any]) -> QuerySet[Any]:
-    return runs.exclude(delivery_claimed_until__gt=timezone.now())
+
+def unclaimed(runs: QuerySet[Any], until: str = _UNTIL) -> QuerySet[Any]:
+    return runs.exclude(**{f"{until}__gt": timezone.now()})
 
 
 @contextmanager
-def claiming(run: QuerySet[Any], pk: int, **columns: object) -> Iterator[bool]:
-    """Claim the run if the query still finds it, and set these columns with that. Says whether it was claimed."""
-    if not unclaimed(run).filter(pk=pk).update(delivery_claimed_until=_a_lease_from_now(), **columns):
+def claiming(run: QuerySet[Any], pk: int, *, until: str = _UNTIL, **columns: object) -> Iterator[bool]:
+    """Claim the run if the query still finds it, and set these columns with that. Says whether it was claimed.
+
+    `until` is the column that holds the claim.
+    """
+    if not unclaimed(run, until).filter(pk=pk).update(**{until: _a_lease_from_now()}, **columns):
         yield False
         return
     row = run.model.objects.filter(pk=pk)
     ended = Event()
-    renewer = Thread(target=_renew, args=[row, ended], daemon=True)
+    renewer = Thread(target=_renew, args=[row, until, ended], daemon=True)
     renewer.start()
     try:
         yield True
     finally:
         ended.set()
         renewer.join()
-        row.update(delivery_claimed_until=None)
+        row.update(**{until: None})
 
 
-def _renew(row: QuerySet[Any], ended: Event) -> None:
+def _renew(row: QuerySet[Any], until: str, ended: Event) -> None:
     while not ended.wait(lease() / 5):
         try:
-            row.update(delivery_claimed_until=_a_lease_from_now())
+            row.update(**{until: _a_lease_from_now()})
         except Error:
             connection.close()  # the next turn opens a new one
     connection.close()
