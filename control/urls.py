@@ -14,6 +14,7 @@ urlpatterns = [
     path("settings/", include(settings_routes)),
     path("projects/new/", overview.add_project, name="add-project"),
     path("projects/<int:pk>/move/", overview.move_project, name="move-project"),
+    path("projects/<int:pk>/import-backlog/", overview.import_backlog, name="import-backlog"),
     path("", include(fleet_routes)),
     path("", include(search.routes)),
     path("", include(reviews.routes)),

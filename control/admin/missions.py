@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from control.admin.attempts import attempts_of
 from control.admin.base import ReadOnlyAdmin
-from control.models import Attempt, Decision, FanIn, Mission, Question, Route, Suggestion, TaskCard, Worker
+from control.models import Attempt, Decision, FanIn, Mission, Question, Route, Schedule, Suggestion, TaskCard, Worker
 from control.models.attempts import BULKY
 
 
@@ -68,6 +68,13 @@ class SuggestionAdmin(ReadOnlyAdmin):
     list_filter = ["kind", "state", "project"]
     ordering = ["-id"]
     search_fields = ["title", "brief", "key"]
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "project", "next_at", "fired_at", "outcome"]
+    list_filter = ["kind", "outcome", "project"]
+    search_fields = ["name", "message"]
 
 
 @admin.register(Worker)

@@ -5,7 +5,7 @@ from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
 from control.models import Project
-from control.services import projects
+from control.services import backlog, projects
 
 router = Router(tags=["projects"])
 
@@ -24,6 +24,12 @@ class ProjectOut(Schema):
     name: str
     path: str
     is_missing: bool = Field(False, description="No repository is at the path any more.")
+
+
+class BacklogImportOut(Schema):
+    mission_id: int | None = Field(description="Whose plan holds the new cards. Null if there are none.")
+    proposed: list[str] = Field(description="Their keys.")
+    held: dict[str, str] = Field(description="The items left for a later import, each with the one that it needs.")
 
 
 @router.get("projects", response=list[ProjectOut])
@@ -47,3 +53,14 @@ def get_project(request: ApiRequest, pk: int) -> Project:
 def move_project(request: ApiRequest, pk: int, body: NewPlace) -> Project:
     """Say where the repository has been moved to. Its missions go on there."""
     return projects.relocate(get_object_or_404(Project, pk=pk), body.path, by=request.user)
+
+
+@router.post("projects/{int:pk}/import-backlog", response=BacklogImportOut)
+def import_backlog(request: ApiRequest, pk: int) -> BacklogImportOut:
+    """Propose the new items of the repository's `.task-golem/tasks.jsonl` as cards. Nothing runs yet."""
+    imported = backlog.import_backlog(get_object_or_404(Project, pk=pk), by=request.user)
+    return BacklogImportOut(
+        mission_id=imported.mission.pk if imported.mission else None,
+        proposed=[card["key"] for card in imported.choice.cards],
+        held=imported.choice.held,
+    )

@@ -38,6 +38,20 @@ def run(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     _follow(mission, seen=0)
 
 
+@missions.command("import")
+def import_backlog(file: Annotated[Path | None, typer.Argument(metavar="[FILE]")] = None) -> None:
+    """Propose the new items of phase-golem's backlog, .task-golem/tasks.jsonl, as cards. Nothing runs yet."""
+    root = repository_root()
+    boot()
+    from control.services import accounts, backlog, projects
+
+    owner = accounts.owner()
+    imported = backlog.import_backlog(projects.register(str(root), by=owner), file, by=owner)
+    print(imported.words)
+    if imported.mission:
+        print("Nothing runs until you approve the plan, in the dashboard's Inbox (pawl serve).")
+
+
 @missions.command()
 def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
     """Carry on with a mission, and follow it."""

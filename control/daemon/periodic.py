@@ -7,6 +7,7 @@ from threading import Event
 from django.utils import timezone
 
 from control.daemon import audit_spool, retention
+from control.daemon.arrivals import ArrivalWatcher
 from control.daemon.loop import Loop
 from control.daemon.stall_alarm import StallAlarm
 from control.delivery import pull_requests
@@ -35,6 +36,7 @@ def start() -> Callable[[], None]:
     _every(2, BackgroundTask.LOST_GAINS, lambda now: watch_reader.take_in()).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
     _every(5, BackgroundTask.PULL_REQUESTS, open_pull_requests).start(stopped)
+    Loop(BackgroundTask.ARRIVALS, ArrivalWatcher().tick, pause=1).start(stopped)
     _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)
     return stopped.set
 

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,7 +16,7 @@ from django.utils import timezone
 from control import database, statements
 from control.fleet.side_threads import SideThreads
 from control.fleet.stalls import FAILING_LIMIT, watch
-from control.models import Attempt, Experiment, Mission, Notice, Project
+from control.models import Attempt, Experiment, Mission, Notice, Project, Schedule
 from control.models.failures import BackgroundTask, ItemFailure
 from control.notifications.outbox import announce
 from runs.errors import PawlError, explain
@@ -26,7 +26,7 @@ from runs.process.secrets import Secrets
 logger = logging.getLogger(__name__)
 
 Clock = Callable[[], datetime]
-Item = Project | Experiment | Mission | Attempt | str  # a string names what has no page of its own
+Item = Project | Experiment | Mission | Attempt | Schedule | str  # a string names what has no page of its own
 ItemT = TypeVar("ItemT", bound=Item)
 ResultT = TypeVar("ResultT")
 
@@ -49,8 +49,17 @@ class ItemGuard:
     for what other processes have recorded.
     """
 
-    def __init__(self, task: BackgroundTask, *, machine: str = "", clock: Clock = timezone.now) -> None:
+    def __init__(
+        self,
+        task: BackgroundTask,
+        *,
+        machine: str = "",
+        clock: Clock = timezone.now,
+        waits: Sequence[timedelta] = _WAITS,
+    ) -> None:
+        """`waits` says how long an item is left alone after each failure in a row. The last one repeats."""
         self._task = task
+        self._waits = waits
         self._machine = machine
         self._clock = clock
         self._by_item: dict[str, ItemFailure] = {}
@@ -138,7 +147,7 @@ class ItemGuard:
             message=message,
             count=count,
             failed_at=now,
-            retry_at=now + _WAITS[min(count, len(_WAITS)) - 1],
+            retry_at=now + self._waits[min(count, len(self._waits)) - 1],
             **_pages_of(item),
         )
         self._by_item[name] = failure
@@ -196,6 +205,8 @@ def _name(item: Item) -> str:
 def _pages_of(item: Item) -> dict[str, int | None]:
     if isinstance(item, str):
         return {}
+    if isinstance(item, Schedule):
+        return {"project_id": item.project_id}
     if isinstance(item, Attempt):
         return {"attempt_id": item.pk, "mission_id": item.mission_id, "experiment_id": item.experiment_id}
     return {f"{item._meta.model_name}_id": item.pk}

@@ -9,6 +9,50 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("mission", "Mission"), ("experiment", "Experiment"), ("watch", "Watch")],
+                        max_length=16,
+                    ),
+                ),
+                ("name", models.CharField(help_text="The mission's file, or the experiment's name.", max_length=300)),
+                ("times", models.JSONField(default=list, help_text="The `cron` and `timezone` of each entry.")),
+                (
+                    "problem",
+                    models.TextField(
+                        blank=True, help_text="Why it would fail if it fired now, as far as a glance tells."
+                    ),
+                ),
+                (
+                    "next_at",
+                    models.DateTimeField(help_text="It moves on only when a firing's outcome is recorded.", null=True),
+                ),
+                ("claimed_until", models.DateTimeField(help_text="A server is firing it.", null=True)),
+                (
+                    "progress_before",
+                    models.TextField(blank=True, help_text="How far its experiment was, as a start was tried."),
+                ),
+                ("revision", models.BigIntegerField(default=0)),
+                ("fired_at", models.DateTimeField(null=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True,
+                        choices=[("started", "Started"), ("skipped", "Skipped"), ("failed", "Failed")],
+                        max_length=16,
+                    ),
+                ),
+                ("message", models.TextField(blank=True)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Suggestion",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -59,6 +103,10 @@ class Migration(migrations.Migration):
         migrations.RemoveConstraint(
             model_name="command",
             name="command_action_is_known",
+        ),
+        migrations.RemoveConstraint(
+            model_name="taskcard",
+            name="card_origin_is_known",
         ),
         migrations.AddField(
             model_name="experiment",
@@ -182,6 +230,9 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 choices=[
                     ("find_experiments", "look for new experiments"),
+                    ("read_project_file", "read the project file"),
+                    ("read_issues", "read the labelled issues"),
+                    ("fire_schedule", "fire a schedule"),
                     ("read_experiment", "read the experiment's files"),
                     ("run_commands", "carry out a command"),
                     ("push_best", "push the best commit"),
@@ -200,6 +251,7 @@ class Migration(migrations.Migration):
                     ("read_watches", "read the experiment's watches"),
                     ("render_page", "update a live page"),
                     ("missions", "move missions on"),
+                    ("arrivals", "follow schedules and issues"),
                     ("pages", "bring the pages up to date"),
                     ("heartbeat", "renew the worker's lease"),
                     ("notifications", "send notifications"),
@@ -214,6 +266,15 @@ class Migration(migrations.Migration):
                     ("worker_jobs", "take the worker's jobs"),
                 ],
                 max_length=32,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="taskcard",
+            name="origin",
+            field=models.CharField(
+                choices=[("person", "Person"), ("plan", "Plan"), ("follow_up", "follow-up"), ("backlog", "Backlog")],
+                default="person",
+                max_length=16,
             ),
         ),
         migrations.AddConstraint(
@@ -240,6 +301,38 @@ class Migration(migrations.Migration):
                 name="command_action_is_known",
             ),
         ),
+        migrations.AddConstraint(
+            model_name="taskcard",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("origin__in", ["person", "plan", "follow_up", "backlog"])),
+                name="card_origin_is_known",
+            ),
+        ),
+        migrations.AddField(
+            model_name="schedule",
+            name="experiment",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="control.experiment"
+            ),
+        ),
+        migrations.AddField(
+            model_name="schedule",
+            name="mission",
+            field=models.ForeignKey(
+                help_text="Its latest.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="control.mission",
+            ),
+        ),
+        migrations.AddField(
+            model_name="schedule",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="schedules", to="control.project"
+            ),
+        ),
         migrations.AddField(
             model_name="suggestion",
             name="mission",
@@ -252,6 +345,23 @@ class Migration(migrations.Migration):
             name="project",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="suggestions", to="control.project"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.UniqueConstraint(fields=("project", "kind", "name"), name="one_schedule_per_work"),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("kind__in", ["mission", "experiment", "watch"])), name="schedule_kind_is_known"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("outcome", ""), ("outcome__in", ["started", "skipped", "failed"]), _connector="OR"),
+                name="schedule_outcome_is_known",
             ),
         ),
         migrations.AddConstraint(

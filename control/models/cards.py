@@ -37,6 +37,7 @@ class Origin(models.TextChoices):
     PERSON = "person"
     PLAN = "plan"
     FOLLOW_UP = "follow_up", "follow-up"
+    BACKLOG = "backlog"
 
 
 class CardQuerySet(models.QuerySet["TaskCard"]):

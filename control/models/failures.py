@@ -18,6 +18,9 @@ class BackgroundTask(models.TextChoices):
 
     # Done for one item at a time.
     FIND_EXPERIMENTS = "find_experiments", "look for new experiments"
+    READ_PROJECT_FILE = "read_project_file", "read the project file"
+    READ_ISSUES = "read_issues", "read the labelled issues"
+    FIRE_SCHEDULE = "fire_schedule", "fire a schedule"
     READ_EXPERIMENT = "read_experiment", "read the experiment's files"
     RUN_COMMANDS = "run_commands", "carry out a command"
     PUSH_BEST = "push_best", "push the best commit"
@@ -38,6 +41,7 @@ class BackgroundTask(models.TextChoices):
 
     # Whole loops.
     MISSIONS = "missions", "move missions on"
+    ARRIVALS = "arrivals", "follow schedules and issues"
     PAGES = "pages", "bring the pages up to date"
     HEARTBEAT = "heartbeat", "renew the worker's lease"
     NOTIFICATIONS = "notifications", "send notifications"

@@ -3,6 +3,8 @@ from pathlib import Path
 
 from django.db import models
 
+from runs.card.settings.backlog import BACKLOG_FILE
+
 
 class Project(models.Model):
     """A git repository on this machine."""
@@ -25,6 +27,10 @@ class Project(models.Model):
     def is_missing(self) -> bool:
         """Whether the repository has been moved or deleted, or its disk is away. It costs one stat."""
         return not os.path.exists(Path(self.path, ".git"))  # noqa: PTH110 - Path.exists raises at some errors
+
+    @property
+    def has_backlog(self) -> bool:
+        return os.path.isfile(Path(self.path, BACKLOG_FILE))  # noqa: PTH113 - as above
 
     @property
     def missing_words(self) -> str:

@@ -102,6 +102,7 @@ def _absorb_duplicate(project: Project, root: Path) -> None:
     if duplicate is None:
         return
     duplicate.missions.update(project=project)
+    _absorb_arrivals(project, duplicate)
     own = set(project.experiments.values_list("flavor", "name"))
     for experiment in duplicate.experiments.all():
         if (experiment.flavor, experiment.name) not in own:
@@ -109,3 +110,15 @@ def _absorb_duplicate(project: Project, root: Path) -> None:
         elif experiment.remote or experiment.is_queued:
             raise ConflictError(f"{root}: {experiment.name} has been sent to a worker from here too, so both stay.")
     duplicate.delete()  # what is left of it are second copies of the same folders
+
+
+def _absorb_arrivals(project: Project, duplicate: Project) -> None:
+    """Keep what was decided and started at the new place, so that none of it comes a second time."""
+    for suggestion in duplicate.suggestions.all():
+        own = project.suggestions.filter(kind=suggestion.kind, key=suggestion.key)
+        own.filter(decided_at=None).delete()
+        if not own.exists():
+            duplicate.suggestions.filter(pk=suggestion.pk).update(project=project)
+    for schedule in duplicate.schedules.exclude(fired_at=None):
+        project.schedules.filter(kind=schedule.kind, name=schedule.name).delete()
+        duplicate.schedules.filter(pk=schedule.pk).update(project=project)

@@ -6,14 +6,17 @@ from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
-from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, Suggestion, TaskCard
+from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, Schedule, Suggestion, TaskCard
 from control.models.missions import ENDED, MissionStatus
-from control.services import permissions, projects
+from control.services import backlog, permissions, projects
 from control.web import health
 from control.web.access import SignedInRequest
+from control.web.actions import perform
 from control.web.forms import ProjectForm
 from control.web.posting import posted, refusing, show_form
+from runs.errors import ConflictError
 from runs.experiment.results.status import Status
 
 _ENDED_MISSIONS = 5
@@ -42,6 +45,9 @@ def overview_context() -> dict[str, Any]:
         "needy_missions": [
             m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
         ],
+        "schedules": Schedule.objects.in_force()
+        .select_related("project", "mission", "experiment")
+        .defer("mission__source", "mission__settings", "mission__course"),
         "suggestion_count": Suggestion.objects.undecided().count(),
         "projects": everything.order_by("path"),
         "failing_experiments": set(ItemFailure.objects.values_list("experiment", flat=True)),
@@ -73,6 +79,18 @@ def move_project(request: SignedInRequest, pk: int) -> HttpResponse:
             projects.relocate(project, form.cleaned_data["path"], by=request.user)
             return redirect("overview")
     return show_form(request, "overview/move_project.html", form, project=project)
+
+
+@require_POST
+def import_backlog(request: SignedInRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+
+    def propose() -> None:
+        imported = backlog.import_backlog(project, by=request.user)
+        if not imported.mission:
+            raise ConflictError(imported.words)
+
+    return perform(request, propose)
 
 
 @login_not_required

@@ -7,14 +7,20 @@ from runs import toml_schema
 from runs.attempt.settings import PROJECT_FILE
 from runs.errors import ConfigError, ConflictError
 from runs.files.atomic import write_atomic
+from runs.project.arrivals import ArrivalSettings
 from runs.project.settings import ProjectSettings
 from runs.project.user_files import UserFiles
 
 _MISPLACED = {
     **dict.fromkeys(("title", "goal", "cards"), "belongs to one mission. Move it to that mission's file."),
-    **dict.fromkeys(("objective", "schedule"), "belongs to one experiment. Move it to that experiment's config.toml."),
+    "objective": "belongs to one experiment. Move it to that experiment's config.toml.",
+    "schedule": "belongs to one experiment. Move it to that experiment's config.toml, or write [[schedules]].",
     "agent": "is called [roles.worker] in this file. Rename it.",
 }
+
+
+class ProjectFileSettings(ProjectSettings, ArrivalSettings):
+    """All that the file may hold."""
 
 
 def project_text(root: Path, *, may_fetch: bool = True) -> str | None:
@@ -23,14 +29,25 @@ def project_text(root: Path, *, may_fetch: bool = True) -> str | None:
 
 
 def read_project(root: Path, *, may_fetch: bool = True) -> dict[str, Any]:
-    """The project file's keys, checked, as they are written. Empty if there is no such file."""
+    """The keys that runs inherit, checked, as they are written. Empty if there is no such file."""
     text = project_text(root, may_fetch=may_fetch)
     return parse_project(text, root / PROJECT_FILE) if text else {}
 
 
+def read_settings(root: Path) -> ProjectFileSettings:
+    """The whole project file, with its defaults. It calls no remote."""
+    source = root / PROJECT_FILE
+    return _checked(toml_schema.parse_toml(project_text(root, may_fetch=False) or "", source), source)
+
+
 def parse_project(text: str, source: object) -> dict[str, Any]:
-    """Check the text of a project file, and return its keys as they are written."""
+    """Check the text of a project file, and return the keys that runs inherit, as they are written."""
     keys = toml_schema.parse_toml(text, source)
+    _checked(keys, source)
+    return {key: value for key, value in keys.items() if key not in ArrivalSettings.model_fields}
+
+
+def _checked(keys: dict[str, Any], source: object) -> ProjectFileSettings:
     for key, cause in _MISPLACED.items():
         if key in keys:
             raise ConfigError(cause, key, source=source)
@@ -38,8 +55,9 @@ def parse_project(text: str, source: object) -> dict[str, Any]:
         if isinstance(keys.get(key), dict):
             message = f'is no table in this file. Write {key} = "..." at the top, above the first table.'
             raise ConfigError(message, key, source=source)
-    toml_schema.validate_strictly(ProjectSettings, keys, source)
-    return keys
+    if isinstance(keys.get("schedules"), dict):
+        raise ConfigError("is a list. Write [[schedules]], with two brackets.", "schedules", source=source)
+    return toml_schema.validate_strictly(ProjectFileSettings, keys, source)
 
 
 def write_project(root: Path, text: str) -> None:

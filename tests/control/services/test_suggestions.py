@@ -7,7 +7,7 @@ import tomli_w
 
 from control.delivery.suggestions import propose, withdraw
 from control.models import AuditEntry, Mission, Notice, Suggestion
-from control.services import suggestions
+from control.services import projects, suggestions
 from control.web.live.topics import Topic, navigation
 from control.web.missions.inbox import waiting_count
 from runs.errors import ConfigError, ConflictError, PawlError
@@ -156,6 +156,19 @@ def test_it_stays_if_the_missions_branch_cannot_be_made(bridge, project):
 
     assert not Mission.objects.exists()
     assert Suggestion.objects.get().state == "proposed"
+
+
+def test_what_was_decided_at_a_repositorys_new_place_stays_decided(bridge, project):
+    issue(project)
+    moved = str(bridge.lab.repo.rename(bridge.lab.base / "moved"))
+    duplicate = projects.register(moved, by=bridge.owner)
+    suggestions.reject(issue(duplicate), "", by=bridge.owner)
+    duplicate.schedules.create(kind="watch", name="x", fired_at=project.created_at, outcome="started")
+
+    projects.relocate(project, moved, by=bridge.owner)
+
+    assert project.suggestions.get().state == "rejected"
+    assert project.schedules.get().outcome == "started"
 
 
 def test_the_api_lists_edits_approves_and_rejects(bridge, project, client):
