@@ -6,7 +6,18 @@ from django.http import HttpRequest
 
 from control.admin.attempts import attempts_of
 from control.admin.base import ReadOnlyAdmin
-from control.models import Attempt, Decision, FanIn, Mission, Question, Route, Schedule, Suggestion, TaskCard, Worker
+from control.models import (
+    Attempt,
+    Decision,
+    FanIn,
+    Mission,
+    Question,
+    Route,
+    ScheduledWork,
+    Suggestion,
+    TaskCard,
+    Worker,
+)
 from control.models.attempts import BULKY
 
 
@@ -70,7 +81,7 @@ class SuggestionAdmin(ReadOnlyAdmin):
     search_fields = ["title", "brief", "key"]
 
 
-@admin.register(Schedule)
+@admin.register(ScheduledWork)
 class ScheduleAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "project", "next_at", "fired_at", "outcome"]
     list_filter = ["kind", "outcome", "project"]

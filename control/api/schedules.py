@@ -5,7 +5,7 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged, given
-from control.models import Schedule
+from control.models import ScheduledWork
 from control.models.schedules import ScheduleKind
 from control.services.search import Id
 
@@ -34,6 +34,6 @@ class ScheduleOut(Schema):
 
 @router.get("schedules", response=list[ScheduleOut])
 @paginate(Paged)
-def list_schedules(request: ApiRequest, project: Id | None = None) -> QuerySet[Schedule]:
+def list_schedules(request: ApiRequest, project: Id | None = None) -> QuerySet[ScheduledWork]:
     """They are written in each repository's project file."""
-    return Schedule.objects.in_force().filter(**given(project_id=project))
+    return ScheduledWork.objects.in_force().filter(**given(project_id=project))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from control.daemon import firing
 from control.delivery import issues, schedules
 from control.fleet.item_guard import Clock, ItemGuard
-from control.models import Project, Schedule
+from control.models import Project, ScheduledWork
 from control.models.failures import BackgroundTask
 from runs.attempt.settings import PROJECT_FILE
 from runs.durations import duration_from_environment
@@ -65,7 +65,7 @@ class ArrivalWatcher:
     def _fire_schedules(self, readable: set[Project]) -> None:
         """One whose project file can't be read stays due: it may have been taken out, or be about to be mended."""
         now = self._clock()
-        due = list(Schedule.objects.due(now).select_related("project"))
+        due = list(ScheduledWork.objects.due(now).select_related("project"))
         self._firing.run_each_aside([each for each in due if each.project in readable], firing.fire)
         held = [each for each in due if each.project not in readable]
         for schedule in held:

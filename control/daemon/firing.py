@@ -15,7 +15,7 @@ from django.utils.text import Truncator
 from control.delivery import schedules
 from control.delivery.claims import claiming
 from control.fleet import projector
-from control.models import Experiment, Mission, Role, Schedule, User
+from control.models import Experiment, Mission, Role, ScheduledWork, User
 from control.models.schedules import FiringOutcome, ScheduleKind, ScheduleQuerySet
 from control.services import audit, experiments, missions, watches
 from runs.errors import PawlError, explain
@@ -29,7 +29,7 @@ class _OvertakenError(Exception):
     """The schedule was edited, or fired by another server, while its mission was being checked."""
 
 
-def fire(schedule: Schedule) -> None:
+def fire(schedule: ScheduledWork) -> None:
     """Fire it for the time that `schedule.next_at` holds, unless another server does."""
     with claiming(_still_due(schedule), schedule.pk, until="claimed_until") as is_claimed:
         if not is_claimed:
@@ -46,7 +46,7 @@ def fire(schedule: Schedule) -> None:
             _record(schedule, FiringOutcome.FAILED, explain(error))
 
 
-def _submit_mission(schedule: Schedule) -> None:
+def _submit_mission(schedule: ScheduledWork) -> None:
     last = schedule.mission
     if last and not last.has_ended:
         _record(schedule, FiringOutcome.SKIPPED, f"Mission {last.pk}, its last, is still {last.status}.")
@@ -61,7 +61,7 @@ def _submit_mission(schedule: Schedule) -> None:
     missions.submit(schedule.project, text, by=_actor(schedule), source=source, on_created=record)
 
 
-def _start_process(schedule: Schedule) -> None:
+def _start_process(schedule: ScheduledWork) -> None:
     """Start an experiment, or a watch of one."""
     experiment = _experiment_of(schedule)
     is_watch = schedule.kind == ScheduleKind.WATCH
@@ -86,7 +86,7 @@ def _start_process(schedule: Schedule) -> None:
     _record(schedule, outcome, words, experiment=experiment)
 
 
-def _experiment_of(schedule: Schedule) -> Experiment:
+def _experiment_of(schedule: ScheduledWork) -> Experiment:
     """Its row, as its files are now."""
     project = schedule.project
     folder = Folder.find(Path(project.path), schedule.name)
@@ -96,7 +96,7 @@ def _experiment_of(schedule: Schedule) -> Experiment:
     return experiment
 
 
-def _progress(schedule: Schedule, experiment: Experiment) -> str:
+def _progress(schedule: ScheduledWork, experiment: Experiment) -> str:
     """Words that differ once the experiment, or its watch, has done anything."""
     if schedule.kind == ScheduleKind.WATCH:
         return f"{count_lines(experiment.folder.watches)} watches"
@@ -104,7 +104,7 @@ def _progress(schedule: Schedule, experiment: Experiment) -> str:
 
 
 @transaction.atomic
-def _record(schedule: Schedule, outcome: FiringOutcome, words: str, **started: Mission | Experiment) -> bool:
+def _record(schedule: ScheduledWork, outcome: FiringOutcome, words: str, **started: Mission | Experiment) -> bool:
     """Write down how it went. Returns whether it was still due, and is now moved on to its next time.
 
     That time counts from now, which is why one firing makes up for all that were missed.
@@ -112,7 +112,7 @@ def _record(schedule: Schedule, outcome: FiringOutcome, words: str, **started: M
     now = timezone.now()
     words = printable(Secrets().redact(words))
     was_due = _still_due(schedule).update(next_at=schedule.first_time_after(now), progress_before="")
-    row = Schedule.objects.filter(pk=schedule.pk)
+    row = ScheduledWork.objects.filter(pk=schedule.pk)
     row.update(fired_at=now, outcome=outcome, message=words, revision=F("revision") + 1, **started)
     audit.record(_actor(schedule), f"schedule.{outcome}", f"{schedule.project}: {schedule}", words)
     if outcome == FiringOutcome.FAILED:
@@ -120,10 +120,10 @@ def _record(schedule: Schedule, outcome: FiringOutcome, words: str, **started: M
     return bool(was_due)
 
 
-def _still_due(schedule: Schedule) -> ScheduleQuerySet:
-    return Schedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
+def _still_due(schedule: ScheduledWork) -> ScheduleQuerySet:
+    return ScheduledWork.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
 
 
-def _actor(schedule: Schedule) -> User:
+def _actor(schedule: ScheduledWork) -> User:
     """An operator that is never saved, so that the audit trail and the mission name the schedule."""
     return User(username=f"({Truncator(str(schedule)).chars(140)})", role=Role.OPERATOR)

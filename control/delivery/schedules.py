@@ -8,7 +8,7 @@ from pathlib import Path
 from django.db.models import F
 from django.urls import reverse
 
-from control.models import Notice, Project, Schedule
+from control.models import Notice, Project, ScheduledWork
 from control.models.schedules import ScheduleKind
 from control.notifications.outbox import announce
 from runs.errors import PawlError, explain
@@ -36,10 +36,10 @@ def sync(project: Project, entries: Sequence[ScheduleSettings], now: datetime) -
             schedule.times = times
             changes |= {"times": times, "next_at": schedule.first_time_after(now), "progress_before": ""}
         if changes:
-            Schedule.objects.filter(pk=schedule.pk).update(revision=F("revision") + 1, **changes)
+            ScheduledWork.objects.filter(pk=schedule.pk).update(revision=F("revision") + 1, **changes)
 
 
-def mission_text(schedule: Schedule, *, may_fetch: bool = True) -> str:
+def mission_text(schedule: ScheduledWork, *, may_fetch: bool = True) -> str:
     root = Path(schedule.project.path)
     text = UserFiles(root).read(schedule.name, may_fetch=may_fetch)
     if text is None:
@@ -47,13 +47,13 @@ def mission_text(schedule: Schedule, *, may_fetch: bool = True) -> str:
     return text
 
 
-def announce_failure(schedule: Schedule, words: str, now: datetime) -> None:
+def announce_failure(schedule: ScheduledWork, words: str, now: datetime) -> None:
     """Tell that it didn't start. At most once a day, however often it is due."""
     title = f"{schedule.project}: the scheduled {schedule.kind} {schedule.name} didn't start"
     announce(f"schedule:{schedule.pk}:{now:%Y-%m-%d}", Notice.Kind.FAILED, title, words, reverse("overview"))
 
 
-def _problem(schedule: Schedule) -> str:
+def _problem(schedule: ScheduledWork) -> str:
     """Look for what it starts, so that a misspelt name shows today, and not after the night."""
     try:
         if schedule.kind == ScheduleKind.MISSION:

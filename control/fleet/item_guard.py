@@ -16,7 +16,7 @@ from django.utils import timezone
 from control import database, statements
 from control.fleet.side_threads import SideThreads
 from control.fleet.stalls import FAILING_LIMIT, watch
-from control.models import Attempt, Experiment, Mission, Notice, Project, Schedule
+from control.models import Attempt, Experiment, Mission, Notice, Project, ScheduledWork
 from control.models.failures import BackgroundTask, ItemFailure
 from control.notifications.outbox import announce
 from runs.errors import PawlError, explain
@@ -26,7 +26,7 @@ from runs.process.secrets import Secrets
 logger = logging.getLogger(__name__)
 
 Clock = Callable[[], datetime]
-Item = Project | Experiment | Mission | Attempt | Schedule | str  # a string names what has no page of its own
+Item = Project | Experiment | Mission | Attempt | ScheduledWork | str  # a string names what has no page of its own
 ItemT = TypeVar("ItemT", bound=Item)
 ResultT = TypeVar("ResultT")
 
@@ -205,7 +205,7 @@ def _name(item: Item) -> str:
 def _pages_of(item: Item) -> dict[str, int | None]:
     if isinstance(item, str):
         return {}
-    if isinstance(item, Schedule):
+    if isinstance(item, ScheduledWork):
         return {"project_id": item.project_id}
     if isinstance(item, Attempt):
         return {"attempt_id": item.pk, "mission_id": item.mission_id, "experiment_id": item.experiment_id}

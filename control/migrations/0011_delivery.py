@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Schedule",
+            name="ScheduledWork",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
@@ -49,6 +49,7 @@ class Migration(migrations.Migration):
                 ("message", models.TextField(blank=True)),
             ],
             options={
+                "verbose_name": "schedule",
                 "ordering": ["id"],
             },
         ),
@@ -309,14 +310,14 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="schedule",
+            model_name="scheduledwork",
             name="experiment",
             field=models.ForeignKey(
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="control.experiment"
             ),
         ),
         migrations.AddField(
-            model_name="schedule",
+            model_name="scheduledwork",
             name="mission",
             field=models.ForeignKey(
                 help_text="Its latest.",
@@ -327,7 +328,7 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="schedule",
+            model_name="scheduledwork",
             name="project",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="schedules", to="control.project"
@@ -348,17 +349,17 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
-            model_name="schedule",
+            model_name="scheduledwork",
             constraint=models.UniqueConstraint(fields=("project", "kind", "name"), name="one_schedule_per_work"),
         ),
         migrations.AddConstraint(
-            model_name="schedule",
+            model_name="scheduledwork",
             constraint=models.CheckConstraint(
                 condition=models.Q(("kind__in", ["mission", "experiment", "watch"])), name="schedule_kind_is_known"
             ),
         ),
         migrations.AddConstraint(
-            model_name="schedule",
+            model_name="scheduledwork",
             constraint=models.CheckConstraint(
                 condition=models.Q(("outcome", ""), ("outcome__in", ["started", "skipped", "failed"]), _connector="OR"),
                 name="schedule_outcome_is_known",

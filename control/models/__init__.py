@@ -16,7 +16,7 @@ from control.models.questions import Question
 from control.models.retention import Retention
 from control.models.reviews import Review
 from control.models.routes import Route
-from control.models.schedules import Schedule
+from control.models.schedules import ScheduledWork
 from control.models.suggestions import Suggestion
 from control.models.workers import Worker
 
@@ -42,7 +42,7 @@ __all__ = [
     "Review",
     "Role",
     "Route",
-    "Schedule",
+    "ScheduledWork",
     "Suggestion",
     "TaskCard",
     "Token",

@@ -21,7 +21,7 @@ class FiringOutcome(models.TextChoices):
     FAILED = "failed"
 
 
-class ScheduleQuerySet(models.QuerySet["Schedule"]):
+class ScheduleQuerySet(models.QuerySet["ScheduledWork"]):
     def in_force(self) -> Self:
         """Those that the project file still has."""
         return self.exclude(next_at=None)
@@ -30,7 +30,7 @@ class ScheduleQuerySet(models.QuerySet["Schedule"]):
         return self.filter(next_at__lte=now).exclude(claimed_until__gt=now)
 
 
-class Schedule(models.Model):
+class ScheduledWork(models.Model):
     """When one thing is started, and how that last went.
 
     All entries of the project file that start the same thing share a row. So their order doesn't matter, a new
@@ -57,6 +57,7 @@ class Schedule(models.Model):
 
     class Meta:
         ordering = ["id"]
+        verbose_name = "schedule"
         constraints = [
             models.UniqueConstraint(fields=["project", "kind", "name"], name="one_schedule_per_work"),
             one_of("schedule_kind_is_known", "kind", ScheduleKind),

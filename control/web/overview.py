@@ -8,7 +8,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from control.models import Attempt, Experiment, ItemFailure, Mission, Project, Question, Schedule, Suggestion, TaskCard
+from control.models import (
+    Attempt,
+    Experiment,
+    ItemFailure,
+    Mission,
+    Project,
+    Question,
+    ScheduledWork,
+    Suggestion,
+    TaskCard,
+)
 from control.models.missions import ENDED, MissionStatus
 from control.services import backlog, permissions, projects
 from control.web import health
@@ -45,7 +55,7 @@ def overview_context() -> dict[str, Any]:
         "needy_missions": [
             m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
         ],
-        "schedules": Schedule.objects.in_force()
+        "schedules": ScheduledWork.objects.in_force()
         .select_related("project", "mission", "experiment")
         .defer("mission__source", "mission__settings", "mission__course"),
         "suggestion_count": Suggestion.objects.undecided().count(),

@@ -21,7 +21,7 @@ def test_a_schedule_fires_once_even_if_the_server_that_claimed_it_is_killed(lab,
 
     def make_due():
         with psycopg.connect(fleet.postgres.url) as database:
-            database.execute("UPDATE control_schedule SET next_at = now()")
+            database.execute("UPDATE control_scheduledwork SET next_at = now()")
 
     make_due()
     parents = [parent.pid for parent in psutil.Process(int(lab.noted("fetching"))).parents()]

@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
 from control.fleet.stalls import watch
-from control.models import Attempt, ItemFailure, Mission, Project, Schedule, Suggestion
+from control.models import Attempt, ItemFailure, Mission, Project, ScheduledWork, Suggestion
 from control.web import attempts, experiments, overview
 from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
@@ -59,7 +59,7 @@ def _overview(pk: int) -> Fragments:
     projects = Project.objects.aggregate(Count("pk"), Sum("experiments__revision"))
     places = [(project.path, project.is_missing, project.has_backlog) for project in Project.objects.all()]
     failures = list(ItemFailure.objects.exclude(project=None).values_list("pk", "count"))
-    schedules = Schedule.objects.aggregate(Sum("revision"))
+    schedules = ScheduledWork.objects.aggregate(Sum("revision"))
     stamp = (projects, places, failures, schedules, _all_missions(), _all_suggestions())
     return Fragments(stamp, ("overview/_lists.html",), overview.overview_context)
 

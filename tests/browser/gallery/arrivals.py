@@ -47,7 +47,7 @@ def _shots(lab, forge, server):
 
     forge.trouble = RATE_LIMIT
     with closing(sqlite3.connect(lab.home / "pawl.sqlite3", timeout=30)) as database, database:
-        database.execute("UPDATE control_schedule SET next_at = '2020-01-01 00:00:00' WHERE kind = 'mission'")
+        database.execute("UPDATE control_scheduledwork SET next_at = '2020-01-01 00:00:00' WHERE kind = 'mission'")
     wait_for(lambda: all(each["outcome"] for each in server.get("schedules")["items"] if each["kind"] == "mission"))
     wait_for(lambda: "rate limit" in server.http.get("/").text)
     yield Shot("overview", "/")

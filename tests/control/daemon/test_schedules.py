@@ -10,7 +10,7 @@ from control.daemon import firing
 from control.daemon.arrivals import ArrivalWatcher
 from control.delivery import schedules
 from control.fleet import projector
-from control.models import AuditEntry, ItemFailure, Mission, Notice, Schedule
+from control.models import AuditEntry, ItemFailure, Mission, Notice, ScheduledWork
 from control.services import experiments, missions, watches
 from runs.project.arrivals import ScheduleSettings
 from tests.support.lab import wait_for
@@ -40,13 +40,13 @@ def sync(project, *entries, now=None):
 
 def due():
     """The one schedule, as it is after years without a server."""
-    Schedule.objects.update(next_at=LONG_AGO)
-    return Schedule.objects.get()
+    ScheduledWork.objects.update(next_at=LONG_AGO)
+    return ScheduledWork.objects.get()
 
 
 def fire(schedule=None):
     firing.fire(schedule or due())
-    return Schedule.objects.get()
+    return ScheduledWork.objects.get()
 
 
 def actions():
@@ -64,28 +64,28 @@ def at_rest(project):
 def test_a_new_or_edited_schedule_counts_from_now(project):
     noon = datetime(2026, 6, 1, 12, tzinfo=UTC)
     sync(project, NIGHTLY, now=noon)
-    assert Schedule.objects.get().next_at == noon + timedelta(hours=14)
+    assert ScheduledWork.objects.get().next_at == noon + timedelta(hours=14)
 
     sync(project, NIGHTLY, now=noon + timedelta(days=3))
-    assert Schedule.objects.get().next_at == noon + timedelta(hours=14)
+    assert ScheduledWork.objects.get().next_at == noon + timedelta(hours=14)
 
     sync(project, NIGHTLY | {"timezone": "Asia/Tokyo"}, now=noon + timedelta(days=3))
-    assert Schedule.objects.get().next_at == noon + timedelta(days=3, hours=5)
-    assert Schedule.objects.get().next_in_words == "Fri 05 Jun 02:00 JST"
+    assert ScheduledWork.objects.get().next_at == noon + timedelta(days=3, hours=5)
+    assert ScheduledWork.objects.get().next_in_words == "Fri 05 Jun 02:00 JST"
 
 
 def test_entries_in_another_order_change_nothing(project):
     entries = [NIGHTLY, NIGHTLY | {"cron": "0 14 * * *"}, {"cron": "@daily", "watch": "x"}]
     sync(project, *entries, now=LONG_AGO)
-    before = list(Schedule.objects.values())
+    before = list(ScheduledWork.objects.values())
     sync(project, *entries[::-1])
-    assert list(Schedule.objects.values()) == before
+    assert list(ScheduledWork.objects.values()) == before
     assert len(before) == 2
 
 
 def test_years_of_missed_runs_are_made_up_by_one_whichever_servers_saw_it_due(project):
     sync(project, NIGHTLY)
-    seen_by_one, seen_by_another = due(), Schedule.objects.get()
+    seen_by_one, seen_by_another = due(), ScheduledWork.objects.get()
 
     fire(seen_by_one)
     schedule = fire(seen_by_another)
@@ -99,7 +99,7 @@ def test_it_is_skipped_while_its_last_mission_goes_on_even_after_being_taken_out
     sync(project, NIGHTLY)
     first = fire().mission
     sync(project)
-    assert not Schedule.objects.in_force().exists()
+    assert not ScheduledWork.objects.in_force().exists()
     sync(project, NIGHTLY | {"cron": "@hourly"})
 
     assert fire().outcome == "skipped"
@@ -142,9 +142,9 @@ def test_one_that_is_taken_out_while_it_fires_starts_nothing(project, monkeypatc
 
 def test_the_claim_of_another_server_is_respected_until_it_runs_out(project):
     sync(project, NIGHTLY)
-    Schedule.objects.update(claimed_until=timezone.now() + timedelta(hours=1))
+    ScheduledWork.objects.update(claimed_until=timezone.now() + timedelta(hours=1))
     assert fire().outcome == ""
-    Schedule.objects.update(claimed_until=timezone.now())
+    ScheduledWork.objects.update(claimed_until=timezone.now())
     assert fire().outcome == "started"
 
 
@@ -156,10 +156,10 @@ def test_a_death_before_or_after_the_missions_rows_leaves_one_mission(project, m
         with pytest.raises(Killed):
             fire()
 
-    for schedule in Schedule.objects.due(timezone.now()):
+    for schedule in ScheduledWork.objects.due(timezone.now()):
         fire(schedule)
 
-    assert Schedule.objects.get().mission == Mission.objects.get()
+    assert ScheduledWork.objects.get().mission == Mission.objects.get()
 
 
 @pytest.mark.slow
@@ -193,7 +193,7 @@ def test_a_death_before_or_after_an_experiments_start_leaves_one_run(bridge, pro
             fire()
     at_rest(project)
 
-    schedule = fire(Schedule.objects.due(timezone.now()).get())
+    schedule = fire(ScheduledWork.objects.due(timezone.now()).get())
 
     assert schedule.outcome == "started"
     assert at_rest(project).iterations_completed == 1
