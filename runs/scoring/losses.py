@@ -7,6 +7,7 @@ from itertools import count
 from runs.scoring.estimates import Interval, middle, student, trimmed_mean, trimmed_mean_freedom
 from runs.scoring.noise import Sampler
 from runs.scoring.proof import FEWEST_PAIRS, MAX_SAMPLES, Pairs
+from runs.scoring.ratios import gain_from_ratios
 from runs.scoring.scores import Direction
 
 # The chance of a wrong answer, at each look.
@@ -96,8 +97,8 @@ def check_gain(
         is_in_doubt=has_changed is None,
         baseline_score=middle(over_baseline.old),
         score=middle(over_baseline.new),
-        gain=trimmed_mean([gone + rest for gone, rest in zip(lost, left, strict=True)]),
-        left=trimmed_mean(left),
+        gain=_gain_as_merged(over_baseline, over_merged) if merged else _gain(over_baseline),
+        left=_gain(over_baseline),
         loss=trimmed_mean(lost),
     )
 
@@ -127,6 +128,21 @@ def measure_step(commit: Sampler, parent: Sampler, effort: Effort) -> StepLoss:
         if is_worse is not None:
             break
     return StepLoss(middle(pairs.old), trimmed_mean(losses), bool(is_worse))
+
+
+def _gain(pairs: Pairs) -> Interval:
+    from_ratios = gain_from_ratios(pairs.new, pairs.old, middle(pairs.old), pairs.direction)
+    return from_ratios if from_ratios and any(pairs.gaps) else trimmed_mean(pairs.gains)
+
+
+def _gain_as_merged(over_baseline: Pairs, over_merged: Pairs) -> Interval:
+    """The merged work never runs beside the baseline, so today's code, which runs beside both, links them."""
+    rounds = list(zip(over_baseline.new, over_merged.new, over_merged.old, strict=True))
+    if all(min(scores) > 0 for scores in rounds) and any(over_baseline.gaps + over_merged.gaps):
+        linked = [merged * (today / today_again) for today, today_again, merged in rounds]
+        if found := gain_from_ratios(linked, over_baseline.old, middle(over_baseline.old), over_baseline.direction):
+            return found
+    return trimmed_mean([left - since for left, since in zip(over_baseline.gains, over_merged.gains, strict=True)])
 
 
 def _is_above_zero(values: Sequence[float], chance: float, *, repeats: bool) -> bool | None:

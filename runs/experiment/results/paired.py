@@ -3,19 +3,16 @@
 Two scores from different times differ by the machine's drift too, so no gain is ever worked out from those.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from runs.experiment.records.formatting import gain_words, interval_words, percent_words
 from runs.experiment.records.state import Evidence
-from runs.scoring.estimates import Interval, clip, middle, trimmed_mean
+from runs.scoring.estimates import Interval, clip, middle
 from runs.scoring.noise import is_near_zero
 from runs.scoring.proof import lead
+from runs.scoring.ratios import gain_from_ratios
 from runs.scoring.scores import Direction, is_placeholder, with_unit
-
-_FAR = 2  # times as good, or as bad
-_LARGEST_LOG = 30
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def paired_gain(
         incumbent = middle(evidence.incumbent_samples)
     if incumbent is None:
         incumbent = score + evidence.gain.value if direction == "min" else score - evidence.gain.value
-    gain = _from_ratios(samples, evidence.incumbent_samples, incumbent, direction) or evidence.gain
+    gain = gain_from_ratios(samples, evidence.incumbent_samples, incumbent, direction) or evidence.gain
     return PairedGain(incumbent, gain, direction, is_near_zero(evidence.incumbent_samples))
 
 
@@ -95,21 +92,6 @@ def compounded(gains: Sequence[PairedGain]) -> PairedGain:
     for gain in gains:
         level = gain.applied_to(level)
     return replace(first, gain=Interval.around(lead(level, first.incumbent, first.direction)))
-
-
-def _from_ratios(new: Sequence[float], old: Sequence[float], incumbent: float, direction: Direction) -> Interval | None:
-    """The gain from each pair's ratio, if the two sides are far apart.
-
-    The recorded interval then has the noise of the larger side, and can reach past a score of zero.
-    """
-    if len(new) < 2 or len(new) != len(old) or min(*new, *old) <= 0 or 1 / _FAR < middle(new) / middle(old) < _FAR:
-        return None
-    logs = trimmed_mean([math.log(a) - math.log(b) for a, b in zip(new, old, strict=True)])
-    value, *ends = (
-        lead(incumbent * math.exp(clip(each, _LARGEST_LOG)), incumbent, direction)
-        for each in (logs.value, logs.low, logs.high)
-    )
-    return Interval(value, min(ends), max(ends))
 
 
 def rounded(score: float, digits: int) -> str:

@@ -32,6 +32,15 @@ def test_noise_overturns_neither_verdict():
     assert sum(target.check(was_lost=True).is_lost for _ in range(10)) >= 9
 
 
+@pytest.mark.parametrize("today", [10, 100])
+def test_a_large_gain_in_time_never_reads_as_more_than_all_of_it(today):
+    rng = random.Random(1)
+    target = MadeUpTarget([10, today], lambda rng, run: rng.lognormvariate(0, 0.3), rng)
+    for _ in range(20):
+        check = target.check()
+        assert max(check.gain.high, check.left.high) < check.baseline_score
+
+
 def test_a_slow_scorer_is_cut_short_and_leaves_a_doubt():
     target = MadeUpTarget([98, 100], lambda rng, run: 1 + 0.1 * (run % 3))
     check = target.check(Effort("min", 160, lambda: lambda: True))
