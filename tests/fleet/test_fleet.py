@@ -137,6 +137,12 @@ def test_an_experiment_runs_on_a_worker_is_steered_from_afar_and_stays_there(fle
     assert "+99" in server.http.get("/api/v1/experiments/1/patch").text
     assert "measures only its own copy" in server.post("experiments/1/verify", code=409)["detail"]
 
+    lab.git("merge", "pawl/x")
+    culprit = lab.commit({"value.txt": "105\n"})
+    lab.git("push", "-q", "origin", "main")
+    server.post("experiments/1/watch", code=202)
+    assert culprit in wait_for(lambda: fleet.items("suggestions"))[0]["brief"]
+
 
 def test_eight_talkative_agents_are_all_ended_by_one_cancel(fleet):
     fleet.join("one", "--width", "8")
