@@ -50,10 +50,28 @@ class MergedWork:
             credit = self._credit(commit)
             if new := {each.iter: each.fate for each in credit.changes if _is_news(each.fate, known.get(each.iter))}:
                 first = found.first if found else commit
+                arrived = self._with_updates(commit, tip)
+                if arrived != commit:
+                    credit = self._credit(arrived)
                 is_separable = credit.has_change and all(each.fate is not Fate.INSEPARABLE for each in credit.changes)
                 baseline = credit.without if is_separable else self._parent(first)
-                found = Arrival(first=first, commit=commit, baseline=baseline, attempts=known | new)
+                found = Arrival(first=first, commit=arrived, baseline=baseline, attempts=known | new)
         return found
+
+    def _with_updates(self, commit: str, tip: str) -> str:
+        """The last of the updates that follow a change on the experiment's branch, or else the change.
+
+        After a fast-forward they are on the target's own line, but what they bring was there before the work.
+        """
+        repository = self._repository
+        branch = repository.tip(self._folder.branch) or repository.resolve(self._state.best_commit or commit)
+        on_branch = mainline(repository, commit, branch) if branch else []
+        for own, later in zip(on_branch, mainline(repository, commit, tip), strict=False):
+            brought = repository.resolve(f"{own}^2")
+            if own != later or not brought or not mainline(repository, brought, commit):
+                break
+            commit = own
+        return commit
 
     def _as_a_whole(self, tip: str) -> Arrival | None:
         """For a branch that was squashed after people had edited Pawl's lines on it."""

@@ -40,6 +40,21 @@ def test_the_work_is_found_however_it_was_merged_and_though_it_is_gone_again(run
     assert (found.baseline, found.commit, list(found.attempts)) == (before, merged, [1, 2])
 
 
+@pytest.mark.parametrize("way", ["merge", "squash", "fast-forward"])
+def test_what_an_update_brought_was_there_before_the_work(run, way):
+    lab = run.lab
+    slower = run.colleague(90)
+    lab.git("merge", "--no-edit", "main")
+    lab.git("checkout", "-q", "main")
+    merged = merge(lab, way)
+    lab.commit({"c": "50\n"})
+    lab.git("branch", "-f", "pawl/x", "main")
+
+    found = arrival(run)
+
+    assert (found.baseline, found.commit) == (slower, merged)
+
+
 def test_others_work_between_two_picks_is_no_part_of_the_gain(run):
     lab = run.lab
     lab.git("cherry-pick", run.commits[2])
