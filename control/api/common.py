@@ -1,5 +1,6 @@
 """What the API's routes share."""
 
+from datetime import datetime
 from typing import IO, Any
 
 from django.db.models import QuerySet
@@ -8,6 +9,7 @@ from ninja import Field, ModelSchema, Schema
 from ninja.pagination import LimitOffsetPagination
 
 from control.models import Event, Project, User
+from control.models.deliverable import Deliverable
 from control.services.search import cut
 from control.web.buffering import BLOCK
 from runs.errors import ConfigError
@@ -65,3 +67,18 @@ class EventOut(ModelSchema):
     class Meta:
         model = Event
         fields = ["seq", "ts", "kind", "iter"]
+
+
+class StandingOut(Schema):
+    """How a run's branch stood when it was last looked at. Getting one run looks again."""
+
+    target: str = Field("", description="The branch that its work returns to.")
+    behind: int = Field(0, description="The target's commits that the branch lacks.")
+    conflicts: list[str] = Field([], description="The paths that would conflict with the target.")
+    unpushed: int = Field(0, description="The branch's commits that the remote lacks.")
+    looked_at: datetime | None = None
+    look_problem: str = Field("", description="Why the last look was not whole.")
+
+    @staticmethod
+    def resolve_target(run: Deliverable) -> str:
+        return run.target or run.compared_with

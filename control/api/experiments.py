@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from control.api.common import ApiRequest, EventOut, Paged, SpendOut, download, given, project_named
+from control.api.common import ApiRequest, EventOut, Paged, SpendOut, StandingOut, download, given, project_named
+from control.delivery.asked_looks import look_briefly
 from control.models import Event, Experiment
 from control.models.deliverable import DeliveryState
 from control.services import experiments, receipts
@@ -29,7 +30,7 @@ class ExperimentIn(Schema):
     program: str = Field(description="The text of program.md.")
 
 
-class ExperimentOut(SpendOut):
+class ExperimentOut(SpendOut, StandingOut):
     id: int
     project_id: int
     name: str
@@ -125,7 +126,9 @@ def create_experiment(request: ApiRequest, body: ExperimentIn) -> Experiment:
 
 @router.get("experiments/{int:pk}", response=ExperimentOut)
 def get_experiment(request: ApiRequest, pk: int) -> Experiment:
-    return _get(pk)
+    experiment = _get(pk)
+    look_briefly(experiment)
+    return experiment
 
 
 @router.post("experiments/{int:pk}/start", response=ExperimentOut)

@@ -7,12 +7,13 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 from pydantic import ConfigDict
 
-from control.api.common import ApiRequest, EventOut, Paged, SpendOut, given, project_named
+from control.api.common import ApiRequest, EventOut, Paged, SpendOut, StandingOut, given, project_named
+from control.delivery.asked_looks import look_briefly
 from control.models import Decision, Event, Mission, Question
 from control.models.deliverable import DeliveryState
 from control.models.missions import MissionStatus
 from control.models.questions import QuestionKind
-from control.services import corrections, missions
+from control.services import corrections, mission_updates, missions
 from control.services.search import Id
 from runs.agents.usage import Spend
 
@@ -35,7 +36,7 @@ class CorrectionIn(Schema):
     teardown_timeout: str | None = None
 
 
-class MissionOut(Schema):
+class MissionOut(StandingOut):
     id: int
     project_id: int
     title: str
@@ -121,7 +122,7 @@ class DecisionDetail(DecisionOut):
 
 
 def _get(pk: int) -> Mission:
-    return get_object_or_404(Mission, pk=pk)
+    return get_object_or_404(Mission.objects.select_related("project"), pk=pk)
 
 
 @router.get("missions", response=list[MissionOut])
@@ -140,7 +141,9 @@ def submit_mission(request: ApiRequest, body: MissionIn) -> Mission:
 
 @router.get("missions/{int:pk}", response=MissionDetail)
 def get_mission(request: ApiRequest, pk: int) -> Mission:
-    return _get(pk)
+    mission = _get(pk)
+    look_briefly(mission)
+    return mission
 
 
 @router.patch("missions/{int:pk}", response=MissionDetail)
@@ -174,6 +177,13 @@ def replan(request: ApiRequest, pk: int, body: TextIn) -> Mission:
 def advance_mission(request: ApiRequest, pk: int) -> Mission:
     missions.advance(_get(pk), by=request.user)
     return _get(pk)
+
+
+@router.post("missions/{int:pk}/update", response=MissionDetail)
+def update_mission(request: ApiRequest, pk: int) -> Mission:
+    """Add a card that merges the target, unless the branch holds all of it. An ended mission starts again."""
+    mission_updates.update_mission(_get(pk), by=request.user)
+    return get_mission(request, pk)
 
 
 @router.post("missions/{int:pk}/pause", response=MissionDetail)

@@ -7,16 +7,18 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from control.captain import applying, outcomes
+from control.captain import applying, merge_cards, outcomes, writing
 from control.captain.decision import Action, PendingDecision
 from control.captain.loading import load
 from control.captain.snapshot import MissionSnapshot
 from control.fleet import branches
+from control.fleet.branches import RemoteHasOthersError
 from control.models import BranchMove, Mission
 from control.models.cards import CardState
 from control.notifications import missions as notices
 from runs.errors import ConflictError, PawlError, explain
 from runs.files.text import printable
+from runs.git.divergence import holds
 from runs.outages import OutageError, cause_of_wait, is_disk_full, outage_limit
 from runs.process.secrets import Secrets
 
@@ -50,12 +52,27 @@ def carry_out(move: BranchMove, *, is_wanted: bool) -> str:
     found = branches.tip(mission)
     is_ours = bool(move.commit) and found in (mission.tip, move.commit)
     if is_ours and (is_wanted or _has_begun(move, found)):
-        branches.move(mission, move.commit)
-        return move.commit
-    if found == mission.tip or mission.has_ended:
+        commit = move.commit
+    elif found == mission.tip or mission.has_ended:
         return mission.tip
-    branches.move(mission, found)  # what a person has committed to the branch must reach the workers too
-    return found
+    else:
+        commit = found  # what a person has committed to the branch must reach the workers too
+    try:
+        branches.move(mission, commit)
+    except RemoteHasOthersError as error:
+        return _take_in(move, found, error)
+    return commit
+
+
+def _take_in(move: BranchMove, found: str, error: RemoteHasOthersError) -> str:
+    """Fast-forward to what a reviewer has pushed, and return the branch's tip. Raises if that needs a merge."""
+    mission = move.mission
+    repository = branches.repository_of(mission)
+    if holds(repository, error.theirs, found):
+        repository.move(mission.branch, error.theirs, expected=repository.tip(mission.branch) and found)
+        return error.theirs
+    branches.pin(mission, found)  # which the branch can't carry to the workers now
+    raise RemoteHasOthersError(mission.branch, found, error.theirs)
 
 
 def finish(move: BranchMove, tip: str) -> None:
@@ -66,9 +83,7 @@ def finish(move: BranchMove, tip: str) -> None:
             return
         has_moved = tip == move.commit != mission.tip
         if tip not in (mission.tip, move.commit):
-            state = mission.load_state()
-            state.former_tips.append(mission.tip)
-            mission.store_state(state)
+            mission.note_moved_branch(tip)
         mission.tip = tip
         snapshot = load(mission, timezone.now())
         decision = _decision_on(move, snapshot)
@@ -86,6 +101,8 @@ def note_failure(move: BranchMove, error: PawlError | OSError, now: datetime) ->
         is_held_anyway = not mission.has_ended and (not mission.is_live or mission.project.is_missing)
         if current is None or is_held_anyway or mission.project.path != move.mission.project.path:
             return
+        if isinstance(error, RemoteHasOthersError) and mission.is_live and _merge_first(current, mission, error, now):
+            return
         current.failing_since = current.failing_since or now
         waited = (now - current.failing_since).total_seconds()
         if waited < patience(error):
@@ -99,11 +116,26 @@ def note_failure(move: BranchMove, error: PawlError | OSError, now: datetime) ->
 
 def patience(error: PawlError | OSError) -> float:
     """For how many seconds a move that fails in this way is tried again."""
-    if isinstance(error, ConflictError) or "[rejected]" in str(error):  # checked out, or the remote has other commits
+    if isinstance(error, ConflictError | RemoteHasOthersError):  # checked out, or a merge that has been given up
         return 0
     if isinstance(error, OutageError):
         return min(error.patience, outage_limit())
     return outage_limit() if is_disk_full(error) else _PATIENCE_WITH_GIT
+
+
+def _merge_first(move: BranchMove, mission: Mission, error: RemoteHasOthersError, now: datetime) -> bool:
+    """Drop the move for a card that merges the remote's branch. False if that card has been given up."""
+    card = merge_cards.standing_for(mission, error.theirs)
+    if card and card.is_settled:
+        return False
+    if card is None:
+        name = "remote" if ":" in mission.project.remote else mission.project.remote  # a URL may hold a password
+        merge_cards.add(mission, error.theirs, f"{name}/{mission.branch}")
+    if error.ours != mission.tip:
+        mission.note_moved_branch(error.ours)
+    writing.fence(mission.attempts.filter(pk=move.attempt_id or 0), "the remote's branch is merged first", now)
+    move.delete()
+    return True
 
 
 def _back_off(move: BranchMove, mission: Mission, error: PawlError | OSError, now: datetime) -> None:

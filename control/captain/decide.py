@@ -95,6 +95,8 @@ def _restart_edited(decision: PendingDecision) -> PendingDecision:
     progress = decision.progress
     reason = "A person has edited or retried the card. Check the work against it."
     progress.edited = False
+    if decision.is_a_bare_merge:
+        return decision.say(f"{decision.name} is merged again.")
     if progress.stage in (Stage.WORK, Stage.CHOOSE, Stage.COMBINE):
         fan_in.redo_lanes(decision, progress.lanes, reason)
     else:

@@ -109,6 +109,8 @@ def _wanted(decision: PendingDecision) -> list[Packet]:
     another_lands = any(attempt.kind is Kind.LAND and attempt.phase == "land" for attempt in snapshot.attempts)
     if busy or progress.stage is Stage.APPROVE or (progress.stage is Stage.LAND and another_lands):
         return []
+    if progress.stage is Stage.LAND and decision.card and snapshot.waits_for_the_remotes_commits(decision.card):
+        return []
     return [packets.for_stage(decision)]
 
 

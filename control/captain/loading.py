@@ -12,7 +12,19 @@ from runs.agents.budget import Caps
 from runs.card.records.packet import Kind, Packet
 from runs.card.settings.definition import Definition
 
-_CARD_COLUMNS = ("id", "key", "title", "state", "needs", "written", "progress", "depth", "taken_up")
+_CARD_COLUMNS = (
+    "id",
+    "key",
+    "title",
+    "state",
+    "needs",
+    "written",
+    "progress",
+    "depth",
+    "taken_up",
+    "merges",
+    "merges_from",
+)
 
 
 def load(mission: Mission, now: datetime) -> MissionSnapshot:
@@ -23,6 +35,7 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
     open_rows = mission.attempts.filter(is_open=True).order_by("number")
     attempts = [_open_attempt(row, keys, definition) for row in open_rows]
     routes = list(Route.objects.defer("settings", "limits")) if definition.draws_routes else []
+    state = mission.load_state()
     snapshot = MissionSnapshot(
         now=now,
         mission=mission.pk,
@@ -30,14 +43,16 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
         epoch=mission.epoch,
         status=mission.status,
         definition=definition,
-        mission_state=mission.load_state(),
+        mission_state=state,
         tip=mission.tip,
         cards={card.key: card for card in cards},
         attempts=attempts,
         questions=[_open_question(row, keys) for row in mission.questions.filter(is_open=True)],
         tiers=frozenset(route.tier for route in routes if route.enabled),
         routes_off={route.name: route.provider_failures for route in routes if not route.enabled},
-        baseline=mission.base_commit,
+        baseline=state.baseline or mission.base_commit,
+        target=mission.target or definition.target,
+        pushes_each_landing=bool(mission.remote),
     )
     has_a_budget = definition.limits.whole & definition.limits.each != Caps()
     return _with_spending(snapshot, mission) if has_a_budget else snapshot

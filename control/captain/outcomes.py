@@ -328,6 +328,7 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
     elif snapshot.tip in (ended.base, report.commit):  # the latter, if a crash came between the move and the commit
         decision.landed = report.commit
         decision.action = Action.LAND
+        decision.mission_state.baseline = report.baseline or decision.mission_state.baseline
         caveat = " (flaky gate)" if report.flaky else ""
         decision.finish(f"{decision.name} lands as {str(report.commit)[:10]}{caveat}.")
     else:
@@ -340,6 +341,11 @@ def _after_failed_merge(decision: PendingDecision, report: Report, how: str) -> 
     decision.say(f"{decision.name} doesn't land. {how}, {report.notes}")
     if report.end is End.GATE_RED:
         decision.progress.was_red = True
+    if decision.is_a_bare_merge and report.end is not End.BASE_RED:  # no worker has had a try yet
+        decision.progress.stage = Stage.WORK
+        decision.progress.lanes = [LaneState(reason="Git's own merge can't land as it is.", finding=report.notes)]
+        decision.say("It goes to a worker.")
+        return
     decision.rework(f"{how}, the work fell short.", report.notes)
     if report.end is End.BASE_RED:
         decision.reworked = False

@@ -28,7 +28,7 @@ def for_stage(decision: PendingDecision) -> Packet:
             decision,
             Kind.LAND,
             "",
-            work={"": progress.commit},
+            work={"": progress.commit} if progress.commit else {},
             phase=Phase(name="land"),
             message=describing.commit_message(decision),
             tries_tests=_has_untried_tests(decision),
@@ -179,6 +179,9 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         guards=measuring.guards_in_force(decision),
         extraction=definition.extraction,
         context=progress.context,
+        target=snapshot.target,
+        merges=card.merges if card else "",
+        merges_from=card.merges_from if card else "",
         **particulars,
     )
 

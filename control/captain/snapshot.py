@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
-from control.models.cards import CardState, parse_spec
+from control.models.cards import SETTLED, CardState, parse_spec
 from control.models.progress import MissionState, Progress
 from control.models.questions import QuestionKind, Subject
 from runs.agents.budget import Caps
@@ -31,6 +31,8 @@ class Card:
     remembered: str = ""  # the column `progress`
     depth: int = 0
     taken_up: bool = True
+    merges: str = ""  # the commit that it brings in, if that is its job
+    merges_from: str = ""
 
     @cached_property
     def spec(self) -> CardSpec:
@@ -115,8 +117,16 @@ class MissionSnapshot:
     charged: Charge = field(default_factory=Charge)
     max_charge: Charge = field(default_factory=Charge)  # of any one attempt
     tiers: frozenset[str] = frozenset()  # those with a route that is switched on
-    baseline: str = ""  # the commit that the mission began on
+    baseline: str = ""  # the commit that the mission began on, or that it last merged from its target
     routes_off: dict[str, ProviderFailures] = field(default_factory=dict)  # by name, with what they were given up for
+    target: str = ""
+    pushes_each_landing: bool = False
+
+    @cached_property
+    def open_merges(self) -> list[Card]:
+        """The cards that are yet to bring in a commit of others, oldest first."""
+        cards = (card for card in self.cards.values() if card.merges and card.state not in SETTLED)
+        return sorted(cards, key=lambda card: card.id)
 
     @cached_property
     def attempts_of(self) -> dict[str | None, list[OpenAttempt]]:
@@ -149,7 +159,20 @@ class MissionSnapshot:
         return f"the budget is spent ({reached})" if reached else None
 
     def needs_met(self, card: Card) -> bool:
+        """Merges of the target also wait for each other, so that no conflict is resolved twice."""
+        if card.merges and not self._merges_the_remotes_branch(card):
+            earlier = (each for each in self.open_merges if each.id < card.id)
+            if any(each.merges_from == card.merges_from for each in earlier):
+                return False
         return all(self.cards[need].state == CardState.DONE for need in card.needs)
+
+    def waits_for_the_remotes_commits(self, card: Card) -> bool:
+        """Whether the card's landing couldn't be pushed until another card has merged the remote's branch."""
+        latest = next(filter(self._merges_the_remotes_branch, reversed(self.open_merges)), card)
+        return self.pushes_each_landing and latest.id != card.id
+
+    def _merges_the_remotes_branch(self, card: Card) -> bool:
+        return card.merges_from.endswith(f"/{self.branch}")
 
     def can_call_on(self, role: str) -> bool:
         """Whether the role has an agent that is neither switched off nor resting."""

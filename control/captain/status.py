@@ -117,4 +117,6 @@ def _is_on_offer(card: Card) -> bool:
 
 
 def _is_claimed(card: Card) -> bool:
-    return card.state == CardState.WORKING and card.progress.offered and bool(card.progress.claimed_by)
+    if card.state != CardState.WORKING:
+        return False
+    return card.progress.stage is Stage.WORK and card.progress.offered and bool(card.progress.claimed_by)

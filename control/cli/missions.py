@@ -66,6 +66,22 @@ def resume(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
 
 
 @missions.command()
+def update(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
+    """Merge the target into a mission's branch, and follow the mission. A conflict goes to its worker."""
+    boot()
+    from control.services import accounts, mission_updates
+
+    mission = _find(number)
+    seen = mission.decisions.count()
+    card = mission_updates.update_mission(mission, by=accounts.owner())
+    if card is None:
+        print(f"{mission.branch} is up to date with its target.")
+        return
+    print(printable(f"The card {card.key} merges {card.merges_from} ({card.merges[:10]})."), flush=True)
+    _follow(mission, seen)
+
+
+@missions.command()
 def edit(
     number: Annotated[int, typer.Argument(metavar="ID")],
     gate: Annotated[str | None, typer.Option(metavar="COMMAND", help="Must pass before a card lands.")] = None,

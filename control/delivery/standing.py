@@ -27,6 +27,7 @@ from runs.project.target import implied_target
 Run = Experiment | Mission
 Columns = dict[str, Any]
 
+_COMPARISON = ("last_seen", "compared_with", "behind", "conflicts", "unpushed")
 _MOST_CONFLICTS = 1000
 _NOTE_EVERY = timedelta(seconds=45)  # a look that has found nothing new
 
@@ -71,13 +72,15 @@ def followed() -> dict[Project, list[Run]]:
     runs: list[Run] = [*missions.select_related("project"), *experiments.select_related("project")]
     by_project: dict[Project, list[Run]] = {}
     for run in runs:
-        by_project.setdefault(run.project, []).append(run)
+        if not run.project.is_missing:
+            by_project.setdefault(run.project, []).append(run)
     return by_project
 
 
 def measure(run: Run, remotes: ProjectRemotes) -> Columns:
     """Git's part of a look. With the remote away, the branch is compared with what was last seen there."""
-    columns: Columns = {"looked_at": timezone.now(), "look_problem": ""}
+    columns: Columns = {name: getattr(run, name) for name in _COMPARISON}
+    columns |= {"looked_at": timezone.now(), "look_problem": ""}
     seen = dict(run.last_seen)
     try:
         try:

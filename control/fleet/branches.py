@@ -4,12 +4,25 @@ from pathlib import Path
 
 from control.models import Mission
 from runs.git import remote
-from runs.git.command import Git, GitError
+from runs.git.command import Git, GitError, RemoteError
+from runs.git.divergence import holds
 from runs.git.repository import Repository
 from runs.home import pawl_home
 from runs.process import descendants
 
 _MOVER = "PAWL_MOVES_BRANCH"  # in the environment of each git that works on a mission's branch
+
+
+class RemoteHasOthersError(GitError):
+    """The remote's branch has commits that a push would drop. They have been fetched."""
+
+    def __init__(self, branch: str, ours: str, theirs: str) -> None:
+        super().__init__(
+            f"The remote's {branch} has commits of others (up to {theirs[:10]}), and Pawl never forces a push. "
+            "Retry the card that merges them, or merge them yourself. Then resume."
+        )
+        self.ours = ours
+        self.theirs = theirs
 
 
 def repository_of(mission: Mission) -> Repository:
@@ -22,10 +35,16 @@ def tip(mission: Mission) -> str:
 
 def is_pushed(mission: Mission, commit: str) -> bool:
     """Whether the remote's branch is at the commit."""
-    if not mission.remote:
-        return False
-    pushed = remote.refs_under(_interruptible(mission), mission.remote, "refs/heads/pawl")
-    return pushed.get(f"refs/heads/{mission.branch}") == commit
+    return bool(mission.remote) and _pushed_tip(mission) == commit
+
+
+def pin(mission: Mission, commit: str) -> None:
+    """Give a commit of others a ref of Pawl's, so that git keeps it and each worker can fetch it."""
+    repository = repository_of(mission)
+    ref = f"refs/pawl/missions/{mission.pk}/merges-{commit}"
+    repository.git("update-ref", "--no-deref", ref, commit)
+    if mission.remote:
+        remote.push(repository, mission.remote, commit, ref)
 
 
 def move(mission: Mission, commit: str) -> None:
@@ -34,7 +53,7 @@ def move(mission: Mission, commit: str) -> None:
     repository.require_not_checked_out(mission.branch)
     if mission.remote:
         remote.fetch(repository, mission.remote, [commit])
-        remote.push(repository, mission.remote, commit, f"refs/heads/{mission.branch}")
+        _push(mission, repository, commit)
     move_here(mission, commit)
 
 
@@ -54,6 +73,29 @@ def move_here(mission: Mission, commit: str) -> None:
 def interrupt(mission: Mission) -> None:
     """End any git on this machine that is moving the branch, even one whose server has died since."""
     descendants.end(lambda: descendants.tagged(_MOVER, _tag(mission)))
+
+
+def _push(mission: Mission, repository: Repository, commit: str) -> None:
+    """Have the remote's branch hold the commit. If git refuses, a look at the remote tells why."""
+    try:
+        remote.push(repository, mission.remote, commit, f"refs/heads/{mission.branch}")
+    except RemoteError:
+        raise
+    except GitError:
+        theirs = _pushed_tip(mission)
+        if theirs is None:
+            raise
+        remote.fetch(repository, mission.remote, [theirs])
+        if holds(repository, theirs, commit):  # an earlier try got through, and somebody has built on it
+            return
+        if holds(repository, commit, theirs):
+            raise
+        raise RemoteHasOthersError(mission.branch, commit, theirs) from None
+
+
+def _pushed_tip(mission: Mission) -> str | None:
+    ref = f"refs/heads/{mission.branch}"
+    return remote.refs_under(_interruptible(mission), mission.remote, ref.rpartition("/")[0]).get(ref)
 
 
 def _interruptible(mission: Mission) -> Repository:

@@ -273,7 +273,13 @@ class Migration(migrations.Migration):
             model_name="taskcard",
             name="origin",
             field=models.CharField(
-                choices=[("person", "Person"), ("plan", "Plan"), ("follow_up", "follow-up"), ("backlog", "Backlog")],
+                choices=[
+                    ("person", "Person"),
+                    ("plan", "Plan"),
+                    ("follow_up", "follow-up"),
+                    ("backlog", "Backlog"),
+                    ("merge", "Merge"),
+                ],
                 default="person",
                 max_length=16,
             ),
@@ -305,7 +311,7 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="taskcard",
             constraint=models.CheckConstraint(
-                condition=models.Q(("origin__in", ["person", "plan", "follow_up", "backlog"])),
+                condition=models.Q(("origin__in", ["person", "plan", "follow_up", "backlog", "merge"])),
                 name="card_origin_is_known",
             ),
         ),

@@ -38,6 +38,7 @@ class Origin(models.TextChoices):
     PLAN = "plan"
     FOLLOW_UP = "follow_up", "follow-up"
     BACKLOG = "backlog"
+    MERGE = "merge"
 
 
 class CardQuerySet(models.QuerySet["TaskCard"]):

@@ -132,6 +132,13 @@ class Mission(Deliverable):
         self.course = state.model_dump_json()
         self.plan_state = state.plan
 
+    def note_moved_branch(self, tip: str) -> None:
+        """Record a tip that no card has landed. The caller saves the row."""
+        state = self.load_state()
+        state.former_tips.append(self.tip)
+        self.store_state(state)
+        self.tip = tip
+
     def set_status(self, status: str, message: str = "", *, pause_cause: str = "") -> None:
         """Change the status together with what explains it. The caller saves the row."""
         self.status = status

@@ -190,6 +190,7 @@ class MissionState(VersionedDocument):
     waived_checks: list[str] = []  # the setup and the gate that a person has kept, though the canary refused them
     blind_guards: list[GuardKey] = []  # with no value on the baseline, while a person is asked about them
     waived_guards: list[GuardKey] = []  # those of them that a person has said to go on without
+    baseline: str = ""  # the target's commit that was last merged, which the guards then measure against
 
     def is_past_deadline(self, now: datetime) -> bool:
         return self.deadline is not None and self.deadline <= now

@@ -11,7 +11,9 @@ from runs.git import remote
 from runs.git.leaks import history_leaks, scan_change
 from runs.git.merge import between
 from runs.git.private import private_git
+from runs.git.real_merges import footing_of, start_of
 from runs.process.secrets import Secrets
+from runs.project.target import merged_by_hand
 
 DROPPED_FOR_A_SECRET = (
     "Pawl dropped the commit: it or one before it holds the value of a secret variable. Rewrite them without it."
@@ -38,18 +40,25 @@ def open_diff(card: TaskCard, commit: str) -> BinaryIO:
     with scratch_folder() as folder:
         git = private_git(repository, folder / "git", folder)
         path = folder / "changes.diff"
-        change = between(git, git("merge-base", mission.tip, commit), commit)
+        change = between(git, start_of(git, mission.tip, commit), commit)
         change.save_redacted_diff(git, path, _secrets_of(mission))
         return path.open("rb")  # which outlives its name
 
 
-def leaks(mission: Mission, commit: str) -> bool:
-    """Whether outside work brings a secret, in its files or anywhere in its history."""
+def leaks(mission: Mission, commit: str, merges: str = "") -> bool:
+    """Whether outside work brings a secret, in its files or anywhere in its history.
+
+    What it merges from the target, or the commit `merges`, is not its own.
+    """
     secrets = _secrets_of(mission)
     with scratch_folder() as folder:
-        git = private_git(branches.repository_of(mission), folder / "git", folder)
-        change = between(git, git("merge-base", mission.tip, commit), commit)
-        if history_leaks(git, mission.tip, commit, secrets):
+        repository = branches.repository_of(mission)
+        git = private_git(repository, folder / "git", folder)
+        merged = merged_by_hand(
+            repository, git, mission.target or mission.definition.target, mission.tip, commit, merges
+        )
+        change = between(git, footing_of(git, git("merge-base", mission.tip, commit), merged).commit, commit)
+        if history_leaks(git, footing_of(git, mission.tip, merged).commit, commit, secrets):
             return True
         return scan_change(git, change.parent, commit, change.paths, secrets).leaks
 

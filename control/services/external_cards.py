@@ -87,7 +87,7 @@ def _pinned(card: TaskCard, commit: str) -> str | None:
         raise ConfigError(
             f"{repository.root} has no commit {commit!r} that builds on {mission.branch}. {where}.", "commit"
         )
-    if changes.leaks(mission, found):
+    if changes.leaks(mission, found, card.merges):
         return None
     pin = f"refs/pawl/missions/{mission.pk}/reported-{found}"
     repository.git("update-ref", pin, found)

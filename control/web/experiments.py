@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
+from control.delivery.asked_looks import look_briefly
 from control.models import Attempt, Event, Experiment, Project
 from control.services import editing, experiments, notes, permissions, project_files, watches
 from control.web.access import SignedInRequest
@@ -87,7 +88,9 @@ def _warnings(experiment: Experiment) -> list[str]:
 
 
 def experiment(request: SignedInRequest, pk: int) -> HttpResponse:
-    return render(request, "experiments/page.html", experiment_context(find(pk)))
+    experiment = find(pk)
+    look_briefly(experiment)
+    return render(request, "experiments/page.html", experiment_context(experiment))
 
 
 def attempts(request: SignedInRequest, pk: int) -> HttpResponse:

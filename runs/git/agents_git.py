@@ -20,6 +20,7 @@ _MOST_HEADS = 20
 _MOST_COMMITS = 1000
 _OBJECT_NAME = r"[0-9a-f]{40,64}"
 _SWITCH = re.compile(r"\tcheckout: moving from (\S+) to ")
+_MERGE = re.compile(r"\t(merge |pull|rebase|commit \(merge\))")
 
 IN_A_STASH = "left in a git stash: only the checkout's files count"
 IN_A_WORKTREE = "a git worktree: only the checkout's own files count"
@@ -60,6 +61,14 @@ class AgentsGit:
             if index.is_file() and index.stat().st_mtime_ns >= self._since:
                 compare = ("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", self.base)
                 return parse_changes(self._git.using_index(index).entries(*compare))
+        return []
+
+    def merged_history(self) -> list[str]:
+        """If it merged, pulled or rebased: the commits that it built on and the tip lacks, its own among them."""
+        unfinished = re.findall(_OBJECT_NAME, self._read("MERGE_HEAD"))
+        if self._head and self.base == self._tip and (unfinished or _MERGE.search(self._read("logs/HEAD"))):
+            with suppress(GitError):
+                return self._git("rev-list", self._head, *unfinished, f"^{self._tip}").split()
         return []
 
     def made_sparse(self) -> set[str]:

@@ -24,6 +24,7 @@ class Candidate:
     leaks: bool = False  # it adds a secret value to the repository
     left_out: list[LeftOut] = field(default_factory=list)  # what else the agent made, and why it is not here
     displaced: list[str] = field(default_factory=list)  # tracked, and replaced by a link that is left out
+    history: list[str] = field(default_factory=list)  # the commits beyond the parent, if the agent merged any
 
     @property
     def touched(self) -> list[str]:
@@ -69,4 +70,5 @@ def capture(checkout: Checkout, tip: str, before: str) -> Candidate:
     """`before` is the tree that setup left, or `tip` where there is no setup."""
     reader = ChangeReader(checkout, tip, before)
     tree, paths = reader.read()
-    return Candidate(tip, tree, paths, left_out=list(reader.left_out.items()), displaced=reader.displaced)
+    left_out = list(reader.left_out.items())
+    return Candidate(tip, tree, paths, left_out=left_out, displaced=reader.displaced, history=reader.history)

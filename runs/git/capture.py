@@ -40,6 +40,7 @@ class ChangeReader:
         self._survey = survey(checkout, self._start.time)
         self._new_folders = self._survey.folders - self._start.folders
         self._agents_git = AgentsGit(checkout, tip, self._start.time)
+        self.history = self._agents_git.merged_history()
         self._by_setup = changes_between(self._git, tip, before) if before != tip else []
 
     def read(self) -> tuple[str, list[str]]:

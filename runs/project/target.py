@@ -1,12 +1,14 @@
 """The target: the branch that a run's work starts from and returns to."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
-from runs.errors import ConfigError
+from runs.errors import ConfigError, PawlError
 from runs.files.text import join_truncated
 from runs.git import remote
-from runs.git.command import GitError
+from runs.git.command import Git, GitError
+from runs.git.real_merges import newest_shared
 from runs.git.repository import Repository
 
 
@@ -66,6 +68,33 @@ def fetch_target(
         raise ConfigError(message, key, source=source) from None
     message = f"{shown} has no branch {target!r}. Push it, or name one that it has ({join_truncated(list(branches))})."
     raise ConfigError(message, key, source=source)
+
+
+def known_tips(repository: Repository, target: str) -> list[str]:
+    """Each commit that the target is known to be at: here, as last fetched, and on the remote if that answers."""
+    tips: list[str | None] = []
+    with suppress(PawlError):
+        target = target or default_branch(repository)
+        branch = locate(repository, target).branch
+        tips += [
+            repository.tip(branch),
+            *(repository.resolve(f"refs/remotes/{name}/{branch}") for name in repository.remotes),
+        ]
+        tips.append(fetch_target(repository, target, "The target"))
+    return list(dict.fromkeys(filter(None, tips)))
+
+
+def merged_by_hand(repository: Repository, git: Git, target: str, tip: str, commit: str, wanted: str = "") -> list[str]:
+    """The commits of the target that work from outside has merged, and `wanted` if it holds that.
+
+    Work that was committed on the target itself has merged nothing: all of it is its author's change.
+    """
+    history = [line.split() for line in git("rev-list", "--parents", commit, f"^{tip}").splitlines()]
+    commits = [line[0] for line in history]
+    merged = [wanted] if wanted in commits else []
+    if any(len(line) > 2 for line in history):
+        merged += [each for each in newest_shared(git, tip, commits, known_tips(repository, target)) if each != commit]
+    return merged
 
 
 def _remote_for(repository: Repository, target: str, preferred: str) -> str | None:

@@ -8,10 +8,11 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from control.delivery.asked_looks import look_briefly
 from control.models import Attempt, Mission
 from control.models.attempts import BULKY
 from control.models.cards import ABANDONED, CardState
-from control.services import missions
+from control.services import mission_updates, missions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.missions import graph
@@ -77,6 +78,7 @@ def at_work_context(attempts: list[Attempt]) -> dict[str, Any]:
 
 def mission(request: SignedInRequest, pk: int) -> HttpResponse:
     mission = find(pk)
+    look_briefly(mission)
     return render(
         request, "missions/page.html", mission_context(mission) | at_work_context(in_flight(mission.attempts.all()))
     )
@@ -115,6 +117,7 @@ def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
         "approve-plan": lambda: missions.approve_plan(mission, by=by),
         "replan": lambda: missions.replan(mission, request.POST.get("text", ""), by=by),
         "advance": lambda: missions.advance(mission, by=by),
+        "update": lambda: mission_updates.update_mission(mission, by=by),
         "pause": lambda: missions.pause(mission, by=by),
         "resume": lambda: missions.resume(mission, by=by),
         "cancel": lambda: missions.cancel(mission, by=by),

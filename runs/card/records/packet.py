@@ -140,7 +140,7 @@ class Packet(Document):
     remote: str = ""  # what carries commits between machines
     branch: str
     base: str  # the mission's tip
-    baseline: str = ""  # the commit that the mission began on
+    baseline: str = ""  # the commit that the mission began on, or that it last merged from its target
     former_tips: list[str] = []  # from before a person moved the branch
     work: dict[str, str] = {}  # the commits to go on from, read or merge, by lane
     origin: str | None = None  # the card's work when this phase began
@@ -182,6 +182,9 @@ class Packet(Document):
     measured: CardMeasurement | None = None  # of the work that is to land
     extraction: Annotated[Weights, AsStored] = Field(default_factory=Weights)
     context: dict[str, Any] = {}
+    target: str = ""  # the branch that the mission's work returns to
+    merges: str = ""  # the commit that the card brings in, if that is its job
+    merges_from: str = ""  # that commit's branch
 
     @property
     def root(self) -> Path:
@@ -229,3 +232,4 @@ class Report(Document):
     diff_lines: int = 0
     spend: Spend = Spend()
     context: dict[str, Any] = {}
+    baseline: str = Field(default="", exclude_if=lambda commit: not commit)  # for the guards, after a real merge

@@ -122,7 +122,7 @@ def _begin(session: AttemptSession) -> Report:
 def _fetch(session: AttemptSession) -> None:
     packet = session.packet
     repository = session.repository if packet.repository else remote.clone(packet.remote)
-    commits = (packet.base, packet.baseline if packet.guards else "")
+    commits = (packet.base, packet.merges, packet.baseline if packet.guards else "")
     remote.fetch(repository, packet.remote, [commit for commit in commits if commit])
 
 

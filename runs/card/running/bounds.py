@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 from runs.attempt.path_rules import PathRule, PathRules, Violation
+from runs.attempt.protection.found import CheckFiles
 from runs.card.records.packet import End, Report
+from runs.card.running.check_files import check_files_of
 from runs.card.running.session import AttemptSession
+from runs.files.text import join_truncated
 from runs.git.candidate import Candidate
 from runs.git.left_out import describe_left_out
 from runs.git.merge import between, carry, screened, without
+from runs.git.real_merges import Footing, with_markers
 from runs.globs import Globs
 
 CONFLICT_MARKERS = "conflict markers are left in the change"
@@ -16,10 +20,20 @@ CONFLICT_MARKERS = "conflict markers are left in the change"
 def on_the_tip(session: AttemptSession, earlier: str | None) -> tuple[str, list[str]]:
     """The earlier work with all that has landed since, and where the two conflict."""
     base = session.packet.base
-    if not earlier or session.git("merge-base", session.onto, earlier) == base:
-        return earlier or base, []
-    merged, conflicts = carry(session.git, earlier, session.onto)
-    return session.commit(merged.tree, earlier, session.onto), conflicts
+    if not earlier:
+        return session.footing().commit, []
+    onto = session.onto_for(earlier)
+    if session.git("merge-base", onto, earlier) == base:
+        return earlier, []
+    merged, conflicts = carry(session.git, earlier, onto)
+    return session.commit(merged.tree, earlier, onto), conflicts
+
+
+def markers_left(session: AttemptSession, commit: str) -> str | None:
+    """What is wrong, if the commit still holds a conflict. Its change has been saved."""
+    if paths := with_markers(session.git, session.footing(commit), commit):
+        return f"conflict markers are left in {join_truncated(paths)}"
+    return CONFLICT_MARKERS if session.has_conflict_markers() else None
 
 
 def commit_within_bounds(session: AttemptSession, report: Report, candidate: Candidate) -> Report:
@@ -29,12 +43,13 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
         candidate = screened(session.git, candidate, _supplied_by_pawl(session))
     report.left_out = describe_left_out(candidate.left_out)
     commit, fault = _commit_what_is_allowed(session, candidate)
-    has_work = bool(between(session.git, packet.base, commit).paths)
+    is_a_merge = bool(session.footing(commit).merged)
+    has_work = is_a_merge or bool(between(session.git, packet.base, commit).paths)
     if has_work and not fault:
         session.save_change(commit)
-        if session.has_conflict_markers():
-            fault = CONFLICT_MARKERS
-    if report.end is End.COMPLETE and not fault and not (has_work and _adds_to_earlier_phases(session, commit)):
+        fault = markers_left(session, commit)
+    is_in_doubt = report.end is End.COMPLETE and not fault and not is_a_merge
+    if is_in_doubt and not (has_work and _adds_to_earlier_phases(session, commit)):
         if packet.script:
             return Report(end=End.NOTHING_TO_DO, notes="the script changed nothing", left_out=report.left_out)
         fault = "it changed nothing"
@@ -46,11 +61,17 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
     return report
 
 
-def violations_of_card(session: AttemptSession, change: Candidate, allowed: list[str]) -> list[Violation]:
+def violations_of_card(
+    session: AttemptSession, change: Candidate, allowed: list[str], footing: Footing | None = None
+) -> list[Violation]:
     """The rules that all of a card's work breaks. An empty `allowed` allows any path."""
-    check_files = session.check_files
-    manifests = check_files.changed_entries(session.git, change)
-    rules = PathRules(allowed, session.packet.checks.checkout.protect, [*check_files.paths, *manifests])
+    footing = footing or session.footing()
+    of_sides = [session.check_files, *(check_files_of(session.packet, session.git, side) for side in footing.merged)]
+    manifests: dict[str, str] = {}
+    for check_files in of_sides:
+        manifests |= _changed_entries(session, check_files, change, footing)
+    protected = [path for check_files in of_sides for path in check_files.paths]
+    rules = PathRules(allowed, session.packet.checks.checkout.protect, [*protected, *manifests])
     return [replace(violation, names=manifests) for violation in rules.violations(change.touched)]
 
 
@@ -60,6 +81,17 @@ def describe(violations: list[Violation]) -> str:
     if any(violation.rule is PathRule.PROTECTED for violation in violations):
         words += " (if the card is meant to change that, a person can name it in the card's paths)"
     return words
+
+
+def _changed_entries(
+    session: AttemptSession, check_files: CheckFiles, change: Candidate, footing: Footing
+) -> dict[str, str]:
+    """A manifest with conflict markers can't be read, so there the entries may be those of any one side."""
+    changed = check_files.changed_entries(session.git, change)
+    for side in footing.sides if footing.conflicts else ():
+        differing = check_files.changed_entries(session.git, replace(change, parent=side))
+        changed = {path: name for path, name in changed.items() if path in differing or path not in footing.conflicts}
+    return changed
 
 
 def _supplied_by_pawl(session: AttemptSession) -> Globs:
@@ -81,8 +113,9 @@ def _commit_what_is_allowed(session: AttemptSession, candidate: Candidate) -> tu
         each for each in PathRules(packet.lane_paths).violations(candidate.touched) if each.rule is PathRule.OUTSIDE
     ]
     own = _without_violations(session, candidate, of_lane)
-    whole = replace(between(session.git, packet.base, own.tree), displaced=own.displaced)
-    of_card = violations_of_card(session, whole, packet.paths)
+    footing = session.footing(candidate.parent)
+    whole = replace(between(session.git, footing.commit, own.tree), displaced=own.displaced)
+    of_card = violations_of_card(session, whole, packet.paths, footing)
     whole = _without_violations(session, whole, of_card)
     is_new = between(session.git, candidate.parent, whole.tree).paths
     commit = session.commit(whole.tree, candidate.parent) if is_new else candidate.parent

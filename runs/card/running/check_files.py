@@ -8,16 +8,17 @@ from runs.git.command import Git
 from runs.git.tree_files import TreeFiles
 
 
-def check_files_of(packet: Packet, git: Git) -> CheckFiles:
-    """As they are on the mission's tip. With no gate, objective or guard, there is no check for setup to rewrite.
+def check_files_of(packet: Packet, git: Git, commit: str = "") -> CheckFiles:
+    """As they are in the commit, or else on the mission's tip.
 
+    With no gate, objective or guard, there is no check for setup to rewrite.
     A card adds tests, so those that the gate's scripts list are as open as those that a test runner finds.
     """
     commands = packet.protection.commands
     guards = {f"the guard {name}": command for name, command in packet.protection.guards.items()}
     if not (any(commands) or guards):
         return CheckFiles()
-    files = TreeFiles(git, packet.base)
+    files = TreeFiles(git, commit or packet.base)
     return find_check_files(
         files,
         packet.checks.checkout,

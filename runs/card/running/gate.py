@@ -35,7 +35,7 @@ def check(session: AttemptSession, report: Report) -> Report:
     if not (packet.checks.gate or is_measured):
         return report
     session.step(Step.SCORE)
-    with open_card_samplers(session) as samplers:
+    with open_card_samplers(session, report.commit) as samplers:
         evaluator = samplers.evaluator
         with evaluator.batch():
             candidate = CommitToCheck(report.commit, session.folder.path)

@@ -49,7 +49,7 @@ def read(samplers: CardSamplers, entry: CommitToCheck) -> list[GuardReading]:
             readings = check_guards(samplers.evaluator, packet.guards, _NO_DEFAULT, entry, samplers.baseline)
     except RejectedError as error:
         for _, scorer in scorers_of(packet.guards):
-            ScoredBefore(samplers.session, packet.baseline, scorer).forget()
+            ScoredBefore(samplers.session, samplers.baseline.commit, scorer).forget()
         require_baseline_values(samplers)
         raise PawlError(f"For a while, {error.reason}") from None  # the machine's doing, then
     for reading in readings:

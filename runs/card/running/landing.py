@@ -6,31 +6,52 @@ from runs.card.running import bounds
 from runs.card.running.session import AttemptSession
 from runs.files.text import join_truncated
 from runs.git.merge import between, carry, stray_links
+from runs.git.real_merges import Footing
 
 
 def merge(session: AttemptSession) -> Report:
     """Merge the packet's commits onto the tip, and report the commit that holds them."""
     packet = session.packet
     session.step(Step.MERGE)
-    commit = session.onto
-    conflicts: list[str] = []
-    for work in packet.work.values():
-        merged, clashes = carry(session.git, work, commit)
-        commit = session.commit(merged.tree, commit, work)
-        conflicts += clashes
-    change = between(session.git, packet.base, commit)
-    if packet.message:  # a card lands as one commit, or as none if its change is there already
-        message = session.secrets.redact(packet.message)
-        commit = session.commit_to_land(f"{commit}^{{tree}}", [packet.base], message) if change.paths else packet.base
-    session.save_change(commit)
+    bare = session.footing()
+    commit, conflicts = _merge_work(session) if packet.work else (bare.commit, bare.conflicts)
+    footing = session.footing(commit)
+    change = between(session.git, footing.commit, commit)
+    change.save_redacted_diff(session.git, session.folder.diff, session.secrets)
     if conflicts:
-        notes = f"it conflicts with {packet.branch} in {join_truncated(conflicts)}"
+        other = packet.branch if packet.work else packet.merges_from
+        notes = f"it conflicts with {other} in {join_truncated(conflicts)}"
         return Report(end=End.CONFLICT, notes=notes, commit=commit)
-    if session.has_conflict_markers():
-        return Report(end=End.CONFLICT, notes=bounds.CONFLICT_MARKERS, commit=commit)
+    if fault := bounds.markers_left(session, commit):
+        return Report(end=End.CONFLICT, notes=fault, commit=commit)
     # Git follows a rename on the tip, so a merge can change a file that the work itself left alone.
-    if violations := bounds.violations_of_card(session, change, allowed=[]):
+    if violations := bounds.violations_of_card(session, change, [], footing):
         return Report(end=End.FAILED, notes=bounds.describe(violations), commit=commit)
     if fault := stray_links(session.git, change):
         return Report(end=End.FAILED, notes=fault, commit=commit)
-    return Report(end=End.COMPLETE, notes=f"it merges cleanly onto {packet.base[:10]}", commit=commit)
+    report = Report(end=End.COMPLETE, notes=f"it merges cleanly onto {packet.base[:10]}", commit=commit)
+    if packet.message:
+        report.commit = _to_land(session, commit, footing) if change.paths or footing.merged else packet.base
+        if footing.merged:
+            report.baseline = session.baseline_for(commit)
+    return report
+
+
+def _merge_work(session: AttemptSession) -> tuple[str, list[str]]:
+    """The tip with the packet's work, and the paths that conflict."""
+    works = session.packet.work.values()
+    commit = session.onto_for(*works)
+    conflicts: list[str] = []
+    for work in works:
+        merged, clashes = carry(session.git, work, commit)
+        commit = session.commit(merged.tree, commit, work)
+        conflicts += clashes
+    return commit, conflicts
+
+
+def _to_land(session: AttemptSession, commit: str, footing: Footing) -> str:
+    """The one commit that a card lands as. What it has merged from others are its further parents."""
+    message = session.secrets.redact(session.packet.message)
+    landing = session.commit_to_land(f"{commit}^{{tree}}", footing.sides, message)
+    session.note_footing(landing, footing)
+    return landing

@@ -80,6 +80,18 @@ def conflict_note(paths: list[str]) -> str:
     return f"The earlier work conflicts with what has landed since. Resolve the conflict markers in {listed}."
 
 
+def merge_note(merged: list[str], conflicts: list[str], *, for_a_reader: bool = False) -> str:
+    """Tell an agent that the card's work is a merge."""
+    note = f"This work merges the commit {', '.join(merged)} into the mission's branch."
+    if for_a_reader:
+        note += " The change below is only what the worker did on top of git's own merge, conflict markers and all."
+    else:
+        note += " The checkout holds that merge already."
+    if conflicts:
+        note += f" Git found conflicts in {join_truncated(conflicts, 50)}. Each must be resolved, with no marker left."
+    return note
+
+
 def protected_note(paths: list[str]) -> str:
     return f"Don't change {join_truncated(paths, 50)}, which the checks name. A change there is dropped."
 

@@ -4,6 +4,7 @@ from runs.attempt.agent import AgentRun
 from runs.attempt.workspace import Workspace
 from runs.card.records.packet import End, Kind, Report
 from runs.card.records.results import Answer, AuditorResult, PlannerResult, RecoveryResult, RefusedError
+from runs.card.running.prompts import merge_note
 from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
 from runs.files.text import excerpt
@@ -27,6 +28,8 @@ def read(session: AttemptSession) -> Report:
 
     def run_reader(workspace: Workspace, notes: list[str]) -> Report:
         cut = [f"A change is cut short below. All of it is in {workspace.exchange / name}" for name in long_diffs]
+        footings = [footing for footing in map(session.footing, commits) if footing.merged]
+        notes = [*(merge_note(each.merged, each.conflicts, for_a_reader=True) for each in footings), *notes]
         run = session.run_agent(workspace, notes=cut + notes, diffs=diffs, files=long_diffs)
         return answer(session, workspace, run)
 

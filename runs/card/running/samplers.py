@@ -21,16 +21,24 @@ class CardSamplers:
     session: AttemptSession
     evaluator: Evaluator
     seeds: PairedSeeds
+    work: str = ""  # the commit that is measured, once there is one
 
     @property
     def start(self) -> CommitToCheck:
-        """The mission's tip, which the work is on top of. A red gate there may be the very task, so it is scored."""
-        return CommitToCheck(self.session.packet.base, self.session.folder.path / "start", has_passed=True)
+        """What the work is on top of. A red gate there may be the very task, so it is scored.
+
+        That is the mission's tip, with what the work merges into it unless conflict markers would keep it from running.
+        """
+        footing = self.session.footing(self.work)
+        commit = footing.tip if footing.conflicts else footing.commit
+        return CommitToCheck(commit, self.session.folder.path / "start", has_passed=True)
 
     @property
     def baseline(self) -> CommitToCheck:
-        """The commit that the mission began on."""
-        return CommitToCheck(self.session.packet.baseline, self.session.folder.path / "baseline", has_passed=True)
+        """The commit that the mission began on, or the latest that it has merged from its target."""
+        return CommitToCheck(
+            self.session.baseline_for(self.work), self.session.folder.path / "baseline", has_passed=True
+        )
 
     def alone(self) -> AbstractContextManager[None]:
         """Keep the machine's other measurements waiting."""
@@ -48,7 +56,7 @@ class CardSamplers:
 
 
 @contextmanager
-def open_card_samplers(session: AttemptSession) -> Iterator[CardSamplers]:
+def open_card_samplers(session: AttemptSession, work: str = "") -> Iterator[CardSamplers]:
     """Samplers that take checkouts as they need them, and hold them for the length of the block."""
     packet = session.packet
     gate = Script.if_given(packet.checks.gate, packet.checks.gate_timeout)
@@ -56,4 +64,4 @@ def open_card_samplers(session: AttemptSession) -> Iterator[CardSamplers]:
     seeds = PairedSeeds(session.shared_folder / "seeds.json")
     config = session.workspace_config("judge")
     with open_evaluator(session.repository, session.shell, config, gate, session.warn, seeds) as evaluator:
-        yield CardSamplers(session, evaluator, seeds)
+        yield CardSamplers(session, evaluator, seeds, work)

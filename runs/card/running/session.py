@@ -32,6 +32,7 @@ from runs.git.command import Git
 from runs.git.commits import make_commit
 from runs.git.merge import between
 from runs.git.private import private_git
+from runs.git.real_merges import Footing, footing_of, merged_in, start_of
 from runs.git.repository import Repository
 from runs.git.slots import Pool, Role, Slot
 from runs.outages import is_disk_full
@@ -64,6 +65,7 @@ class AttemptSession:
         self.imports = OwnImports()  # until the canary's are known
         self.events = EventLog(folder.events, listener)
         self._step = Step.IDLE
+        self._footings: dict[str | None, Footing] = {}
 
     @cached_property
     def git(self) -> Git:
@@ -75,6 +77,34 @@ class AttemptSession:
         """The tip, as a descendant of every tip before it, so that no merge brings back what a person has removed."""
         former = [commit for commit in self.packet.former_tips if self.repository.resolve(commit)]
         return self.commit(f"{self.packet.base}^{{tree}}", self.packet.base, *former) if former else self.packet.base
+
+    def footing(self, work: str | None = None) -> Footing:
+        """The tip with all that the card merges into it: by its packet, and in this work."""
+        if work not in self._footings:
+            others = [self.packet.merges] if self.packet.merges else []
+            if work and work != self.packet.base:
+                others += merged_in(self.git, self.packet.base, work)
+            self._footings[work] = footing_of(self.git, self.packet.base, others)
+        return self._footings[work]
+
+    def note_footing(self, landing: str, footing: Footing) -> None:
+        """Remember that of a commit that is to land, whose history no longer shows it."""
+        self._footings[landing] = footing
+
+    def onto_for(self, *works: str) -> str:
+        """`onto`, unless a person has removed from the branch a merge that this work makes again."""
+        if self.onto == self.packet.base:
+            return self.onto
+        merged = [commit for work in works for commit in self.footing(work).merged]
+        shared = [{self.git("merge-base", tip, commit) for tip in (self.onto, self.packet.base)} for commit in merged]
+        return self.packet.base if any(len(bases) > 1 for bases in shared) else self.onto
+
+    def baseline_for(self, work: str) -> str:
+        """What the guards hold the work against. The target's own changes are not the mission's, so it follows them."""
+        packet = self.packet
+        is_a_reviewers = packet.merges_from.endswith(f"/{packet.branch}")
+        of_target = [each for each in self.footing(work).merged if not (is_a_reviewers and each == packet.merges)]
+        return of_target[-1] if of_target else packet.baseline
 
     @cached_property
     def check_files(self) -> CheckFiles:
@@ -237,8 +267,8 @@ class AttemptSession:
         return make_commit(self.repository, self.packet.checks.checkout.commits, tree, parents, message, self.warn)
 
     def save_change(self, commit: str, path: Path | None = None) -> Candidate:
-        """Save the diff of all that `commit` adds to the mission's branch."""
-        change = between(self.git, self.git("merge-base", self.onto, commit), commit)
+        """Save the diff of all that `commit` adds to the mission's branch, and to what it merges."""
+        change = between(self.git, start_of(self.git, self.onto_for(commit), commit), commit)
         return change.save_redacted_diff(self.git, path or self.folder.diff, self.secrets)
 
     def _is_asked_to_stop(self) -> bool:

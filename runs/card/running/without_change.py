@@ -13,7 +13,7 @@ _FILES_NAMED = 20
 
 def try_tests(session: AttemptSession, evaluator: Evaluator, commit: str) -> EvidenceOfTests:
     """What the tests of a commit that has passed the gate do without the rest of it."""
-    change = between(session.git, session.packet.base, commit)
+    change = between(session.git, session.footing(commit).commit, commit)
     tests = tests_among(change.paths, session.packet.checks.checkout.test_paths)
     deleted = _deleted(session, change) if tests else set()
     written = [path for path in tests if path not in deleted]

@@ -9,12 +9,14 @@ from runs.attempt.produce import Producer, Product
 from runs.attempt.workspace import Script, Workspace
 from runs.card.records.packet import End, Report
 from runs.card.records.results import Finder, RefusedError, WorkerResult, take_result_md_or_refuse
+from runs.card.running import own_merges
 from runs.card.running.bounds import commit_within_bounds, on_the_tip
-from runs.card.running.prompts import conflict_note, protected_note
+from runs.card.running.prompts import conflict_note, merge_note, protected_note
 from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
 from runs.files.text import join_truncated
 from runs.git.merge import between, carry
+from runs.project.target import merged_by_hand
 
 _LAST_WORDS = 2000
 _ENDS = {
@@ -32,8 +34,13 @@ def work(session: AttemptSession) -> Report:
     if packet.reported:
         return _check_outside_work(session, packet.reported)
     start, conflicts = on_the_tip(session, None if packet.script else packet.work.get(packet.lane))
+    footing = session.footing(start)
+    if packet.merges and start == packet.base:
+        return Report(end=End.COMPLETE, notes=f"{packet.branch} holds {packet.merges[:10]} already")
 
     def run_worker(workspace: Workspace, notes: list[str]) -> Report:
+        if footing.merged:
+            notes.append(merge_note(footing.merged, footing.conflicts))
         if conflicts:
             notes.append(conflict_note(conflicts))
         if packet.phase.writes and (protected := [*session.check_files.names, *packet.checks.checkout.protect]):
@@ -117,7 +124,7 @@ def save(session: AttemptSession, product: Product[Report]) -> Report:
         raise product.capture_error
     report = product.result or stopped()
     if product.candidate:
-        report = commit_within_bounds(session, report, product.candidate)
+        report = commit_within_bounds(session, report, own_merges.of_agent(session, product.candidate))
     if not session.packet.script:  # which is quicker run anew than trusted half checked
         documents.save(session.folder.unchecked, report)
     return report
@@ -152,10 +159,16 @@ def _check_outside_work(session: AttemptSession, result: WorkerResult) -> Report
     if not theirs:
         return report
     session.step(Step.CAPTURE_DIFF)
-    candidate, conflicts = carry(session.git, theirs, session.packet.base)
+    packet = session.packet
+    merged = merged_by_hand(session.repository, session.git, packet.target, packet.base, theirs, packet.merges)
+    if session.footing().merged and packet.merges not in merged:
+        return Report(end=End.FAILED, notes=f"it doesn't merge {packet.merges}. Merge that commit with git")
+    candidate, conflicts = carry(session.git, theirs, packet.base)
     if conflicts:
         notes = f"it conflicts with {session.packet.branch} in {join_truncated(conflicts)}"
         return Report(end=End.CONFLICT, notes=notes)
+    if merged:
+        candidate = own_merges.on_top_of(session, candidate, merged)
     candidate = candidate.save_redacted_diff(session.git, session.folder.diff, session.secrets)
     return commit_within_bounds(session, report, candidate)
 

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from control.captain import applying, branch_moves
+from control.fleet.branches import RemoteHasOthersError
 from control.models import BranchMove, Mission
 from control.services import cards, missions
 from runs.errors import ConflictError, PawlError
@@ -162,7 +163,7 @@ def test_a_mission_whose_branch_cant_be_made_is_refused(bridge):
     ("error", "seconds"),
     [
         (ConflictError("it is checked out"), 0),
-        (GitError("! [rejected] (non-fast-forward)"), 0),
+        (RemoteHasOthersError("pawl/mission-1", "a" * 40, "b" * 40), 0),
         (GitError("cannot lock ref"), 30),
         (DeclinedPushError("hook declined"), 60),
         (RemoteError("connection refused"), 4 * 3600),

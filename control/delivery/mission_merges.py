@@ -1,0 +1,49 @@
+"""Bringing commits of others into a mission's branch: the target's, or a reviewer's."""
+
+from control.captain import applying, merge_cards
+from control.fleet import branches
+from control.models import BranchMove, Mission
+from runs.errors import ConflictError
+from runs.git.divergence import holds
+
+
+def bring_in(mission: Mission, commit: str, name: str) -> bool:
+    """Have the branch take in a commit that has been fetched. Returns whether the branch holds it now.
+
+    `name` is the commit's branch, such as "origin/pawl/mission-3". Where the mission has nothing that the commit lacks,
+    that is a fast-forward. Otherwise it is a card, and only ever one for a commit, even if that has been given up.
+    """
+    mission.refresh_from_db()
+    if not lacks(mission, commit, name) or _fast_forward(mission, commit):
+        return True
+    branches.pin(mission, commit)
+    with applying.locked(mission.pk) as locked:
+        if not merge_cards.standing_for(locked, commit):
+            merge_cards.add(locked, commit, name)
+    applying.run(mission.pk)
+    mission.refresh_from_db()
+    return False
+
+
+def lacks(mission: Mission, commit: str, name: str) -> bool:
+    """Whether there is anything to bring in. Raises ConflictError for a commit that can't be merged at all."""
+    shared = branches.repository_of(mission).git("merge-base", branches.tip(mission), commit, may_be_absent=True)
+    if not shared:
+        raise ConflictError(f"{name} and {mission.branch} have no history in common, so they can't be merged.")
+    return shared != commit
+
+
+def _fast_forward(mission: Mission, commit: str) -> bool:
+    """Move the branch to the commit, as a person might, unless that would drop work or cross a landing."""
+    repository = branches.repository_of(mission)
+    found = repository.tip(mission.branch)
+    is_landing = BranchMove.objects.filter(mission=mission.pk).exists
+    if not holds(repository, commit, found or mission.tip) or is_landing():
+        return False
+    branches.pin(mission, commit)
+    repository.move(mission.branch, commit, expected=found)
+    with applying.locked(mission.pk) as locked:
+        if locked.tip == mission.tip and not is_landing():  # or else that landing finds the branch moved
+            locked.note_moved_branch(commit)
+    mission.refresh_from_db()
+    return True
