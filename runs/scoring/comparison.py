@@ -21,6 +21,11 @@ class Comparison:
     gain: Interval
     share: Interval | None  # of the old score, where that is clearly not zero
 
+    @classmethod
+    def of(cls, pairs: Pairs) -> "Comparison":
+        gain = trimmed_mean(pairs.gains)
+        return cls(pairs.new, pairs.old, gain, _share(pairs, gain))
+
 
 def compare(
     new: Sampler,
@@ -37,8 +42,7 @@ def compare(
         pairs.add(new, old)
         if exact and len(pairs) >= FEWEST_PAIRS and not any(pairs.gaps):
             break
-    gain = trimmed_mean(pairs.gains)
-    return Comparison(pairs.new, pairs.old, gain, _share(pairs, gain))
+    return Comparison.of(pairs)
 
 
 def pairs_to_see(gain: float, deviation: float, max_samples: int) -> int:
