@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from control.api.root import api
-from control.web import accounts, attempts, checks, editing, experiments, overview, reviews, search
+from control.web import accounts, attempts, checks, editing, experiments, overview, picking, reviews, search
 from control.web.fleet.routes import routes as fleet_routes
 from control.web.missions.routes import routes as mission_routes
 from control.web.settings.routes import routes as settings_routes
@@ -20,6 +20,7 @@ urlpatterns = [
     path("", include(reviews.routes)),
     path("", include(checks.routes)),
     path("experiments/", include(editing.routes)),
+    path("experiments/", include(picking.routes)),
     path("experiments/", include(experiments.routes)),
     path("", include(mission_routes)),
     path("attempts/<int:pk>/", attempts.attempt, name="attempt"),

@@ -21,6 +21,7 @@ _MODULES = (
     "experiments",
     "reports",
     "receipts",
+    "picking",
     "watches",
     "missions",
     "projects",

@@ -11,6 +11,7 @@ from runs.card.records.folder import AttemptFolder
 from runs.check.folder import CheckFolder
 from runs.durations import format_duration
 from runs.experiment.commands import take_lock
+from runs.experiment.picking.jobs import PickingJob, save_job
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopRequest, pending
 from runs.experiment.results import measurement
@@ -71,6 +72,14 @@ def launch_measurement(folder: Folder) -> None:
         measurement.take_lock(folder),
         folder.path,
     )
+    _limit_start(folder.measuring)
+
+
+def launch_picking(folder: Folder, job: PickingJob) -> None:
+    """Start a pick or an ablation."""
+    with measurement.take_lock(folder) as held:
+        save_job(folder, job)
+        _detach(["runs.experiment.picking", str(folder.root), folder.name, folder.flavor], held, folder.path)
     _limit_start(folder.measuring)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from control.models import Experiment
 from control.models.attempts import COMBINATION, ITERATION
 from runs.experiment.records import markers
+from runs.experiment.records.picked import read_picked
 from runs.experiment.records.state import Outcome, Record
 
 
@@ -20,6 +21,13 @@ def mark_kept(experiment: Experiment, records: Sequence[Record]) -> None:
     for record in records:
         if record.includes and record.outcome is Outcome.MERGED:
             experiment.attempts.filter(number__in=record.includes).update(kept_in=record.iter)
+
+
+def forget_unpicked(experiment: Experiment) -> None:
+    """Delete the rows of an earlier pick. They only repeated attempts of the experiment that it was picked from."""
+    folder = experiment.folder
+    if (picked := read_picked(folder)) and picked.is_all_of(folder):
+        experiment.attempts.exclude(number__in=[*picked.numbers, picked.measured_in]).delete()
 
 
 def sync_open(experiment: Experiment, in_progress: int, already_read: Sequence[int]) -> list[int]:

@@ -295,6 +295,8 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
     worker = experiment.worker or socket.gethostname()
     upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker})
     origins.mark_kept(experiment, records)
+    if any(record.includes for record in records):
+        origins.forget_unpicked(experiment)
 
 
 def _evidence(record: files.Record) -> dict[str, Any]:

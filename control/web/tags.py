@@ -51,6 +51,9 @@ _LOOKS = {
     "review": ("eye", "active"),  # by an auditor or by a person
     "winner": ("star", "good"),
     "proposed": ("circle", "odd"),
+    "real": ("check", "good"),
+    "inert": ("dash", "muted"),
+    "harmful": ("down", "bad"),
     "retry": ("down", "warn"),
     "nothing_to_do": ("dash", "muted"),
 }

@@ -20,6 +20,7 @@ from runs.experiment.records.formatting import proof_words
 from runs.experiment.records.state import ChecksRun, Evidence, Outcome
 from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.records.writer import RunWriter
+from runs.experiment.settings.config import Config
 from runs.experiment.settings.limits import holdout_spent
 from runs.experiment.settings.preflight import RunContext
 from runs.files import documents
@@ -223,16 +224,7 @@ class Judge:
         return replace(verdict, evidence=evidence)
 
     def _evidence(self, candidate: CommitToCheck, **found: Any) -> Evidence:
-        objective = self._objective
-        checks = ChecksRun(
-            scorer=objective.command,
-            scorer_hash=objective.fingerprint,
-            direction=objective.direction,
-            accept=objective.accept,
-            scored_by=objective.parse.words,
-            gate=self._config.gate.command,
-            sandboxed=self._config.agent.sandbox,
-        )
+        checks = checks_of(self._config)
         return Evidence(checks=checks, flaky=self.samplers.was_flaky(candidate.commit), **found)
 
     def _rejected(self, error: RejectedError, *, is_incumbent: bool) -> Verdict:
@@ -242,6 +234,20 @@ class Judge:
             return Verdict(Outcome.DISCARDED, reason, worst_score(self._objective.direction))
         stop = Stop(Reason.SCORER_FAILED, f'fail_mode is "abort", and {reason}') if mode == "abort" else None
         return Verdict(Outcome.INVALID, reason, stop=stop, is_blameless=is_incumbent)
+
+
+def checks_of(config: Config) -> ChecksRun:
+    """The config's checks, as a record names them."""
+    objective = config.objective
+    return ChecksRun(
+        scorer=objective.command,
+        scorer_hash=objective.fingerprint,
+        direction=objective.direction,
+        accept=objective.accept,
+        scored_by=objective.parse.words,
+        gate=config.gate.command,
+        sandboxed=config.agent.sandbox,
+    )
 
 
 def _deviation(result: Proof) -> float:

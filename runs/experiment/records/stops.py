@@ -29,6 +29,7 @@ class Reason(StrEnum):
     UNMETERED = "unmetered"
     ATTEMPT_BUDGET = "attempt_budget"
     ERROR = "error"
+    PICKED = "picked"
 
 
 FINISHES = (
@@ -39,6 +40,7 @@ FINISHES = (
     Reason.TARGET,
     Reason.PATIENCE,
     Reason.MAX_QUERIES,
+    Reason.PICKED,
 )
 FAILURES = tuple(set(Reason) - {*FINISHES, Reason.PAUSED, Reason.STOPPED, Reason.INTERRUPTED, Reason.ATTEMPT_BUDGET})
 

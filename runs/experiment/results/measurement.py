@@ -20,9 +20,10 @@ from runs.files.text import printable
 from runs.git.repository import Repository
 from runs.process import descendants
 from runs.process.shell import Shell
-from runs.scoring.comparison import compare, pairs_to_see
+from runs.scoring.comparison import Comparison, compare, pairs_to_see
 from runs.scoring.estimates import trimmed_mean
 from runs.scoring.proof import MAX_SAMPLES
+from runs.scoring.scores import Direction
 
 _LEFT_WHEN_MEASURED_AFRESH = 0.75  # of a recorded gain: the runs that chose a winner flatter it
 
@@ -51,7 +52,7 @@ def take_lock(folder: Folder) -> BinaryIO:
 
 def require_change(folder: Folder) -> tuple[str, str]:
     """The commits to compare. It raises if they don't differ."""
-    credit = _require_credit(folder, require_state(folder))
+    credit = require_credit(folder, require_state(folder))
     return credit.without, credit.tip
 
 
@@ -69,7 +70,7 @@ def require_base(folder: Folder, state: State, repository: Repository) -> None:
         )
 
 
-def _require_credit(folder: Folder, state: State) -> Credit:
+def require_credit(folder: Folder, state: State) -> Credit:
     require_base(folder, state, Repository(folder.root))
     credit = find_credit(folder, state)
     if not credit.changes:
@@ -86,7 +87,7 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
     objective = config.objective
     tag = f"{folder.tag}_MEASURE"
     state = require_state(folder)
-    credit = _require_credit(folder, state)
+    credit = require_credit(folder, state)
     base, best = credit.without, credit.tip
     found = Measurement(measured_at=documents.now(), base_commit=base, best_commit=best, scorer=objective.fingerprint)
     found.config_hash = hashed
@@ -108,18 +109,23 @@ def measure(folder: Folder, must_stop: Callable[[], bool], warn: Callable[[str],
     except (PawlError, OSError) as error:
         found.problem = printable(explain(error))
     else:
-        found.unit = samplers.scale.label
-        found.direction = objective.direction
-        found.best_samples = result.new
-        found.best_score = _typical(result.new)
-        found.baseline_samples = result.old
-        found.baseline_score = _typical(result.old)
-        found.gain = result.gain
-        found.share = result.share
+        take_figures(found, result, samplers.scale.label, objective.direction)
     finally:
         shell.end_lingering()
     documents.save(folder.measurement, found)
     return found
+
+
+def take_figures(found: Measurement, result: Comparison, unit: str, direction: Direction) -> None:
+    """Fill a measurement in with what its runs gave."""
+    found.unit = unit
+    found.direction = direction
+    found.best_samples = result.new
+    found.best_score = _typical(result.new)
+    found.baseline_samples = result.old
+    found.baseline_score = _typical(result.old)
+    found.gain = result.gain
+    found.share = result.share
 
 
 def _typical(scores: list[float]) -> float:

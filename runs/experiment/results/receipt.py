@@ -9,6 +9,7 @@ from runs.agents.usage import Spend
 from runs.attempt.canary.report import read_report
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import LUCKY_SEED
+from runs.experiment.records.picked import read_picked
 from runs.experiment.records.state import ChecksRun, Record
 from runs.experiment.results.credit import Credit, find_credit
 from runs.experiment.results.credit_text import why_no_change
@@ -60,6 +61,7 @@ class Receipt(Document):
     combinations: list[Kept] = []  # the proofs of the changes that were kept as sets
     combination_outcomes: dict[str, int] = {}
     not_credited: list[Kept] = []  # the changes that were kept, and that are gone or can't be separated
+    picked_from: str = ""  # the experiment whose agents made the changes, if this one was picked
 
     @property
     def has_change(self) -> bool:
@@ -79,6 +81,8 @@ class Receipt(Document):
 
     @property
     def attempts_words(self) -> str:
+        if self.picked_from:
+            return f"{self.attempt_count}, picked from {self.picked_from}, whose receipt has the others and the cost"
         words = _counts_words(self.attempt_count, self.outcomes)
         if later := sum(change.kept_in is not None for change in (*self.kept, *self.not_credited)):
             words += f"; {later} of them kept later, in a combination or a retest"
@@ -111,6 +115,7 @@ def make_receipt(folder: Folder, repository: Repository | None = None) -> Receip
     kept = [change for change in changes if change.fate.is_credited]
     hashes = {claim.scorer, *(change.checks.scorer_hash for change in kept if change.checks)}
     scorer = _scorer(objective, records, headline.scorer_hash)
+    picked = read_picked(folder)
     return Receipt(
         experiment=folder.name,
         branch=folder.branch,
@@ -143,6 +148,7 @@ def make_receipt(folder: Folder, repository: Repository | None = None) -> Receip
         started_at=state.started_at,
         warnings=[*filter(None, [headline.warning]), *read_report(folder.canary).warnings],
         notes=[*headline.notes, *([LUCKY_SEED] if _repeats(credit, measurement) else [])],
+        picked_from=picked.source if picked and picked.is_all_of(folder) else "",
         how_to_check=_how_to_check(folder, credit, scorer),
     )
 
