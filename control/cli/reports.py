@@ -147,16 +147,6 @@ def list_iterations(
 def llms() -> None:
     """Print the reference, for an agent to read."""
     settings = ("commands", "project", "config", "setup", "scores", "changes", "canary")
-    for page in (
-        *settings,
-        "experiments",
-        "acceptance",
-        "search",
-        "receipt",
-        "picking",
-        "agents",
-        "files",
-        "missions",
-        "cards",
-    ):
+    experiments = ("experiments", "acceptance", "search", "receipt", "picking")
+    for page in (*settings, *experiments, "agents", "files", "missions", "cards"):
         print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))

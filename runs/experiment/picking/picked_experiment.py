@@ -73,12 +73,13 @@ def write_picked(source: Folder, found: PickedSet) -> None:
     picked = picked_folder(source)
     about = f"{attempts_words(sorted(found.commits))} of {source.name}"
     records = _members(source, found)
-    combination = _combination(source.highest_iteration() + 1, records, found, about)
+    last = max(source.highest_iteration(), require_state(source).iterations_completed, *found.commits)
+    combination = _combination(last + 1, found, about)
     own_tip = "" if found.is_built_on else found.measurement.best_commit
-    marker = PickedFile(source=source.name, numbers=sorted(found.commits), measured_in=combination.iter)
+    marker = PickedFile(source=source.name, numbers=sorted(found.commits), measured_in=last + 1, own_tip=own_tip)
     for old in picked.path.glob("iter-*"):
         remove(old)
-    documents.save(picked_file(picked), marker.model_copy(update={"own_tip": own_tip}))
+    documents.save(picked_file(picked), marker)
     _copy_files(source, picked, found)
     make_folder(picked.iteration(combination.iter))
     diff = picked.iteration(combination.iter) / "changes.diff"
@@ -122,11 +123,11 @@ def _members(source: Folder, found: PickedSet) -> list[Record]:
     ]
 
 
-def _combination(at_least: int, members: list[Record], found: PickedSet, about: str) -> Record:
+def _combination(number: int, found: PickedSet, about: str) -> Record:
     measurement = found.measurement
     commits = list(found.commits.values())
     return Record(
-        iter=max(at_least, members[-1].iter + 1),
+        iter=number,
         includes=list(found.commits),
         started_at=measurement.measured_at,
         ended_at=measurement.measured_at,

@@ -17,7 +17,7 @@ from runs.git.merge import between
 from runs.git.private import private_git
 from runs.git.replay import replay
 from runs.git.repository import Repository
-from runs.git.undoing import stand_in, undo
+from runs.git.undoing import is_as_in_any, stand_in, undo
 
 
 @dataclass
@@ -82,6 +82,8 @@ class Subsets:
             return True
         paths = between(self.git, change.parent, change.tree).paths
         numbers = list(self.commits)
+        if is_as_in_any(self.git, commit, paths, [self.commits[numbers[0]].parent]):
+            return False
         later = [self.commits[each].id for each in numbers[numbers.index(number) + 1 :]]
         for later_commit in later:  # which a squash may have put there along with it
             edits = (each for each in changes_between(self.git, change.parent, later_commit) if each.path in paths)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from runs.experiment.records.folder import Folder
+from runs.experiment.records.picked import is_same_or_picked
 from runs.git.history import Commit
 from runs.scoring.scores import exact
 
@@ -26,7 +27,7 @@ def mark_of(folder: Folder, commit: Commit) -> CommitMark | None:
     given = {key: value for key, _, value in lines}
     text = commit.subject
     if "Pawl-Experiment" in given:
-        if given["Pawl-Experiment"] != folder.name:
+        if not is_same_or_picked(folder.name, given["Pawl-Experiment"]):
             return None
         text = f"{folder.flavor} iter {given.get('Pawl-Attempt')}: score {given.get('Pawl-Score')}"
     found = re.match(rf"{folder.flavor} iter ([0-9]{{1,18}})\b(?:: score ({_NUMBER}))?", text)

@@ -1,11 +1,14 @@
 """picked.json, which marks an experiment that `pawl pick` made of another one's changes."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from runs.errors import ConfigError
 from runs.experiment.records.folder import Folder
 from runs.files import documents
+
+_SUFFIX = "-picked"
 
 
 class PickedFile(documents.Document):
@@ -29,7 +32,12 @@ def read_picked(folder: Folder) -> PickedFile | None:
 
 def picked_folder(source: Folder) -> Folder:
     """Where the changes that are picked from an experiment go."""
-    return Folder(source.root, f"{source.name}-picked")
+    return Folder(source.root, source.name + _SUFFIX)
+
+
+def is_same_or_picked(name: str, source: str) -> bool:
+    """Whether commits that name the experiment `source` may be this one's. A pick keeps their messages."""
+    return re.fullmatch(f"{re.escape(source)}({_SUFFIX})*", name) is not None
 
 
 def read_pick_from(source: Folder) -> PickedFile | None:

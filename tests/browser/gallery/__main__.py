@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.gallery import arrivals, checks, empty, fleet, full, receipts, search, urlconf
+from tests.browser.gallery import arrivals, checks, empty, fleet, full, picking, receipts, search, urlconf
 from tests.browser.gallery.camera import Camera
 from tests.support.lab import need
 
@@ -20,6 +20,7 @@ SITES = {
     "search": search.tour,
     "receipts": receipts.tour,
     "arrivals": arrivals.tour,
+    "picking": picking.tour,
     "fleet": fleet.tour,
 }
 

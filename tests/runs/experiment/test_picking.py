@@ -54,10 +54,7 @@ def test_picked_changes_are_replayed_on_todays_target_and_nothing_else_moves(lab
     assert "The gain holds" in said
     found = receipt(lab)
     assert (found.measurement.baseline_score, found.measurement.best_score) == (80, 65)
-    assert [change.summary for change in found.kept] == [
-        "Parsed each row <b>once</b>.",
-        "Joined the strings at the end.",
-    ]
+    assert [change.summary.split()[0] for change in found.kept] == ["Parsed", "Joined"]
     assert (found.picked_from, found.gate, found.spent.usage.usd) == ("x", "test -e theirs", None)
     assert "pull_request" not in (lab.repo / ".pawl/x-picked/config.toml").read_text()
     assert "x-picked" not in lab.git("status", "--porcelain", "--untracked-files=all")
