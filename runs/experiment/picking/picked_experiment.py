@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from runs import toml_schema
+from runs.agents.usage import Spend, Usage
 from runs.attempt.events import Step
 from runs.errors import ConflictError
 from runs.experiment.judging.baseline import BaselineFile
@@ -28,6 +29,7 @@ from runs.home import FLAVORS
 from runs.scoring.noise import Noise
 
 _COPIED = ("program.md", "inherited.toml", "canary.json", "unit.json")
+_FREE = Spend(usage=Usage(usd=0), cost_basis="billed")
 _HEADER = "# `pawl pick {name}` wrote this, and the next pick replaces it.\n\n"
 
 
@@ -116,6 +118,8 @@ def _members(source: Folder, found: PickedSet) -> list[Record]:
             started_at=at,
             ended_at=at,
             outcome=Outcome.DISCARDED,
+            usage=_FREE.usage,
+            cost_basis=_FREE.cost_basis,
             notes=f"picked from {source.name}, and measured only in the set",
             **originals[number].model_dump(include={"summary", "diff_lines"}) if number in originals else {},
         )
@@ -162,6 +166,7 @@ def _state(source: Folder, found: PickedSet, about: str) -> State:
         direction=measurement.direction,
         unit=measurement.unit,
         noise=require_state(source).noise or noise.deviation,
+        spent=_FREE,
         stop_reason=Reason.PICKED,
         stop_message=f"picked: {about}",
     )

@@ -9,6 +9,7 @@ from runs.experiment.picking.pick import require_pickable
 from runs.experiment.records.folder import Folder
 from runs.experiment.results.receipt import make_receipt
 from tests.support.kept import HandMadeRun
+from tests.support.noisy import adding_parts, in_parts
 from tests.support.picking import keep_files, leave, push_as_colleague, with_three_changes
 
 slow = pytest.mark.slow
@@ -55,7 +56,7 @@ def test_picked_changes_are_replayed_on_todays_target_and_nothing_else_moves(lab
     found = receipt(lab)
     assert (found.measurement.baseline_score, found.measurement.best_score) == (80, 65)
     assert [change.summary.split()[0] for change in found.kept] == ["Parsed", "Joined"]
-    assert (found.picked_from, found.gate, found.spent.usage.usd) == ("x", "test -e theirs", None)
+    assert (found.picked_from, found.gate, found.spent.usage.usd) == ("x", "test -e theirs", 0)
     assert "pull_request" not in (lab.repo / ".pawl/x-picked/config.toml").read_text()
     assert "x-picked" not in lab.git("status", "--porcelain", "--untracked-files=all")
     assert json.loads(lab.pawl("status", "x-picked", "--json").stdout)["status"] == "finished"
@@ -218,3 +219,26 @@ def test_an_experiment_in_autorizes_folder_is_picked_into_one_of_pawls(lab):
     pick(lab, 1)
     assert lab.git("show", f"{PICKED}:value.txt") == "99"
     assert receipt(lab).measurement.holds
+
+
+@slow
+def test_one_real_change_among_five_inert_ones_gives_a_pull_request_of_one_change(lab, forge):
+    in_parts(lab, noise=2)
+    lab.git("push", "-q", "origin", "main")
+    draws = lab.out / "score.draws"
+    draws.write_text("".join(f"{-luck}\n" for luck in range(7)) + draws.read_text())  # so each attempt looks better
+    lab.experiment(adding_parts(0, 0, -30, 0, 0, 0), n=6, objective={"accept": "better"})
+    assert [record["outcome"] for record in lab.run()] == ["merged"] * 6
+
+    found = ablate(lab)
+
+    assert [change["iter"] for change in found["changes"] if change["worth"] == "real"] == [3]
+    real = found["changes"][2]["gain"]
+    assert 27 < real["low"] < real["high"] < 33
+    lab.pawl(*found["command"].split()[1:])
+    assert lab.git("rev-parse", f"{PICKED}^") == lab.git("rev-parse", "main")
+    assert lab.git("diff", "--name-only", "main", PICKED) == "parts/3"
+    assert lab.git("log", "-1", "--format=%B", PICKED) == lab.git("log", "-1", "--format=%B", "pawl/x~3")
+    lab.git("switch", "-q", PICKED)
+    lab.git("commit", "-q", "--amend", "--no-edit", "--reset-author")
+    assert receipt(lab).kept[0].commit == lab.git("rev-parse", "HEAD")
