@@ -232,9 +232,12 @@ class Attempt(Spender):
         """Its outcome or, until it has one, whether a runner is at work on it.
 
         A record never changes, so one that says `discarded` may be of an attempt that is `held`, or was `kept` later.
+        One that was kept may have been `reverted` or `dropped` since.
         """
         if not self.experiment:
             return self.outcome or ("running" if self.dealt_at else "queued")
+        if fate := self.experiment.gone.get(str(self.number)):
+            return fate
         if self.kept_in:
             return "kept"
         if self.number in self.experiment.held:

@@ -165,6 +165,11 @@ class Experiment(Spender, Deliverable):
         )
 
     @property
+    def gone(self) -> dict[str, str]:
+        """The headline's, by the attempts' numbers as text. Each row of a table asks, so it is not parsed."""
+        return dict(self.settings.get("headline", {}).get("gone", {}))
+
+    @property
     def gain(self) -> float | None:
         return self.headline.share
 

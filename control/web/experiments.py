@@ -108,7 +108,7 @@ def _shown_as(experiment: Experiment, outcome: str) -> QuerySet[Attempt]:
     special = {
         "": Q(),
         "held": held,
-        Outcome.MERGED: Q(outcome=outcome) | kept_later,
+        Outcome.MERGED: (Q(outcome=outcome) | kept_later) & ~Q(number__in=list(experiment.gone)),
     }
     return experiment.attempts.filter(special.get(outcome, Q(outcome=outcome) & ~held & ~kept_later))
 

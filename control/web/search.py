@@ -28,7 +28,7 @@ Q = TypeVar("Q", bound=BaseModel)
 _ROWS = 50
 _RANKED = 15
 _OF_A_RUN = ["experiment__name", "experiment__status", "experiment__iter_in_progress", "experiment__held"]
-_OF_A_RUN += ["mission__title", "card__key"]
+_OF_A_RUN += ["experiment__settings", "mission__title", "card__key"]
 _OF_AN_ATTEMPT = "number kind phase outcome usd diff_lines notes summary started_at dealt_at fan_in".split()  # noqa: SIM905
 _OF_AN_ATTEMPT += ["score", "evidence"]  # which holds the score's unit
 _OF_AN_ATTEMPT += ["cost_basis", "parent_iter", "includes", "kept_in"]

@@ -51,6 +51,7 @@ _LOOKS = {
     "review": ("eye", "active"),  # by an auditor or by a person
     "winner": ("star", "good"),
     "proposed": ("circle", "odd"),
+    **dict.fromkeys(("reverted", "dropped"), ("ban", "muted")),
     "real": ("check", "good"),
     "inert": ("dash", "muted"),
     "harmful": ("down", "bad"),

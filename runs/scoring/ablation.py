@@ -54,7 +54,7 @@ def is_settled(gain: Interval, whole: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Effort:
+class PairLimits:
     """How many pairs of runs one comparison takes."""
 
     exact: bool  # no noise is known of the scorer
@@ -63,14 +63,14 @@ class Effort:
 
 
 def weigh(
-    new: Sampler, old: Sampler, direction: Direction, whole: float, effort: Effort, hurried: Callable[[], bool]
+    new: Sampler, old: Sampler, direction: Direction, whole: float, limits: PairLimits, hurried: Callable[[], bool]
 ) -> Comparison:
     """Compare two sets. It looks only when the pairs have doubled, since each look is a chance for a false alarm."""
     pairs = Pairs(direction)
     look_at = MAX_SAMPLES
-    while len(pairs) < effort.fewest or (len(pairs) < max(effort.most, MAX_SAMPLES) and not hurried()):
+    while len(pairs) < limits.fewest or (len(pairs) < max(limits.most, MAX_SAMPLES) and not hurried()):
         pairs.add(new, old)
-        if effort.exact and len(pairs) >= FEWEST_PAIRS and not any(pairs.gaps):
+        if limits.exact and len(pairs) >= FEWEST_PAIRS and not any(pairs.gaps):
             break
         if len(pairs) == look_at:
             look_at *= 2

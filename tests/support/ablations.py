@@ -2,7 +2,7 @@
 
 import random
 
-from runs.scoring.ablation import Effort, ablate, weigh
+from runs.scoring.ablation import PairLimits, ablate, weigh
 from runs.scoring.comparison import compare
 
 
@@ -11,19 +11,19 @@ def adding(gains):
     return lambda kept: 100 - sum(gains[number - 1] for number in kept)
 
 
-def simulate(count, score, *, noise=0.0, seed=0, works=lambda kept: True, effort=None, hurried=lambda: False):
+def simulate(count, score, *, noise=0.0, seed=0, works=lambda kept: True, limits=None, hurried=lambda: False):
     """The findings for the changes 1 to `count`. `noise` is a share of the score, and 1 run in 30 is an outlier."""
     rng = random.Random(seed)
-    effort = effort or Effort(exact=not noise, fewest=3, most=160)
+    limits = limits or PairLimits(exact=not noise, fewest=3, most=160)
 
     def sampler(kept):
         assert works(kept)
         return lambda: score(kept) * (1 + rng.gauss(0, noise) + (10 * noise if rng.random() < 1 / 30 else 0))
 
     def compared(more, fewer):
-        return weigh(sampler(more), sampler(fewer), "min", whole.gain.value, effort, hurried)
+        return weigh(sampler(more), sampler(fewer), "min", whole.gain.value, limits, hurried)
 
     numbers = range(1, count + 1)
     sides = sampler(frozenset(numbers)), sampler(frozenset())
-    whole = compare(*sides, "min", exact=effort.exact, fewest=effort.fewest, hurried=hurried)
+    whole = compare(*sides, "min", exact=limits.exact, fewest=limits.fewest, hurried=hurried)
     return ablate(numbers, whole, works, compared)

@@ -15,8 +15,8 @@ NIGHT = [
     record(1, evidence=PROMISING, summary="<b>Cache</b> the rows"),
     record(2, notes="no gain"),
     record(3, evidence=PROMISING),
-    record(4, "merged", includes=[1, 3], commit="c" * 40, notes="attempts 1 and 3 together: improved"),
-    record(5, "merged", parent_iter=2, commit="d" * 40, evidence={"implausible": True}),
+    record(4, "merged", includes=[1, 3], notes="attempts 1 and 3 together: improved"),
+    record(5, "merged", parent_iter=2, evidence={"implausible": True}),
     record(6, evidence=PROMISING),
     record(7, "killed", includes=[6]),
     record(8, "denied"),
@@ -24,9 +24,18 @@ NIGHT = [
 ]
 
 
+def _with_real_commits(lab):
+    """Otherwise its kept changes would read as dropped."""
+    lab.git("switch", "-qC", "pawl/x")
+    made = {number: {"commit": lab.commit({f"change-{number}": "\n"})} for number in (4, 5)}
+    lab.git("switch", "-q", "main")
+    return [each | made.get(each["iter"], {}) for each in NIGHT]
+
+
 def write_run(lab, records=NIGHT, **state):
     """Leave the lab's experiment as a run with these records would."""
-    (lab.folder / "iterations.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    committed = _with_real_commits(lab) if records is NIGHT else records
+    (lab.folder / "iterations.jsonl").write_text("".join(json.dumps(each) + "\n" for each in committed))
     for each in records[:100]:
         (lab.folder / f"iter-{each['iter']:04}").mkdir(exist_ok=True)
     whole = {

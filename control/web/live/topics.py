@@ -73,7 +73,7 @@ def _experiment(pk: int) -> Fragments:
     journals = [experiment.cursors.get(name) for name in ("journal", "rounds", "origins")]
     stamp = (experiment.revision, experiment.worker_is_down, output_stamp(experiment))
     busier = Fragments(stamp, (*fast, "_output.html"), context)
-    progress = (journals, experiment.iter_in_progress, experiment.status, experiment.held)
+    progress = (journals, experiment.iter_in_progress, experiment.status, experiment.held, experiment.gone)
     steering = (experiment.guidance, experiment.errands, notes_stamp(experiment))
     return Fragments((progress, steering), tuple(slow), context, busier)
 

@@ -20,7 +20,7 @@ from runs.files.remove import remove
 from runs.git.repository import Repository
 from runs.process import descendants
 from runs.process.shell import Shell
-from runs.scoring.ablation import Effort, weigh
+from runs.scoring.ablation import PairLimits, weigh
 from runs.scoring.comparison import Comparison, compare
 from runs.scoring.guarding import GuardReading
 from runs.scoring.noise import Sampler
@@ -29,11 +29,11 @@ from runs.scoring.noise import Sampler
 class SetChecks:
     """Runs the experiment's gate, scorer and guards. Their output goes to a folder for each commit."""
 
-    def __init__(self, folder: Folder, config: Config, samplers: Samplers, effort: Effort) -> None:
+    def __init__(self, folder: Folder, config: Config, samplers: Samplers, limits: PairLimits) -> None:
         self.samplers = samplers
         self.logs = folder.path / "picking"
         self._objective = config.objective
-        self._effort = effort
+        self._limits = limits
         self._faults: dict[str, RejectedError | None] = {}
 
     def fault(self, commit: str) -> RejectedError | None:
@@ -45,13 +45,13 @@ class SetChecks:
 
     def compare(self, new: str, old: str) -> Comparison:
         """Measure as the receipt does."""
-        effort = self._effort
-        method = partial(compare, direction=self._objective.direction, exact=effort.exact, fewest=effort.fewest)
+        limits = self._limits
+        method = partial(compare, direction=self._objective.direction, exact=limits.exact, fewest=limits.fewest)
         return self._side_by_side(new, old, lambda *sides: method(*sides, hurried=hurry()))
 
     def weigh(self, new: str, old: str, whole: float) -> Comparison:
         """Measure for as long as it takes to tell what the difference is worth beside the gain `whole`."""
-        method = partial(weigh, direction=self._objective.direction, whole=whole, effort=self._effort)
+        method = partial(weigh, direction=self._objective.direction, whole=whole, limits=self._limits)
         return self._side_by_side(new, old, lambda *sides: method(*sides, hurried=hurry()))
 
     def as_measurement(self, new: str, old: str, result: Comparison) -> Measurement:
@@ -105,7 +105,7 @@ def open_checks(
     shell = Shell(tag, must_stop)
     try:
         with open_samplers(folder, Repository(folder.root), config, shell, warn) as samplers:
-            checks = SetChecks(folder, config, samplers, Effort(exact=not state.noise, fewest=fewest, most=most))
+            checks = SetChecks(folder, config, samplers, PairLimits(exact=not state.noise, fewest=fewest, most=most))
             remove(checks.logs)
             yield checks
     finally:

@@ -43,6 +43,7 @@ class Headline(documents.Document):
     scorer_hash: str = ""  # of the scorer that its scores are from
     so_far: dict[int, float | None] = {}  # for each record in the recorded gain, the share up to and with it
     undone: list[int] = []  # the records that kept a change which no longer stands whole
+    gone: dict[int, str] = {}  # `reverted` or `dropped`, for each attempt or combination that has left the branch
 
     @property
     def words(self) -> str:
@@ -142,6 +143,7 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
         scorer_hash=claim.scorer or "",
         so_far=_gain_so_far(claim),
         undone=credit.undone,
+        gone=_gone(credit),
     )
     if measurement and measurement.gain:
         _take_measured(headline, measurement, measurement.gain)
@@ -152,6 +154,12 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
     if credited and not headline.basis:
         _take_recorded(headline, claim)
     return headline
+
+
+def _gone(credit: Credit) -> dict[int, str]:
+    gone = [change for change in credit.changes if change.fate.is_gone]
+    staying = {change.record.iter for change in credit.changes if not change.fate.is_gone}
+    return {number: each.fate.value for each in gone for number in {each.iter, each.record.iter} - staying}
 
 
 def _gain_so_far(claim: RecordedGain) -> dict[int, float | None]:

@@ -16,6 +16,7 @@ from control.web import lineage
 from control.web.live.topics import Topic
 from runs.experiment.settings.config import load_config
 from runs.files import lock
+from tests.support.picking import with_three_changes
 from tests.support.searched import PROMISING, record, write_run
 
 GUARD = {"name": "<memory>", "direction": "min", "tolerance": "5%", "command": "bash memory.sh"}
@@ -235,3 +236,20 @@ def test_the_new_form_writes_the_search_keys_and_edit_keeps_them(lab, bridge, cl
     assert client.post(address, shown | {"config": shown["config"].replace("10m", "9m")}).status_code == 302
     before["objective"]["measure_time"] = "9m"
     assert tomllib.loads(experiment.folder.config.read_text()) == before
+
+
+def test_attempts_that_have_left_the_branch_no_longer_read_as_kept(lab, register, client, owner):
+    run = with_three_changes(lab)
+    lab.git("switch", "-q", "pawl/x")
+    run.drop(4)
+    run.revert(1)
+    experiment = register()
+    client.force_login(owner)
+
+    page = client.get(experiment.get_absolute_url())
+    merged = client.get(f"/experiments/{experiment.pk}/attempts/?outcome=merged").context["attempts"]
+
+    states = {dot.attempt.number: dot.attempt.state for dot in page.context["lineage"]().dots}
+    assert states == {1: "reverted", 3: "kept", 4: "dropped", 5: "merged"}
+    assert "Once kept, in combination" in page.text
+    assert [attempt.number for attempt in merged] == [5, 3]

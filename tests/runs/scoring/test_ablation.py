@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from runs.scoring.ablation import Effort, Worth, fewest_needed, weigh, worth_of
+from runs.scoring.ablation import PairLimits, Worth, fewest_needed, weigh, worth_of
 from runs.scoring.estimates import Interval
 from tests.support.ablations import adding, simulate
 
@@ -40,9 +40,9 @@ def test_one_need_among_many_takes_few_questions_and_a_hopeless_one_is_none():
 
 
 def test_an_exact_scorer_takes_three_pairs_and_a_slow_one_stops_when_hurried():
-    exact = weigh(lambda: 1, lambda: 2, "min", 1, Effort(exact=True, fewest=3, most=160), lambda: False)
+    exact = weigh(lambda: 1, lambda: 2, "min", 1, PairLimits(exact=True, fewest=3, most=160), lambda: False)
     runs = count()
-    slow = weigh(lambda: next(runs), lambda: 2, "min", 1, Effort(exact=False, fewest=5, most=160), lambda: True)
+    slow = weigh(lambda: next(runs), lambda: 2, "min", 1, PairLimits(exact=False, fewest=5, most=160), lambda: True)
     assert (len(exact.new), len(slow.new)) == (3, 5)
 
 
@@ -100,7 +100,7 @@ def test_under_noise_an_inert_change_is_rarely_called_real_and_a_real_one_rarely
 
 
 def test_too_few_runs_keep_changes_rather_than_lose_the_gain():
-    effort = Effort(exact=False, fewest=3, most=160)
+    limits = PairLimits(exact=False, fewest=3, most=160)
     for seed in range(100):
-        found = simulate(3, adding([0, 15, 0]), noise=0.03, seed=seed, effort=effort, hurried=lambda: True)
+        found = simulate(3, adding([0, 15, 0]), noise=0.03, seed=seed, limits=limits, hurried=lambda: True)
         assert 2 in found.proposed
