@@ -26,9 +26,12 @@ def main() -> int:
     parser.add_argument("--target-commit", default="")
     parser.add_argument("--only-retests", action="store_true")
     parser.add_argument("--began-on", default="")
+    parser.add_argument("--only-updates", action="store_true")
     args = parser.parse_args()
     folder = Folder(args.repository, args.name, args.flavor)
-    options = Options(args.fresh, args.allow_dirty, args.target_commit, args.only_retests, args.began_on)
+    options = Options(
+        args.fresh, args.allow_dirty, args.target_commit, args.only_retests, args.began_on, args.only_updates
+    )
     with os.fdopen(args.lock_fd, "a+b", buffering=0) as held:
         lock.sign(held)
         try:

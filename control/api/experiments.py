@@ -11,9 +11,10 @@ from control.api.common import ApiRequest, EventOut, Paged, SpendOut, StandingOu
 from control.delivery.asked_looks import look_briefly
 from control.models import Event, Experiment
 from control.models.deliverable import DeliveryState
-from control.services import experiments, receipts
+from control.services import experiment_updates, experiments, receipts
 from control.services.search import Id
 from runs.experiment.records.guidance import Guidance
+from runs.experiment.records.updates import BranchUpdate
 from runs.experiment.results import exports
 from runs.experiment.results.headline import Headline
 from runs.experiment.results.receipt import Receipt
@@ -63,6 +64,7 @@ class ExperimentOut(SpendOut, StandingOut):
     pull_request: str
     delivery: str
     delivery_state: DeliveryState = DeliveryState.UNTRIED
+    latest_update: BranchUpdate | None = None
 
     @staticmethod
     def resolve_problems(experiment: Experiment) -> list[str]:
@@ -151,6 +153,14 @@ def resume(request: ApiRequest, pk: int) -> Experiment:
 def stop(request: ApiRequest, pk: int, body: StopIn | None = None) -> Experiment:
     """End the agent at once. Its diff is saved."""
     return experiments.stop(_get(pk), by=request.user, now=body is None or body.now)
+
+
+@router.post("experiments/{int:pk}/update", response=ExperimentOut)
+def update_experiment(request: ApiRequest, pk: int) -> Experiment:
+    """Merge the target into the branch, if the gate passes. `latest_update` tells of one that is still under way."""
+    experiment = _get(pk)
+    experiment_updates.update_experiment(experiment, by=request.user)
+    return experiment
 
 
 @router.post("experiments/{int:pk}/guidance", response=ExperimentOut)

@@ -22,6 +22,7 @@ _MODULES = (
     "reports",
     "receipts",
     "picking",
+    "updates",
     "watches",
     "missions",
     "projects",

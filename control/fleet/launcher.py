@@ -34,6 +34,8 @@ def launch(folder: Folder, options: Options) -> None:
         flags.append(f"--target-commit={options.target_commit}")
     if options.only_retests:
         flags.append("--only-retests")
+    if options.only_updates:
+        flags.append("--only-updates")
     if options.began_on:
         flags.append(f"--began-on={options.began_on}")
     require_room(folder.path)  # or the runner couldn't even say why it doesn't start

@@ -23,7 +23,7 @@ from runs.agents.usage import Spend
 from runs.attempt.events import LoggedEvent
 from runs.attempt.waiting import Wait
 from runs.errors import PawlError, explain
-from runs.experiment.records import errands
+from runs.experiment.records import errands, updates
 from runs.experiment.records import state as files
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.guidance import read_guidance
@@ -268,7 +268,11 @@ def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
 
 def _errands(folder: Folder, problems: list[str]) -> dict[str, Any]:
     asked = {kind.value: errands.asked(folder, kind) for kind in errands.ErrandKind}
-    return {"errands": {kind: numbers for kind, numbers in asked.items() if numbers}}
+    update = updates.latest(folder)
+    return {
+        "errands": {kind: numbers for kind, numbers in asked.items() if numbers},
+        "latest_update": update.model_dump(mode="json") if update else None,
+    }
 
 
 def _save_events(experiment: Experiment, events: list[LoggedEvent]) -> None:

@@ -34,6 +34,7 @@ _SHARED = (
     "canary.json",
     "unit.json",
     "measurement.json",
+    "updates.jsonl",
     "watches.jsonl",
 )
 _SEND_EVERY = 0.3
@@ -128,6 +129,9 @@ def _clone(experiment: Experiment, command: Command) -> None:
         folder.path.mkdir(parents=True, exist_ok=True)
     elif not folder.path.is_dir():
         raise PawlError(f"{folder.path}: the worker {experiment.worker} no longer has this folder.")
+    elif command.action == "update":
+        with suppress(PawlError):  # the runner then says so, where the person who asked can see it
+            remote.fetch(Repository(folder.root), experiment.remote, [command.arguments["commit"]])
 
 
 def _refuse(experiment: Experiment, command: Command, error: PawlError | OSError) -> None:

@@ -1,5 +1,6 @@
 """What can be asked of an experiment, done where its files are."""
 
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -7,8 +8,8 @@ from control.fleet import launcher
 from control.models.commands import CommandAction
 from runs.attempt.settings import PROJECT_FILE
 from runs.errors import ConflictError
-from runs.experiment import commands
-from runs.experiment.records import errands
+from runs.experiment import commands, updating
+from runs.experiment.records import errands, updates
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.guidance import add_guidance
 from runs.experiment.records.notes import save_notes
@@ -41,8 +42,16 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
             add_guidance(folder, arguments["text"], arguments["author"])
         case CommandAction.RETEST | CommandAction.BUILD_ON:
             errands.ask(folder, errands.ErrandKind(action), arguments["number"])
+        case CommandAction.UPDATE:
+            _update(folder, **arguments)
         case CommandAction.NOTES:
             save_notes(folder, arguments["text"], edited_from=arguments["edited_from"])
+        case CommandAction.WATCH | CommandAction.VERIFY:
+            _measure(folder, action, arguments)
+
+
+def _measure(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
+    match action:
         case CommandAction.WATCH:
             watcher.require_watchable(folder)
             launcher.launch_watch(folder, arguments["remote"])
@@ -50,6 +59,18 @@ def obey(folder: Folder, action: str, arguments: dict[str, Any]) -> None:
             load_config(folder)  # so that the person who asked hears what is wrong with it
             measurement.require_change(folder)
             launcher.launch_measurement(folder)
+
+
+def start_updates(folder: Folder) -> None:
+    """Start a runner for the updates that wait, unless the run has one."""
+    with suppress(ConflictError):
+        launcher.launch(folder, updating.ONLY_UPDATES)
+
+
+def _update(folder: Folder, commit: str, name: str, is_queued: bool) -> None:
+    updates.ask(folder, commit, name)
+    if not is_queued:  # else its run does the update as it starts
+        start_updates(folder)
 
 
 def _write_files(folder: Folder, arguments: dict[str, Any]) -> None:

@@ -131,6 +131,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="experiment",
+            name="latest_update",
+            field=models.JSONField(help_text="The last merge that was asked of it, and how that went.", null=True),
+        ),
+        migrations.AddField(
+            model_name="experiment",
             name="look_problem",
             field=models.TextField(blank=True, help_text="Why the last look was not whole."),
         ),
@@ -219,6 +224,7 @@ class Migration(migrations.Migration):
                     ("watch", "Watch"),
                     ("retest", "Retest"),
                     ("build-on", "Build On"),
+                    ("update", "Update"),
                     ("notes", "Notes"),
                     ("write", "Write"),
                 ],
@@ -300,6 +306,7 @@ class Migration(migrations.Migration):
                             "watch",
                             "retest",
                             "build-on",
+                            "update",
                             "notes",
                             "write",
                         ],

@@ -14,6 +14,7 @@ class CommandAction(models.TextChoices):
     WATCH = "watch"
     RETEST = "retest"
     BUILD_ON = "build-on"
+    UPDATE = "update"
     NOTES = "notes"
     WRITE = "write"  # only brings files
 

@@ -44,6 +44,7 @@ class Experiment(Spender, Deliverable):
     combinations = models.BigIntegerField(default=0, help_text="How many of the completed iterations ran no agent.")
     held = models.JSONField(default=list, help_text="The promising attempts that wait to be combined.")
     errands = models.JSONField(default=dict, help_text="The attempts that wait for a retest, or to be built on.")
+    latest_update = models.JSONField(null=True, help_text="The last merge that was asked of it, and how that went.")
     baseline_score = models.FloatField(null=True)
     best_score = models.FloatField(null=True)
     best_iter = models.BigIntegerField(null=True)

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from control.delivery.asked_looks import look_briefly
 from control.models import Attempt, Event, Experiment, Project
-from control.services import editing, experiments, notes, permissions, project_files, watches
+from control.services import editing, experiment_updates, experiments, notes, permissions, project_files, watches
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.chart import points_after
@@ -134,6 +134,7 @@ def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
         "stop": lambda: experiments.stop(experiment, by=by),
         "verify": lambda: experiments.verify(experiment, by=by),
         "watch": lambda: watches.start(experiment, by=by),
+        "update": lambda: experiment_updates.update_experiment(experiment, by=by),
         "guidance": lambda: experiments.tell(experiment, sent.get("text", ""), by=by),
         "withdraw": lambda: editing.withdraw(experiment, sent.get("key", ""), by=by),
         "retest": lambda: experiments.retest(experiment, _number(sent), by=by),

@@ -60,7 +60,7 @@ def measure_start(
     with open_samplers(context.folder, context.repository, context.config, shell, warn, imports) as samplers:
         found = samplers.calibrate(CommitToCheck(context.tip, logs)), samplers.seconds_a_run
         samplers.try_holdout(context.tip)
-        samplers.others.try_once(context.tip, context.state.base_commit, logs)
+        samplers.others.try_once(context.tip, context.state.baseline_at, logs)
         return found
 
 

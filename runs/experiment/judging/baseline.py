@@ -1,7 +1,6 @@
 """Making sure that the score to beat was measured by today's scorer, on the branch as it is today."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from runs.attempt.evaluator import CommitToCheck, RejectedError
 from runs.attempt.events import Step
@@ -21,10 +20,11 @@ class BaselineFile(documents.Document):
     scorer: str
     base_commit: str
     baseline_score: float | None = None
+    baseline_commit: str = ""  # that the score is of, if it is not of the base
 
 
-def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
-    """Measure the baseline and the best, unless the recorded scores still hold."""
+def establish(context: RunContext, writer: RunWriter, judge: Judge, *, has_passed: bool = False) -> None:
+    """Measure the baseline and the best, unless the recorded scores still hold. `has_passed`: the tip, its gate."""
     state = writer.state
     objective = context.config.objective
     known = documents.load(context.folder.baseline_file, BaselineFile)
@@ -38,7 +38,8 @@ def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
         wants_best = objective.baseline
         judge.samplers.scale.first = None  # no score rests on it
     else:
-        baseline = known.baseline_score if known and not has_new_scorer else None
+        is_known = known and not has_new_scorer and known.baseline_commit == state.baseline_commit
+        baseline = known.baseline_score if known and is_known else None
         why = _why_stale(context, state, has_new_scorer=has_new_scorer, knows_noise=knows_noise)
         if not why and not _knows_unit(context, judge):
             why = "The scorer's unit is not known"
@@ -46,22 +47,27 @@ def establish(context: RunContext, writer: RunWriter, judge: Judge) -> None:
         if why:
             writer.note(f"{why}, so the best is measured again.")
 
-    best_is_baseline = wants_best and context.tip == state.base_commit
+    best_is_baseline = wants_best and context.tip == state.baseline_at
     if objective.baseline and baseline is None and not best_is_baseline:
-        noise = _measure(context, writer, judge, state.base_commit, context.folder.baseline, vital=False)
+        noise = _measure(context, writer, judge, CommitToCheck(state.baseline_at, context.folder.baseline), vital=False)
         baseline = noise.score if noise else None
     if wants_best:
-        _measure_best(context, writer, judge)
+        _measure_best(context, writer, judge, has_passed=has_passed)
     if state.best_score is not None:
         judge.samplers.try_holdout(context.tip)
-        judge.samplers.others.try_once(context.tip, state.base_commit, context.folder.baseline)
+        judge.samplers.others.try_once(context.tip, state.baseline_at, context.folder.baseline)
     state.baseline_score = state.best_score if best_is_baseline else baseline
+    if has_new_scorer:  # so that no old score is compared with
+        state.first_baseline_score = state.baseline_score
     state.direction = objective.direction
     judge.remember_unit()
     # The state goes first: a crash between the two then repeats the measurement, and can't skip it.
     writer.step(Step.CHECK_DEADLINE)
     file = BaselineFile(
-        scorer=objective.fingerprint, base_commit=state.base_commit, baseline_score=state.baseline_score
+        scorer=objective.fingerprint,
+        base_commit=state.base_commit,
+        baseline_score=state.baseline_score,
+        baseline_commit=state.baseline_commit,
     )
     documents.save(context.folder.baseline_file, file)
 
@@ -84,11 +90,13 @@ def _knows_unit(context: RunContext, judge: Judge) -> bool:
     return samplers.scale.first is not None
 
 
-def _measure_best(context: RunContext, writer: RunWriter, judge: Judge) -> None:
+def _measure_best(context: RunContext, writer: RunWriter, judge: Judge, *, has_passed: bool) -> None:
     state = writer.state
     at_base = context.tip == state.base_commit
     logs = context.folder.baseline if at_base else context.folder.path / "best"
-    noise = _measure(context, writer, judge, context.tip, logs, vital=context.folder.is_native)
+    noise = _measure(
+        context, writer, judge, CommitToCheck(context.tip, logs, has_passed), vital=context.folder.is_native
+    )
     judge.remember_unit()
     state.best_commit = context.tip
     if noise is None:
@@ -101,12 +109,12 @@ def _measure_best(context: RunContext, writer: RunWriter, judge: Judge) -> None:
 
 
 def _measure(
-    context: RunContext, writer: RunWriter, judge: Judge, commit: str, logs: Path, *, vital: bool
+    context: RunContext, writer: RunWriter, judge: Judge, entry: CommitToCheck, *, vital: bool
 ) -> Noise | None:
-    what = "baseline" if commit == writer.state.base_commit else "best so far"
+    what = "baseline" if entry.commit == writer.state.baseline_at else "best so far"
     writer.step(Step.SCORE)
     try:
-        noise = judge.samplers.calibrate(CommitToCheck(commit, logs))
+        noise = judge.samplers.calibrate(entry)
     except RejectedError as error:
         if vital:
             raise unscorable(context, what, error) from None

@@ -215,7 +215,7 @@ class Judge:
         evidence = verdict.evidence
         if not (self._config.guards and evidence and (verdict.wins or evidence.finding == Finding.PROMISING)):
             return verdict
-        readings = self.samplers.others.read_guards(candidate, self._writer.state.base_commit)
+        readings = self.samplers.others.read_guards(candidate, self._writer.state.baseline_at)
         evidence = evidence.model_copy(update={"guards": readings})
         if broken := broken_words(readings):
             evidence = evidence.model_copy(update={"finding": "guard", "implausible": False})

@@ -40,6 +40,7 @@ class Samplers:
         self._config = config
         self._evaluator = evaluator
         self.batch = evaluator.batch
+        self.gate = evaluator.gate
         self.landed = evaluator.landed
         self.alone = alone  # keeps the machine's other measurements waiting
         self.seconds_a_run = 0.0  # of the last

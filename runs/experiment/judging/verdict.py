@@ -23,6 +23,7 @@ class Verdict:
     is_blameless: bool = False  # it failed since the code that it was compared with did
     commits: list[str] = field(default_factory=list)  # all that landed. The last is `commit`
     was_paid: bool = False  # its agent's run counts toward the caps
+    awaits_landing: bool = False  # it won, but the branch couldn't be moved to it
 
     @property
     def wins(self) -> bool:

@@ -107,6 +107,15 @@ class Folder:
         return self.path / "errands"
 
     @property
+    def updates(self) -> Path:
+        return self.path / "updates.jsonl"
+
+    @property
+    def update_logs(self) -> Path:
+        """What the checks printed for the latest update."""
+        return self.path / "update"
+
+    @property
     def seeds(self) -> Path:
         return self.path / "seeds.json"
 
@@ -158,6 +167,9 @@ class Folder:
     def held_out_logs(self) -> Path:
         """Outside the repository, where an agent is not meant to look."""
         return pawl_home() / "holdout" / f"{self.name}-{self.tag[-8:]}"
+
+    def asked_update(self, commit: str) -> Path:
+        return self.errands / f"update-{commit}.asked"
 
     def round(self, number: int) -> Path:
         return self.path / f"round-{number:04}.json"

@@ -144,6 +144,17 @@ class State(Document):
     holdout_queries: int = 0
     held: list[int] = []  # the promising attempts that wait to be combined
     target: str = ""  # the branch that the run began from. Empty in the states of earlier releases
+    baseline_commit: str = ""  # the branch without Pawl's changes, once others' work has made that differ from the base
+    first_baseline_score: float | None = None  # the base's, while `baseline_score` is of that commit
+
+    @property
+    def baseline_at(self) -> str:
+        """The commit that `baseline_score` is of, and that the guards compare with."""
+        return self.baseline_commit or self.base_commit
+
+    @property
+    def score_of_base(self) -> float | None:
+        return self.first_baseline_score if self.baseline_commit else self.baseline_score
 
     @model_validator(mode="before")
     @classmethod

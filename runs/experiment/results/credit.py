@@ -130,7 +130,8 @@ class _Branch:
         self._changes = changes
         self._held = ExitStack()
         self._history = commits_between(repository, state.base_commit, tip)
-        recorded = [state.base_commit, state.best_commit or "", tip, *(change.commit or "" for change in changes)]
+        recorded = [state.base_commit, state.baseline_commit, state.best_commit or "", tip]
+        recorded += [change.commit or "" for change in changes]
         self._commits = {commit.id: commit for commit in (*self._history, *commits_named(repository, recorded))}
         self._tip = self._before_a_landing(tip)
 

@@ -11,12 +11,13 @@ from runs.experiment.records.state import State
 from runs.experiment.results.credit import Credit, find_credit
 from runs.experiment.results.credit_text import attempts_words, credit_notes, implausible_words
 from runs.experiment.results.measurement_file import Measurement, config_hash
-from runs.experiment.results.paired import amount_words, compounded
+from runs.experiment.results.paired import PairedGain, amount_words, compounded
 from runs.experiment.results.recorded_gain import RecordedGain, recorded_gain
 from runs.files import documents
 from runs.files.text import printable
 from runs.git.repository import Repository
 from runs.scoring.estimates import Interval
+from runs.scoring.proof import lead
 from runs.scoring.scores import Direction
 
 
@@ -125,7 +126,7 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
     baseline = _score_of(credit.without, state, credit, claim)
     credited = credit.credited if credit.has_change else []
     if not credited and (baseline is None or not credit.has_others_work):
-        baseline = state.baseline_score
+        baseline = state.score_of_base
     headline = Headline(
         base_commit=credit.without,
         best_commit=credit.tip,
@@ -151,6 +152,8 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
             headline.notes.append("It was measured by today's scorer, which is not the one that judged the changes.")
     elif measurement:
         headline.notes.append(measurement.verdict.partition("\n")[0])
+    if credited and not headline.basis and state.baseline_commit and headline.is_exact:
+        _take_difference(headline, claim.direction)
     if credited and not headline.basis:
         _take_recorded(headline, claim)
     return headline
@@ -185,6 +188,18 @@ def _take_measured(headline: Headline, measurement: Measurement, gain: Interval)
     headline.is_exact = measurement.repeats
 
 
+def _take_difference(headline: Headline, direction: Direction) -> None:
+    """Others' work may have changed what the kept changes are worth. Two exact scores tell that."""
+    if headline.baseline_score is None or headline.best_score is None:
+        return
+    amount = lead(headline.best_score, headline.baseline_score, direction)
+    share = PairedGain(headline.baseline_score, Interval.around(amount), direction).share
+    headline.basis = "recorded"
+    headline.amount = amount
+    headline.share = share.value if share else None
+    headline.holds = amount > 0
+
+
 def _take_recorded(headline: Headline, claim: RecordedGain) -> None:
     if total := claim.total:
         headline.basis = "recorded"
@@ -200,7 +215,7 @@ def _take_recorded(headline: Headline, claim: RecordedGain) -> None:
 
 def _score_of(commit: str, state: State, credit: Credit, claim: RecordedGain) -> float | None:
     """The latest score on record for this very code, by the run's latest scorer."""
-    scores = {state.base_commit: state.baseline_score}
+    scores = {state.base_commit: state.score_of_base, state.baseline_at: state.baseline_score}
     scores |= {record.commit: record.score for record in claim.comparable if record.commit}
     if state.best_commit:
         scores[state.best_commit] = state.best_score

@@ -41,12 +41,12 @@ def _scorer_of_run(folder: Folder) -> str | None:
 def add_up(credit: Credit, state: State, direction: Direction, scorer: str | None) -> RecordedGain:
     records = list({change.record.iter: change.record for change in credit.changes}.values())
     gains = {}
-    best = state.baseline_score
+    best = state.score_of_base
     for record in records:
         if gain := paired_gain(record.score, record.samples, record.evidence, direction, None if state.noise else best):
             gains[record.iter] = gain
         best = record.score
-    older_ones_compare = not records or _starts_from(state.baseline_score, gains.get(records[0].iter))
+    older_ones_compare = not records or _starts_from(state.score_of_base, gains.get(records[0].iter))
     comparable = [
         record
         for record in records

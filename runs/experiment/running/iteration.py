@@ -7,7 +7,7 @@ from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
-from runs.experiment.records import markers
+from runs.experiment.records import errands, markers
 from runs.experiment.records.state import Outcome, Record
 from runs.experiment.records.stops import RepeatedFailure
 from runs.experiment.records.writer import RunWriter
@@ -80,6 +80,8 @@ class Iteration:
         record = self._wrap_up(verdict)
         step(Step.RECORD)
         self._writer.record(record)
+        if verdict.awaits_landing:
+            errands.ask(self._context.folder, errands.ErrandKind.RETEST, record.iter)
         return self._for_the_stop_rules(verdict, record)
 
     def _for_the_stop_rules(self, verdict: Verdict, record: Record) -> Verdict:

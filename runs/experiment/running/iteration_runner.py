@@ -8,9 +8,10 @@ from runs.attempt.events import Step
 from runs.attempt.workspace import Workspace
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
-from runs.experiment.records import markers
+from runs.experiment.records import markers, updates
 from runs.experiment.records.rounds import Round, RoundLane
 from runs.experiment.records.writer import RunWriter
+from runs.experiment.running.catching_up import catch_up
 from runs.experiment.running.combination import Combiner
 from runs.experiment.running.iteration import Iteration
 from runs.experiment.running.prompt import Assignment
@@ -19,6 +20,7 @@ from runs.experiment.running.work import do_work
 from runs.experiment.settings.limits import width
 from runs.experiment.settings.preflight import RunContext
 from runs.files.documents import now
+from runs.git.history import branch_stamp
 from runs.git.slots import Claim, Slot
 from runs.process.shell import Shell
 
@@ -36,9 +38,26 @@ class IterationRunner:
         self._slots = slots
         config = context.config.workspace_config(context.folder)
         self._workspaces = [Workspace(context.repository, slot, shell, config, writer.warn) for slot in slots]
-        self._search = Search(context, writer)
-        self.combiner = Combiner(context, writer, judge, self._search, self._workspaces[0].secrets)
         self._rounds = context.folder.highest_round()
+        self._branch_stamp: object = None
+        self._begin_search()
+
+    def catch_up(self) -> None:
+        """Do the updates that wait, and take in what people have committed to the branch. Between attempts only."""
+        folder = self._context.folder
+        stamp = branch_stamp(folder.root, folder.branch)
+        if stamp == self._branch_stamp and not updates.asked(folder):
+            return
+        self._branch_stamp = stamp
+        known = replace(self._context, tip=self._search.tip)
+        current = catch_up(known, self._writer, self._judge, only_if_moved=True)
+        if current.tip != known.tip:
+            self._context = current
+            self._begin_search()
+
+    def _begin_search(self) -> None:
+        self._search = Search(self._context, self._writer)
+        self.combiner = Combiner(self._context, self._writer, self._judge, self._search, self._workspaces[0].secrets)
 
     def run_next(self) -> list[Verdict]:
         """Run the next iteration or round, and return its verdicts in the order in which they were recorded."""

@@ -40,6 +40,10 @@ def keep(
     try:
         context.repository.move(context.folder.branch, commits[-1], expected=tip)
     except PawlError as error:
+        verdict = replace(verdict, awaits_landing=True)
+        if context.repository.tip(context.folder.branch) not in (None, tip):
+            notes = f"{verdict.notes}, but someone has moved the branch, so it is measured again on top of that"
+            return replace(verdict, outcome=Outcome.KILLED if is_combination else Outcome.DISCARDED, notes=notes)
         notes = f"{verdict.notes}, but couldn't land: {error} The change is in {logs / 'changes.diff'}."
         return replace(verdict, outcome=Outcome.KILLED, notes=notes, stop=Stop(Reason.ERROR, notes))
     judge.remember(commits[-1], verdict.noise)

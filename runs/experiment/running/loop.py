@@ -7,15 +7,17 @@ from runs.agents.usage import Charge
 from runs.attempt.events import Listener, Step
 from runs.attempt.waiting import waiting_in
 from runs.errors import InterruptError, PawlError, explain
-from runs.experiment.judging import baseline, canary
+from runs.experiment.judging import canary
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.samplers import open_samplers
+from runs.experiment.records import updates
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopListener
 from runs.experiment.records.state import State
-from runs.experiment.records.stops import Reason, Stop
+from runs.experiment.records.stops import FAILURES, Reason, Stop
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.running import recovery, turns
+from runs.experiment.running.catching_up import catch_up
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.settings import inherited
 from runs.experiment.settings.limits import limit_reached
@@ -51,6 +53,8 @@ def run(folder: Folder, options: Options, listener: Listener, on_start: Callable
             if earlier_stop and stop is turns.RETESTED:
                 has_kept_any = writer.state.best_commit not in (None, context.tip)
                 writer.stop(earlier_stop, is_news=has_kept_any)
+            elif earlier_stop and options.only_updates and stop.reason not in FAILURES:
+                writer.stop(earlier_stop, is_news=False)
             else:
                 writer.stop(stop)
     return stop
@@ -63,7 +67,9 @@ def _until_stopped(
         _begin(context, writer, shell, options)
         context = at_tip(context)  # which recovery may have moved
         stop = limit_reached(writer.state, context.config, now())
-        if options.only_retests:
+        if options.only_updates:
+            stop = _update(context, writer, shell)
+        elif options.only_retests:
             stop = _work(context, writer, shell, stop_listener, turns.retest)
         elif not stop or turns.has_work_despite(stop, context):
             stop = _work(context, writer, shell, stop_listener, turns.iterate)
@@ -101,6 +107,8 @@ def _begin(context: RunContext, writer: RunWriter, shell: Shell, options: Option
         state.run_iterations_completed = state.consecutive_noops = state.attempts_without_gain = 0
         state.spent.charged = Charge()
     writer.step(Step.IDLE)
+    if options.only_updates:  # the rest is about agents
+        return
     for warning in context.warnings:
         writer.warn(warning)
     if notice := context.boundaries.notice:
@@ -117,10 +125,19 @@ def _work(context: RunContext, writer: RunWriter, shell: Shell, stop_listener: S
             open_samplers(context.folder, context.repository, context.config, shell, writer.warn)
         )
         judge = Judge(context, writer, samplers)
-        baseline.establish(context, writer, judge)
+        context = catch_up(context, writer, judge, only_if_moved=False)
         if not context.repository.tip(context.folder.branch):
             context.repository.move(context.folder.branch, context.tip, expected=None)
         return job(context, writer, IterationRunner(context, writer, judge, shell, slots), stop_listener)
+
+
+def _update(context: RunContext, writer: RunWriter, shell: Shell) -> Stop:
+    """Do the updates that people have asked for, and no more."""
+    with open_samplers(context.folder, context.repository, context.config, shell, writer.warn) as samplers:
+        judge = Judge(context, writer, samplers)
+        while updates.asked(context.folder):
+            context = catch_up(context, writer, judge, only_if_moved=True)
+    return turns.UPDATED
 
 
 def _run_canary(context: RunContext, writer: RunWriter, shell: Shell) -> None:

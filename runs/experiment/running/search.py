@@ -38,7 +38,7 @@ class Search:
         for record, _ in journal.read(context.folder.journal, Record):
             self._remember(record)
         self._review_held()
-        self.undone = self._find_undone()  # nobody else moves the branch during a run
+        self.undone = self._find_undone()  # a branch that others have moved gets a new Search
 
     def take(self, record: Record) -> None:
         """Take in a record that has just been written."""

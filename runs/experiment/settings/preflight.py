@@ -35,6 +35,7 @@ class Options:
     target_commit: str = ""  # where the target is, if the caller has fetched it already
     only_retests: bool = False  # do the retests that were asked for, and start no agent
     began_on: str = ""  # the user's branch, for a run in a worker's clone, which has none checked out
+    only_updates: bool = False  # do the updates that were asked for, and start no agent
 
     def given(self, config: Config) -> "Options":
         """Work that starts from a target doesn't depend on the user's folder, which may then be in any state."""
@@ -67,9 +68,7 @@ def preflight(folder: Folder, options: Options) -> RunContext:
         inheritance = inherited.from_project(folder)
     config = load_config(folder, warnings.append, inheritance)
     read_program(folder)
-    with _naming_the_right_file(folder, inheritance):
-        config.agent.require_runnable(folder.root, folder.config, "agent")
-        require_signing(repository, config.commits, folder.config)
+    _require_programs(folder, repository, config, inheritance, options)
     warnings += filter(None, [config.agent.price_doubt(config.budget.whole & config.budget.each)])
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
@@ -103,8 +102,8 @@ def preflight(folder: Folder, options: Options) -> RunContext:
     warnings += boundaries.doubts()
     if state.iterations_completed and not config.target and (behind := repository.commits_missing_from(tip)):
         warnings.append(
-            f"{folder.branch} lacks {behind} of HEAD's commits, so agents won't see them. If they should, run "
-            f"`git switch {folder.branch} && git merge - && git switch -` while the run is stopped."
+            f"{folder.branch} lacks {behind} of HEAD's commits, so agents won't see them. "
+            f"`pawl update {folder.name}` brings in those that are on its target."
         )
     return RunContext(folder, repository, config, boundaries, state, tip, warnings, inheritance)
 
@@ -124,6 +123,16 @@ def fetch_target_of(folder: Folder, config: Config, inheritance: Inheritance, re
     """The commit that the experiment's target is at. It may call the remote."""
     with _naming_the_right_file(folder, inheritance):
         return fetch_target(Repository(folder.root), config.target, folder.config, remote_name)
+
+
+def _require_programs(
+    folder: Folder, repository: Repository, config: Config, inheritance: Inheritance, options: Options
+) -> None:
+    """The agent must be there, and git must be able to sign."""
+    with _naming_the_right_file(folder, inheritance):
+        if not options.only_updates:
+            config.agent.require_runnable(folder.root, folder.config, "agent")
+        require_signing(repository, config.commits, folder.config)
 
 
 def _starting_commit(

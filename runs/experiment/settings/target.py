@@ -1,12 +1,15 @@
 """An experiment's target: the branch that its work returns to."""
 
+from contextlib import suppress
+
 from runs.errors import ConfigError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
 from runs.experiment.settings.config import load_config
 from runs.files import documents
+from runs.git.command import GitError
 from runs.git.repository import Repository
-from runs.project.target import fetch_target
+from runs.project.target import fetch_target, locate, remote_branches
 
 
 def target_of(folder: Folder) -> str:
@@ -23,7 +26,16 @@ def target_of(folder: Folder) -> str:
 
 def fetch_todays_target(folder: Folder, remote_name: str = "") -> str:
     """The commit that the target is at now. `remote_name` is the project's remote, where that is known."""
-    return fetch_target(Repository(folder.root), target_of(folder), folder.config, remote_name)
+    repository = Repository(folder.root)
+    target = target_of(folder)
+    try:
+        return fetch_target(repository, target, folder.config, remote_name)
+    except ConfigError:
+        remote, branch = locate(repository, target, remote_name)
+        with suppress(GitError):  # a run may have begun on a branch that was never pushed
+            if remote and branch not in remote_branches(repository, remote) and (commit := repository.tip(branch)):
+                return commit
+        raise
 
 
 def _usual_target(folder: Folder) -> str:

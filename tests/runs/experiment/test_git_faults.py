@@ -224,14 +224,14 @@ def test_a_checked_out_tracking_branch_is_refused(lab):
     assert len(lab.records()) == 1
 
 
-@pytest.mark.parametrize("meddling", ["checkout -q pawl/x", "branch -f pawl/x side"])
-def test_a_branch_that_the_user_takes_over_mid_run_is_left_alone(lab, meddling):
-    lab.git("branch", "side", lab.git("commit-tree", "-p", "HEAD", "-m", "theirs", "HEAD^{tree}"))
-    lab.experiment(f'git -C "{lab.repo}" {meddling}; {LOWER}', n=3)
+def test_a_branch_that_the_user_checks_out_mid_run_is_left_alone_and_the_winner_lands_later(lab):
+    lab.experiment(f'test {{iter}} = 1 && git -C "{lab.repo}" checkout -q pawl/x && {LOWER}; true')
     assert "couldn't land" in lab.pawl("run", "x", code=1).stderr
     assert lab.kept() == "100"
     assert lab.state()["best_score"] == 100
-    assert "+99" in lab.artifact(1, "changes.diff")
+    lab.git("checkout", "-q", "main")
+    lab.run()
+    assert lab.kept() == "99"
 
 
 def test_clean_and_a_second_run_are_refused_beside_a_live_run(lab):

@@ -61,8 +61,7 @@ def test_a_colleagues_speed_up_is_in_neither_the_gain_nor_the_patch_before_or_af
 
     lab.experiment("echo 17 > a")
     farewell = lab.pawl("run", "x", "--fresh").stdout
-    assert "72 (iteration 2), 10.0% better by the runs that chose the winners" in farewell
-    assert "(not yet measured against the branch without Pawl's changes)" in farewell
+    assert "72 (iteration 2), 10.0% better than the branch without Pawl's changes" in farewell
     assert f"git diff {lab.git('rev-parse', 'main')[:10]} pawl/x" in farewell
     found = report(lab)["measurement"]
     assert (found["baseline_score"], found["best_score"]) == (80, 72)
