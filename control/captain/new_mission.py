@@ -62,7 +62,8 @@ def check(project: Project, text: str, source: object, proposal: str = "") -> Ch
     if pawl_home().is_relative_to(repository.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
     url = _remote_of_fleet(project, repository)
-    target = definition.target or implied_target(repository, definition.base) or implied_target(repository)
+    of_base = _remote_branch(repository, definition.base) or implied_target(repository, definition.base)
+    target = definition.target or of_base or implied_target(repository)
     return CheckedMission(project, repository, text, definition, base, url, target)
 
 

@@ -10,7 +10,8 @@ from control.daemon import audit_spool, retention
 from control.daemon.arrivals import ArrivalWatcher
 from control.daemon.loop import Loop
 from control.daemon.stall_alarm import StallAlarm
-from control.delivery import pull_requests, standing
+from control.daemon.target_follower import TargetFollower
+from control.delivery import pull_requests
 from control.delivery.lost_gains import WatchReader
 from control.fleet import heartbeat
 from control.fleet.item_guard import ItemGuard
@@ -31,14 +32,8 @@ def start() -> Callable[[], None]:
     def open_pull_requests(now: datetime) -> None:
         delivering.run_each_aside(pull_requests.due(), pull_requests.deliver_automatically)
 
-    comparing = ItemGuard(BackgroundTask.COMPARE_BRANCHES)
-
-    def follow_targets(now: datetime) -> None:
-        runs = standing.followed()
-        comparing.run_each_aside(runs, lambda project: standing.look_at_each(runs[project]))
-
     StallAlarm().start(stopped)
-    _every(10, BackgroundTask.STANDING, follow_targets).start(stopped)
+    _every(2, BackgroundTask.STANDING, TargetFollower().tick).start(stopped)
     _every(2, BackgroundTask.NOTIFICATIONS, sender.OutboxSender().send_due).start(stopped)
     _every(2, BackgroundTask.LOST_GAINS, lambda now: watch_reader.take_in()).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)

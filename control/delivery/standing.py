@@ -8,14 +8,12 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from control.delivery.project_remotes import ProjectRemotes
-from control.models import Experiment, Mission, Project
-from control.models.missions import ENDED
+from control.models import Experiment, Mission
 from runs.errors import PawlError, explain
-from runs.experiment.results.status import Status
 from runs.experiment.settings.config import load_config
 from runs.files.text import printable
 from runs.git.divergence import conflicts_between, count_beyond
@@ -62,19 +60,6 @@ def look_at_each(runs: Iterable[Run]) -> None:
     for run in runs:
         remotes = remotes or ProjectRemotes(run.project)
         store(run, measure(run, remotes))
-
-
-def followed() -> dict[Project, list[Run]]:
-    """The runs that are kept fresh with nobody asking: those that are live, or have an open pull request."""
-    is_proposed = ~Q(pull_request="")
-    missions = Mission.objects.filter(~Q(status__in=ENDED) | is_proposed).defer("source", "course")
-    experiments = Experiment.objects.filter(Q(status__in=(Status.RUNNING, Status.QUEUED)) | is_proposed)
-    runs: list[Run] = [*missions.select_related("project"), *experiments.select_related("project")]
-    by_project: dict[Project, list[Run]] = {}
-    for run in runs:
-        if not run.project.is_missing:
-            by_project.setdefault(run.project, []).append(run)
-    return by_project
 
 
 def measure(run: Run, remotes: ProjectRemotes) -> Columns:

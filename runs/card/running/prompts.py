@@ -136,7 +136,7 @@ def _objective(packet: Packet) -> str:
 def _guards(packet: Packet) -> str:
     if not packet.guards:
         return ""
-    parts = ["Nothing lands that breaks one. Each is held against the commit that the mission began on."]
+    parts = ["Nothing lands that breaks one. Each is held against the code without the mission's work."]
     for guard in packet.guards:
         what = f" ({guard.parse.words})" if guard.parse.words else ""
         room = f"at most {guard.tolerance} worse" if amount_of(guard.tolerance, 1) else "no worse"

@@ -109,6 +109,12 @@ def _missions(lab, server, ids):
     lab.git("init", "-q", "--bare", "../remote.git")
     lab.git("remote", "add", "origin", "../remote.git")
     yield Shot("mission-delivered", page, deliver)
+    lab.git("clone", "-q", ".", "../colleague")
+    (lab.base / "colleague/a.txt").write_text("A colleague's\n")
+    lab.git("-C", "../colleague", "add", "a.txt")
+    lab.git("-C", "../colleague", "commit", "-qm", "Add a.txt")
+    lab.git("-C", "../colleague", "push", "-q", "../remote.git", "HEAD")
+    yield Shot("mission-behind", page)
     yield Shot("mission-new", "/missions/new/")
     yield Shot("mission-new-refused", "/missions/new/?toml", press("Start mission", toml="titel = 1"), 422)
 

@@ -1,10 +1,13 @@
 """The pages and the API say how far behind a branch is, where it would conflict, and what isn't pushed."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from django.utils.html import strip_tags
 
+from control.daemon.target_follower import TargetFollower
 from control.delivery import asked_looks, standing
 from control.models import Experiment, Mission
 from control.services import projects
@@ -12,6 +15,8 @@ from runs.errors import ConfigError
 from runs.git.command import Git
 from tests.support.colleague import Colleague
 from tests.support.lab import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -31,7 +36,9 @@ def ask(bridge, client, monkeypatch):
 def git_calls(monkeypatch):
     calls = []
     run = Git._run
-    monkeypatch.setattr(Git, "_run", lambda git, args, *rest, **keys: calls.append(args) or run(git, args, *rest, **keys))
+    monkeypatch.setattr(
+        Git, "_run", lambda git, args, *rest, **keys: calls.append(args) or run(git, args, *rest, **keys)
+    )
     return calls
 
 
@@ -112,7 +119,7 @@ def test_with_the_remote_away_the_branch_is_compared_with_what_was_last_seen(bri
     assert figures(ask, mission) == (1, ["value.txt"], 1)
     assert "this may be out of date" in words(ask, mission)
     away.rename(colleague.remote)
-    assert "out of date" not in words(ask, mission)
+    assert "this may be out of date" not in words(ask, mission)
 
 
 def test_askers_leave_a_slow_remote_behind_and_share_its_answer(bridge, colleague, monkeypatch, git_calls):
@@ -139,16 +146,33 @@ def test_the_loop_asks_a_remote_once_and_compares_nothing_that_has_not_moved(bri
         bridge.submit()
     Mission.objects.filter(pk=bridge.mission.pk).update(status="completed")
     colleague.push({"new.txt": ""})
-    standing.look_at_each(standing.followed()[bridge.project])
+    follower = TargetFollower()
+    now = timezone.now()
+    follower.look(follower.due(now)[bridge.project])
     rows = list(Mission.objects.values_list("behind", "revision"))
+    assert [behind for behind, _ in rows] == [0, 1, 1]
     git_calls.clear()
 
-    standing.look_at_each(standing.followed()[bridge.project])
+    assert not follower.due(now)
+    follower.look(follower.due(now + timedelta(minutes=1))[bridge.project])
 
-    assert [behind for behind, _ in rows] == [0, 1, 1]
     assert list(Mission.objects.values_list("behind", "revision")) == rows
     asked = [call[:2] for call in git_calls if call[0] != "config" and "--get-url" not in call]
     assert asked == [("ls-remote", "--heads")]
+
+
+def test_the_loop_looks_at_once_at_a_branch_that_has_moved_and_at_a_run_that_has_just_ended(bridge):
+    mission = a_run(bridge, "mission")
+    follower = TargetFollower()
+    now = timezone.now()
+    follower.look(follower.due(now)[bridge.project])
+
+    commit_on(bridge.lab, mission.branch, {"new.txt": ""})
+    assert follower.due(now)
+    follower.look(follower.due(now)[bridge.project])
+    Mission.objects.update(status="completed")
+    assert follower.due(now)
+    assert not follower.due(now + timedelta(days=1))
 
 
 @pytest.mark.parametrize(
