@@ -2,7 +2,18 @@ from django.contrib import admin
 from django.urls import include, path
 
 from control.api.root import api
-from control.web import accounts, attempts, checks, editing, experiments, overview, picking, reviews, search
+from control.web import (
+    accounts,
+    attempts,
+    checks,
+    editing,
+    experiments,
+    overview,
+    picking,
+    pull_requests,
+    reviews,
+    search,
+)
 from control.web.fleet.routes import routes as fleet_routes
 from control.web.missions.routes import routes as mission_routes
 from control.web.settings.routes import routes as settings_routes
@@ -17,6 +28,7 @@ urlpatterns = [
     path("projects/<int:pk>/import-backlog/", overview.import_backlog, name="import-backlog"),
     path("", include(fleet_routes)),
     path("", include(search.routes)),
+    path("", include(pull_requests.routes)),
     path("", include(reviews.routes)),
     path("", include(checks.routes)),
     path("experiments/", include(editing.routes)),

@@ -8,9 +8,9 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, StandingOut, download, given, project_named
+from control.api.pull_requests import PullRequestOut
 from control.delivery.asked_looks import look_briefly
 from control.models import Event, Experiment
-from control.models.deliverable import DeliveryState
 from control.services import experiment_updates, experiments, receipts
 from control.services.search import Id
 from runs.experiment.records.guidance import Guidance
@@ -31,7 +31,7 @@ class ExperimentIn(Schema):
     program: str = Field(description="The text of program.md.")
 
 
-class ExperimentOut(SpendOut, StandingOut):
+class ExperimentOut(SpendOut, StandingOut, PullRequestOut):
     id: int
     project_id: int
     name: str
@@ -61,9 +61,6 @@ class ExperimentOut(SpendOut, StandingOut):
     waiting_until: datetime | None
     sandboxed: bool
     worker: str
-    pull_request: str
-    delivery: str
-    delivery_state: DeliveryState = DeliveryState.UNTRIED
     latest_update: BranchUpdate | None = None
 
     @staticmethod

@@ -7,9 +7,8 @@ from ninja import Body, Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
-from control.models import Experiment, Mission, Route, Worker
-from control.models.deliverable import DeliveryState
-from control.services import fleet, pull_requests
+from control.models import Route, Worker
+from control.services import fleet
 
 router = Router(tags=["fleet"])
 
@@ -55,12 +54,6 @@ class SwitchIn(Schema):
     enabled: bool
 
 
-class PullRequestOut(Schema):
-    pull_request: str
-    delivery: str
-    delivery_state: DeliveryState = DeliveryState.UNTRIED
-
-
 @router.get("workers", response=list[WorkerOut])
 @paginate(Paged)
 def list_workers(request: ApiRequest) -> QuerySet[Worker]:
@@ -100,17 +93,3 @@ def switch_route(request: ApiRequest, pk: int, body: SwitchIn) -> Route:
 @router.delete("routes/{int:pk}", response={204: None})
 def remove_route(request: ApiRequest, pk: int) -> None:
     fleet.remove_route(get_object_or_404(Route, pk=pk), by=request.user)
-
-
-@router.post("missions/{int:pk}/deliver", response=PullRequestOut)
-def deliver_mission(request: ApiRequest, pk: int) -> Mission:
-    """Push its branch, and open a pull request."""
-    pull_requests.deliver(get_object_or_404(Mission, pk=pk), by=request.user)
-    return Mission.objects.get(pk=pk)
-
-
-@router.post("experiments/{int:pk}/deliver", response=PullRequestOut)
-def deliver_experiment(request: ApiRequest, pk: int) -> Experiment:
-    """Push its branch, and open a pull request."""
-    pull_requests.deliver(get_object_or_404(Experiment, pk=pk), by=request.user)
-    return Experiment.objects.get(pk=pk)

@@ -8,9 +8,9 @@ from ninja.pagination import paginate
 from pydantic import ConfigDict
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, StandingOut, given, project_named
+from control.api.pull_requests import PullRequestOut
 from control.delivery.asked_looks import look_briefly
 from control.models import Decision, Event, Mission, Question
-from control.models.deliverable import DeliveryState
 from control.models.missions import MissionStatus
 from control.models.questions import QuestionKind
 from control.services import corrections, mission_updates, missions
@@ -36,7 +36,7 @@ class CorrectionIn(Schema):
     teardown_timeout: str | None = None
 
 
-class MissionOut(StandingOut):
+class MissionOut(StandingOut, PullRequestOut):
     id: int
     project_id: int
     title: str
@@ -47,9 +47,6 @@ class MissionOut(StandingOut):
     base_commit: str
     tip: str
     epoch: int
-    pull_request: str
-    delivery: str
-    delivery_state: DeliveryState = DeliveryState.UNTRIED
     warnings: list[str] = []
     created_by: str
     created_at: datetime

@@ -9,6 +9,7 @@ import typer
 from control import spool
 from control.cli import starting
 from control.cli.arguments import Name, find, repository_root, warn
+from control.cli.delivery import deliver_if_asked_for
 from runs.errors import InterruptError, PawlError
 from runs.experiment import commands
 from runs.experiment.checking import check_experiment
@@ -20,6 +21,7 @@ from runs.experiment.records.notes import read_notes
 from runs.experiment.records.requests import StopListener
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import loop
+from runs.experiment.settings.config import load_config
 from runs.experiment.settings.preflight import Options, preflight
 from runs.files.scratch import scratch_folder
 from runs.files.text import printable
@@ -80,6 +82,8 @@ def _run(folder: Folder, options: Options, action: str) -> None:
     with commands.take_lock(folder), progress.display(folder) as listener:
         stop = loop.run(folder, options, listener, lambda: spool.note(folder, action, "fresh" if options.fresh else ""))
     progress.farewell(folder, stop)
+    if read_status(folder).status is Status.FINISHED and load_config(folder).experiment.pull_request:
+        deliver_if_asked_for(folder)
     raise typer.Exit(stop.exit_code)
 
 

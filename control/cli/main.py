@@ -25,6 +25,7 @@ _MODULES = (
     "updates",
     "watches",
     "missions",
+    "delivery",
     "projects",
     "server",
     "fleet",

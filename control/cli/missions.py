@@ -10,6 +10,7 @@ import typer
 
 from control.cli.arguments import repository_root, warn
 from control.cli.boot import boot
+from control.cli.delivery import deliver_if_asked_for
 from runs.errors import PawlError
 from runs.experiment.records.requests import StopListener
 from runs.files import lock
@@ -133,6 +134,8 @@ def _follow(mission: "Mission", seen: int) -> None:
             _watch(mission, seen, stand_in.tick, listener)
         mission.refresh_from_db()
         _print_outcome(mission)
+        if not listener.signal:
+            deliver_if_asked_for(mission)
     except Error as error:
         raise PawlError(f"{database.failure(error)} Then carry on with: pawl mission resume {mission.pk}") from None
     raise typer.Exit(128 + listener.signal if listener.signal else int(mission.status == "failed"))

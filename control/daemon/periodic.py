@@ -11,13 +11,14 @@ from control.daemon.arrivals import ArrivalWatcher
 from control.daemon.loop import Loop
 from control.daemon.stall_alarm import StallAlarm
 from control.daemon.target_follower import TargetFollower
-from control.delivery import pull_requests
+from control.delivery import automatic, following
 from control.delivery.lost_gains import WatchReader
 from control.fleet import heartbeat
 from control.fleet.item_guard import ItemGuard
 from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from control.notifications import sender
+from control.services import pull_requests
 
 _PAUSE_AFTER_FAILURE = 5
 
@@ -28,17 +29,19 @@ def start() -> Callable[[], None]:
     watch_reader = WatchReader()
     spool_reader = audit_spool.SpoolReader()
     delivering = ItemGuard(BackgroundTask.OPEN_PULL_REQUEST)
+    reading = ItemGuard(BackgroundTask.FOLLOW_PULL_REQUEST)
 
-    def open_pull_requests(now: datetime) -> None:
-        delivering.run_each_aside(pull_requests.due(), pull_requests.deliver_automatically)
+    def tend_pull_requests(now: datetime) -> None:
+        delivering.run_each_aside(automatic.due(), pull_requests.deliver_unasked)
+        reading.run_each_aside(following.due(now), following.follow_if_due)
 
     StallAlarm().start(stopped)
     _every(2, BackgroundTask.STANDING, TargetFollower().tick).start(stopped)
     _every(2, BackgroundTask.NOTIFICATIONS, sender.OutboxSender().send_due).start(stopped)
     _every(2, BackgroundTask.LOST_GAINS, lambda now: watch_reader.take_in()).start(stopped)
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
-    _every(5, BackgroundTask.PULL_REQUESTS, open_pull_requests).start(stopped)
     Loop(BackgroundTask.ARRIVALS, ArrivalWatcher().tick, pause=1).start(stopped)
+    _every(2, BackgroundTask.PULL_REQUESTS, tend_pull_requests).start(stopped)
     _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)
     return stopped.set
 

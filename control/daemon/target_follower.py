@@ -11,6 +11,7 @@ from control.delivery import standing
 from control.delivery.standing import Run
 from control.fleet.item_guard import ItemGuard
 from control.models import Experiment, Mission, Project
+from control.models.deliverable import HAS_OPEN_PULL_REQUEST
 from control.models.failures import BackgroundTask
 from control.models.missions import ENDED
 from runs.experiment.results.status import Status
@@ -53,7 +54,6 @@ class TargetFollower:
 
 
 def _followed(now: datetime) -> list[_Followed]:
-    has_an_open_request = ~Q(pull_request="")
     kinds = (
         (Mission.objects.defer("source", "course"), ~Q(status__in=ENDED)),
         (Experiment.objects.defer("settings", "guidance"), Q(status__in=(Status.RUNNING, Status.QUEUED))),
@@ -62,8 +62,8 @@ def _followed(now: datetime) -> list[_Followed]:
     followed = []
     for rows, is_live in kinds:
         runs = rows.select_related("project")
-        for run in runs.filter(is_live | has_an_open_request):
+        for run in runs.filter(is_live | HAS_OPEN_PULL_REQUEST):
             followed.append(_Followed(run, (turn, branch_stamp(Path(run.project.path), run.branch))))
-        for run in runs.exclude(is_live | has_an_open_request).filter(looked_at__gt=now - _STILL_OF_INTEREST):
+        for run in runs.exclude(is_live | HAS_OPEN_PULL_REQUEST).filter(looked_at__gt=now - _STILL_OF_INTEREST):
             followed.append(_Followed(run, run.revision))
     return followed

@@ -25,6 +25,7 @@ _TIMEOUT = 120
 _NOT_SIGNED_IN = 4  # gh's exit code
 _MOST_ISSUES = 1000
 _PLAIN_OUTPUT = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
+_WITH_COLOURS = "--allow-escape-sequences"
 _OVERRIDES = ("GH_REPO", "GH_HOST", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG")
 
 
@@ -99,6 +100,10 @@ class Gh:
             return [TypeAdapter(shape).validate_python(json.loads(line)) for line in lines]
         except ValueError:
             raise _unreadable(arguments) from None
+
+    def read_log(self, path: str) -> str:
+        """A newer `gh` prints text with colour codes only if it is told to, and an older one lacks the flag."""
+        return self(*self.api(path), *([_WITH_COLOURS] if _WITH_COLOURS in self("api", "--help") else []))
 
     def api(self, path: str) -> list[str]:
         """The arguments that get a path under the repository in the REST API."""

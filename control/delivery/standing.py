@@ -111,6 +111,7 @@ def _see_remotes(run: Run, remotes: ProjectRemotes) -> dict[str, Any]:
         "name": name,
         "target": target,
         "shared": target if target in remotes.heard_of() else "",  # a target that is only here isn't pushed either
+        "merged": run.merged_commit,  # its branch on the remote is often deleted since
         "has_a_remote": bool(remotes.own),
         "pushed": remotes.fetch(remotes.own, run.branch, run.last_seen.get("pushed", "")),
     }
@@ -123,7 +124,7 @@ def _compare(run: Run, remotes: ProjectRemotes, seen: dict[str, Any]) -> Columns
         return {"last_seen": seen, "compared_with": "", "behind": 0, "conflicts": [], "unpushed": 0}
     behind = count_beyond(repository, seen["target"], [tip])
     conflicts = conflicts_between(repository, tip, seen["target"]) if behind else []
-    on_a_remote = [seen["pushed"], seen["shared"], *remotes.heard_of()]
+    on_a_remote = [seen["pushed"], seen["shared"], seen["merged"], *remotes.heard_of()]
     return {
         "last_seen": seen,
         "compared_with": seen["name"],

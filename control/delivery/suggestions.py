@@ -1,6 +1,5 @@
 """Putting work that has arrived by itself into the Inbox, and taking it out again. Nothing here starts an agent."""
 
-import re
 from typing import Any
 
 from django.db import transaction
@@ -11,11 +10,9 @@ from django.utils import timezone
 from control.models import Notice, Project, Suggestion
 from control.models.suggestions import SuggestionKind, SuggestionState
 from control.notifications.outbox import announce
-from runs.files.text import printable
+from runs.files.text import printable, visible
 
 _TITLE_CHARS = 300
-# What an agent would read and a person would not see: characters of no width, changes of direction, and tags.
-_INVISIBLE = re.compile("[\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e0fff]")
 
 
 @transaction.atomic
@@ -36,8 +33,8 @@ def propose(
     `definition` and `card` are further keys of the mission and of its one card.
     """
     content = {
-        "title": " ".join(_visible(title).split())[:_TITLE_CHARS] or "Untitled",
-        "brief": _visible(brief).strip(),
+        "title": " ".join(visible(title).split())[:_TITLE_CHARS] or "Untitled",
+        "brief": visible(brief).strip(),
         "url": printable(url),
         "definition": definition or {},
         "card": card or {},
@@ -56,10 +53,6 @@ def withdraw(project: Project, kind: str, key: str) -> bool:
     """Take a suggestion out of the Inbox, unless a person has decided on it. Returns whether it was there."""
     undecided = Suggestion.objects.undecided().filter(project=project, kind=kind, key=key)
     return bool(undecided.update(state=SuggestionState.WITHDRAWN, revision=F("revision") + 1))
-
-
-def _visible(text: str) -> str:
-    return _INVISIBLE.sub("", printable(text))
 
 
 def _announce(suggestion: Suggestion) -> None:

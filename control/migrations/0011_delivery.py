@@ -106,6 +106,14 @@ class Migration(migrations.Migration):
             name="command_action_is_known",
         ),
         migrations.RemoveConstraint(
+            model_name="experiment",
+            name="experiment_delivery_state_is_known",
+        ),
+        migrations.RemoveConstraint(
+            model_name="mission",
+            name="mission_delivery_state_is_known",
+        ),
+        migrations.RemoveConstraint(
             model_name="taskcard",
             name="card_origin_is_known",
         ),
@@ -123,6 +131,21 @@ class Migration(migrations.Migration):
             model_name="experiment",
             name="conflicts",
             field=models.JSONField(blank=True, default=list, help_text="The paths in which the two would conflict."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="forge_due_at",
+            field=models.DateTimeField(help_text="When it is read next.", null=True),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="forge_failures",
+            field=models.PositiveIntegerField(default=0, help_text="In a row."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="forge_problem",
+            field=models.TextField(blank=True, help_text="Why it couldn't be read the last time."),
         ),
         migrations.AddField(
             model_name="experiment",
@@ -146,6 +169,38 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="experiment",
+            name="merged_commit",
+            field=models.CharField(blank=True, help_text="The head of the last one that was merged.", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="private_commits",
+            field=models.JSONField(blank=True, default=list, help_text="Those that held its last delivery back."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="pull_request_checks",
+            field=models.JSONField(blank=True, default=list, help_text="Each has a name, a state and a url."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="pull_request_review",
+            field=models.CharField(blank=True, help_text="Such as `changes_requested`.", max_length=32),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="pull_request_state",
+            field=models.CharField(
+                blank=True, choices=[("open", "Open"), ("merged", "Merged"), ("closed", "Closed")], max_length=16
+            ),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="pull_request_text",
+            field=models.JSONField(blank=True, default=dict, help_text="The title and body that Pawl last gave."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
             name="target",
             field=models.TextField(
                 blank=True, help_text="The branch that its work returns to, such as `upstream/main`."
@@ -157,9 +212,19 @@ class Migration(migrations.Migration):
             field=models.PositiveIntegerField(default=0, help_text="The branch's commits that the remote lacks."),
         ),
         migrations.AddField(
+            model_name="experiment",
+            name="vouched_commit",
+            field=models.CharField(blank=True, help_text="A person has let its history be pushed.", max_length=64),
+        ),
+        migrations.AddField(
             model_name="mission",
             name="behind",
             field=models.PositiveIntegerField(default=0, help_text="The target's commits that the branch lacks."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="borrowed_branch",
+            field=models.TextField(blank=True, help_text="That experiment's, on which its cards land."),
         ),
         migrations.AddField(
             model_name="mission",
@@ -170,6 +235,21 @@ class Migration(migrations.Migration):
             model_name="mission",
             name="conflicts",
             field=models.JSONField(blank=True, default=list, help_text="The paths in which the two would conflict."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="forge_due_at",
+            field=models.DateTimeField(help_text="When it is read next.", null=True),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="forge_failures",
+            field=models.PositiveIntegerField(default=0, help_text="In a row."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="forge_problem",
+            field=models.TextField(blank=True, help_text="Why it couldn't be read the last time."),
         ),
         migrations.AddField(
             model_name="mission",
@@ -188,6 +268,50 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="mission",
+            name="mends",
+            field=models.OneToOneField(
+                blank=True,
+                help_text="The experiment whose pull request's follow-ups it holds.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="mending",
+                to="control.experiment",
+            ),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="merged_commit",
+            field=models.CharField(blank=True, help_text="The head of the last one that was merged.", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="private_commits",
+            field=models.JSONField(blank=True, default=list, help_text="Those that held its last delivery back."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="pull_request_checks",
+            field=models.JSONField(blank=True, default=list, help_text="Each has a name, a state and a url."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="pull_request_review",
+            field=models.CharField(blank=True, help_text="Such as `changes_requested`.", max_length=32),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="pull_request_state",
+            field=models.CharField(
+                blank=True, choices=[("open", "Open"), ("merged", "Merged"), ("closed", "Closed")], max_length=16
+            ),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="pull_request_text",
+            field=models.JSONField(blank=True, default=dict, help_text="The title and body that Pawl last gave."),
+        ),
+        migrations.AddField(
+            model_name="mission",
             name="target",
             field=models.TextField(
                 blank=True, help_text="The branch that its work returns to, such as `upstream/main`."
@@ -197,6 +321,16 @@ class Migration(migrations.Migration):
             model_name="mission",
             name="unpushed",
             field=models.PositiveIntegerField(default=0, help_text="The branch's commits that the remote lacks."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="vouched_commit",
+            field=models.CharField(blank=True, help_text="A person has let its history be pushed.", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="taskcard",
+            name="awaits_push",
+            field=models.BooleanField(default=False, help_text="Once it has landed, its branch is pushed unasked."),
         ),
         migrations.AddField(
             model_name="taskcard",
@@ -209,6 +343,16 @@ class Migration(migrations.Migration):
             model_name="taskcard",
             name="merges_from",
             field=models.TextField(blank=True, help_text="That commit's branch, such as `main`."),
+        ),
+        migrations.AddField(
+            model_name="taskcard",
+            name="source",
+            field=models.TextField(blank=True, help_text="The comment or the check on a pull request that it answers."),
+        ),
+        migrations.AddField(
+            model_name="taskcard",
+            name="source_url",
+            field=models.TextField(blank=True),
         ),
         migrations.AlterField(
             model_name="command",
@@ -228,6 +372,21 @@ class Migration(migrations.Migration):
                     ("notes", "Notes"),
                     ("write", "Write"),
                 ],
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="experiment",
+            name="delivery_state",
+            field=models.CharField(
+                choices=[
+                    ("untried", "Untried"),
+                    ("failed", "Failed"),
+                    ("waiting", "Waiting"),
+                    ("pushed", "Pushed"),
+                    ("complete", "Complete"),
+                ],
+                default="untried",
                 max_length=16,
             ),
         ),
@@ -253,6 +412,7 @@ class Migration(migrations.Migration):
                     ("export_decisions", "write the decisions' files"),
                     ("open_pull_request", "open the pull request"),
                     ("compare_branches", "compare the branches with their targets"),
+                    ("follow_pull_request", "follow the pull request"),
                     ("delete_leftovers", "delete old leftovers"),
                     ("read_audit_entry", "read an audit entry"),
                     ("read_watches", "read the experiment's watches"),
@@ -262,7 +422,7 @@ class Migration(migrations.Migration):
                     ("pages", "bring the pages up to date"),
                     ("heartbeat", "renew the worker's lease"),
                     ("notifications", "send notifications"),
-                    ("pull_requests", "open pull requests"),
+                    ("pull_requests", "open and follow pull requests"),
                     ("standing", "follow the targets"),
                     ("retention", "apply the retention"),
                     ("audit_spool", "read the command line's audit entries"),
@@ -273,6 +433,21 @@ class Migration(migrations.Migration):
                     ("worker_jobs", "take the worker's jobs"),
                 ],
                 max_length=32,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="mission",
+            name="delivery_state",
+            field=models.CharField(
+                choices=[
+                    ("untried", "Untried"),
+                    ("failed", "Failed"),
+                    ("waiting", "Waiting"),
+                    ("pushed", "Pushed"),
+                    ("complete", "Complete"),
+                ],
+                default="untried",
+                max_length=16,
             ),
         ),
         migrations.AlterField(
@@ -313,6 +488,28 @@ class Migration(migrations.Migration):
                     )
                 ),
                 name="command_action_is_known",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="experiment",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("delivery_state__in", ["untried", "failed", "waiting", "pushed", "complete"])),
+                name="experiment_delivery_state_is_known",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="mission",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("delivery_state__in", ["untried", "failed", "waiting", "pushed", "complete"])),
+                name="mission_delivery_state_is_known",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="taskcard",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("source", ""), _negated=True),
+                fields=("mission", "source"),
+                name="one_card_per_source",
             ),
         ),
         migrations.AddConstraint(

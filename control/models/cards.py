@@ -69,6 +69,9 @@ class TaskCard(models.Model):
     commit = models.CharField(max_length=64, blank=True, help_text="The one that landed.")
     merges = models.CharField(max_length=64, blank=True, help_text="The commit that it brings in, if that is its job.")
     merges_from = models.TextField(blank=True, help_text="That commit's branch, such as `main`.")
+    source = models.TextField(blank=True, help_text="The comment or the check on a pull request that it answers.")
+    source_url = models.TextField(blank=True)
+    awaits_push = models.BooleanField(default=False, help_text="Once it has landed, its branch is pushed unasked.")
 
     objects = CardQuerySet.as_manager()
 
@@ -76,6 +79,7 @@ class TaskCard(models.Model):
         ordering = ["mission_id", "position", "id"]
         constraints = [
             models.UniqueConstraint(fields=["mission", "key"], name="one_card_per_key"),
+            models.UniqueConstraint(fields=["mission", "source"], condition=~Q(source=""), name="one_card_per_source"),
             one_of("card_state_is_known", "state", CardState),
             one_of("card_stage_is_known", "stage", Stage, or_blank=True),
             one_of("card_origin_is_known", "origin", Origin),

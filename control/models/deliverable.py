@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 
 
 class DeliveryState(models.TextChoices):
@@ -6,8 +7,18 @@ class DeliveryState(models.TextChoices):
 
     UNTRIED = "untried"
     FAILED = "failed"  # nothing was pushed
+    WAITING = "waiting"  # for others' commits on the remote's branch to be merged
     PUSHED = "pushed"  # but no pull request was opened
     COMPLETE = "complete"
+
+
+class PullRequestState(models.TextChoices):
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+
+HAS_OPEN_PULL_REQUEST = ~Q(pull_request="") & Q(pull_request_state__in=("", PullRequestState.OPEN))
 
 
 class Deliverable(models.Model):
@@ -22,6 +33,18 @@ class Deliverable(models.Model):
     delivery_claimed_until = models.DateTimeField(null=True, help_text="Renewed while a server is delivering it.")
     delivery_tries = models.PositiveIntegerField(default=0, help_text="Automatic ones that have come to no end.")
     delivery_retry_at = models.DateTimeField(null=True)
+    private_commits = models.JSONField(default=list, blank=True, help_text="Those that held its last delivery back.")
+    vouched_commit = models.CharField(max_length=64, blank=True, help_text="A person has let its history be pushed.")
+
+    # Its pull request, as the forge last told of it.
+    pull_request_state = models.CharField(max_length=16, choices=PullRequestState, blank=True)
+    pull_request_review = models.CharField(max_length=32, blank=True, help_text="Such as `changes_requested`.")
+    pull_request_checks = models.JSONField(default=list, blank=True, help_text="Each has a name, a state and a url.")
+    pull_request_text = models.JSONField(default=dict, blank=True, help_text="The title and body that Pawl last gave.")
+    merged_commit = models.CharField(max_length=64, blank=True, help_text="The head of the last one that was merged.")
+    forge_problem = models.TextField(blank=True, help_text="Why it couldn't be read the last time.")
+    forge_failures = models.PositiveIntegerField(default=0, help_text="In a row.")
+    forge_due_at = models.DateTimeField(null=True, help_text="When it is read next.")
 
     # How its branch stood at the last look.
     compared_with = models.TextField(blank=True, help_text="The target. Empty until the branch has been compared.")
@@ -34,3 +57,7 @@ class Deliverable(models.Model):
 
     class Meta:
         abstract = True
+
+    @property
+    def pull_request_has_ended(self) -> bool:
+        return self.pull_request_state in (PullRequestState.MERGED, PullRequestState.CLOSED)

@@ -82,6 +82,15 @@ class Mission(Deliverable):
     wake_at = models.DateTimeField(null=True, db_index=True, help_text="When the captain next looks at it.")
     warnings = models.JSONField(default=list, blank=True, help_text="What its canary and its attempts have warned of.")
     revision = models.BigIntegerField(default=0)
+    mends = models.OneToOneField(
+        "Experiment",
+        models.SET_NULL,
+        related_name="mending",
+        null=True,
+        blank=True,
+        help_text="The experiment whose pull request's follow-ups it holds.",
+    )
+    borrowed_branch = models.TextField(blank=True, help_text="That experiment's, on which its cards land.")
 
     objects = MissionQuerySet.as_manager()
 
@@ -105,7 +114,7 @@ class Mission(Deliverable):
 
     @property
     def branch(self) -> str:
-        return f"pawl/mission-{self.pk}"
+        return self.borrowed_branch or f"pawl/mission-{self.pk}"
 
     @cached_property
     def definition(self) -> Definition:

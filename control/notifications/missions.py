@@ -41,6 +41,13 @@ def announce_follow_ups(mission: Mission, cards: Iterable[TaskCard]) -> None:
         _announce(mission, f"follow-ups:{attempt}", Notice.Kind.NEEDS_YOU, "has follow-ups to approve", body)
 
 
+def announce_feedback(mission: Mission, cards: list[TaskCard]) -> None:
+    """Tell of the follow-ups that one look at a pull request has brought."""
+    what = "has feedback on its pull request to approve"
+    titles = join_truncated([card.title for card in cards])
+    _announce(mission, f"feedback:{cards[0].source}", Notice.Kind.NEEDS_YOU, what, titles)
+
+
 def announce_status(mission: Mission) -> None:
     """Tell of the status that has just been set, if the mission has ended, or stands still and nobody knows."""
     if mission.has_ended:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from control.captain import applying, branch_moves, new_mission
 from control.captain.decision import Action, PendingDecision
 from control.captain.loading import load
+from control.delivery import pushing
 from control.fleet import reports
 from control.models import Attempt, Mission, Project, Question, User
 from control.models.attempts import AttemptQuerySet
@@ -38,6 +39,7 @@ def submit(
     """
     permissions.require_operator(by)
     checked = new_mission.check(project, text, source)
+    pushing.require_public_start(checked)
     in_use = new_mission.branches_in_use(checked)
     with transaction.atomic():
         mission = new_mission.create(checked, str(by), in_use)

@@ -49,6 +49,9 @@ _LOOKS = {
     **dict.fromkeys(("cancelled", "rejected", "off"), ("ban", "muted")),
     **dict.fromkeys(("ready", "partial"), ("circle", "active")),
     "review": ("eye", "active"),  # by an auditor or by a person
+    "open": ("circle", "active"),
+    "closed": ("ban", "muted"),
+    "passed": ("check", "good"),
     "winner": ("star", "good"),
     "proposed": ("circle", "odd"),
     **dict.fromkeys(("reverted", "dropped"), ("ban", "muted")),

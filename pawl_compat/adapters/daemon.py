@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from control.captain import applying, branch_moves
 from control.daemon.audit_spool import SpoolReader
-from control.delivery import pull_requests
+from control.delivery import automatic
 from control.fleet import remote_experiments, scheduler
 from control.fleet.item_guard import ItemGuard
 from control.models import Attempt, BranchMove, Experiment, Mission, Worker
@@ -24,6 +24,7 @@ from control.models.missions import LIVE, MissionStatus
 from control.notifications.experiments import announce_ending
 from control.notifications.missions import announce_status
 from control.notifications.workers import announce_short_disk
+from control.services import pull_requests
 from runs.errors import PawlError
 
 logger = logging.getLogger(__name__)
@@ -78,8 +79,8 @@ def take_in_spool() -> None:
 
 
 def deliver_due(now: datetime) -> None:
-    for target in pull_requests.due():
-        pull_requests.deliver_automatically(target)
+    for target in automatic.due():
+        pull_requests.deliver_unasked(target)
 
 
 def short_disks(now: datetime) -> None:

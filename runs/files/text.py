@@ -9,6 +9,7 @@ from runs.errors import PawlError
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_INVISIBLE = re.compile("[\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e0fff]")
 
 
 def read_text(path: Path) -> str:
@@ -21,6 +22,11 @@ def read_text(path: Path) -> str:
 def printable(text: str) -> str:
     """Without colour codes, control characters or the surrogates that stand for broken bytes."""
     return _UNPRINTABLE.sub("\ufffd", re.sub(r"\r\n?", "\n", _TERMINAL_CODES.sub("", text)))
+
+
+def visible(text: str) -> str:
+    """Without what an agent would read and a person wouldn't see: characters of no width or of direction, and tags."""
+    return _INVISIBLE.sub("", printable(text))
 
 
 def excerpt(path: Path, size: int, *, from_end: bool = False) -> str:

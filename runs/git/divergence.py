@@ -8,10 +8,11 @@ from runs.git.private import private_git
 from runs.git.repository import Repository
 
 
-def count_beyond(repository: Repository, commit: str, others: Iterable[str]) -> int:
+def count_beyond(repository: Repository, commit: str, others: Iterable[str], *, with_merges: bool = True) -> int:
     """How many commits `commit` holds that none of the others does. One that the repository lacks holds none."""
     excluded = "".join(f"^{other}\n" for other in others)
-    return int(repository.git("rev-list", "--count", commit, "--ignore-missing", "--stdin", stdin=excluded or "\n"))
+    options = ["--count"] if with_merges else ["--count", "--no-merges"]
+    return int(repository.git("rev-list", *options, commit, "--ignore-missing", "--stdin", stdin=excluded or "\n"))
 
 
 def holds(repository: Repository, tip: str, commit: str) -> bool:

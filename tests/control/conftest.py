@@ -1,7 +1,7 @@
 import pytest
 
 from control.daemon import periodic
-from control.fleet import launcher
+from control.fleet import jobs, launcher
 from control.services import accounts, projects
 from tests.support.bridge import Bridge
 from tests.support.by_hand import ByHand
@@ -27,6 +27,12 @@ def bridge(lab, transactional_db, monkeypatch):
     monkeypatch.setattr(periodic, "start_heartbeat", lambda name, stopped: None)  # a database in memory has one thread
     lab.home.mkdir()
     return Bridge(lab, accounts.owner())
+
+
+@pytest.fixture
+def one_machine(monkeypatch):
+    """On PostgreSQL too. With a remote, the work would otherwise wait for a fleet's worker."""
+    monkeypatch.setattr(jobs, "is_fleet", lambda: False)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import tomli_w
 from django.db import connection
 
 from control.delivery import pull_requests
-from control.fleet import jobs, steering
+from control.fleet import steering
 from control.models import Mission, User
 from control.services import experiments, projects
 from runs.errors import ConfigError, PawlError
@@ -56,7 +56,7 @@ def record_gh(lab, monkeypatch):
     gh = lab.out / "gh"
     gh.write_text('#!/bin/sh\necho "$@" > $OUT/asked; echo https://forge.example/pull/1\n')
     gh.chmod(0o755)
-    monkeypatch.setattr(pull_requests, "CALLER_ENVIRONMENT", lab.env | {"PATH": f"{lab.out}:/usr/bin:/bin"})
+    monkeypatch.setattr("control.delivery.gh.CALLER_ENVIRONMENT", lab.env | {"PATH": f"{lab.out}:/usr/bin:/bin"})
 
 
 def test_after_init_the_detected_gate_refuses_a_breaking_change_and_a_good_one_is_kept(lab):
@@ -177,12 +177,6 @@ def test_a_mission_inherits_and_keeps_it_all_and_shows_a_viewer_no_env(bridge, c
 def test_the_api_names_the_project_file_for_its_mistakes(bridge, client, keys, cause):
     bridge.lab.write(project(**keys))
     assert cause in submit(bridge, client, code=422)
-
-
-@pytest.fixture
-def one_machine(monkeypatch):
-    """On PostgreSQL too. With a remote, the work would otherwise wait for a fleet's worker."""
-    monkeypatch.setattr(jobs, "is_fleet", lambda: False)
 
 
 @pytest.mark.usefixtures("one_machine")

@@ -1,1 +1,1 @@
-"""The Fleet page, delivery and the metrics."""
+"""The Fleet page and the metrics."""

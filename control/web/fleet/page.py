@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from control.fleet import jobs, scheduler
-from control.models import Attempt, Experiment, Mission, Route, Worker
-from control.services import fleet, pull_requests
+from control.models import Attempt, Experiment, Route, Worker
+from control.services import fleet
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 
@@ -57,9 +57,3 @@ def act_on_route(request: SignedInRequest, pk: int, action: str) -> HttpResponse
         "remove": lambda: fleet.remove_route(route, by=by),
     }
     return perform(request, actions.get(action))
-
-
-@require_POST
-def deliver(request: SignedInRequest, pk: int, kind: type[Experiment] | type[Mission]) -> HttpResponse:
-    target: Any = get_object_or_404(kind, pk=pk)
-    return perform(request, lambda: pull_requests.deliver(target, by=request.user))

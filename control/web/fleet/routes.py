@@ -1,6 +1,5 @@
 from django.urls import path
 
-from control.models import Experiment, Mission
 from control.web.fleet import forms, metrics, page
 
 routes = [
@@ -10,6 +9,4 @@ routes = [
     path("fleet/routes/new/", forms.write_route, name="new-route"),
     path("fleet/routes/<int:pk>/", forms.write_route, name="edit-route"),
     path("fleet/routes/<int:pk>/<slug:action>/", page.act_on_route, name="route-act"),
-    path("missions/<int:pk>/deliver/", page.deliver, {"kind": Mission}),
-    path("experiments/<int:pk>/deliver/", page.deliver, {"kind": Experiment}),
 ]

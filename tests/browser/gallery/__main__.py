@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.gallery import arrivals, checks, empty, fleet, full, picking, receipts, search, urlconf
+from tests.browser.gallery import arrivals, checks, empty, fleet, full, picking, pulls, receipts, search, urlconf
 from tests.browser.gallery.camera import Camera
 from tests.support.lab import need
 
@@ -21,6 +21,7 @@ SITES = {
     "receipts": receipts.tour,
     "arrivals": arrivals.tour,
     "picking": picking.tour,
+    "pulls": pulls.tour,
     "fleet": fleet.tour,
 }
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError
 from django.utils import timezone
 
-from control.delivery import pull_requests
+from control.delivery import automatic
 from control.models import Attempt, Mission, Route, TaskCard
 from control.models.progress import MissionState, Progress
 from control.services import cards, experiments, fleet, missions
@@ -60,7 +60,7 @@ def test_a_search_finds_a_cards_words_and_not_the_keys_of_its_json(bridge):
 def test_only_the_setting_asks_for_a_pull_request(bridge, asked):
     submit_for_outsiders(bridge, pull_request=asked, variables={"pull_request": not asked})
     Mission.objects.update(status="completed")
-    assert bool(pull_requests.due()) == asked
+    assert bool(automatic.due()) == asked
 
 
 def test_a_pause_keeps_its_cause_until_it_is_over(bridge):

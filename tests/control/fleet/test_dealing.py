@@ -5,12 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from control.delivery import pull_requests as pushing
 from control.fleet import heartbeat, reports, scheduler
 from control.models import Route, Worker
-from control.services import experiments, fleet, pull_requests
+from control.services import experiments, fleet
 from runs.card.records.packet import Report
-from runs.errors import ConfigError, PawlError
+from runs.errors import ConfigError
 from tests.support.lab import is_alive, replay
 from tests.support.missions import DONE, PASS, WRITE, card, first
 
@@ -18,11 +17,6 @@ from tests.support.missions import DONE, PASS, WRITE, card, first
 def route(bridge, name, command, **keys):
     agent = {"command": command, "stdin": "prompt", **keys.pop("agent", {})}
     fleet.save_route({"name": name, "tier": "t", "agent": agent, **keys}, by=bridge.owner)
-
-
-def deliver_what_is_due():
-    for target in pushing.due():
-        pushing.deliver_automatically(target)
 
 
 def dealt(bridge, after=0):
@@ -100,45 +94,6 @@ def test_a_routes_caps_hold_across_missions(bridge):
     assert [dealt(bridge), dealt(bridge, 61), dealt(bridge, 200)] == [1, 2, 2]
     earlier.update(ended_at=timezone.now(), charged_tokens=100)
     assert [dealt(bridge, 300), dealt(bridge, 90_000)] == [2, 3]
-
-
-@pytest.mark.slow
-def test_delivery_pushes_without_force_and_loses_nothing_when_gh_fails(bridge, monkeypatch, client):
-    lab = bridge.lab
-    lab.git("clone", "-q", "--bare", ".", "../remote.git")
-    lab.git("remote", "add", "origin", "../remote.git")
-    (lab.base / "bin").mkdir()
-    (gh := lab.base / "bin/gh").write_text("#!/bin/sh\necho 'not signed in' >&2; exit 4\n")
-    gh.chmod(0o755)
-    monkeypatch.setattr(pushing, "CALLER_ENVIRONMENT", lab.env | {"PATH": f"{gh.parent}:/usr/bin:/bin"})
-    bridge.run(pull_request=True, base="main", title="--web")
-    deliver_what_is_due()
-    bridge.mission.refresh_from_db()
-    assert "is pushed to origin, but `gh` opened no pull request: not signed in" in bridge.mission.delivery
-    assert bridge.mission.delivery_state == "pushed"
-    assert lab.git("--git-dir=../remote.git", "rev-parse", bridge.mission.branch) == bridge.mission.tip
-
-    gh.write_text('#!/bin/sh\n{ echo "$@"; cat; echo; } >> $OUT/gh; echo https://forge.example/pull/1\n')
-    deliver_what_is_due()
-    assert not (lab.out / "gh").exists()
-    client.force_login(bridge.owner)
-    assert client.post(f"/api/v1/missions/{bridge.mission.pk}/deliver").json()["pull_request"].endswith("/pull/1")
-    assert ["--title=--web --base=main" in lab.noted("gh"), "Did it." in lab.noted("gh")] == [True, True]
-
-    lab.git("push", "-qf", "origin", f"{lab.commit({'theirs': ''})}:refs/heads/{bridge.mission.branch}")
-    with pytest.raises(PawlError, match=r"\[rejected\].*non-fast-forward"):
-        pull_requests.deliver(bridge.mission, by=bridge.owner)
-    assert client.get(f"/api/v1/missions/{bridge.mission.pk}").json()["delivery_state"] == "failed"
-    assert "The delivery is not complete" in client.get(bridge.mission.get_absolute_url()).text
-
-    lab.experiment(experiment={"pull_request": True})
-    lab.run()
-    client.post("/api/v1/projects", {"path": str(lab.repo)}, "application/json")
-    deliver_what_is_due()
-    assert ["--title=x: score from 100 to 99" in lab.noted("gh"), "pawl verify x" in lab.noted("gh")] == [True, True]
-    again = client.post(f"/api/v1/experiments/{bridge.project.experiments.get().pk}/deliver").json()
-    assert (again["delivery"], lab.noted("gh").count("--title=x")) == ("pawl/x is pushed to origin.", 1)
-    assert again["delivery_state"] == "complete"
 
 
 def test_the_fleet_page_changes_a_width_and_a_route_and_the_metrics_need_a_token(bridge, client):

@@ -23,23 +23,15 @@ def run(lab, monkeypatch):
 
 
 @pytest.fixture
-def deliver(run, register, monkeypatch):
-    """Delivers the experiment, and returns what `gh` was told."""
-    lab = run.lab
-    lab.git("init", "-q", "--bare", "../remote.git")
-    lab.git("remote", "add", "origin", "../remote.git")
-    gh = lab.base / "bin/gh"
-    gh.parent.mkdir()
-    gh.write_text('#!/bin/sh\n{ echo "$@"; cat; } > $OUT/gh; echo https://forge.example/pull/1\n')
-    gh.chmod(0o755)
-    monkeypatch.setattr(pull_requests, "CALLER_ENVIRONMENT", lab.env | {"PATH": f"{gh.parent}:/usr/bin:/bin"})
+def deliver(run, forge, register):
+    """Delivers the experiment, and returns the text of its pull request."""
     experiment = register()
 
     def push():
-        (lab.out / "gh").write_text("")
         projector.sync(experiment)
         pull_requests.push_and_open(experiment)
-        return (lab.out / "gh").read_text()
+        [pull] = forge.pulls
+        return f"{pull.title}\n{pull.body}"
 
     return push
 
@@ -97,11 +89,11 @@ def test_a_pull_request_is_of_the_branch_and_is_corrected_when_that_is_pushed_ag
     run.keep(c=15)
     run.revert(3)
     opened = deliver()
-    assert "create --head=pawl/x --title=x: score from 100 to 80, 20.0% better" in opened
+    assert "x: score from 100 to 80, 20.0% better" in opened
     assert "Reverted, so not credited: attempt 3." in opened
-    assert deliver() == ""
+    assert deliver() == opened
     run.revert(2)
-    assert "edit https://forge.example/pull/1 --title=x: score from 100 to 90, 10.0% better" in deliver()
+    assert "x: score from 100 to 90, 10.0% better" in deliver()
 
 
 def test_a_branch_with_only_a_colleagues_work_is_not_delivered(run, deliver):

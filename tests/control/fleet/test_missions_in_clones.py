@@ -2,7 +2,6 @@
 
 import pytest
 
-from control.delivery import pull_requests
 from control.services import projects
 from tests.support.clones import Clones
 from tests.support.lab import need
@@ -25,7 +24,7 @@ def test_a_partial_clone_with_a_submodule_and_lfs_delivers_a_branch_that_can_be_
 
     (lab.out / "gh").write_text("#!/bin/sh\necho https://forge.example/pull/1\n")
     (lab.out / "gh").chmod(0o755)
-    monkeypatch.setattr(pull_requests, "CALLER_ENVIRONMENT", lab.env | {"PATH": str(lab.out)})
+    monkeypatch.setattr("control.delivery.gh.CALLER_ENVIRONMENT", lab.env | {"PATH": str(lab.out)})
     client.force_login(bridge.owner)
     assert client.post(f"/api/v1/missions/{bridge.mission.pk}/deliver").json()["delivery_state"] == "complete"
     clones.sh("git clone -q ../remote.git ../fresh; cd ../fresh; git lfs install --local")

@@ -3,8 +3,9 @@
 import pytest
 from django.utils import timezone
 
-from control.delivery import pull_requests
+from control.delivery import automatic
 from control.models import Mission
+from control.services import pull_requests
 from tests.support.lab import is_alive, wait_for
 from tests.support.missions import definition, first
 
@@ -16,15 +17,15 @@ def add_remote_and_gh(lab, script):
     lab.git("remote", "add", "origin", "../remote.git")
     gh = lab.base / "bin/gh"
     gh.parent.mkdir()
-    gh.write_text(f"#!/bin/sh\necho x >> $OUT/calls; {script}; echo https://forge.example/pull/1\n")
+    gh.write_text(f"#!/bin/sh\necho $2 >> $OUT/calls; {script}; echo https://forge.example/pull/1\n")
     gh.chmod(0o755)
     lab.env["PATH"] = f"{gh.parent}:{lab.env['PATH']}"
 
 
 def deliver_what_is_due():
     Mission.objects.update(delivery_retry_at=timezone.now())
-    for target in pull_requests.due():
-        pull_requests.deliver_automatically(target)
+    for target in automatic.due():
+        pull_requests.deliver_unasked(target)
     return Mission.objects.get()
 
 
@@ -40,20 +41,20 @@ def test_a_server_killed_in_a_delivery_tries_it_again(lab, serve):
     server.start()
 
     wait_for(lambda: server.get("missions/1")["pull_request"])
-    assert lab.noted("calls").split() == ["x", "x"]
+    assert lab.noted("calls").split() == ["create", "create"]
     assert not is_alive(orphan)
 
 
 def test_a_remote_that_is_away_is_tried_again_up_to_a_bound(bridge, monkeypatch):
     lab = bridge.lab
     add_remote_and_gh(lab, "true")
-    monkeypatch.setattr(pull_requests, "CALLER_ENVIRONMENT", lab.env)
+    monkeypatch.setattr("control.delivery.gh.CALLER_ENVIRONMENT", lab.env)
     bridge.run(pull_request=True)
     away = (lab.base / "remote.git").rename(lab.base / "away")
 
-    said = [deliver_what_is_due().delivery for _ in range(9)]
+    said = [deliver_what_is_due().delivery for _ in range(13)]
 
-    assert ["gave up after 8 tries" in words for words in said] == [False] * 8 + [True]
+    assert ["gave up after 12 tries" in words for words in said] == [False] * 12 + [True]
     assert bridge.notices()[-1] == ("needs_you", "has no pull request")
     away.rename(lab.base / "remote.git")
     assert deliver_what_is_due().pull_request == ""

@@ -1,0 +1,89 @@
+"""Pushing a run's branch and opening its pull request, with or without a server."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from control.cli.arguments import find, repository_root, warn
+from control.cli.boot import boot
+from runs.errors import PawlError
+from runs.experiment.records.folder import Folder
+from runs.files.text import printable
+
+if TYPE_CHECKING:
+    from control.models import Experiment, Mission
+
+app = typer.Typer()
+
+
+@app.command()
+def deliver(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="An experiment, or a mission such as mission-3.")],
+    include_private: Annotated[
+        bool, typer.Option("--include-private", help="Also push commits that the run began on and the remote lacks.")
+    ] = False,
+) -> None:
+    """Push the branch, never by force, and open or update its pull request. Exits 1 unless both are done."""
+    run = _run_named(name)
+    from control.models.deliverable import DeliveryState
+    from control.services import accounts, pull_requests
+
+    pull_requests.deliver(run, by=accounts.owner(), include_private=include_private)
+    run = pull_requests.owner_of_branch(run)
+    if run.delivery_state != DeliveryState.COMPLETE:
+        raise PawlError(f"{run.delivery} {_how_to_go_on(run)}")
+    _print_delivery(run)
+
+
+def deliver_if_asked_for(run: "Experiment | Mission | Folder") -> None:
+    """At the end of a command that has done a run's work: do what `pull_request = true` asks, and say how that went."""
+    if isinstance(run, Folder):
+        run = _row_of(run)
+    from control.models.deliverable import DeliveryState
+    from control.services import pull_requests
+
+    run = pull_requests.owner_of_branch(run)
+    if not pull_requests.deliver_unasked(run) and run.delivery_state in (DeliveryState.UNTRIED, DeliveryState.COMPLETE):
+        return
+    if run.delivery_state == DeliveryState.COMPLETE:
+        _print_delivery(run)
+    else:
+        warn(f"{run.delivery} To try again: pawl deliver {run.branch.partition('/')[2]}")
+
+
+def _print_delivery(run: "Experiment | Mission") -> None:
+    print(printable(f"{run.delivery}\nPull request: {run.pull_request}"))
+
+
+def _how_to_go_on(run: "Experiment | Mission") -> str:
+    from control.models import Mission
+
+    if isinstance(run, Mission):
+        return f"With no server up, carry on with: pawl mission resume {run.pk}"
+    return f"With no server up, run this again once that is done: pawl deliver {run.name}"
+
+
+def _run_named(name: str) -> "Experiment | Mission":
+    root = repository_root()
+    number = re.fullmatch(r"mission-([0-9]{1,18})", name)
+    if not number or any(folder.name == name for folder in Folder.all_in(root)):
+        return _row_of(find(name))
+    boot()
+    from control.models import Mission
+
+    if mission := Mission.objects.filter(pk=number[1], project__path=str(root)).first():
+        return mission
+    raise PawlError(f"{root}: it has no mission {number[1]}. Give the name of its branch, without pawl/.")
+
+
+def _row_of(folder: Folder) -> "Experiment":
+    boot()
+    from control.fleet import projector
+    from control.services import accounts, projects
+
+    project = projects.register(str(folder.root), by=accounts.owner())
+    experiment = project.experiments.get(flavor=folder.flavor, name=folder.name)
+    while not experiment.remote and not projector.sync(experiment):
+        pass
+    return experiment
