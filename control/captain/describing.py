@@ -43,8 +43,9 @@ def commit_message(decision: PendingDecision) -> str:
         "" if as_subject(spec.title) == spec.title else spec.title,
         (result.body or result.summary) if result else "",
     ]
-    if brief := textwrap.shorten(spec.brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ..."):
-        paragraphs.append("" if brief == spec.title else f"The task: {brief}")
+    brief = textwrap.shorten(spec.brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ...")
+    if brief not in ("", spec.title):
+        paragraphs.append(f"The task: {brief}")
     trailers = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": spec.key}
     return compose(spec.title or spec.key, "\n\n".join(paragraphs), _evidence(decision), trailers)
 
@@ -53,7 +54,7 @@ def _evidence(decision: PendingDecision) -> dict[str, str]:
     progress = decision.progress
     gate = decision.snapshot.definition.gate
     facts = {"Gate": f"{gate} (passed)" if gate else "none"}
-    if progress.approved == progress.commit:  # a person's word may have stood in for the auditor's
+    if progress.approved and progress.approved == progress.commit:  # which may have stood in for an auditor
         facts["Review"] = "approved by a person"
     elif progress.passes:
         facts["Review"] = "passed by an auditor" if progress.passes == 1 else f"passed by {progress.passes} auditors"
