@@ -21,6 +21,7 @@ def tour(folder):
 def _shots(folder, server):
     stories = {"night": _night, "scorer": _new_scorer, "implausible": _implausible, "zero": _from_zero}
     stories["watched"] = _watched
+    stories["updated"] = _updated
     for pk, (name, story) in enumerate(stories.items(), 1):
         run = HandMadeRun(Lab(folder, name))
         story(run)
@@ -77,3 +78,16 @@ def _watched(run):
     lab.git("revert", "--no-edit", "HEAD")
     lab.commit({"c": "42\n"}, "Check <b>every</b> row against the schema, also those that were checked before")
     lab.pawl("watch", "x", code=1)
+
+
+def _updated(run):
+    lab = run.lab
+    run.keep(a=15)
+    run.keep(b=20)
+    run.save(target="main")
+    lab.experiment(gate={"command": "test ! -e broken || { echo '<b>1 failed</b>'; false; }"})
+    lab.git("checkout", "-q", "main")
+    lab.commit({"theirs": "5\n"})
+    lab.pawl("update", "x")
+    lab.commit({"broken": ""})
+    lab.pawl("update", "x", code=1)
