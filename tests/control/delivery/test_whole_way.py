@@ -14,7 +14,7 @@ echo $PAWL_CARD >> $OUT/ran
 case $PAWL_CARD in
   merge*) echo both > value.txt;;
   vera*) echo documented > README;;
-  mend*) grep -o 'E501 line too long' "$PAWL_PROMPT_FILE" > lint.txt;;
+  mend*) grep -o -m1 'E501 line too long' > lint.txt;;
   *) echo 50 > value.txt;;
 esac
 {DONE}
@@ -52,7 +52,7 @@ class Team:
 def test_from_a_labelled_issue_to_merged(lab, forge, serve):
     project = {
         "target": "main",
-        "gate": "! grep -q '<<<<' value.txt",
+        "gate": "! git grep -q '<<<<'",
         "canary": False,
         "issues": {"label": "pawl"},
         "roles": {"worker": {"command": WORKER, "stdin": "prompt"}},
