@@ -13,6 +13,7 @@ from control.models.failures import BackgroundTask
 from control.models.suggestions import SuggestionKind
 from control.notifications.outbox import announce
 from runs.experiment.records.folder import Folder
+from runs.experiment.settings.as_mission import mission_keys
 from runs.experiment.settings.config import load_config
 from runs.experiment.watching import winning_back
 from runs.experiment.watching.watch_file import Culprit, Watch, WatchVerdict, read_watches
@@ -59,7 +60,7 @@ def _propose(experiment: Experiment, watch: Watch, culprit: Culprit) -> None:
         title=winning_back.title(folder, culprit),
         brief=winning_back.brief(folder, watch, culprit),
         url=_page(experiment),
-        definition=winning_back.mission_keys(folder, config, watch.target),
+        definition=mission_keys(folder, config, watch.target),
         card=winning_back.card_keys(folder, config),
     )
 

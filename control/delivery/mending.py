@@ -14,8 +14,8 @@ from control.captain import applying, new_mission
 from control.delivery.standing import target_of
 from control.models import Experiment, Mission
 from control.models.progress import MissionState
+from runs.experiment.settings.as_mission import mission_keys
 from runs.experiment.settings.config import load_config
-from runs.experiment.watching.winning_back import mission_keys
 
 _AUTHOR = "(pawl)"
 

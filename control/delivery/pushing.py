@@ -35,7 +35,7 @@ class PrivateCommitsError(ConflictError):
         self.commits = _listed(commits)[:_MOST_SHOWN]
         super().__init__(
             f"{branch} is not pushed, since it holds {_private_words(commits)}. "
-            "To publish all the same, say so on the run's page, or with `pawl deliver --include-private`."
+            f"To publish all the same: pawl deliver {branch.partition('/')[2]} --include-private"
         )
 
 

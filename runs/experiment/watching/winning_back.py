@@ -1,8 +1,7 @@
-"""The mission that would win a lost gain back. It has the experiment's settings, so it needs no project file."""
+"""The mission that would win a lost gain back."""
 
 from typing import Any
 
-from runs.attempt.settings import CheckoutSettings
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config
 from runs.experiment.watching.watch_file import Culprit, Watch
@@ -28,23 +27,6 @@ def brief(folder: Folder, watch: Watch, culprit: Culprit) -> str:
         f"{watch.arrival.commit[:12]}. Win the gain back, and keep what the later commits set out to do.",
     ]
     return "\n\n".join(paragraphs)
-
-
-def mission_keys(folder: Folder, config: Config, target: str) -> dict[str, Any]:
-    """The experiment's checks, agent and budget, as a mission's TOML names them."""
-    given = config.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    keys = {name: given[name] for name in (*CheckoutSettings.model_fields, "guards") if name in given}
-    for name in ("gate", "setup", "teardown"):
-        hook = getattr(config, name).model_dump(mode="json")
-        keys |= {name: hook["command"], f"{name}_timeout": hook["timeout"]}
-    return keys | {
-        "target": target,
-        "canary": config.canary,
-        "protect": [*config.protect, *config.boundaries.deny_paths],
-        "keep_paths": config.iteration.keep_paths,
-        "limits": given.get("budget", {}),
-        "roles": {"worker": given["agent"] | {"workdir_var": config.workspace_config(folder).workdir_var}},
-    }
 
 
 def card_keys(folder: Folder, config: Config) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def test_a_long_log_keeps_the_lines_before_its_error():
 
     brief = feedback.from_check(ForgeCheck(name="test"), "a" * 40, log).brief
 
-    assert brief.endswith("the cause\n##[error]exit 1\n```")
+    assert "the cause\n##[error]exit 1\n```" in brief
     assert len(brief) < 9000
 
 
