@@ -24,7 +24,7 @@ def conflict_error(folder: Folder, subsets: Subsets, target: str, numbers: Seque
         if not needs:
             return ConflictError(
                 f"Attempt {number} conflicts with the target ({target[:10]}) in {join_truncated(paths)}. "
-                f"Leave it out, or merge the target into {folder.branch} by hand."
+                f"Leave it out, or rebase {folder.branch} on the target and pick again."
             )
         sentences.append(
             f"Attempt {number} needs {attempts_words(sorted(needs))}: "

@@ -9,11 +9,11 @@ from runs.experiment.picking.branch import PickedBranch, commit_to_build_on
 from runs.experiment.picking.checks import SetChecks, open_checks
 from runs.experiment.picking.needs import conflict_error, failure_error
 from runs.experiment.picking.picked_experiment import PickedSet, require_replaceable, write_picked
-from runs.experiment.picking.subsets import Subsets, open_subsets
+from runs.experiment.picking.subsets import Subsets, commits_of, open_subsets
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.picked import picked_folder
-from runs.experiment.records.state import Evidence
-from runs.experiment.results.credit import find_credit, kept_changes
+from runs.experiment.records.state import Evidence, State
+from runs.experiment.results.credit import Credit, find_credit, kept_changes
 from runs.experiment.results.credit_text import attempts_words
 from runs.experiment.results.measurement import require_state
 from runs.experiment.results.measurement_file import Measurement
@@ -23,6 +23,7 @@ from runs.experiment.settings.target import fetch_todays_target, target_of
 from runs.files import documents, lock
 from runs.files.atomic import make_folder, write_atomic
 from runs.files.text import join_truncated
+from runs.git.history import Commit, commits_between
 from runs.git.merge import between
 from runs.git.repository import Repository
 from runs.process.secrets import Secrets
@@ -63,7 +64,10 @@ def pick(
     target_name = target_of(folder)
     target = fetch_todays_target(folder, remote_name)
     former_tip = Repository(folder.root).tip(picked.branch)
-    with open_subsets(folder, credit) as subsets, open_checks(folder, config, state, credit, must_stop, warn) as checks:
+    with (
+        open_subsets(folder, _commits_to_pick_from(folder, state, credit)) as subsets,
+        open_checks(folder, config, state, credit, must_stop, warn) as checks,
+    ):
         numbers = _new_to(target, folder, subsets, numbers, warn)
         earlier = commit_to_build_on(picked, target, remote_name, warn)
         branch = PickedBranch(picked, subsets, config.commits, warn, earlier or target)
@@ -84,6 +88,13 @@ def pick(
     found = PickedSet(commits, target_name, target, earlier is not None, measurement, evidence, diff)
     _land(folder, found, former_tip)
     return picked
+
+
+def _commits_to_pick_from(folder: Folder, state: State, credit: Credit) -> dict[int, Commit]:
+    """As a person has rebased or reworded them, unless some were squashed: one commit then holds several changes."""
+    history = {commit.id for commit in commits_between(Repository(folder.root), state.base_commit, credit.tip)}
+    are_apart = all(change.commit in history for change in credit.changes if not change.fate.is_gone)
+    return commits_of(folder, credit, prefers_branch=are_apart)
 
 
 def _new_to(

@@ -91,9 +91,8 @@ def write_picked(source: Folder, found: PickedSet) -> None:
     state = _state(source, found, about)
     state.iterations_completed = len(records) + 1
     state.best_iter = combination.iter
-    scorer = found.measurement.scorer
-    yardstick = BaselineFile(scorer=scorer, base_commit=state.base_commit, baseline_score=state.baseline_score)
-    documents.save(picked.baseline_file, yardstick)
+    baseline = state.model_dump(include={"base_commit", "baseline_commit", "baseline_score"})
+    documents.save(picked.baseline_file, BaselineFile(scorer=found.measurement.scorer, **baseline))
     documents.save(picked.state, state)
     write_atomic(picked.config, _config(source))  # last, since it is what makes the folder an experiment
 
@@ -160,7 +159,8 @@ def _state(source: Folder, found: PickedSet, about: str) -> State:
         current_step=Step.DONE,
         started_at=measurement.measured_at,
         deadline=measurement.measured_at,
-        baseline_score=measurement.baseline_score if measurement.base_commit == found.target_commit else None,
+        baseline_commit="" if measurement.base_commit == found.target_commit else measurement.base_commit,
+        baseline_score=measurement.baseline_score,
         best_score=measurement.best_score,
         best_commit=measurement.best_commit,
         direction=measurement.direction,

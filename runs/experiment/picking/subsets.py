@@ -99,21 +99,18 @@ class Subsets:
         return made.tree, conflicts
 
 
-def commits_of(folder: Folder, credit: Credit) -> dict[int, Commit]:
-    """Each kept change's commit as it was recorded, or else as the branch has it. Git may have thrown both away."""
-    names: dict[int, Sequence[str | None]] = {}
+def commits_of(folder: Folder, credit: Credit, *, prefers_branch: bool = False) -> dict[int, Commit]:
+    """Each kept change's commit as it was recorded, and else as the branch has it. Git may have thrown both away."""
     on_branch = {change.iter: change.commit for change in credit.changes}
-    for change in kept_changes(folder):
-        if change.iter in on_branch:
-            names[change.iter] = (change.commit, on_branch[change.iter])
+    names = {each.iter: [each.commit, on_branch[each.iter]] for each in kept_changes(folder) if each.iter in on_branch}
     listed = commits_named(Repository(folder.root), [name for pair in names.values() for name in pair if name])
     known = {commit.id: commit for commit in listed if commit.parent}
     found = {number: [known[name] for name in pair if name in known] for number, pair in names.items()}
-    return {number: commits[0] for number, commits in found.items() if commits}
+    return {number: commits[-1 if prefers_branch else 0] for number, commits in found.items() if commits}
 
 
 @contextmanager
-def open_subsets(folder: Folder, credit: Credit) -> Iterator[Subsets]:
+def open_subsets(folder: Folder, commits: dict[int, Commit]) -> Iterator[Subsets]:
     repository = Repository(folder.root)
     with scratch_folder() as scratch:
-        yield Subsets(repository, private_git(repository, scratch / "git", scratch), commits_of(folder, credit))
+        yield Subsets(repository, private_git(repository, scratch / "git", scratch), commits)

@@ -94,7 +94,7 @@ def test_a_persons_own_branch_or_experiment_is_never_overwritten(lab):
 @slow
 def test_a_conflict_with_the_target_and_a_change_that_it_has_are_named(lab):
     with_three_changes(lab)
-    push_as_colleague(lab, "main", {"a": "24\n", "c": "20\n"})
+    target = push_as_colleague(lab, "main", {"a": "24\n", "c": "20\n"})
 
     assert "Attempt 1 conflicts with the target" in refusal(lab, 1, 3)
     assert "The target has attempt 4 already, so there is nothing to pick" in refusal(lab, 4)
@@ -102,6 +102,26 @@ def test_a_conflict_with_the_target_and_a_change_that_it_has_are_named(lab):
     assert "The target has attempt 4 already, so only the rest is picked" in done.stderr
     assert "The gain is gone" in done.stdout
     assert [change.iter for change in receipt(lab).kept] == [3]
+
+    lab.git("rebase", "-q", "--strategy-option=theirs", target, "pawl/x")
+    pick(lab, 1)
+    assert receipt(lab).measurement.gain.value == 9
+
+
+@slow
+def test_a_change_is_picked_alone_from_a_squashed_branch_and_can_be_updated(lab):
+    run = with_three_changes(lab)
+    squashed = lab.git("commit-tree", "-p", run.base, "-m", "pawl iter 1: score 90", "pawl/x^{tree}")
+    lab.git("branch", "-f", "pawl/x", squashed)
+
+    pick(lab, 1)
+    target = push_as_colleague(lab, "main", {"theirs": "5\n"})
+    lab.pawl("update", "x-picked")
+
+    assert lab.git("diff", "--name-only", target, PICKED) == "a"
+    assert receipt(lab).headline.share == 10 / 80
+    pick(lab, 4)
+    assert lab.git("diff", "--name-only", target, PICKED) == "c"
 
 
 @slow
