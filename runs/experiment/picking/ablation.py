@@ -6,7 +6,7 @@ from functools import cache
 from runs.errors import PawlError
 from runs.experiment.picking.ablation_file import Ablation, Difference, OwnShare, ablation_file, pick_command
 from runs.experiment.picking.checks import SetChecks, open_checks
-from runs.experiment.picking.subsets import Subsets, commits_of, open_subsets
+from runs.experiment.picking.subsets import Subsets, open_subsets
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Record
 from runs.experiment.results.credit import Credit
@@ -26,12 +26,12 @@ def run_ablation(
     state = require_state(folder)
     credit = require_credit(folder, state)
     with (
-        open_subsets(folder, commits_of(folder, credit)) as subsets,
+        open_subsets(folder, credit) as subsets,
         open_checks(folder, config, state, credit, must_stop, warn) as checks,
     ):
         if fault := checks.fault(credit.tip):
             raise PawlError(f"{folder.branch} fails its checks as it is. Mend that, then try again: {fault}")
-        if fault := credit.has_others_work and checks.fault(credit.without):
+        if credit.has_others_work and (fault := checks.fault(credit.without)):
             raise PawlError(f"Others' work on {folder.branch} needs Pawl's changes, so there is no baseline: {fault}")
         tell("Measuring all the changes against none.")
         whole = checks.compare(credit.tip, credit.without)

@@ -23,7 +23,7 @@ from runs.experiment.settings.target import fetch_todays_target, target_of
 from runs.files import documents, lock
 from runs.files.atomic import make_folder, write_atomic
 from runs.files.text import join_truncated
-from runs.git.history import Commit, commits_between
+from runs.git.history import commits_between
 from runs.git.merge import between
 from runs.git.repository import Repository
 from runs.process.secrets import Secrets
@@ -65,9 +65,10 @@ def pick(
     target = fetch_todays_target(folder, remote_name)
     former_tip = Repository(folder.root).tip(picked.branch)
     with (
-        open_subsets(folder, _commits_to_pick_from(folder, state, credit)) as subsets,
+        open_subsets(folder, credit) as recorded,
         open_checks(folder, config, state, credit, must_stop, warn) as checks,
     ):
+        subsets = _as_rebased(folder, state, credit, recorded, target)
         numbers = _new_to(target, folder, subsets, numbers, warn)
         earlier = commit_to_build_on(picked, target, remote_name, warn)
         branch = PickedBranch(picked, subsets, config.commits, warn, earlier or target)
@@ -90,11 +91,13 @@ def pick(
     return picked
 
 
-def _commits_to_pick_from(folder: Folder, state: State, credit: Credit) -> dict[int, Commit]:
-    """As a person has rebased or reworded them, unless some were squashed: one commit then holds several changes."""
-    history = {commit.id for commit in commits_between(Repository(folder.root), state.base_commit, credit.tip)}
-    are_apart = all(change.commit in history for change in credit.changes if not change.fate.is_gone)
-    return commits_of(folder, credit, prefers_branch=are_apart)
+def _as_rebased(folder: Folder, state: State, credit: Credit, recorded: Subsets, target: str) -> Subsets:
+    """The changes as a person has rebased or reworded them, unless some were squashed into another's commit."""
+    history = {commit.id for commit in commits_between(recorded.repository, state.base_commit, credit.tip)}
+    with_no_commit = [each.iter for each in credit.changes if not each.fate.is_gone and each.commit not in history]
+    if recorded.put_on(target, with_no_commit).present != with_no_commit:  # a rebase drops what the target has
+        return recorded
+    return Subsets(recorded.repository, recorded.git, commits_of(folder, credit, prefers_branch=True))
 
 
 def _new_to(

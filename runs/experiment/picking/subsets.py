@@ -1,6 +1,6 @@
 """The files that some of the kept changes make: put on a target, or taken out of a branch. No checkout is needed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -110,7 +110,7 @@ def commits_of(folder: Folder, credit: Credit, *, prefers_branch: bool = False) 
 
 
 @contextmanager
-def open_subsets(folder: Folder, commits: dict[int, Commit]) -> Iterator[Subsets]:
+def open_subsets(folder: Folder, credit: Credit) -> Iterator[Subsets]:
     repository = Repository(folder.root)
     with scratch_folder() as scratch:
-        yield Subsets(repository, private_git(repository, scratch / "git", scratch), commits)
+        yield Subsets(repository, private_git(repository, scratch / "git", scratch), commits_of(folder, credit))

@@ -49,8 +49,9 @@ def as_text(receipt: Receipt) -> str:
         rows["hash"] += " (the scorer has changed since the run began)"
     rows["holdout"] = receipt.holdout_words
     rows["attempts"] = receipt.attempts_words
-    rows["cost"] = receipt.spent.words
-    rows["time"] = format_duration(receipt.seconds)
+    if not receipt.picked_from:
+        rows["cost"] = receipt.spent.words
+        rows["time"] = format_duration(receipt.seconds)
     rows["to check"] = "\n".join(receipt.how_to_check) if receipt.has_change else ""
     return table(rows)
 

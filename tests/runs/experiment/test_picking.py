@@ -259,6 +259,34 @@ def test_one_real_change_among_five_inert_ones_gives_a_pull_request_of_one_chang
     assert lab.git("rev-parse", f"{PICKED}^") == lab.git("rev-parse", "main")
     assert lab.git("diff", "--name-only", "main", PICKED) == "parts/3"
     assert lab.git("log", "-1", "--format=%B", PICKED) == lab.git("log", "-1", "--format=%B", "pawl/x~3")
+    assert not forge.pulls
+    lab.pawl("deliver", "x-picked")
+    [pull] = forge.pulls
+    assert (pull.head, pull.base) == (PICKED, "main")
+    assert lab.git("--git-dir", str(forge.path()), "rev-list", f"main..{PICKED}") == lab.git("rev-parse", PICKED)
+    assert "idea 3" in pull.body
+    assert "idea 2" not in pull.body
+    assert "$0.00" not in pull.body
+
     lab.git("switch", "-q", PICKED)
     lab.git("commit", "-q", "--amend", "--no-edit", "--reset-author")
     assert receipt(lab).kept[0].commit == lab.git("rev-parse", "HEAD")
+
+
+@slow
+def test_a_new_pick_is_delivered_to_the_same_pull_request(lab, forge):
+    run = HandMadeRun(lab)
+    run.keep(fields={"summary": "Cached the rows."}, a=15)
+    run.keep(fields={"summary": "Joined the strings."}, b=20)
+    run.save(target="main")
+    lab.git("switch", "-q", "main")
+    lab.git("push", "-q", "origin", "main")
+
+    for number in (1, 2):
+        pick(lab, number)
+        lab.pawl("deliver", "x-picked")
+
+    [pull] = forge.pulls
+    assert lab.git("--git-dir", str(forge.path()), "diff", "--name-only", "main", PICKED) == "b"
+    assert "Joined the strings." in pull.body
+    assert "Cached the rows." not in pull.body
