@@ -44,7 +44,8 @@ def commit_message(decision: PendingDecision) -> str:
         (result.body or result.summary) if result else "",
     ]
     brief = textwrap.shorten(spec.brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ...")
-    if brief not in ("", spec.title):
+    is_a_merge = bool(decision.card and decision.card.merges)  # whose subject says all of its task
+    if brief not in ("", spec.title) and not is_a_merge:
         paragraphs.append(f"The task: {brief}")
     trailers = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": spec.key}
     return compose(spec.title or spec.key, "\n\n".join(paragraphs), _evidence(decision), trailers)

@@ -73,6 +73,7 @@ def measure(run: Run, remotes: ProjectRemotes) -> Columns:
         except PawlError as error:
             columns["look_problem"] = _words(error)
         seen["stamp"] = json.dumps(branch_stamp(remotes.repository.root, run.branch))
+        seen["merged"] = run.merged_commit  # a squash leaves it on no branch of the remote
         if seen != run.last_seen and "target" in seen:
             columns |= _compare(run, remotes, seen)
     except (PawlError, OSError) as error:
@@ -124,7 +125,7 @@ def _compare(run: Run, remotes: ProjectRemotes, seen: dict[str, Any]) -> Columns
         return {"last_seen": seen, "compared_with": "", "behind": 0, "conflicts": [], "unpushed": 0}
     behind = count_beyond(repository, seen["target"], [tip])
     conflicts = conflicts_between(repository, tip, seen["target"]) if behind else []
-    on_a_remote = [seen["pushed"], seen["shared"], seen["merged"], *remotes.heard_of()]
+    on_a_remote = [seen["pushed"], seen["shared"], seen["merged"], seen["merged"], *remotes.heard_of()]
     return {
         "last_seen": seen,
         "compared_with": seen["name"],

@@ -56,6 +56,7 @@ def test_a_clean_update_of_a_completed_mission_is_gated_once_and_runs_no_agent(b
     assert bridge.settle() == "completed"
     assert parents(bridge) == [before, theirs]
     assert bridge.ends()[3:] == ["land complete"]
+    assert "Review" not in lab.git("log", "-1", "--format=%b", bridge.mission.branch)
     assert lab.noted("gated").count("their gate") == 1
     assert stands(bridge) == (0, [])
     assert update(bridge) is None
@@ -242,6 +243,7 @@ def test_a_reviewers_commit_is_a_fast_forward_or_else_one_card(bridge, colleague
     lab = bridge.lab
     bridge.run()
     mission = bridge.mission
+    Mission.objects.update(remote="")  # in a fleet, a landing would take them in by itself
     name = f"origin/{mission.branch}"
     lab.git("push", "-q", "origin", mission.branch)
     one = colleague.push({"one.txt": ""}, mission.branch)

@@ -91,7 +91,11 @@ def test_a_commit_after_a_push_is_said_not_to_be_pushed(bridge, colleague, ask):
     mission = a_run(bridge, "mission")
     commit_on(lab, mission.branch, {"one.txt": ""})
     lab.git("push", "-q", "origin", mission.branch)
-    Mission.objects.update(delivery_state="complete", delivery=f"{mission.branch} is pushed to origin.")
+    Mission.objects.update(
+        pull_request="https://forge.example/pull/1",
+        delivery_state="complete",
+        delivery=f"{mission.branch} is pushed to origin.",
+    )
     assert "is pushed" in words(ask, mission)
 
     commit_on(lab, mission.branch, {"two.txt": ""})
@@ -100,6 +104,15 @@ def test_a_commit_after_a_push_is_said_not_to_be_pushed(bridge, colleague, ask):
     assert "is pushed" not in words(ask, mission)
     colleague.push({"review.txt": ""}, mission.branch)
     assert figures(ask, mission) == (0, [], 1)
+
+
+def test_work_that_was_squashed_is_not_unpushed_once_its_branch_is_deleted(bridge, colleague, ask):
+    mission = a_run(bridge, "mission")
+    commit_on(bridge.lab, mission.branch, {"one.txt": "same"})
+    colleague.push({"one.txt": "same"})
+    assert figures(ask, mission) == (1, [], 1)
+    Mission.objects.update(merged_commit=bridge.lab.git("rev-parse", mission.branch))
+    assert figures(ask, mission) == (1, [], 0)
 
 
 def test_with_no_remote_the_local_target_counts(bridge, ask):
@@ -129,6 +142,7 @@ def test_askers_leave_a_slow_remote_behind_and_share_its_answer(bridge, colleagu
     hold = f"until test -e {lab.out}/go; do sleep .02; done; git-upload-pack"
     lab.git("config", "remote.origin.uploadpack", hold)
     monkeypatch.setattr(asked_looks, "PATIENCE", 0.05)
+    git_calls.clear()
     stored = []
     monkeypatch.setattr(standing, "store", lambda run, columns: stored.append(columns["behind"]))
 
