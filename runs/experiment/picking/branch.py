@@ -82,7 +82,7 @@ class PickedBranch:
             if undone.conflicts:
                 raise self._in_the_way(f"attempt {number} can't be reverted", undone.conflicts)
             message = f'Revert "{commit.subject}"\n\nIt is no longer picked.\n\nThis reverts commit {commit.id}.'
-            self._commit(undone.tree, message)
+            self._commit(undone.tree, self._marked(message))
 
     def merge(self, target: str, name: str) -> None:
         if holds(self.source.repository, self.tip, target):
@@ -90,7 +90,7 @@ class PickedBranch:
         merged, conflicts = carry(self.source.git, target, self.tip)
         if conflicts:
             raise self._in_the_way("the target can't be merged", conflicts)
-        self._commit(merged.tree, f"Merge {name} into {self.picked.branch}", target)
+        self._commit(merged.tree, self._marked(f"Merge {name} into {self.picked.branch}"), target)
 
     def add(self, numbers: Sequence[int]) -> None:
         """One commit for each of these changes that the branch lacks, with the change's own message."""
@@ -107,6 +107,10 @@ class PickedBranch:
         for commit in reversed(self.commits.values()):
             tree = undo(self.source.git, commit, tree).tree
         return tree
+
+    def _marked(self, message: str) -> str:
+        """With the trailer by which a push knows the commit for Pawl's, whoever is set as its author."""
+        return f"{message}\n\nPawl-Experiment: {self.picked.name}"
 
     def _commit(self, tree: str, message: str, *other_parents: str) -> None:
         parents = [self.tip, *other_parents]
