@@ -61,6 +61,10 @@ def _programs() -> Iterator[Check]:
     for preset, path in installed().items():
         where = f"installed at {path}" if path else "not installed"
         yield Check(preset, Level.OK if path else Level.NOTE, f"{PROGRAMS[preset].title}: {where}")
+    if gh := shutil.which("gh"):
+        yield Check("gh", Level.OK, f"installed at {gh}")
+    else:
+        yield Check("gh", Level.NOTE, "not installed, so branches are pushed with no pull request")
     why_not = sandbox.unavailable_reason()
     yield Check("sandbox", Level.WARNING if why_not else Level.OK, why_not or "bubblewrap works")
 

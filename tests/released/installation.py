@@ -23,7 +23,7 @@ _ROWS = [sys.executable, "-P", str(Path(__file__).with_name("rows.py"))]
 _GH = f"""#!/bin/sh
 cat > /dev/null
 if test -e "$OUT/gh-is-down"; then echo 'the forge is down' >&2; exit 1; fi
-echo "$3" >> "$OUT/pull-requests"
+if test "$2" = create; then echo "$3" >> "$OUT/pull-requests"; fi
 echo "{PULL_REQUEST}${{3##*-}}"
 """
 
