@@ -71,4 +71,4 @@ def _work_through(run: Run, queue: list[_Look]) -> None:
         if found and look.is_late:
             with suppress(Error):
                 standing.store(run, found)
-            connection.close()
+    connection.close()

@@ -137,7 +137,8 @@ def test_with_the_remote_away_the_branch_is_compared_with_what_was_last_seen(bri
 
 def test_askers_leave_a_slow_remote_behind_and_share_its_answer(bridge, colleague, monkeypatch, git_calls):
     lab = bridge.lab
-    mission = a_run(bridge, "mission")
+    a_run(bridge, "mission")
+    mission = Mission.objects.select_related("project").get()  # so that no asker's thread needs the database
     colleague.push({"new.txt": ""})
     hold = f"until test -e {lab.out}/go; do sleep .02; done; git-upload-pack"
     lab.git("config", "remote.origin.uploadpack", hold)
