@@ -26,6 +26,11 @@ class ProjectRemotes:
         is_an_address = any(sign in self._own for sign in "/:")
         return self._own if is_an_address or self._own in self.repository.remotes else None
 
+    @property
+    def is_far(self) -> bool:
+        """Whether the remote that Pawl pushes to is reached over a network."""
+        return not (remote.url_of(self.repository, self._own) or "/").startswith(("/", "file:"))
+
     def branches(self, name: str | None) -> dict[str, str]:
         """The commit of each of a remote's branches."""
         if name is None:

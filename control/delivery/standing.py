@@ -68,6 +68,7 @@ def measure(run: Run, remotes: ProjectRemotes) -> Columns:
     columns |= {"looked_at": timezone.now(), "look_problem": ""}
     seen = dict(run.last_seen)
     try:
+        seen["is_far"] = remotes.is_far
         try:
             seen |= _see_remotes(run, remotes)
         except PawlError as error:

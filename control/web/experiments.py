@@ -89,7 +89,7 @@ def _warnings(experiment: Experiment) -> list[str]:
 
 def experiment(request: SignedInRequest, pk: int) -> HttpResponse:
     experiment = find(pk)
-    look_briefly(experiment)
+    look_briefly(experiment, is_for_a_live_page=True)
     return render(request, "experiments/page.html", experiment_context(experiment))
 
 

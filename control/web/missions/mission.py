@@ -78,7 +78,7 @@ def at_work_context(attempts: list[Attempt]) -> dict[str, Any]:
 
 def mission(request: SignedInRequest, pk: int) -> HttpResponse:
     mission = find(pk)
-    look_briefly(mission)
+    look_briefly(mission, is_for_a_live_page=True)
     return render(
         request, "missions/page.html", mission_context(mission) | at_work_context(in_flight(mission.attempts.all()))
     )

@@ -156,6 +156,23 @@ def test_askers_leave_a_slow_remote_behind_and_share_its_answer(bridge, colleagu
     assert sum(call[:2] == ("ls-remote", "--heads") for call in git_calls) == 2
 
 
+def test_polling_doesnt_keep_a_remote_on_a_network_busy(bridge, colleague, ask, git_calls, monkeypatch):
+    monkeypatch.setattr(asked_looks, "_SPARES_A_FAR_REMOTE", 3600)
+    monkeypatch.setattr(asked_looks, "_latest", {})
+    lab = bridge.lab
+    mission = a_run(bridge, "mission")
+    lab.git("config", "protocol.ext.allow", "always")
+    lab.git("remote", "set-url", "origin", f"ext::git %s {colleague.remote}")
+    standing.look(mission)
+    git_calls.clear()
+
+    assert [figures(ask, mission) for _ in range(3)] == [(0, [], 0)] * 3
+    commit_on(lab, mission.branch, {"one.txt": ""})
+    assert figures(ask, mission) == (0, [], 1)
+
+    assert sum(call[:2] == ("ls-remote", "--heads") for call in git_calls) == 2
+
+
 def test_the_loop_asks_a_remote_once_and_compares_nothing_that_has_not_moved(bridge, colleague, git_calls):
     for _ in range(3):
         bridge.submit()

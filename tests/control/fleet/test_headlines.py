@@ -67,7 +67,7 @@ def test_lists_and_a_sync_with_no_news_run_no_git(run, register, client, monkeyp
     run.record("discarded", 90, 95)
     monkeypatch.setattr(subprocess, "Popen", lambda command, **options: pytest.fail(f"ran {command}"))
     projector.update_rows(experiment)
-    assert all("10.0% better" in client.get(path).text for path in (*LISTS, experiment.get_absolute_url()))
+    assert all("10.0% better" in client.get(path).text for path in LISTS)
 
 
 def test_an_implausible_gain_is_marked_wherever_it_shows(run, deliver, register, client):
