@@ -76,6 +76,7 @@ class StandingOut(Schema):
     behind: int = Field(0, description="The target's commits that the branch lacks.")
     conflicts: list[str] = Field([], description="The paths that would conflict with the target.")
     unpushed: int = Field(0, description="The branch's commits that the remote lacks.")
+    carried: int = Field(0, description="The commits that the work began on, and that the target lacks.")
     looked_at: datetime | None = None
     look_problem: str = Field("", description="Why the last look was not whole.")
 

@@ -11,6 +11,7 @@ from runs.experiment.results.receipt import make_receipt
 from runs.experiment.results.receipt_text import as_text, title
 from runs.files.text import fenced, printable
 from runs.git.history import commits_between
+from runs.git.messages import inert
 from runs.git.repository import Repository
 from runs.process.secrets import Secrets
 
@@ -30,7 +31,8 @@ def describe(run: Run, repository: Repository) -> PullRequestText:
     heading, parts = _of_mission(run, repository) if isinstance(run, Mission) else _of_experiment(run, repository)
     secrets = Secrets()
     body = "\n\n".join([_BEGIN, *as_many_as_fit([secrets.redact(part) for part in parts if part]), _END])
-    return PullRequestText(" ".join(secrets.redact(heading).split())[:_TITLE_CHARS], body)
+    heading = inert(" ".join(secrets.redact(heading).split()))  # a squash makes it a commit's subject
+    return PullRequestText(heading[:_TITLE_CHARS], body)
 
 
 def as_many_as_fit(parts: list[str], room: int = _BODY_CHARS) -> list[str]:

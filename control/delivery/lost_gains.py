@@ -60,7 +60,7 @@ def _propose(experiment: Experiment, watch: Watch, culprit: Culprit) -> None:
         title=winning_back.title(folder, culprit),
         brief=winning_back.brief(folder, watch, culprit),
         url=_page(experiment),
-        definition=mission_keys(folder, config, watch.target),
+        definition=mission_keys(folder, config, watch.target) | {"pull_request": bool(experiment.pull_request)},
         card=winning_back.card_keys(folder, config),
     )
 

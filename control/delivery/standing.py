@@ -19,13 +19,14 @@ from runs.files.text import printable
 from runs.git.divergence import conflicts_between, count_beyond
 from runs.git.history import branch_stamp
 from runs.git.repository import Repository
+from runs.git.unpublished import others_unpublished
 from runs.process.secrets import Secrets
 from runs.project.target import implied_target
 
 Run = Experiment | Mission
 Columns = dict[str, Any]
 
-_COMPARISON = ("last_seen", "compared_with", "behind", "conflicts", "unpushed")
+_COMPARISON = ("last_seen", "compared_with", "behind", "conflicts", "unpushed", "carried")
 _MOST_CONFLICTS = 1000
 _NOTE_EVERY = timedelta(seconds=45)  # a look that has found nothing new
 
@@ -66,6 +67,8 @@ def measure(run: Run, remotes: ProjectRemotes) -> Columns:
     """Git's part of a look. With the remote away, the branch is compared with what was last seen there."""
     columns: Columns = {name: getattr(run, name) for name in _COMPARISON}
     columns |= {"looked_at": timezone.now(), "look_problem": ""}
+    if isinstance(run, Mission) and run.mends_id:  # the branch is the experiment's, whose page says how it stands
+        return columns
     seen = dict(run.last_seen)
     try:
         seen["is_far"] = remotes.is_far
@@ -113,7 +116,6 @@ def _see_remotes(run: Run, remotes: ProjectRemotes) -> dict[str, Any]:
         "name": name,
         "target": target,
         "shared": target if target in remotes.heard_of() else "",  # a target that is only here isn't pushed either
-        "merged": run.merged_commit,  # its branch on the remote is often deleted since
         "has_a_remote": bool(remotes.own),
         "pushed": remotes.fetch(remotes.own, run.branch, run.last_seen.get("pushed", "")),
     }
@@ -123,15 +125,16 @@ def _compare(run: Run, remotes: ProjectRemotes, seen: dict[str, Any]) -> Columns
     repository = remotes.repository
     tip = repository.tip(run.branch)
     if tip is None:
-        return {"last_seen": seen, "compared_with": "", "behind": 0, "conflicts": [], "unpushed": 0}
+        return {"last_seen": seen, "compared_with": "", "behind": 0, "conflicts": [], "unpushed": 0, "carried": 0}
     behind = count_beyond(repository, seen["target"], [tip])
     conflicts = conflicts_between(repository, tip, seen["target"]) if behind else []
-    on_a_remote = [seen["pushed"], seen["shared"], seen["merged"], seen["merged"], *remotes.heard_of()]
+    on_a_remote = [seen["pushed"], seen["shared"], seen["merged"], *remotes.heard_of()]
     return {
         "last_seen": seen,
         "compared_with": seen["name"],
         "behind": behind,
         "conflicts": [printable(path) for path in conflicts[:_MOST_CONFLICTS]],
+        "carried": len(others_unpublished(repository, run.base_commit, [seen["target"], seen["merged"]])),
         "unpushed": count_beyond(repository, tip, filter(None, on_a_remote)) if seen["has_a_remote"] else 0,
     }
 

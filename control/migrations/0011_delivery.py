@@ -124,6 +124,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="experiment",
+            name="carried",
+            field=models.PositiveIntegerField(
+                default=0, help_text="The commits that it began on, and the target lacks."
+            ),
+        ),
+        migrations.AddField(
+            model_name="experiment",
             name="compared_with",
             field=models.TextField(blank=True, help_text="The target. Empty until the branch has been compared."),
         ),
@@ -225,6 +232,13 @@ class Migration(migrations.Migration):
             model_name="mission",
             name="borrowed_branch",
             field=models.TextField(blank=True, help_text="That experiment's, on which its cards land."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="carried",
+            field=models.PositiveIntegerField(
+                default=0, help_text="The commits that it began on, and the target lacks."
+            ),
         ),
         migrations.AddField(
             model_name="mission",

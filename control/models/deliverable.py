@@ -51,6 +51,7 @@ class Deliverable(models.Model):
     behind = models.PositiveIntegerField(default=0, help_text="The target's commits that the branch lacks.")
     conflicts = models.JSONField(default=list, blank=True, help_text="The paths in which the two would conflict.")
     unpushed = models.PositiveIntegerField(default=0, help_text="The branch's commits that the remote lacks.")
+    carried = models.PositiveIntegerField(default=0, help_text="The commits that it began on, and the target lacks.")
     looked_at = models.DateTimeField(null=True)
     look_problem = models.TextField(blank=True, help_text="Why the last look was not whole.")
     last_seen = models.JSONField(default=dict, blank=True, help_text="Where the branches were.")

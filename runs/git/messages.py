@@ -64,7 +64,7 @@ def subject_and_body(summary: str, paths: Sequence[str]) -> tuple[str, str]:
 
 def as_subject(text: str) -> str:
     """One line that fits, cut after a clause if possible, or else after a word."""
-    line = _inert(" ".join(_without_markup(printable(text)).split()))
+    line = inert(" ".join(_without_markup(printable(text)).split()))
     if len(line) <= WIDTH:
         return line
     ends = [found.start() for found in _END_OF_CLAUSE.finditer(line) if WIDTH // 3 <= found.start() <= WIDTH]
@@ -79,8 +79,8 @@ def compose(subject: str, body: str, evidence: Mapping[str, str], trailers: Mapp
     facts = [f"- {label}: {' '.join(printable(text).split())}" for label, text in evidence.items() if text]
     paragraphs = [
         as_subject(subject),
-        _inert(_laid_out(_blocks(_inert(body)))),
-        _inert("\n".join(["Evidence:", *facts])) if facts else "",
+        inert(_laid_out(_blocks(inert(body)))),
+        inert("\n".join(["Evidence:", *facts])) if facts else "",
         "\n".join(f"{key}: {value}" for key, value in trailers.items()),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
@@ -133,7 +133,8 @@ def _without_markup(text: str) -> str:
     return text
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
+    """The text with nothing left in it that git, a forge or Pawl would act on."""
     for command, stand_in in _COMMANDS:
         text = re.sub(command, stand_in, text, flags=re.IGNORECASE)
     return text

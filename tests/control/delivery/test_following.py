@@ -119,7 +119,7 @@ def test_a_rate_limit_shows_and_is_waited_out(bridge, forge, pull):
     assert bridge.mission.forge_problem == ""
 
 
-def test_an_experiments_pull_request_is_mended_on_its_own_branch(bridge, forge, deliver_what_is_due):
+def test_an_experiments_pull_request_is_mended_on_its_own_branch(bridge, forge, deliver_what_is_due, client):
     lab = bridge.lab
     agent = f'if test -n "$PAWL_CARD"; then echo why > notes.txt; {DONE}; else {LOWER}; fi'
     lab.experiment(agent.replace('{"', '{ "'), gate={"command": "echo ran >> $OUT/gate"})
@@ -143,3 +143,10 @@ def test_an_experiments_pull_request_is_mended_on_its_own_branch(bridge, forge, 
     assert forge.pulls == [pull]
     assert "score from 100 to 99" in pull.title or "1.0% better" in pull.title
     assert "vera: Say why." in pull.body
+
+    forge.squash(pull)
+    look(bridge)
+    client.force_login(bridge.owner)
+    page = client.get(bridge.mission.get_absolute_url()).text
+    assert "which was merged" in page
+    assert "not pushed" not in page

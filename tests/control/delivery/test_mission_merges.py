@@ -151,7 +151,6 @@ def test_the_guards_follow_the_target_that_has_been_merged(bridge, colleague):
     ],
 )
 def test_a_card_that_merges_main_and_resolves_it_lands_as_a_real_merge(bridge, colleague, merging):
-    """J2."""
     bridge.run(worker("false", f"if test $PAWL_CARD = a; then {OURS}; else {merging}; fi"), gate="sh score.sh")
     before = bridge.mission.tip
     theirs = colleague.push({"value.txt": "theirs\n", "score.sh": "true\n", "left.orig": "theirs"})
@@ -239,7 +238,6 @@ def test_a_merge_that_a_person_has_removed_can_be_made_again(bridge, colleague):
 
 
 def test_a_reviewers_commit_is_a_fast_forward_or_else_one_card(bridge, colleague):
-    """J4."""
     lab = bridge.lab
     bridge.run()
     mission = bridge.mission
@@ -266,7 +264,6 @@ def test_a_reviewers_commit_is_a_fast_forward_or_else_one_card(bridge, colleague
 
 @pytest.mark.parametrize("is_rewritten", [False, True])
 def test_in_a_fleet_a_reviewers_push_is_taken_in_as_the_next_card_lands(bridge, colleague, is_rewritten):
-    """J4."""
     bridge.run()
     branch = bridge.mission.branch
     bridge.lab.git("push", "-q", "origin", branch)

@@ -31,13 +31,13 @@ def test_the_pull_request_goes_to_the_projects_remote_and_the_branch_that_the_wo
     bridge.lab.commit({"feature.txt": ""})
     bridge.lab.git("push", "-q", "origin", "feature")
     forge.add_repository("maker/app", "upstream")
-    bridge.run(title="--web @everyone")
+    bridge.run(title="--web fixes #3")
     bridge.lab.git("switch", "-q", "main")
 
     deliver(bridge)
 
     [pull] = forge.pulls
-    assert (pull.repository, pull.base, pull.title) == ("team/app", "feature", "--web @everyone")
+    assert (pull.repository, pull.base, pull.title) == ("team/app", "feature", "--web fixes (see #3)")
     assert bridge.mission.pull_request == pull.url
     assert forge.tip(pull.head) == bridge.mission.tip
     assert audited() == ["mission.delivered"]

@@ -68,7 +68,6 @@ def a_run(bridge, kind):
 
 @pytest.mark.parametrize("kind", ["mission", "experiment"])
 def test_a_colleagues_push_shows_at_once_with_where_it_conflicts(bridge, colleague, ask, kind):
-    """J1."""
     lab = bridge.lab
     run = a_run(bridge, kind)
     commit_on(lab, run.branch, {"value.txt": "ours\n", "<b>é.txt": "ours"})
@@ -86,7 +85,6 @@ def test_a_colleagues_push_shows_at_once_with_where_it_conflicts(bridge, colleag
 
 
 def test_a_commit_after_a_push_is_said_not_to_be_pushed(bridge, colleague, ask):
-    """J5."""
     lab = bridge.lab
     mission = a_run(bridge, "mission")
     commit_on(lab, mission.branch, {"one.txt": ""})
@@ -113,6 +111,18 @@ def test_work_that_was_squashed_is_not_unpushed_once_its_branch_is_deleted(bridg
     assert figures(ask, mission) == (1, [], 1)
     Mission.objects.update(merged_commit=bridge.lab.git("rev-parse", mission.branch))
     assert figures(ask, mission) == (1, [], 0)
+
+
+def test_a_commit_that_was_removed_from_the_target_is_said_to_come_along(bridge, ask, colleague):
+    lab = bridge.lab
+    lab.commit({"leak.txt": ""})
+    lab.git("push", "-q", "origin", "main")
+    mission = a_run(bridge, "mission")
+    assert "It began on" not in words(ask, mission)
+
+    lab.git("push", "-qf", "origin", "main~1:main")
+
+    assert "It began on 1 commit that main lacks" in words(ask, mission)
 
 
 def test_with_no_remote_the_local_target_counts(bridge, ask):
@@ -223,7 +233,6 @@ def test_a_mission_records_its_target(bridge, keys, target):
 
 
 def test_a_base_on_a_remote_is_fetched_first(bridge, colleague):
-    """J3."""
     stale = bridge.lab.git("rev-parse", "origin/main")
     theirs = colleague.push({"new.txt": ""})
     colleague.git("push", "-q", "origin", "HEAD:refs/heads/never-fetched")
