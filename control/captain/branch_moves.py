@@ -12,7 +12,7 @@ from control.captain.decision import Action, PendingDecision
 from control.captain.loading import load
 from control.captain.snapshot import MissionSnapshot
 from control.fleet import branches
-from control.fleet.branches import RemoteHasOthersError
+from control.fleet.branches import RemoteHasOthersError, RemoteRewrittenError
 from control.models import BranchMove, Mission
 from control.models.cards import CardState
 from control.notifications import missions as notices
@@ -61,7 +61,24 @@ def carry_out(move: BranchMove, *, is_wanted: bool) -> str:
         branches.move(mission, commit)
     except RemoteHasOthersError as error:
         return _take_in(move, found, error)
+    except RemoteRewrittenError:
+        return _follow_the_rewrite(mission, found)
     return commit
+
+
+def _follow_the_rewrite(mission: Mission, found: str) -> str:
+    """Move the branch to the remote's commit, and return that. The card that was landing is then merged onto it."""
+    rewrite = branches.rewrite_for(mission, found)
+    if rewrite is None:
+        raise ConflictError(
+            f"{mission.branch} was rewritten on the remote, and the card that is landing merges a commit that was "
+            "removed, so nothing is pushed. Cancel that card, then resume."
+        )
+    if rewrite.has_new_work:
+        raise ConflictError(rewrite.refusal(mission.branch, "no card has landed that work."))
+    repository = branches.repository_of(mission)
+    repository.move(mission.branch, rewrite.onto, expected=repository.tip(mission.branch) and found)
+    return rewrite.onto
 
 
 def _take_in(move: BranchMove, found: str, error: RemoteHasOthersError) -> str:
@@ -82,6 +99,8 @@ def finish(move: BranchMove, tip: str) -> None:
         if not deleted:  # another server was first
             return
         has_moved = tip == move.commit != mission.tip
+        if mission.remote and (tip != mission.tip or move.attempt_id is None):
+            mission.note_remote_tip(tip, [mission.tip] if has_moved else [])
         if tip not in (mission.tip, move.commit):
             mission.note_moved_branch(tip)
         mission.tip = tip
@@ -131,6 +150,7 @@ def _merge_first(move: BranchMove, mission: Mission, error: RemoteHasOthersError
     if card is None:
         name = "remote" if ":" in mission.project.remote else mission.project.remote  # a URL may hold a password
         merge_cards.add(mission, error.theirs, f"{name}/{mission.branch}")
+    mission.note_remote_tip(error.theirs)
     if error.ours != mission.tip:
         mission.note_moved_branch(error.ours)
     writing.fence(mission.attempts.filter(pk=move.attempt_id or 0), "the remote's branch is merged first", now)

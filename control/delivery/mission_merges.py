@@ -37,8 +37,14 @@ def _fast_forward(mission: Mission, commit: str) -> bool:
     """Move the branch to the commit, as a person might, unless that would drop work or cross a landing."""
     repository = branches.repository_of(mission)
     found = repository.tip(mission.branch)
+    return holds(repository, commit, found or mission.tip) and move_to(mission, commit, found)
+
+
+def move_to(mission: Mission, commit: str, found: str | None) -> bool:
+    """Move the branch from where it was `found`, unless a card is landing. Returns whether it has moved."""
+    repository = branches.repository_of(mission)
     is_landing = BranchMove.objects.filter(mission=mission.pk).exists
-    if not holds(repository, commit, found or mission.tip) or is_landing():
+    if is_landing():
         return False
     branches.pin(mission, commit)
     repository.move(mission.branch, commit, expected=found)

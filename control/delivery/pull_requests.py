@@ -132,7 +132,9 @@ def _has_work_since_the_merge(run: Run, repository: Repository) -> bool:
     if remotes.own and run.merged_commit:
         with suppress(PawlError):  # others may have added to the branch; without that commit, its parents aren't known
             remote.fetch(repository, remotes.own, [run.merged_commit])
-    merged = filter(None, (run.merged_commit, target))
+    merged = list(filter(None, (run.merged_commit, target)))
+    if not remotes.branches(remotes.own).get(run.branch):  # what it had, and the merge didn't, was removed from it
+        merged += run.remote_tips
     return count_beyond(repository, f"refs/heads/{run.branch}", merged, with_merges=False) > 0
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from control.captain.new_mission import CheckedMission
-from control.delivery import experiment_merges, mission_merges
+from control.delivery import experiment_merges, mission_merges, rewritten
 from control.delivery.project_remotes import ProjectRemotes
 from control.delivery.standing import Run, target_of
 from control.models import Experiment, Mission
@@ -15,6 +15,7 @@ from runs.files.text import join_truncated
 from runs.git import remote
 from runs.git.command import GitError
 from runs.git.divergence import holds
+from runs.git.rewrites import beyond
 from runs.git.unpublished import others_unpublished
 from runs.home import FLAVORS
 
@@ -49,10 +50,16 @@ def push(run: Run, leave: PushLeave) -> str:
         remotes = ProjectRemotes(run.project)
         name = require_remote(remotes, run)
         theirs = remotes.fetch(name, run.branch)
+        if theirs:
+            run.note_remote_tip(theirs)
         _require_no_private_commits(run, remotes, leave)
+        if not rewritten.follow(run, remotes, _tip(run, remotes), theirs):
+            raise StillMergingError(f"{run.branch} is pushed once its new work is on top of what the remote has now.")
         if theirs and not holds(remotes.repository, _tip(run, remotes), theirs):
             _take_in(run, theirs)
         tip = _tip(run, remotes)
+        if rewritten.find(run, remotes, tip, theirs):  # work has landed meanwhile, on the old commits
+            continue
         try:
             if tip != theirs:
                 remote.push(remotes.repository, name, tip, f"refs/heads/{run.branch}")
@@ -60,6 +67,7 @@ def push(run: Run, leave: PushLeave) -> str:
             if ProjectRemotes(run.project).branches(name).get(run.branch, "") == theirs:
                 raise
         else:
+            run.note_remote_tip(tip, set(run.remote_tips) - beyond(remotes.repository, run.remote_tips, [tip]))
             return tip
     raise ConflictError(f"{run.branch} keeps moving on the remote. Try again once others have stopped pushing to it.")
 
@@ -138,7 +146,7 @@ def _require_no_private_commits(run: Run, remotes: ProjectRemotes, leave: PushLe
     published = published_commits(remotes, target_of(run, remotes))
     if published is not None and leave < PushLeave.ALL:
         doubted = run.base_commit if leave else tip
-        private = others_unpublished(repository, doubted, [*published, run.vouched_commit])
+        private = others_unpublished(repository, doubted, [*published, *run.remote_tips, run.vouched_commit])
         for commit in _recorded_commits(run) if private else ():
             private.pop(commit, None)
         if private:

@@ -90,6 +90,9 @@ def store(run: Run, columns: Columns) -> None:
     row = type(run).objects.filter(pk=run.pk).exclude(looked_at__gt=columns["looked_at"])
     has_news = any(getattr(run, name) != value for name, value in columns.items() if name != "looked_at")
     is_old = run.looked_at is None or columns["looked_at"] - run.looked_at > _NOTE_EVERY
+    pushed = columns["last_seen"].get("pushed")
+    if pushed and (pushed != run.last_seen.get("pushed") or not run.remote_tips):
+        run.note_remote_tip(pushed)
     for name, value in columns.items():
         setattr(run, name, value)
     if has_news:

@@ -7,6 +7,7 @@ from runs.git import remote
 from runs.git.command import Git, GitError, RemoteError
 from runs.git.divergence import holds
 from runs.git.repository import Repository
+from runs.git.rewrites import Rewrite, find_rewrite
 from runs.home import pawl_home
 from runs.process import descendants
 
@@ -23,6 +24,10 @@ class RemoteHasOthersError(GitError):
         )
         self.ours = ours
         self.theirs = theirs
+
+
+class RemoteRewrittenError(GitError):
+    """A push would bring back commits that have been removed from the remote's branch."""
 
 
 def repository_of(mission: Mission) -> Repository:
@@ -53,8 +58,20 @@ def move(mission: Mission, commit: str) -> None:
     repository.require_not_checked_out(mission.branch)
     if mission.remote:
         remote.fetch(repository, mission.remote, [commit])
+        if rewrite_for(mission, commit):
+            raise RemoteRewrittenError(f"{mission.branch} was rewritten on the remote.")
         _push(mission, repository, commit)
     move_here(mission, commit)
+
+
+def rewrite_for(mission: Mission, commit: str) -> Rewrite | None:
+    """What must come off the commit before it is pushed, if the remote's branch has lost any of its history."""
+    theirs = _pushed_tip(mission) if mission.remote_tips else None
+    if theirs is None:
+        return None
+    repository = _interruptible(mission)
+    remote.fetch(repository, mission.remote, [theirs])
+    return find_rewrite(repository, commit, mission.remote_tips, theirs, mission.shared_target)
 
 
 def move_here(mission: Mission, commit: str) -> None:

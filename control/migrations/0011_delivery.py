@@ -208,6 +208,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="experiment",
+            name="remote_tips",
+            field=models.JSONField(blank=True, default=list, help_text="Where the remote's branch has been, in order."),
+        ),
+        migrations.AddField(
+            model_name="experiment",
             name="target",
             field=models.TextField(
                 blank=True, help_text="The branch that its work returns to, such as `upstream/main`."
@@ -323,6 +328,11 @@ class Migration(migrations.Migration):
             model_name="mission",
             name="pull_request_text",
             field=models.JSONField(blank=True, default=dict, help_text="The title and body that Pawl last gave."),
+        ),
+        migrations.AddField(
+            model_name="mission",
+            name="remote_tips",
+            field=models.JSONField(blank=True, default=list, help_text="Where the remote's branch has been, in order."),
         ),
         migrations.AddField(
             model_name="mission",

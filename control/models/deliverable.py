@@ -1,4 +1,6 @@
-from django.db import models
+from collections.abc import Collection
+
+from django.db import models, transaction
 from django.db.models import Q
 
 
@@ -35,6 +37,7 @@ class Deliverable(models.Model):
     delivery_retry_at = models.DateTimeField(null=True)
     private_commits = models.JSONField(default=list, blank=True, help_text="Those that held its last delivery back.")
     vouched_commit = models.CharField(max_length=64, blank=True, help_text="A person has let its history be pushed.")
+    remote_tips = models.JSONField(default=list, blank=True, help_text="Where the remote's branch has been, in order.")
 
     # Its pull request, as the forge last told of it.
     pull_request_state = models.CharField(max_length=16, choices=PullRequestState, blank=True)
@@ -62,3 +65,16 @@ class Deliverable(models.Model):
     @property
     def pull_request_has_ended(self) -> bool:
         return self.pull_request_state in (PullRequestState.MERGED, PullRequestState.CLOSED)
+
+    @property
+    def shared_target(self) -> str:
+        """The target's commit at the last look, if a remote has it."""
+        return str(self.last_seen.get("shared", ""))
+
+    def note_remote_tip(self, commit: str, held: Collection[str] = ()) -> None:
+        """Record that the remote's branch is at the commit. The earlier tips that are `held` by it can be forgotten."""
+        row = type(self)._default_manager.filter(pk=self.pk)
+        with transaction.atomic():
+            for earlier in row.select_for_update().values_list("remote_tips", flat=True):
+                self.remote_tips = [*(tip for tip in earlier if tip != commit and tip not in held), commit]
+                row.update(remote_tips=self.remote_tips)

@@ -268,6 +268,7 @@ def test_in_a_fleet_a_reviewers_push_is_taken_in_as_the_next_card_lands(bridge, 
     branch = bridge.mission.branch
     bridge.lab.git("push", "-q", "origin", branch)
     Mission.objects.update(remote=str(colleague.remote))
+    standing.look(bridge.mission)
     theirs = colleague.push({"review.txt": "theirs"}, branch, amend=is_rewritten)
 
     cards.add(bridge.mission, card("b"), by=bridge.owner)
@@ -275,7 +276,7 @@ def test_in_a_fleet_a_reviewers_push_is_taken_in_as_the_next_card_lands(bridge, 
     assert bridge.settle() == "completed"
     assert bridge.landed() == {"a.txt": "1", "b.txt": "1", "review.txt": "theirs"}
     assert colleague.sees(branch) == bridge.mission.tip
-    assert theirs in (parents(bridge, "~") if is_rewritten else parents(bridge))
+    assert parents(bridge) == [theirs]
     assert bridge.charged("b") == 0
 
 

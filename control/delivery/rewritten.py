@@ -1,0 +1,43 @@
+"""Following a remote's branch that has been rewritten, so that what was removed from it is never pushed back."""
+
+from contextlib import suppress
+
+from control.delivery import mission_merges
+from control.delivery.project_remotes import ProjectRemotes
+from control.delivery.standing import Run
+from control.models import Mission
+from control.models.deliverable import PullRequestState
+from runs.errors import ConflictError, PawlError
+from runs.git import remote
+from runs.git.rewrites import Rewrite, find_rewrite
+
+
+def follow(run: Run, remotes: ProjectRemotes, tip: str, theirs: str) -> bool:
+    """Take off the branch what the remote's has lost. False while that is under way. Raises if it can't be done.
+
+    `theirs` is the commit of the remote's branch, and empty if there is no such branch.
+    """
+    rewrite = find(run, remotes, tip, theirs)
+    if rewrite is None:
+        return True
+    if rewrite.has_new_work:
+        raise ConflictError(rewrite.refusal(run.branch, "there is new work here."))
+    if isinstance(run, Mission):
+        return mission_merges.move_to(run, rewrite.onto, tip)
+    remotes.repository.move(run.branch, rewrite.onto, expected=tip)
+    return True
+
+
+def find(run: Run, remotes: ProjectRemotes, tip: str, theirs: str) -> Rewrite | None:
+    """A deleted branch isn't rewritten, but it may have been before it was deleted."""
+    last = theirs or _last_of_a_deleted_branch(run, remotes)
+    return find_rewrite(remotes.repository, tip, run.remote_tips, last, run.shared_target) if last else None
+
+
+def _last_of_a_deleted_branch(run: Run, remotes: ProjectRemotes) -> str:
+    known = run.remote_tips[-1:]
+    if run.pull_request_state == PullRequestState.MERGED and run.merged_commit and remotes.own:
+        with suppress(PawlError):
+            remote.fetch(remotes.repository, remotes.own, [run.merged_commit])
+        known.insert(0, run.merged_commit)
+    return next(filter(remotes.repository.resolve, known), "")
