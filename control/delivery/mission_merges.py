@@ -33,6 +33,14 @@ def lacks(mission: Mission, commit: str, name: str) -> bool:
     return shared != commit
 
 
+def take_up_merge_by_hand(mission: Mission) -> None:
+    """Notice what a person has committed to the branch. Otherwise only the next landing would."""
+    mission.refresh_from_db()
+    found = branches.tip(mission)
+    if found != mission.tip and holds(branches.repository_of(mission), found, mission.tip):
+        _fast_forward(mission, found)
+
+
 def _fast_forward(mission: Mission, commit: str) -> bool:
     """Move the branch to the commit, as a person might, unless that would drop work or cross a landing."""
     repository = branches.repository_of(mission)

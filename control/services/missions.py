@@ -11,7 +11,7 @@ from django.utils import timezone
 from control.captain import applying, branch_moves, new_mission
 from control.captain.decision import Action, PendingDecision
 from control.captain.loading import load
-from control.delivery import pushing
+from control.delivery import mission_merges, pushing
 from control.fleet import reports
 from control.models import Attempt, Mission, Project, Question, User
 from control.models.attempts import AttemptQuerySet
@@ -159,6 +159,8 @@ def answer(question: Question, choice: str, text: str, *, by: User) -> None:
     permissions.require_operator(by)
     given = choice.strip().casefold() or ("retry" if text.strip() else "")
     chosen = next((each for each in question.choices if each.casefold() == given), None)
+    if chosen == "retry" and question.card and question.card.merges:
+        mission_merges.take_up_merge_by_hand(question.mission)
     with acting_on(question.mission_id, by):
         unanswered = Question.objects.unanswered().filter(pk=question.pk)
         if not unanswered.exists():
