@@ -337,10 +337,13 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
 
 
 def _after_failed_merge(decision: PendingDecision, report: Report, how: str) -> None:
-    """Send the card back. It is charged, unless the gate is red, or the guard broken, without it too."""
+    """Send the card back. It is charged, unless no worker could mend it, or the checks fail without it too."""
     decision.say(f"{decision.name} doesn't land. {how}, {report.notes}")
     if report.end is End.GATE_RED:
         decision.progress.was_red = True
+    if report.end is End.BLOCKED:
+        decision.ask_person(QuestionKind.BLOCKED, f"On {decision.name}, {report.notes}")
+        return
     if decision.is_a_bare_merge and report.end is not End.BASE_RED:  # no worker has had a try yet
         decision.progress.stage = Stage.WORK
         decision.progress.lanes = [LaneState(reason="Git's own merge can't land as it is.", finding=report.notes)]

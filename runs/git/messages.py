@@ -9,6 +9,7 @@ from runs.files.text import join_truncated, printable
 
 WIDTH = 72
 _MOST_CHARS = 6000
+_MOST_ITEMS = 100
 _fill = partial(textwrap.fill, width=WIDTH, break_long_words=False, break_on_hyphens=False)
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$", re.MULTILINE)
 _HEADING = re.compile(r"^[ \t]*#{1,6}[ \t]+(.*?)[ \t#]*$", re.MULTILINE)
@@ -84,6 +85,17 @@ def compose(subject: str, body: str, evidence: Mapping[str, str], trailers: Mapp
         "\n".join(f"{key}: {value}" for key, value in trailers.items()),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def with_list(message: str, heading: str, items: Sequence[str]) -> str:
+    """A composed message with one more paragraph, above its trailers."""
+    if not items:
+        return message
+    lines = [f"{heading}:", *(f"- {' '.join(printable(item).split())}" for item in items[:_MOST_ITEMS])]
+    if len(items) > _MOST_ITEMS:
+        lines.append(f"- and {len(items) - _MOST_ITEMS} more")
+    above, _, trailers = message.rpartition("\n\n")
+    return "\n\n".join(filter(None, (above, _inert("\n".join(lines)), trailers)))
 
 
 def _blocks(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runs.git.command import Git
-from runs.git.merge import carry
+from runs.git.conflicts import MergeConflict, merge_and_explain
 
 # The message by which git's own merge is found again in the history of some work. No such commit reaches a branch.
 _MARK = "Pawl's merge, before any conflict is resolved"
@@ -18,7 +18,8 @@ class Footing:
     tip: str
     commit: str  # the tip itself, if nothing is merged
     merged: list[str] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)  # in `commit`, these hold git's conflict markers
+    conflicts: list[str] = field(default_factory=list)  # the paths, which `commit` holds as git leaves them
+    explained: list[MergeConflict] = field(default_factory=list)
 
     @property
     def sides(self) -> list[str]:
@@ -34,11 +35,13 @@ def footing_of(git: Git, tip: str, others: Sequence[str]) -> Footing:
     merged = [other for other in dict.fromkeys(others) if other in heads and other != tip]
     commit = tip
     conflicts: list[str] = []
+    explained: list[MergeConflict] = []
     for other in merged:
-        candidate, clashes = carry(git, other, commit)
-        commit = git("commit-tree", "--no-gpg-sign", "-p", commit, "-p", other, "-m", _MARK, candidate.tree)
+        tree, clashes, more = merge_and_explain(git, other, commit)
+        commit = git("commit-tree", "--no-gpg-sign", "-p", commit, "-p", other, "-m", _MARK, tree)
         conflicts += [path for path in clashes if path not in conflicts]
-    return Footing(tip, commit, merged, conflicts)
+        explained += more
+    return Footing(tip, commit, merged, conflicts, explained)
 
 
 def merged_in(git: Git, tip: str, work: str) -> list[str]:

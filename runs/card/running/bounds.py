@@ -5,19 +5,21 @@ from dataclasses import replace
 from runs.attempt.path_rules import PathRule, PathRules, Violation
 from runs.attempt.protection.found import CheckFiles
 from runs.card.records.packet import End, Report
+from runs.card.running import unresolved
 from runs.card.running.check_files import check_files_of
 from runs.card.running.session import AttemptSession
 from runs.files.text import join_truncated
 from runs.git.candidate import Candidate
+from runs.git.conflicts import MergeConflict, merge_and_explain
 from runs.git.left_out import describe_left_out
-from runs.git.merge import between, carry, screened, without
+from runs.git.merge import between, screened, without
 from runs.git.real_merges import Footing, with_markers
 from runs.globs import Globs
 
 CONFLICT_MARKERS = "conflict markers are left in the change"
 
 
-def on_the_tip(session: AttemptSession, earlier: str | None) -> tuple[str, list[str]]:
+def on_the_tip(session: AttemptSession, earlier: str | None) -> tuple[str, list[MergeConflict]]:
     """The earlier work with all that has landed since, and where the two conflict."""
     base = session.packet.base
     if not earlier:
@@ -25,8 +27,18 @@ def on_the_tip(session: AttemptSession, earlier: str | None) -> tuple[str, list[
     onto = session.onto_for(earlier)
     if session.git("merge-base", onto, earlier) == base:
         return earlier, []
-    merged, conflicts = carry(session.git, earlier, onto)
-    return session.commit(merged.tree, earlier, onto), conflicts
+    tree, _, conflicts = merge_and_explain(session.git, earlier, onto)
+    return session.commit(tree, earlier, onto), conflicts
+
+
+def needs_a_person(session: AttemptSession, footing: Footing) -> Report | None:
+    """The report of a merge that conflicts in a file which the card may not change."""
+    if not footing.conflicts:
+        return None
+    resolution = Candidate(footing.commit, footing.commit, footing.conflicts)
+    if violations := violations_of_card(session, resolution, session.packet.paths, footing):
+        return Report(end=End.BLOCKED, notes=unresolved.for_a_person(violations, session.packet.branch, footing.merged))
+    return None
 
 
 def markers_left(session: AttemptSession, commit: str) -> str | None:
@@ -48,6 +60,10 @@ def commit_within_bounds(session: AttemptSession, report: Report, candidate: Can
     if has_work and not fault:
         session.save_change(commit)
         fault = markers_left(session, commit)
+    if is_a_merge and report.result:
+        commit = unresolved.note_those_named(session, commit, f"{report.result.summary}\n{report.result.body}")
+    if is_a_merge and report.end is End.COMPLETE:
+        fault = ", and ".join(filter(None, (fault, unresolved.fault_of(session, commit))))
     is_in_doubt = report.end is End.COMPLETE and not fault and not is_a_merge
     if is_in_doubt and not (has_work and _adds_to_earlier_phases(session, commit)):
         if packet.script:

@@ -2,10 +2,11 @@
 
 from runs.attempt.events import Step
 from runs.card.records.packet import End, Report
-from runs.card.running import bounds
+from runs.card.running import bounds, unresolved
 from runs.card.running.session import AttemptSession
 from runs.files.text import join_truncated
 from runs.git.merge import between, carry, stray_links
+from runs.git.messages import with_list
 from runs.git.real_merges import Footing
 
 
@@ -18,11 +19,13 @@ def merge(session: AttemptSession) -> Report:
     footing = session.footing(commit)
     change = between(session.git, footing.commit, commit)
     change.save_redacted_diff(session.git, session.folder.diff, session.secrets)
+    if not packet.work and (blocked := bounds.needs_a_person(session, bare)):
+        return blocked
     if conflicts:
         other = packet.branch if packet.work else packet.merges_from
         notes = f"it conflicts with {other} in {join_truncated(conflicts)}"
         return Report(end=End.CONFLICT, notes=notes, commit=commit)
-    if fault := bounds.markers_left(session, commit):
+    if fault := bounds.markers_left(session, commit) or unresolved.fault_of(session, commit):
         return Report(end=End.CONFLICT, notes=fault, commit=commit)
     # Git follows a rename on the tip, so a merge can change a file that the work itself left alone.
     if violations := bounds.violations_of_card(session, change, [], footing):
@@ -51,7 +54,7 @@ def _merge_work(session: AttemptSession) -> tuple[str, list[str]]:
 
 def _to_land(session: AttemptSession, commit: str, footing: Footing) -> str:
     """The one commit that a card lands as. What it has merged from others are its further parents."""
-    message = session.secrets.redact(session.packet.message)
+    message = session.secrets.redact(with_list(session.packet.message, "Conflicts", footing.conflicts))
     landing = session.commit_to_land(f"{commit}^{{tree}}", footing.sides, message)
     session.note_footing(landing, footing)
     return landing

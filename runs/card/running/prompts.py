@@ -6,6 +6,7 @@ from pathlib import Path
 from runs.card.records.packet import Kind, Packet
 from runs.durations import format_duration
 from runs.files.text import fenced, join_truncated, printable
+from runs.git.conflicts import MergeConflict, paths_of
 from runs.scoring.settings import amount_of
 
 _OPENINGS = {
@@ -14,6 +15,7 @@ _OPENINGS = {
     Kind.RECOVER: "You are reading what a worker left when it was cut off, in a Pawl mission. Change nothing.",
     Kind.PLAN: "You are the planner of a Pawl mission. Read the repository, change nothing, and propose its cards.",
 }
+_MOST_CONFLICTS = 50
 _BETTER = {"min": "lower", "max": "higher"}
 _WORK = """\
 {"result": "phase_complete | subphase_complete | failed | blocked | nothing_to_do",
@@ -76,20 +78,51 @@ def build_prompt(
 
 
 def conflict_note(paths: list[str]) -> str:
-    listed = join_truncated(paths, 50)
-    return f"The earlier work conflicts with what has landed since. Resolve the conflict markers in {listed}."
+    return (
+        "The earlier work conflicts with what has landed since. "
+        f"Resolve the conflict markers in {join_truncated(paths, _MOST_CONFLICTS)}, or the conflict where it left none."
+    )
 
 
-def merge_note(merged: list[str], conflicts: list[str], *, for_a_reader: bool = False) -> str:
+def merge_note(merged: list[str], conflicts: list[MergeConflict], *, for_a_reader: bool = False) -> str:
     """Tell an agent that the card's work is a merge."""
     note = f"This work merges the commit {', '.join(merged)} into the mission's branch."
     if for_a_reader:
         note += " The change below is only what the worker did on top of git's own merge, conflict markers and all."
     else:
         note += " The checkout holds that merge already."
-    if conflicts:
-        note += f" Git found conflicts in {join_truncated(conflicts, 50)}. Each must be resolved, with no marker left."
-    return note
+    if not conflicts:
+        return note
+    listed = join_truncated(paths_of(conflicts), _MOST_CONFLICTS)
+    note += (
+        f" Git found conflicts in {listed}. Each must be resolved, with no marker left. "
+        "A conflict in a binary, deleted or renamed file has no markers. "
+    )
+    if for_a_reader:
+        note += "Where the change leaves such a file alone, git's choice stands: judge whether that loses needed work."
+    else:
+        note += "Change such a file or, if it is right as it is, name it in your summary and say why."
+    return f"{note}\n\n{sides_note(conflicts, 'what is merged')}"
+
+
+def sides_note(conflicts: list[MergeConflict], other: str) -> str:
+    """Git's words for each conflict, the side that it has left in the checkout, and how to get the other."""
+    lines = []
+    for conflict in conflicts[:_MOST_CONFLICTS]:
+        ours, theirs = conflict.sides
+        names = {ours: f"the mission's branch ({ours})", theirs: f"{other} ({theirs})"}
+        lines.append(conflict.words)
+        for path, sides in conflict.held.items():
+            state = f"as in {' and '.join(names[side] for side in sides)}" if sides else "as in neither side"
+            lines.append(f"    git has left {path} {state}")
+    if len(conflicts) > _MOST_CONFLICTS:
+        lines.append(f"See the others with: git merge-tree --write-tree --name-only {' '.join(conflicts[-1].sides)}")
+    sides_named = " or ".join(dict.fromkeys(side for conflict in conflicts for side in conflict.sides))
+    how = (
+        f"With {sides_named} for COMMIT, `git show COMMIT:PATH` prints that side's file, and "
+        "`git show COMMIT:PATH > PATH` takes it. To take a side that has no such file, delete the file."
+    )
+    return "\n\n".join([fenced("\n".join(lines)), how])
 
 
 def protected_note(paths: list[str]) -> str:

@@ -29,7 +29,7 @@ def read(session: AttemptSession) -> Report:
     def run_reader(workspace: Workspace, notes: list[str]) -> Report:
         cut = [f"A change is cut short below. All of it is in {workspace.exchange / name}" for name in long_diffs]
         footings = [footing for footing in map(session.footing, commits) if footing.merged]
-        notes = [*(merge_note(each.merged, each.conflicts, for_a_reader=True) for each in footings), *notes]
+        notes = [*(merge_note(each.merged, each.explained, for_a_reader=True) for each in footings), *notes]
         run = session.run_agent(workspace, notes=cut + notes, diffs=diffs, files=long_diffs)
         return answer(session, workspace, run)
 

@@ -10,11 +10,12 @@ from runs.attempt.workspace import Script, Workspace
 from runs.card.records.packet import End, Report
 from runs.card.records.results import Finder, RefusedError, WorkerResult, take_result_md_or_refuse
 from runs.card.running import own_merges
-from runs.card.running.bounds import commit_within_bounds, on_the_tip
-from runs.card.running.prompts import conflict_note, merge_note, protected_note
+from runs.card.running.bounds import commit_within_bounds, needs_a_person, on_the_tip
+from runs.card.running.prompts import conflict_note, merge_note, protected_note, sides_note
 from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
 from runs.files.text import join_truncated
+from runs.git.conflicts import paths_of
 from runs.git.merge import between, carry
 from runs.project.target import merged_by_hand
 
@@ -37,12 +38,14 @@ def work(session: AttemptSession) -> Report:
     footing = session.footing(start)
     if packet.merges and start == packet.base:
         return Report(end=End.COMPLETE, notes=f"{packet.branch} holds {packet.merges[:10]} already")
+    if blocked := needs_a_person(session, footing):
+        return blocked
 
     def run_worker(workspace: Workspace, notes: list[str]) -> Report:
         if footing.merged:
-            notes.append(merge_note(footing.merged, footing.conflicts))
+            notes.append(merge_note(footing.merged, footing.explained))
         if conflicts:
-            notes.append(conflict_note(conflicts))
+            notes += [conflict_note(paths_of(conflicts)), sides_note(conflicts, "the earlier work")]
         if packet.phase.writes and (protected := [*session.check_files.names, *packet.checks.checkout.protect]):
             notes.append(protected_note(protected))
         for doubt in session.check_files.doubts:

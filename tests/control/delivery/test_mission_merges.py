@@ -26,6 +26,10 @@ def worker(on_a_merge, otherwise=OURS):
     return f"case $PAWL_CARD in merge-*) {on_a_merge};; *) {otherwise};; esac; {DONE}"
 
 
+def saying(summary):
+    return f"""echo '{{"result": "phase_complete", "summary": "{summary}"}}' > $PAWL_RESULT_FILE; exit"""
+
+
 def update(bridge):
     return mission_updates.update_mission(bridge.mission, by=bridge.owner)
 
@@ -97,8 +101,61 @@ def test_a_merge_that_is_red_is_mended_but_not_by_changing_a_check_that_the_targ
     assert parents(bridge)[1] == theirs
 
 
+def test_conflicts_with_no_markers_are_explained_and_go_back_until_each_is_changed_or_named(bridge, colleague):
+    lab = bridge.lab
+    listed = "one\ntwo\nthree\n"
+    colleague.push({"logo.bin": "\0old", "NOTES": "old", "M.in": listed})
+    ours = r"printf '\0ours' > logo.bin; echo ours > NOTES; mv M.in M1.in"
+    resolve = f"git show $(cat $OUT/theirs):logo.bin > logo.bin; rm M1.in; {saying('Kept NOTES.')}"
+    bridge.run(worker(first("true", resolve), ours), auditor=PASS, target="main")
+    theirs = colleague.push({"logo.bin": "\0theirs", "NOTES": None, "M.in": None, "M2.in": listed})
+    (lab.out / "theirs").write_text(theirs)
+    before = bridge.mission.tip
+
+    update(bridge)
+
+    assert bridge.settle() == "completed"
+    assert bridge.ends()[3:] == ["land conflict", "work failed", "work complete", "review complete", "land complete"]
+    assert "unresolved in M.in, M1.in, M2.in, NOTES, logo.bin" in bridge.attempt(5).notes
+    for prompt in (bridge.file(5), bridge.file(7)):
+        assert "CONFLICT (rename/rename)" in prompt
+        assert f"CONFLICT (modify/delete): NOTES deleted in {theirs}" in prompt
+        assert f"git has left logo.bin as in the mission's branch ({before})" in prompt
+        assert f"git has left M2.in as in what is merged ({theirs})" in prompt
+    assert lab.git("diff", "--name-only", theirs, bridge.mission.branch) == "NOTES"
+    message = lab.git("log", "-1", "--format=%B", bridge.mission.branch)
+    assert "Kept NOTES." in message
+    assert "Conflicts:\n- M.in\n- M1.in\n- M2.in\n- NOTES\n- logo.bin\n\nPawl-Mission" in message
+
+
+@pytest.mark.parametrize("cure", ["paths", "by hand"])
+def test_a_conflict_in_a_check_goes_to_a_person_before_any_agent(bridge, colleague, cure):
+    lab = bridge.lab
+    script = worker("echo true both > score.sh", "echo true ours > score.sh")
+    bridge.run(script, gate="sh score.sh", cards=[card("a", paths=["score.sh"])])
+    theirs = colleague.push({"score.sh": "true theirs\n"})
+
+    merge = update(bridge)
+
+    assert bridge.settle() == "waiting"
+    assert bridge.ends()[2:] == ["land blocked"]
+    assert """`paths`, as in ["score.sh", "**"], or merge by hand""" in bridge.question().text
+    if cure == "paths":
+        cards.edit(bridge.card(merge.key), {"paths": ["score.sh", "**"]}, by=bridge.owner)
+    else:
+        lab.git("switch", "-q", bridge.mission.branch)
+        lab.git("merge", "-q", "-Xtheirs", theirs)
+        lab.git("switch", "-q", "main")
+        bridge.answer("retry")
+    assert bridge.settle() == "completed"
+    assert parents(bridge)[1] == theirs
+    assert on_branch(bridge, "score.sh") == ("true both" if cure == "paths" else "true theirs")
+    assert bridge.charged(merge.key) == 0
+
+
 def test_a_conflict_with_no_markers_may_be_left_as_it_is_while_another_card_lands(bridge, colleague):
-    bridge.run(worker(f"touch $OUT/merging; {until('go')}", f"{OURS}; {WRITE}"), limits={"max_parallel": 2})
+    keep = f"touch $OUT/merging; {until('go')}; {saying('value.txt is still needed.')}"
+    bridge.run(worker(keep, f"{OURS}; {WRITE}"), limits={"max_parallel": 2})
     theirs = colleague.push({"value.txt": None})
     update(bridge)
     bridge.until((bridge.lab.out / "merging").exists)
