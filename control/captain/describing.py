@@ -6,6 +6,7 @@ from control.captain.decision import PendingDecision
 from control.models.progress import LaneState, Progress
 from runs.card.records.packet import Report
 from runs.card.records.results import WorkerResult
+from runs.experiment.records.commit_marks import MENDS_TRAILER
 from runs.git.messages import as_subject, compose
 
 _BRIEF_CHARS = 500
@@ -48,6 +49,8 @@ def commit_message(decision: PendingDecision) -> str:
     if brief not in ("", spec.title) and not is_a_merge:
         paragraphs.append(f"The task: {brief}")
     trailers = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": spec.key}
+    if decision.snapshot.is_mending:
+        trailers[MENDS_TRAILER] = decision.snapshot.branch
     return compose(spec.title or spec.key, "\n\n".join(paragraphs), _evidence(decision), trailers)
 
 

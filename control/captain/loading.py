@@ -53,6 +53,7 @@ def load(mission: Mission, now: datetime) -> MissionSnapshot:
         baseline=state.baseline or mission.base_commit,
         target=mission.target or definition.target,
         pushes_each_landing=bool(mission.remote),
+        is_mending=bool(mission.borrowed_branch),
     )
     has_a_budget = definition.limits.whole & definition.limits.each != Caps()
     return _with_spending(snapshot, mission) if has_a_budget else snapshot

@@ -121,6 +121,7 @@ class MissionSnapshot:
     routes_off: dict[str, ProviderFailures] = field(default_factory=dict)  # by name, with what they were given up for
     target: str = ""
     pushes_each_landing: bool = False
+    is_mending: bool = False  # its branch is an experiment's
 
     @cached_property
     def open_merges(self) -> list[Card]:

@@ -8,6 +8,7 @@ from runs.experiment.records.picked import is_same_or_picked
 from runs.git.history import Commit
 from runs.scoring.scores import exact
 
+MENDS_TRAILER = "Pawl-Mends"  # on the commit of a card that lands on an experiment's branch, which it names
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 
 
