@@ -70,10 +70,13 @@ def _of_mission(mission: Mission, repository: Repository) -> tuple[str, list[str
 
 
 def _of_experiment(experiment: Experiment, repository: Repository) -> tuple[str, list[str]]:
-    receipt = make_receipt(experiment.folder, repository)
+    receipt = make_receipt(experiment.folder, repository, beyond=experiment.last_seen.get("target", ""))
     mends = _on_the_branch(experiment, list(follow_ups.cards_of(experiment).filter(state=CardState.DONE)), repository)
     text = fenced(printable(as_text(receipt))[: _BODY_CHARS - 5000])
-    return title(experiment.name, receipt.headline), [text, *map(_of_card, mends)]
+    heading = title(experiment.name, receipt.headline)
+    if receipt.is_all_on_target:
+        heading = f"{experiment.name}: the target has its changes already"
+    return heading, [text, *map(_of_card, mends)]
 
 
 def _on_the_branch(run: Run, cards: list[TaskCard], repository: Repository) -> list[TaskCard]:

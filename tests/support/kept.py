@@ -104,6 +104,11 @@ class HandMadeRun:
         self.lab.git("checkout", "-q", "pawl/x")
         return commit
 
+    def mend(self, branch="pawl/x", **parts):
+        """A card's commit on the branch that is checked out. With no `branch`, it is an ordinary mission's."""
+        trailers = "Pawl-Mission: 1\nPawl-Card: bound" + (f"\nPawl-Mends: {branch}" if branch else "")
+        return self.lab.commit({name: f"{value}\n" for name, value in parts.items()}, f"Bound it\n\n{trailers}")
+
     def drop(self, number):
         self.lab.git("rebase", "-q", "--onto", f"{self.commits[number]}^", self.commits[number])
 

@@ -9,12 +9,13 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.records.picked import read_picked
 from runs.experiment.results.credit import credit_at, kept_changes
 from runs.experiment.results.measurement import require_state
+from runs.experiment.results.mends import MendRemover, mends_among
 from runs.files.text import join_truncated
 from runs.git import remote
 from runs.git.command import GitError
 from runs.git.commits import CommitSettings, make_commit
 from runs.git.divergence import holds
-from runs.git.history import Commit, commits_named
+from runs.git.history import Commit, commits_between, commits_named
 from runs.git.merge import carry
 from runs.git.repository import Repository
 from runs.git.undoing import undo
@@ -101,12 +102,16 @@ class PickedBranch:
             self._commit(tree, self.source.git("log", "-1", "--format=%B", self.source.commits[number].id))
             self.commits[number] = commits_named(self.source.repository, [self.tip])[0]
 
-    def tree_without_changes(self) -> str:
+    def tree_without_changes(self, target: str) -> str:
         """The target's files, with any work that others have done on the branch."""
+        repository = self.source.repository
+        mends = mends_among(repository, commits_between(repository, target, self.tip), self.picked.branch)
+        remover = MendRemover(repository, mends)
         tree = self.source.tree_of(self.tip)
         for commit in reversed(self.commits.values()):
+            tree = remover.take_out(self.source.git, tree, after=commit)
             tree = undo(self.source.git, commit, tree).tree
-        return tree
+        return remover.take_out(self.source.git, tree)
 
     def _marked(self, message: str) -> str:
         """With the trailer by which a push knows the commit for Pawl's, whoever is set as its author."""

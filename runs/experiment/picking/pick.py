@@ -81,7 +81,7 @@ def pick(
         tell(f"Gating and measuring {attempts_words(numbers)} on {target_name} ({target[:10]}).")
         if checks.fault(branch.tip):
             raise failure_error(folder, subsets, checks, target, numbers, branch.tip)
-        without = subsets.to_check(branch.tree_without_changes(), target)
+        without = subsets.to_check(branch.tree_without_changes(target), target)
         measurement, evidence = _measure(config, checks, branch.tip, without)
         evidence.implausible = bool(set(numbers) & set(recorded_gain(folder, state, credit).implausible))
         commits = {number: commit.id for number, commit in branch.commits.items()}

@@ -1,7 +1,7 @@
 """Which of Pawl's changes are on the branch now, and what the branch would be without them.
 
 It goes by content, so a rebase, a squash or a cherry-pick makes no difference. Each kept change, newest first, is
-taken out of the branch's tree as `git revert` would do it. What is left is the work of others.
+taken out of the branch's tree as `git revert` would do it, and so is each mend. What is left is the work of others.
 """
 
 import math
@@ -14,6 +14,7 @@ from functools import cached_property
 from runs.experiment.records.commit_marks import mark_of
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Outcome, Record, State
+from runs.experiment.results.mends import MendRemover, mends_among
 from runs.files import journal
 from runs.files.scratch import scratch_folder
 from runs.git.command import Git
@@ -32,6 +33,7 @@ class Fate(StrEnum):
     INSEPARABLE = "inseparable"  # others have changed the same lines
     REVERTED = "reverted"
     DROPPED = "dropped"
+    ON_TARGET = "on_target"  # only in a pull request, which doesn't claim what the target has already
 
     @property
     def is_credited(self) -> bool:
@@ -62,6 +64,11 @@ class Credit:
     twins: dict[str, str] = field(default_factory=dict)  # for recorded commits, `without` or `tip` if it has their tree
     has_others_work: bool = False  # `without` differs from the run's base
     is_deleted: bool = False  # the branch
+    mends: list[Commit] = field(default_factory=list)  # those that were taken out with the changes, newest first
+
+    @property
+    def on_target(self) -> list[int]:
+        return [change.iter for change in self.changes if change.fate is Fate.ON_TARGET]
 
     @property
     def credited(self) -> list[KeptChange]:
@@ -102,10 +109,36 @@ def kept_changes(folder: Folder) -> list[KeptChange]:
     return changes
 
 
-def credit_at(folder: Folder, state: State, repository: Repository, changes: list[KeptChange], commit: str) -> Credit:
-    """Pawl's part in any commit, such as one of the target."""
+def credit_at(
+    folder: Folder,
+    state: State,
+    repository: Repository,
+    changes: list[KeptChange],
+    commit: str,
+    mends: list[Commit] | None = None,
+) -> Credit:
+    """Pawl's part in any commit, such as one of the target. The `mends` are by default those in its history."""
     with closing(_Branch(repository, folder, state, commit, changes)) as branch:
-        return branch.credit()
+        return branch.credit(mends)
+
+
+def credit_beyond(folder: Folder, state: State, repository: Repository, whole: Credit, target: str) -> Credit:
+    """The part of the credit that the commit `target` lacks, which is what a pull request may claim."""
+    changes = kept_changes(folder)
+    there = credit_at(folder, state, repository, changes, target, mends_up_to(folder, state, repository, whole.tip))
+    merged = {each.iter for each in there.changes if each.fate in (Fate.STANDS, Fate.INSEPARABLE)}
+    merged -= {each.iter for each in whole.changes if each.fate.is_gone}
+    if not merged:
+        return whole
+    changes = [replace(each, fate=Fate.ON_TARGET) if each.iter in merged else each for each in changes]
+    mends = [mend for mend in whole.mends if mend not in there.mends]
+    rest = credit_at(folder, state, repository, changes, whole.tip, mends)
+    return replace(rest, has_others_work=whole.has_others_work)
+
+
+def mends_up_to(folder: Folder, state: State, repository: Repository, tip: str) -> list[Commit]:
+    """The experiment's mends in the history of `tip`, newest first."""
+    return mends_among(repository, commits_between(repository, state.base_commit, tip), folder.branch)
 
 
 def _last_tip_if_merged(repository: Repository, state: State) -> str | None:
@@ -138,17 +171,38 @@ class _Branch:
     def close(self) -> None:
         self._held.close()
 
-    def credit(self) -> Credit:
+    def credit(self, mends: list[Commit] | None = None) -> Credit:
+        if mends is None:
+            mends = mends_among(self._repository, self._history, self._folder.branch)
+        remover = MendRemover(self._repository, mends)
         tip_tree = tree = self._tree_of(self._tip)
         changes: list[KeptChange] = []
         for change in reversed(self._changes):
             on_branch = self._on_branch(change)
-            fate, tree = self._take_out(self._commits.get(change.commit or "", on_branch), on_branch, tree)
+            commit = self._commits.get(change.commit or "", on_branch)
+            fate = change.fate
+            if commit and remover.left:
+                tree = remover.take_out(self._git, tree, after=on_branch or commit)
+            if fate is not Fate.ON_TARGET:
+                fate, tree = self._take_out(commit, on_branch, tree)
+            if commit and fate.is_credited and remover.removed and self._is_mended_away(commit):
+                fate = Fate.REVERTED if on_branch else Fate.DROPPED
             changes.insert(0, replace(change, fate=fate, commit=on_branch.id if on_branch else change.commit))
+        if remover.left:
+            tree = remover.take_out(self._git, tree)
+        if not any(change.fate.is_credited for change in changes):  # mends alone are no gain
+            tree = tip_tree
         without = self._tip if tree == tip_tree else self._commit_of(tree)
         compared = {tree: without, tip_tree: self._tip}
         twins = {each.id: compared[each.tree] for each in self._commits.values() if each.tree in compared}
-        return Credit(without, self._tip, changes, twins, tree != self._tree_of(self._state.base_commit))
+        has_others_work = tree != self._tree_of(self._state.base_commit)
+        return Credit(without, self._tip, changes, twins, has_others_work, mends=remover.removed)
+
+    def _is_mended_away(self, commit: Commit) -> bool:
+        """Whether a change that is there once the mends are taken out is not there with them."""
+        tree = self._tree_of(self._tip)
+        undone = undo(self._git, commit, tree)
+        return self._was_rolled_back(commit, commit, tree) if undone.conflicts else undone.tree == tree
 
     def _before_a_landing(self, tip: str) -> str:
         """The runner moves the branch before it writes the record. Until then, its commits are nobody's."""

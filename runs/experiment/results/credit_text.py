@@ -20,6 +20,8 @@ def attempts_words(numbers: Sequence[int]) -> str:
 def why_no_change(credit: Credit) -> str:
     if not credit.changes:
         return "No change was kept."
+    if credit.on_target:
+        return "No gain is claimed beyond what the target has already."
     if any(change.fate is Fate.INSEPARABLE for change in credit.changes):
         return "No gain is claimed: Pawl's changes can't be separated from the others on the branch."
     return "The gain is gone: none of Pawl's changes is on the branch now."
@@ -34,9 +36,16 @@ def credit_notes(credit: Credit, branch: str) -> list[str]:
     for fate, words in FATE_WORDS.items():
         if numbers := [change.iter for change in credit.changes if change.fate is fate]:
             notes.append(f"{words}: {attempts_words(numbers)}.")
+    if credit.on_target:
+        notes.append(f"The target has {attempts_words(credit.on_target)} already, which this gain leaves out.")
     if credit.has_others_work:
         notes.append("The branch holds work by others, which is in neither the gain nor the patch.")
     return notes
+
+
+def before_mends_words(credit: Credit) -> str:
+    commits = join_truncated([mend.id[:10] for mend in reversed(credit.mends)])
+    return f"The recorded gain is from before the mend{'s' if len(credit.mends) > 1 else ''} {commits}."
 
 
 def implausible_words(numbers: Sequence[int]) -> str:

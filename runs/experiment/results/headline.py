@@ -8,8 +8,8 @@ from runs.errors import PawlError, explain
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import gain_words
 from runs.experiment.records.state import State
-from runs.experiment.results.credit import Credit, find_credit
-from runs.experiment.results.credit_text import attempts_words, credit_notes, implausible_words
+from runs.experiment.results.credit import Credit, Fate, find_credit
+from runs.experiment.results.credit_text import attempts_words, before_mends_words, credit_notes, implausible_words
 from runs.experiment.results.measurement_file import Measurement, config_hash
 from runs.experiment.results.paired import PairedGain, amount_words, compounded
 from runs.experiment.results.recorded_gain import RecordedGain, recorded_gain
@@ -45,6 +45,7 @@ class Headline(documents.Document):
     so_far: dict[int, float | None] = {}  # for each record in the recorded gain, the share up to and with it
     undone: list[int] = []  # the records that kept a change which no longer stands whole
     gone: dict[int, str] = {}  # `reverted` or `dropped`, for each attempt or combination that has left the branch
+    is_before_a_mend: bool = False  # the recorded gain is of code that Pawl has mended since
 
     @property
     def words(self) -> str:
@@ -137,7 +138,7 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
         direction=claim.direction,
         is_exact=not state.noise,
         kept=len(credited),
-        on_branch=sum(not change.fate.is_gone for change in credit.changes),
+        on_branch=sum(change.fate.is_credited or change.fate is Fate.INSEPARABLE for change in credit.changes),
         implausible=claim.implausible,
         notes=list(map(printable, credit_notes(credit, state.branch))),
         has_others_work=credit.has_others_work,
@@ -156,6 +157,9 @@ def make_headline(state: State, credit: Credit, claim: RecordedGain, measurement
         _take_difference(headline, claim.direction)
     if credited and not headline.basis:
         _take_recorded(headline, claim)
+        if headline.basis and credit.mends:
+            headline.is_before_a_mend = True
+            headline.notes.append(before_mends_words(credit))
     return headline
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from runs.experiment.records.formatting import gain_words
+from runs.experiment.records.picked import PickedFile
 from runs.experiment.records.state import ChecksRun, Evidence, Record
 from runs.experiment.results.credit import Credit, Fate
 from runs.experiment.results.credit_text import FATE_WORDS
@@ -38,6 +39,7 @@ class Kept(Document):
     kept_in: int | None = None  # the combination or the retest that proved it
     includes: list[int] = []  # of a combination
     fate: Fate = Fate.STANDS
+    picked_from: str = ""  # the experiment that made it, if its proof is the measurement of a pick
 
     @property
     def paired(self) -> PairedGain | None:
@@ -56,9 +58,10 @@ class Kept(Document):
 
     @property
     def origin_words(self) -> str:
+        proven = f"Picked from {self.picked_from}." if self.picked_from else f"Proven by the retest {self.kept_in}."
         parts = [
             f"Built on attempt {self.parent_iter}, whose change it holds." if self.parent_iter else "",
-            f"Proven by the retest {self.kept_in}." if self.kept_in and self.score is not None else "",
+            proven if self.kept_in and self.score is not None else "",
             f"{FATE_WORDS[self.fate]}." if self.fate in FATE_WORDS else "",
         ]
         return " ".join(filter(None, parts))
@@ -99,7 +102,9 @@ class ProvenSet:
         return f"That is of all its {len(self.proof.includes)} changes, and says nothing of what is left of them."
 
 
-def list_kept(credit: Credit, claim: RecordedGain, records: list[Record]) -> tuple[list[Kept], list[Kept]]:
+def list_kept(
+    credit: Credit, claim: RecordedGain, records: list[Record], picked: PickedFile | None = None
+) -> tuple[list[Kept], list[Kept]]:
     """Every change that was ever kept, and the combinations that hold a credited one."""
     by_number = {record.iter: record for record in records}
     changes = []
@@ -109,6 +114,8 @@ def list_kept(credit: Credit, claim: RecordedGain, records: list[Record]) -> tup
         own = by_number.get(change.iter, record)
         proof = _proof(record, claim.gains.get(record.iter))
         proof.implausible = change.iter in claim.implausible
+        if picked and record.iter == picked.measured_in:
+            proof.picked_from = picked.source
         facts: dict[str, object] = {
             "iter": change.iter,
             "commit": change.commit,

@@ -11,7 +11,7 @@ from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import LUCKY_SEED
 from runs.experiment.records.picked import read_picked
 from runs.experiment.records.state import ChecksRun, Record
-from runs.experiment.results.credit import Credit, find_credit
+from runs.experiment.results.credit import Credit, Fate, credit_beyond, find_credit
 from runs.experiment.results.credit_text import why_no_change
 from runs.experiment.results.headline import Headline, current_measurement, make_headline
 from runs.experiment.results.kept import Kept, ProvenSet, list_kept, sets_of
@@ -68,6 +68,10 @@ class Receipt(Document):
         return self.best_commit != self.base_commit
 
     @property
+    def is_all_on_target(self) -> bool:
+        return not self.headline.on_branch and any(each.fate is Fate.ON_TARGET for each in self.not_credited)
+
+    @property
     def sets(self) -> list[ProvenSet]:
         return sets_of(self.kept, self.combinations)
 
@@ -101,21 +105,24 @@ class Receipt(Document):
         return f"{words} The sandbox was on." if self.sandboxed else words
 
 
-def make_receipt(folder: Folder, repository: Repository | None = None) -> Receipt:
-    """`repository` has the branch, if the folder's own doesn't."""
+def make_receipt(folder: Folder, repository: Repository | None = None, *, beyond: str = "") -> Receipt:
+    """`repository` has the branch, if the folder's own doesn't. What the commit `beyond` has already is left out."""
+    repository = repository or Repository(folder.root)
     objective = load_config(folder).objective
     state = require_state(folder)
     credit = find_credit(folder, state, repository)
+    if beyond:
+        credit = credit_beyond(folder, state, repository, credit, beyond)
     records = [record for record, _ in journal.read(folder.journal, Record)]
     claim = recorded_gain(folder, state, credit)
     measurement = current_measurement(folder, credit)
     headline = make_headline(state, credit, claim, measurement)
     recorded = make_headline(state, credit, claim, None)
-    changes, combinations = list_kept(credit, claim, records)
+    picked = read_picked(folder)
+    changes, combinations = list_kept(credit, claim, records, picked)
     kept = [change for change in changes if change.fate.is_credited]
     hashes = {claim.scorer, *(change.checks.scorer_hash for change in kept if change.checks)}
     scorer = _scorer(objective, records, headline.scorer_hash)
-    picked = read_picked(folder)
     return Receipt(
         experiment=folder.name,
         branch=folder.branch,
@@ -193,7 +200,8 @@ def _repeats(credit: Credit, measurement: Measurement | None) -> bool:
 
 def _how_to_check(folder: Folder, credit: Credit, scorer: ChecksRun | None) -> list[str]:
     commits = (credit.without[:12], credit.tip[:12])
-    lines = [f"pawl verify {folder.name}", f"git diff {commits[0]} {commits[1]}"]
+    lines = [] if credit.on_target else [f"pawl verify {folder.name}"]  # which measures all the changes
+    lines.append(f"git diff {commits[0]} {commits[1]}")
     if scorer:
         run = f"PAWL_SEED=1 bash -c {shlex.quote(scorer.scorer)}"
         lines += [f"git switch --detach {commit} && {run}" for commit in commits]

@@ -65,6 +65,8 @@ def title(name: str, headline: Headline) -> str:
         digits = 10 if headline.is_exact else 4
         before, after = (rounded(score or 0, digits) for score in (headline.baseline_score, headline.best_score))
         words = f"score from {before} to {with_unit(after, headline.unit)}, {words}"
+    if headline.is_before_a_mend:
+        words += " before a mend"
     if headline.implausible:
         words += " (implausible: look at the change)"
     elif headline.words and not headline.holds:
@@ -77,7 +79,10 @@ def _set_lines(proven: ProvenSet) -> list[str]:
     if not proven.members:
         lines = [f"{_name(proof)}: {proof.gain_words or 'no gain on record'}", *_about(proof, "  ")]
     else:
-        lines = [f"combination {proof.iter}, proven as a set: {proof.gain_words}"]
+        origin = (
+            f"picked from {proof.picked_from}, measured" if proof.picked_from else f"combination {proof.iter}, proven"
+        )
+        lines = [f"{origin} as a set: {proof.gain_words}"]
         if proven.caveat:
             lines.append(f"  {proven.caveat}")
         for member in proven.members:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Record, State
-from runs.experiment.results.credit import Credit
+from runs.experiment.results.credit import Credit, Fate
 from runs.experiment.results.paired import PairedGain, compounded, paired_gain
 from runs.files import documents
 from runs.scoring.scores import Direction, is_better, is_implausible
@@ -59,7 +59,8 @@ def add_up(credit: Credit, state: State, direction: Direction, scorer: str | Non
     implausible = [
         change.iter
         for change in credit.changes
-        if not change.fate.is_gone and _is_implausible(change.record, gains.get(change.record.iter))
+        if not (change.fate.is_gone or change.fate is Fate.ON_TARGET)
+        and _is_implausible(change.record, gains.get(change.record.iter))
     ]
     return RecordedGain(direction, scorer, gains, comparable, steps, left_out, implausible)
 

@@ -121,7 +121,7 @@ def test_a_rate_limit_shows_and_is_waited_out(bridge, forge, pull):
 
 def test_an_experiments_pull_request_is_mended_on_its_own_branch(bridge, forge, deliver_what_is_due, client):
     lab = bridge.lab
-    agent = f'if test -n "$PAWL_CARD"; then echo why > notes.txt; {DONE}; else {LOWER}; fi'
+    agent = f'if test -n "$PAWL_CARD"; then echo why > notes.txt; echo 98 > value.txt; {DONE}; else {LOWER}; fi'
     lab.experiment(agent.replace('{"', '{ "'), gate={"command": "echo ran >> $OUT/gate"})
     lab.run()
     experiment = projects.register(str(lab.repo), by=bridge.owner).experiments.get()
@@ -141,7 +141,9 @@ def test_an_experiments_pull_request_is_mended_on_its_own_branch(bridge, forge, 
     assert lab.noted("gate")
     assert forge.git("diff", "--name-only", "main", "pawl/x").split() == ["notes.txt", "value.txt"]
     assert forge.pulls == [pull]
-    assert "score from 100 to 99" in pull.title or "1.0% better" in pull.title
+    assert pull.title == "x: 1.0% better before a mend"
+    assert "work by others" not in pull.body
+    assert "2.0%" in lab.pawl("verify", "x").stdout
     assert "vera: Say why." in pull.body
 
     forge.squash(pull)

@@ -7,6 +7,7 @@ from control.models import AuditEntry
 from control.services import cards, pull_requests
 from runs.errors import ConflictError, PawlError
 from tests.support.forge import OUTAGE
+from tests.support.kept import HandMadeRun
 from tests.support.lab import need
 from tests.support.missions import DONE, WRITE, card, definition
 
@@ -247,3 +248,21 @@ def test_a_reviewers_commit_on_an_experiments_branch_is_merged_in(lab, forge):
 
     assert forge.git("show", "-s", "--format=%P", "pawl/x").split()[1] == reviewers
     assert "score from 100 to 98" in forge.pulls[0].title
+
+
+def test_an_experiments_pull_request_claims_no_gain_that_the_target_has(lab, forge):
+    run = HandMadeRun(lab)
+    run.keep(a=-5)
+    run.keep(b=5)
+    run.save(target="main")
+    lab.git("checkout", "-q", "main")
+    lab.git("push", "-q", "origin", "main")
+    forge.commit("main", {"a": "-5\n"})
+    lab.pawl("update", "x")
+
+    lab.pawl("deliver", "x")
+
+    [pull] = forge.pulls
+    assert pull.title == "x: score from 70 to 50, 28.6% better"
+    assert "The target has attempt 1 already" in pull.body
+    assert "iteration 1" not in pull.body
