@@ -95,7 +95,7 @@ def with_list(message: str, heading: str, items: Sequence[str]) -> str:
     if len(items) > _MOST_ITEMS:
         lines.append(f"- and {len(items) - _MOST_ITEMS} more")
     above, _, trailers = message.rpartition("\n\n")
-    return "\n\n".join(filter(None, (above, _inert("\n".join(lines)), trailers)))
+    return "\n\n".join(filter(None, (above, inert("\n".join(lines)), trailers)))
 
 
 def _blocks(text: str) -> list[str]:

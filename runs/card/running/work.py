@@ -15,8 +15,9 @@ from runs.card.running.prompts import conflict_note, merge_note, protected_note,
 from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
 from runs.files.text import join_truncated
-from runs.git.conflicts import paths_of
+from runs.git.conflicts import MergeConflict, paths_of
 from runs.git.merge import between, carry
+from runs.git.real_merges import Footing
 from runs.project.target import merged_by_hand
 
 _LAST_WORDS = 2000
@@ -42,10 +43,7 @@ def work(session: AttemptSession) -> Report:
         return blocked
 
     def run_worker(workspace: Workspace, notes: list[str]) -> Report:
-        if footing.merged:
-            notes.append(merge_note(footing.merged, footing.explained))
-        if conflicts:
-            notes += [conflict_note(paths_of(conflicts)), sides_note(conflicts, "the earlier work")]
+        notes += _notes_on_merges(footing, conflicts)
         if packet.phase.writes and (protected := [*session.check_files.names, *packet.checks.checkout.protect]):
             notes.append(protected_note(protected))
         for doubt in session.check_files.doubts:
@@ -66,6 +64,14 @@ def work(session: AttemptSession) -> Report:
     if packet.script and report.end is End.COMPLETE:
         return _run_script_again(session, report)
     return report
+
+
+def _notes_on_merges(footing: Footing, conflicts: list[MergeConflict]) -> list[str]:
+    """`conflicts` are those of the card's earlier work with what has landed since."""
+    notes = [merge_note(footing.merged, footing.explained)] if footing.merged else []
+    if conflicts:
+        notes += [conflict_note(paths_of(conflicts)), sides_note(conflicts, "the earlier work")]
+    return notes
 
 
 def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) -> Report:
