@@ -23,8 +23,17 @@ _MARKUP = (
 # Words that say nothing of a change, as a whole sentence or before a colon.
 _FILLER = re.compile(
     r"(?:(?:all )?done|ok(?:ay)?|perfect|great|sure|summary(?: of (?:the )?changes?)?|changes?(?: made)?|results?"
-    r"|(?:here(?:'s| is) )?what (?:I )?(?:changed|did|tried))(?:[.!:]+\s+|[.!:]*\s*$)",
+    r"|(?:here(?:'s| is) )?what (?:I )?(?:changed|did|tried)"
+    r"|(?:(?:all|the|\d+|existing|unit) )*(?:tests?|checks?|gate|test suite) (?:(?:still|now|all|are|is) )*"
+    r"(?:pass(?:e[sd]|ing)?|green)(?: now)?|thanks|thank you|(?:I )?hope (?:this|that) helps"
+    r"|(?:(?:now|first|next),? )?(?:let me|let's|I'll|I will) .*?)(?:[.!:]+\s+|[.!:]*\s*$)",
     re.IGNORECASE,
+)
+# A line that signs a message: a trailer, a tool's credit or a farewell.
+SIGN_OFF = re.compile(
+    r"[ \t]*(?:(?i:[a-z-]+-by|change-id|pawl-[a-z-]+): |\W*(?i:generated|written) (?:with|by) "
+    r"|(?i:(?:best |kind )?regards|best|cheers|thanks|sincerely),(?:\s*$| [A-Z]\w*\.?$)"
+    r"|(?:--|[–—]) ?[A-Z]\w*(?: \w+)?$)"  # noqa: RUF001
 )
 _SPEAKER = re.compile(r"^(?:I|We)(?:'ve| have)? (?=\w+ed\b|made\b|rewrote\b|took\b|put\b|split\b|built\b|cut\b)")
 _END_OF_SENTENCE = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?](?=\s|$)")
@@ -45,12 +54,18 @@ _COMMANDS = (
 
 def subject_and_body(summary: str, paths: Sequence[str]) -> tuple[str, str]:
     """The summary's first sentence as a subject, and what that leaves unsaid. With no summary, the files are named."""
-    blocks = _blocks(summary)
+    subject, body = split_summary(summary)
+    return subject or _naming(paths), body
+
+
+def split_summary(summary: str) -> tuple[str, str]:
+    """As `subject_and_body`, but the subject is empty if the summary says nothing of a change."""
+    blocks = [block for block in _blocks(summary) if not SIGN_OFF.match(block)]
     while blocks and not _without_filler(blocks[0]):
         del blocks[0]
     prose = next((block for block in blocks if _is_prose(block)), None)
     if prose is None or summary.startswith("…"):  # the end of a long text, which needn't say what changed
-        return _naming(paths), "\n\n".join(blocks)
+        return "", "\n\n".join(blocks)
     first = _without_filler(_ITEM.sub("", prose, count=1))
     sentence, *rest = _END_OF_SENTENCE.split(first, maxsplit=1)
     said = _SPEAKER.sub("", sentence).rstrip(" :")
@@ -60,7 +75,7 @@ def subject_and_body(summary: str, paths: Sequence[str]) -> tuple[str, str]:
     subject = as_subject(said)
     if subject == said and not _ITEM.match(prose):
         blocks[blocks.index(prose)] = "".join(rest).strip()
-    return subject or _naming(paths), "\n\n".join(filter(None, blocks))
+    return subject, "\n\n".join(filter(None, blocks))
 
 
 def as_subject(text: str) -> str:

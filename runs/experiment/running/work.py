@@ -15,16 +15,20 @@ from runs.experiment.records.notes import read_notes
 from runs.experiment.records.state import Outcome
 from runs.experiment.records.stops import RepeatedFailure
 from runs.experiment.running import agents_notes
+from runs.experiment.running.plain_output import summary_of
 from runs.experiment.running.prompt import Assignment, build_prompt
 from runs.experiment.settings.limits import funds
 from runs.experiment.settings.preflight import read_program
 from runs.files.atomic import write_atomic
 from runs.files.documents import now
+from runs.files.text import excerpt
 from runs.git.candidate import Candidate
 from runs.git.command import Git
 from runs.git.merge import between
 
 _DESCRIPTION_CHARS = 6000
+_SUMMARY_CHARS = 1000
+_OUTPUT_BYTES = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Work:
     last_message: str = ""
     fault: Fault | None = None  # that cut the agent off
     refusal: str = ""  # the provider's words, if the agent ended on an error that is no outage
-    opening_words: str = ""  # of the last message, of which `last_message` has only the end if it is long
+    opening_words: str = ""  # of the last message, of which `last_message` has only a part if it is long
 
 
 def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None], warn: Callable[[str], None]) -> Work:
@@ -63,6 +67,11 @@ def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None]
         verdict = Verdict(Outcome.INVALID, str(agent.fault), fault=agent.fault)
         return Work(verdict, agent.spend, product.candidate, exit_code, fault=agent.fault)
     early_end = f"was cut off: {agent.fault}".rstrip(".") if agent.fault else agent.early_end
+    words = agent.last_message
+    summary = agent.summary
+    if not task.context.config.agent.speaks:
+        words = summary_of(excerpt(agent.result.stdout, _OUTPUT_BYTES, from_end=True), words)
+        summary = words[:_SUMMARY_CHARS]
     return Work(
         _screen(task, agent, product, workspace.checkout.git),
         agent.spend,
@@ -70,10 +79,10 @@ def do_work(task: Assignment, workspace: Workspace, step: Callable[[Step], None]
         exit_code,
         was_cut=code is None,
         stop_reason=early_end if has_change else agent.result.stop_reason,
-        last_message=agent.summary,
+        last_message=summary,
         fault=agent.fault,
         refusal=agent.refusal,
-        opening_words=agent.last_message[:_DESCRIPTION_CHARS],
+        opening_words=words[:_DESCRIPTION_CHARS],
     )
 
 

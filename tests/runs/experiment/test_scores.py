@@ -149,6 +149,13 @@ def test_summaries(lab, summarize, summary):
     assert [(r["outcome"], r["summary"]) for r in lab.run()] == [("merged", summary)]
 
 
+def test_a_plain_commands_account_of_its_change_is_the_commits_subject_and_the_summary(lab):
+    said = "Lower a to 20.\n\nIt was needlessly high.\n\nAll tests pass."
+    lab.experiment(f"{LOWER}; seq -f 'reading file %g' 9000; printf '{said}\n\n---\nCo-Authored-By: Bot <b@b.invalid>'")
+    assert [record["summary"] for record in lab.run()] == [said]
+    assert lab.git("log", "-1", "--format=%B", "--branches=pawl/*").startswith(said.replace(".", "", 1))
+
+
 def test_check_warns_of_boundaries_that_miss_and_of_an_agent_that_is_not_there(lab):
     lab.commit({"test_value.py": ""})
     lab.experiment("my-agnet now", gate={"command": "true"}, boundaries={"deny_paths": ["tests"]})
