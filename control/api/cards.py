@@ -33,7 +33,7 @@ class CardOut(Schema):
     decided_at: datetime | None
     reason: str
     commit: str
-    source_url: str = Field("", description="The comment or the check on a pull request that it answers.")
+    source_url: str = Field("", description="The issue, or the pull request's comment or check, that it answers.")
     tests_fail_without_change: bool | None = Field(None, description="Of its latest work. Null if that isn't known.")
 
     @staticmethod

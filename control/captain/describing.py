@@ -3,11 +3,12 @@
 import textwrap
 
 from control.captain.decision import PendingDecision
+from control.captain.snapshot import Card
 from control.models.progress import LaneState, Progress
 from runs.card.records.packet import Report
 from runs.card.records.results import WorkerResult
 from runs.experiment.records.commit_marks import MENDS_TRAILER
-from runs.git.messages import as_subject, compose
+from runs.git.messages import as_subject, compose, split_summary
 
 _BRIEF_CHARS = 500
 
@@ -38,20 +39,37 @@ def extended(earlier: WorkerResult | None, later: WorkerResult) -> WorkerResult:
 
 def commit_message(decision: PendingDecision) -> str:
     """What changed and why, above the evidence. The commit lands only if the gate passes on it."""
-    spec = decision.spec
-    result = decision.progress.result
-    paragraphs = [
-        "" if as_subject(spec.title) == spec.title else spec.title,
-        (result.body or result.summary) if result else "",
-    ]
-    brief = textwrap.shorten(spec.brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ...")
-    is_a_merge = bool(decision.card and decision.card.merges)  # whose subject says all of its task
-    if brief not in ("", spec.title) and not is_a_merge:
-        paragraphs.append(f"The task: {brief}")
-    trailers = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": spec.key}
+    card = decision.card
+    assert card
+    result = decision.progress.result or WorkerResult(result="phase_complete")
+    describe = _from_the_forge if card.source or card.source_url else _from_a_brief
+    subject, paragraphs = describe(card, result)
+    trailers = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": card.spec.key}
     if decision.snapshot.is_mending:
         trailers[MENDS_TRAILER] = decision.snapshot.branch
-    return compose(spec.title or spec.key, "\n\n".join(paragraphs), _evidence(decision), trailers)
+    return compose(subject, "\n\n".join(paragraphs), _evidence(decision), trailers)
+
+
+def _from_a_brief(card: Card, result: WorkerResult) -> tuple[str, list[str]]:
+    """The subject and the paragraphs of a card that a person or a planner wrote."""
+    spec = card.spec
+    paragraphs = ["" if as_subject(spec.title) == spec.title else spec.title, result.body or result.summary]
+    brief = textwrap.shorten(spec.brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ...")
+    if brief not in ("", spec.title) and not card.merges:  # a merge's subject says all of its task
+        paragraphs.append(f"The task: {brief}")
+    return spec.title or spec.key, paragraphs
+
+
+def _from_the_forge(card: Card, result: WorkerResult) -> tuple[str, list[str]]:
+    """The same for an issue, a comment or a failed check. Its brief is a prompt, so the link stands in its place."""
+    subject = result.title
+    body = result.body or result.summary
+    if card.source and not subject:  # its title quotes the request, and doesn't say what changed
+        subject, rest = split_summary(result.summary or result.body)
+        body = result.body if result.body and result.summary else rest
+    is_a_comment = bool(card.source) and not card.source.startswith("check:")
+    subject = subject or ("Address a comment on the pull request" if is_a_comment else card.spec.title)
+    return subject, [body, f"In answer to {card.source_url}" if card.source_url else ""]
 
 
 def _evidence(decision: PendingDecision) -> dict[str, str]:

@@ -24,6 +24,8 @@ _CARD_COLUMNS = (
     "taken_up",
     "merges",
     "merges_from",
+    "source",
+    "source_url",
 )
 
 

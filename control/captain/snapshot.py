@@ -33,6 +33,8 @@ class Card:
     taken_up: bool = True
     merges: str = ""  # the commit that it brings in, if that is its job
     merges_from: str = ""
+    source: str = ""  # the comment or the check on a pull request that it answers
+    source_url: str = ""  # of that, or of its issue
 
     @cached_property
     def spec(self) -> CardSpec:

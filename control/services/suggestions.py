@@ -39,6 +39,8 @@ def approve(
 
     def take(mission: Mission) -> None:
         _decide(suggestion, SuggestionState.APPROVED, by, mission=mission)
+        if suggestion.kind == SuggestionKind.ISSUE:
+            mission.cards.update(source_url=suggestion.link)
         audit.record(by, "suggestion.approved", suggestion, f"as mission {mission.pk}")
 
     source = Path(suggestion.project.path, PROJECT_FILE)  # where all that can be wrong with the mission is written

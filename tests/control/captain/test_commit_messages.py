@@ -2,6 +2,9 @@
 
 import pytest
 
+from control.delivery import follow_ups
+from control.delivery.feedback import Feedback
+from control.services import cards
 from runs.errors import ConfigError
 from tests.support.missions import PASS, first, says
 
@@ -47,3 +50,22 @@ def test_a_rework_that_changes_files_adds_to_the_description_and_a_question_does
     assert bridge.run(worker, gate="test -e b.txt") == "waiting"
     assert bridge.answer("retry", "Blue.") == "completed"
     assert bridge.card().load_progress().result.summary == f"{DESCRIPTION}\n\nAdd b.txt too."
+
+
+@pytest.mark.parametrize(
+    ("summary", "opening"),
+    [
+        ("Bound the cache at 100. It grew for ever.", "Bound the cache at 100\n\nIt grew for ever."),
+        ("Done.", "Address a comment on the pull request"),
+    ],
+)
+def test_an_answer_to_a_comment_says_what_changed_and_links_to_the_comment(bridge, summary, opening):
+    url = "https://forge.example/o/r/pull/1#discussion_r7"
+    bridge.run(f"touch $PAWL_CARD.txt; {says(result='phase_complete', summary=summary)}")
+    follow_ups.propose(bridge.mission, [Feedback("line:7", "vera: Please bound the cache.", "A reviewer wrote:", url)])
+
+    cards.approve(bridge.mission.cards.get(source="line:7"), by=bridge.owner)
+
+    assert bridge.settle() == "completed"
+    message = bridge.lab.git("log", "-1", "--format=%B", bridge.mission.branch)
+    assert message.startswith(f"{opening}\n\nIn answer to {url}\n\nEvidence:")

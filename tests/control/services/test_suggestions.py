@@ -90,6 +90,10 @@ def test_an_issues_text_stays_quoted_text_all_the_way_to_the_agent(bridge, proje
     prompt = bridge.file(1)
     assert f"quoted from the issue {URL}" in prompt
     assert f"````\n{brief}\n````" in prompt
+    message = bridge.lab.git("log", "-1", "--format=%B", bridge.mission.branch)
+    assert message.startswith(bridge.mission.title)
+    assert f"In answer to {URL}" in message
+    assert "quoted from" not in message
 
 
 def test_the_mission_starts_from_the_remotes_branch_as_it_is_today(bridge, project):
