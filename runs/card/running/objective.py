@@ -3,6 +3,8 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from runs.attempt.evaluator import CommitToCheck, RejectedError, Scorer
@@ -42,7 +44,24 @@ def require_scorable_start(samplers: CardSamplers) -> None:
 def measure(
     samplers: CardSamplers, objective: CardObjective, candidate: CommitToCheck, agent_seconds: float
 ) -> EvidenceOfGain:
-    """Within a batch, after the gate. Raises RejectedError if the candidate has no score."""
+    """Within a batch, after the gate. Raises RejectedError if the candidate has no score.
+
+    A merge that conflicts can't be scored as git leaves it. Work on one must beat each side, and has its least gain.
+    """
+    evidence = _against_start(samplers, objective, candidate, agent_seconds)
+    footing = samplers.session.footing(samplers.work)
+    for side in footing.merged if footing.conflicts and samplers.session.packet.must_gain else ():
+        if not evidence.is_proven:
+            break
+        with suppress(StartUnscorableError):  # the scorer may be the mission's own
+            other = _against_start(replace(samplers, rival=side), objective, candidate, agent_seconds)
+            evidence = min(evidence, other, key=lambda each: (each.is_proven, each.gain.value if each.gain else 0))
+    return evidence
+
+
+def _against_start(
+    samplers: CardSamplers, objective: CardObjective, candidate: CommitToCheck, agent_seconds: float
+) -> EvidenceOfGain:
     packet = samplers.session.packet
     scorer = objective.scorer()
     # A try goes first, so that a start which prints another kind of thing is the one to have no score.

@@ -22,6 +22,7 @@ class CardSamplers:
     evaluator: Evaluator
     seeds: PairedSeeds
     work: str = ""  # the commit that is measured, once there is one
+    rival: str = ""  # a commit to compare it with, in place of its start
 
     @property
     def start(self) -> CommitToCheck:
@@ -30,7 +31,7 @@ class CardSamplers:
         That is the mission's tip, with what the work merges into it unless conflict markers would keep it from running.
         """
         footing = self.session.footing(self.work)
-        commit = footing.tip if footing.conflicts else footing.commit
+        commit = self.rival or (footing.tip if footing.conflicts else footing.commit)
         return CommitToCheck(commit, self.session.folder.path / "start", has_passed=True)
 
     @property

@@ -43,7 +43,7 @@ def work(session: AttemptSession) -> Report:
         return blocked
 
     def run_worker(workspace: Workspace, notes: list[str]) -> Report:
-        notes += _notes_on_merges(footing, conflicts)
+        notes += _notes_on_merges(footing, conflicts, must_gain=packet.must_gain)
         if packet.phase.writes and (protected := [*session.check_files.names, *packet.checks.checkout.protect]):
             notes.append(protected_note(protected))
         for doubt in session.check_files.doubts:
@@ -66,9 +66,11 @@ def work(session: AttemptSession) -> Report:
     return report
 
 
-def _notes_on_merges(footing: Footing, conflicts: list[MergeConflict]) -> list[str]:
+def _notes_on_merges(footing: Footing, conflicts: list[MergeConflict], *, must_gain: bool) -> list[str]:
     """`conflicts` are those of the card's earlier work with what has landed since."""
     notes = [merge_note(footing.merged, footing.explained)] if footing.merged else []
+    if footing.conflicts and must_gain:
+        notes.append("The objective must gain on each side of that merge, since their own gains are not this card's.")
     if conflicts:
         notes += [conflict_note(paths_of(conflicts)), sides_note(conflicts, "the earlier work")]
     return notes

@@ -242,6 +242,18 @@ def test_a_cards_own_merge_hides_no_marker_and_no_other_branchs_change(bridge, m
     assert fault in bridge.question().text
 
 
+def test_a_card_that_resolves_a_merge_is_not_credited_with_the_targets_gain(bridge):
+    merging = first("git merge main; echo 50 > value.txt", "echo 40 > value.txt")
+    bridge.run(f"if test $PAWL_CARD = a; then echo 90 > value.txt; else {merging}; fi; {DONE}")
+    bridge.lab.commit({"value.txt": "50\n"})
+
+    cards.add(bridge.mission, card("b", objective={"command": "sh score.sh", "direction": "min"}), by=bridge.owner)
+
+    assert bridge.settle() == "completed"
+    assert bridge.ends()[2:] == ["work failed", "work complete", "land complete"]
+    assert bridge.card("b").load_progress().latest_measurement.objective.start_score == 50
+
+
 @pytest.mark.parametrize("is_an_update", [False, True])
 def test_an_outside_agents_merge_lands_as_a_real_merge(bridge, is_an_update):
     lab = bridge.lab
