@@ -66,7 +66,7 @@ class MergedWork:
             credit = self._credit(commit)
             if new := {each.iter: each.fate for each in credit.changes if _is_news(each.fate, known.get(each.iter))}:
                 if brought_by := self._brought_earlier(new, since, commit):
-                    found = self._with_edited(found, brought_by, new)
+                    found = self._with_edited(found or self._as_a_whole(brought_by), brought_by, new)
                     continue
                 first = found.first if found else commit
                 arrived = self._with_updates(commit, tip)
