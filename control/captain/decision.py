@@ -124,6 +124,11 @@ class PendingDecision:
         return self.card.spec
 
     @property
+    def is_a_replay(self) -> bool:
+        """Whether the card is to put the branch's new work on top of another commit."""
+        return bool(self.card and self.card.replays)
+
+    @property
     def is_a_bare_merge(self) -> bool:
         """Whether the card is to land git's own merge of a commit, which no worker has touched."""
         return bool(self.card and self.card.merges) and self.progress.stage is Stage.LAND and not self.progress.commit

@@ -26,6 +26,7 @@ _CARD_COLUMNS = (
     "merges_from",
     "source",
     "source_url",
+    "replays",
 )
 
 

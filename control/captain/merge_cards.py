@@ -1,6 +1,7 @@
 """The card that brings a commit of others into a mission's branch.
 
 It begins at its landing, so a clean merge with a green gate runs no agent. Any other goes to the worker.
+A card that replays the branch's new work on top of that commit never does: it lands, or is cancelled.
 """
 
 from django.db.models import Max
@@ -26,16 +27,13 @@ _FOR_AN_OUTSIDE_AGENT = "Merge that commit with git, resolve its conflicts, and 
 
 def standing_for(mission: Mission, commit: str) -> TaskCard | None:
     """The card for this commit that hasn't landed: it is under way, or has been given up."""
-    return mission.cards.filter(merges=commit).exclude(state=CardState.DONE).last()
+    return mission.cards.filter(merges=commit, replays="").exclude(state=CardState.DONE).last()
 
 
 def add(mission: Mission, commit: str, name: str) -> TaskCard:
     """Add the card to a locked mission, which starts again if it has ended. `name` is the commit's branch."""
     if mission.was_cancelled:
         raise ConflictError(f"{mission} was cancelled, so Pawl won't merge {name} into it. Merge it yourself.")
-    if mission.has_ended:
-        mission.set_status(MissionStatus.ACTIVE)
-        mission.ended_at = None
     has_a_worker = "worker" in mission.definition.roles
     how = _FOR_A_WORKER if has_a_worker else _FOR_AN_OUTSIDE_AGENT
     title = f"Merge {name} into {mission.branch}"[:300]
@@ -46,6 +44,27 @@ def add(mission: Mission, commit: str, name: str) -> TaskCard:
         tests_first=False,
         executor="local" if has_a_worker else "external",
     )
+    return _create(mission, spec, commit, name)
+
+
+def add_replay(mission: Mission, commit: str, name: str, commits: str) -> TaskCard:
+    """Like `add`, for a card that puts the `commits`, which are `SINCE..TIP`, on top of the commit."""
+    if mission.was_cancelled:
+        raise ConflictError(f"{mission} was cancelled.")
+    spec = CardSpec(
+        key=new_key(f"replay on {name}", set(mission.cards.values_list("key", flat=True))),
+        title=f"Replay the new work on {name}"[:300],
+        brief=f"Pawl makes the commits {commits} again on top of {commit}, and runs the gate. No agent runs.",
+        tests_first=False,
+        executor="local" if "worker" in mission.definition.roles else "external",
+    )
+    return _create(mission, spec, commit, name, commits)
+
+
+def _create(mission: Mission, spec: CardSpec, commit: str, name: str, replays: str = "") -> TaskCard:
+    if mission.has_ended:
+        mission.set_status(MissionStatus.ACTIVE)
+        mission.ended_at = None
     return mission.cards.create(
         **TaskCard.columns(spec),
         **TaskCard.progress_columns(Progress(stage=Stage.LAND)),
@@ -53,4 +72,5 @@ def add(mission: Mission, commit: str, name: str) -> TaskCard:
         origin=Origin.MERGE,
         merges=commit,
         merges_from=name,
+        replays=replays,
     )

@@ -13,6 +13,7 @@ unclear. Each of these has a bound of its own, past which a person is asked.
 from control.captain import describing, fan_in, lost_work, measuring, proposals, providers
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
+from control.models.cards import CardState
 from control.models.progress import LaneState, LaneStatus, Stage
 from control.models.questions import QuestionKind
 from runs.card.records.packet import End, Halt, Kind, Report
@@ -329,6 +330,8 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
         decision.landed = report.commit
         decision.action = Action.LAND
         decision.mission_state.baseline = report.baseline or decision.mission_state.baseline
+        if decision.is_a_replay:
+            decision.mission_state.former_tips.append(ended.base)
         caveat = " (flaky gate)" if report.flaky else ""
         decision.finish(f"{decision.name} lands as {str(report.commit)[:10]}{caveat}.")
     else:
@@ -339,6 +342,10 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
 def _after_failed_merge(decision: PendingDecision, report: Report, how: str) -> None:
     """Send the card back. It is charged, unless no worker could mend it, or the checks fail without it too."""
     decision.say(f"{decision.name} doesn't land. {how}, {report.notes}")
+    if decision.is_a_replay:  # a worker would be given the removed commits
+        decision.progress.finding = report.notes
+        decision.final_state = CardState.CANCELLED
+        return
     if report.end is End.GATE_RED:
         decision.progress.was_red = True
     if report.end is End.BLOCKED:

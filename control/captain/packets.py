@@ -182,6 +182,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         target=snapshot.target,
         merges=card.merges if card else "",
         merges_from=card.merges_from if card else "",
+        replays_since=card.replays.partition("..")[0] if card else "",
         **particulars,
     )
 

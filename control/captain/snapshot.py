@@ -35,6 +35,7 @@ class Card:
     merges_from: str = ""
     source: str = ""  # the comment or the check on a pull request that it answers
     source_url: str = ""  # of that, or of its issue
+    replays: str = ""
 
     @cached_property
     def spec(self) -> CardSpec:

@@ -13,6 +13,7 @@ from runs.files.text import fenced, printable
 from runs.git.history import commits_between
 from runs.git.messages import inert
 from runs.git.repository import Repository
+from runs.git.whereabouts import whereabouts
 from runs.process.secrets import Secrets
 
 _TITLE_CHARS = 250
@@ -80,10 +81,15 @@ def _of_experiment(experiment: Experiment, repository: Repository) -> tuple[str,
 
 
 def _on_the_branch(run: Run, cards: list[TaskCard], repository: Repository) -> list[TaskCard]:
-    """Those that have changed something, and that no earlier pull request has taken to the target."""
+    """Those whose change is on the branch, and that no earlier pull request has taken to the target."""
     merged = commits_between(repository, run.base_commit, run.merged_commit) if run.merged_commit else []
     left_out = {"", *(commit.id for commit in merged)}
-    return [card for card in cards if card.commit not in left_out]
+    cards = [card for card in cards if card.commit not in left_out]
+    tip = repository.tip(run.branch) or run.base_commit
+    found = whereabouts(repository, [card.commit for card in cards], run.base_commit, tip, run.shared_target)
+    for card in cards:
+        card.commit = found.get(card.commit, "")  # for the text alone
+    return [card for card in cards if card.commit]
 
 
 def _of_card(card: TaskCard) -> str:

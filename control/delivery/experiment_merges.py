@@ -12,10 +12,12 @@ from runs.errors import ConflictError
 from runs.experiment import updating
 from runs.experiment.records import updates
 from runs.experiment.results.status import read_status
+from runs.experiment.running.merging import is_done, require_tip
 from runs.files import lock
 from runs.git import remote
 from runs.git.divergence import holds
 from runs.git.repository import Repository
+from runs.git.rewrites import Rewrite
 
 _PATIENCE = 20.0  # seconds, with a runner that does nothing else
 _REFUSAL_STANDS = timedelta(minutes=10)
@@ -26,11 +28,22 @@ def bring_in(experiment: Experiment, commit: str, name: str) -> bool:
 
     So a caller that was told False can ask again later, and hears how it went.
     """
-    tip = Repository(experiment.source.root).tip(experiment.branch)
-    last = next((each for each in reversed(updates.ended(experiment.folder)) if each.commit == commit), None)
-    if last and last.outcome == "refused" and last.tip == tip and timezone.now() - last.at < _REFUSAL_STANDS:
-        raise ConflictError(last.message)
+    _require_not_just_refused(experiment, commit)
     return merge(experiment, commit, name)
+
+
+def replay(experiment: Experiment, rewrite: Rewrite, name: str) -> bool:
+    """Have the runner put the new work on top of `name`, and gate it. It answers as `bring_in` does."""
+    if experiment.remote:
+        raise ConflictError("the experiment is on a worker.")
+    repository = Repository(experiment.source.root)
+    _require_not_just_refused(experiment, rewrite.onto, rewrite.since)
+    experiment.refresh_from_db()
+    try:
+        _merge_here(experiment, rewrite.onto, name, len(updates.ended(experiment.folder)), rewrite.since)
+    finally:
+        projector.sync(experiment)
+    return is_done(repository, require_tip(experiment.source, repository), rewrite.onto, rewrite.since)
 
 
 def merge(experiment: Experiment, commit: str, name: str) -> bool:
@@ -53,9 +66,17 @@ def merge(experiment: Experiment, commit: str, name: str) -> bool:
     return _holds(experiment, commit)
 
 
-def _merge_here(experiment: Experiment, commit: str, name: str, earlier: int) -> None:
+def _require_not_just_refused(experiment: Experiment, commit: str, since: str = "") -> None:
+    tip = Repository(experiment.source.root).tip(experiment.branch)
+    ended = reversed(updates.ended(experiment.folder))
+    last = next((each for each in ended if (each.commit, each.since) == (commit, since)), None)
+    if last and last.outcome == "refused" and last.tip == tip and timezone.now() - last.at < _REFUSAL_STANDS:
+        raise ConflictError(last.message)
+
+
+def _merge_here(experiment: Experiment, commit: str, name: str, earlier: int, since: str = "") -> None:
     folder = experiment.source
-    updating.ask(folder, commit, name)
+    updating.ask(folder, commit, name, since)
     if not experiment.is_queued and updating.is_left_by_the_run(folder, commit):
         steering.start_updates(folder)
         is_over = updating.wait_until(lambda: not lock.is_held(folder.lock), _PATIENCE)

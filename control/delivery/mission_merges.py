@@ -3,8 +3,10 @@
 from control.captain import applying, merge_cards
 from control.fleet import branches
 from control.models import BranchMove, Mission
+from control.models.cards import ABANDONED, SETTLED
 from runs.errors import ConflictError
 from runs.git.divergence import holds
+from runs.git.rewrites import Rewrite
 
 
 def bring_in(mission: Mission, commit: str, name: str) -> bool:
@@ -20,6 +22,24 @@ def bring_in(mission: Mission, commit: str, name: str) -> bool:
     with applying.locked(mission.pk) as locked:
         if not merge_cards.standing_for(locked, commit):
             merge_cards.add(locked, commit, name)
+    applying.run(mission.pk)
+    mission.refresh_from_db()
+    return False
+
+
+def replay(mission: Mission, rewrite: Rewrite, name: str) -> bool:
+    """Have a card put the new work on top of `name`, and gate it. Returns False, since that takes its time.
+
+    Raises ConflictError if a card has tried just that, in vain.
+    """
+    commits = f"{rewrite.since}..{rewrite.tip}"
+    branches.pin(mission, rewrite.onto)
+    with applying.locked(mission.pk) as locked:
+        replays = locked.cards.exclude(replays="")
+        if card := replays.filter(merges=rewrite.onto, replays=commits, state__in=ABANDONED).last():
+            raise ConflictError(card.load_progress().finding or f"the card {card.key} is {card.state}.")
+        if not replays.exclude(state__in=SETTLED).exists():
+            merge_cards.add_replay(locked, rewrite.onto, name, commits)
     applying.run(mission.pk)
     mission.refresh_from_db()
     return False

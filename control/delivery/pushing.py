@@ -53,7 +53,7 @@ def push(run: Run, leave: PushLeave) -> str:
         if theirs:
             run.note_remote_tip(theirs)
         _require_no_private_commits(run, remotes, leave)
-        if not rewritten.follow(run, remotes, _tip(run, remotes), theirs):
+        if not rewritten.follow(run, remotes, _tip(run, remotes), theirs, _remotes_branch(run)):
             raise StillMergingError(f"{run.branch} is pushed once its new work is on top of what the remote has now.")
         if theirs and not holds(remotes.repository, _tip(run, remotes), theirs):
             _take_in(run, theirs)
@@ -127,11 +127,15 @@ def _tip(run: Run, remotes: ProjectRemotes) -> str:
     raise ConflictError(f"{run.branch} has just been deleted, so there is nothing to deliver.")
 
 
+def _remotes_branch(run: Run) -> str:
+    return f"{remote_words(run)}/{run.branch}" if remote_words(run) == run.project.remote else run.branch
+
+
 def _take_in(run: Run, commit: str) -> None:
-    name = f"{remote_words(run)}/{run.branch}" if remote_words(run) == run.project.remote else run.branch
+    name = _remotes_branch(run)
     if isinstance(run, Mission):
         is_in = mission_merges.bring_in(run, commit, name)
-        if not is_in and (card := run.cards.filter(merges=commit, state__in=ABANDONED).last()):
+        if not is_in and (card := run.cards.filter(merges=commit, replays="", state__in=ABANDONED).last()):
             raise ConflictError(f"Others have pushed to {name}, and the card {card.key} is {card.state}. Retry it.")
     else:
         is_in = experiment_merges.bring_in(run, commit, name)

@@ -66,12 +66,13 @@ def move(mission: Mission, commit: str) -> None:
 
 def rewrite_for(mission: Mission, commit: str) -> Rewrite | None:
     """What must come off the commit before it is pushed, if the remote's branch has lost any of its history."""
-    theirs = _pushed_tip(mission) if mission.remote_tips else None
+    former = [*(mission.mends.remote_tips if mission.mends else []), *mission.remote_tips]
+    theirs = _pushed_tip(mission) if former else None
     if theirs is None:
         return None
     repository = _interruptible(mission)
     remote.fetch(repository, mission.remote, [theirs])
-    return find_rewrite(repository, commit, mission.remote_tips, theirs, mission.shared_target)
+    return find_rewrite(repository, commit, former, theirs, mission.shared_target)
 
 
 def move_here(mission: Mission, commit: str) -> None:

@@ -370,6 +370,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="taskcard",
+            name="replays",
+            field=models.TextField(
+                blank=True, help_text="`SINCE..TIP`, if that work goes on top of the commit instead."
+            ),
+        ),
+        migrations.AddField(
+            model_name="taskcard",
             name="source",
             field=models.TextField(blank=True, help_text="The comment or the check on a pull request that it answers."),
         ),

@@ -69,6 +69,7 @@ class TaskCard(models.Model):
     commit = models.CharField(max_length=64, blank=True, help_text="The one that landed.")
     merges = models.CharField(max_length=64, blank=True, help_text="The commit that it brings in, if that is its job.")
     merges_from = models.TextField(blank=True, help_text="That commit's branch, such as `main`.")
+    replays = models.TextField(blank=True, help_text="`SINCE..TIP`, if that work goes on top of the commit instead.")
     source = models.TextField(blank=True, help_text="The comment or the check on a pull request that it answers.")
     source_url = models.TextField(blank=True)
     awaits_push = models.BooleanField(default=False, help_text="Once it has landed, its branch is pushed unasked.")

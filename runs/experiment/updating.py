@@ -28,12 +28,12 @@ def is_needed(folder: Folder, commit: str, name: str) -> bool:
     return True
 
 
-def ask(folder: Folder, commit: str, name: str) -> None:
+def ask(folder: Folder, commit: str, name: str, since: str = "") -> None:
     """Leave the update for a runner: the live one, or one that the caller starts with ONLY_UPDATES."""
     require_state(folder)
     if not lock.is_held(folder.lock):
         preflight(folder, ONLY_UPDATES)  # first, so that a refusal leaves no errand
-    updates.ask(folder, commit, name)
+    updates.ask(folder, commit, name, since)
 
 
 def is_left_by_the_run(folder: Folder, commit: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -34,9 +35,17 @@ def make_commit(
     parents: Sequence[str],
     message: str,
     warn: Callable[[str], None],
+    author_of: str = "",
 ) -> str:
-    """Make a commit, and move no branch. One that can't be signed is made unsigned, so that no work is lost."""
+    """Make a commit, and move no branch. One that can't be signed is made unsigned, so that no work is lost.
+
+    `author_of` is a commit whose author and date it keeps.
+    """
     git = _git_for(repository, settings)
+    if author_of:
+        author = git("rev-list", "-1", "--no-commit-header", "--format=%an%x00%ae%x00%aI", author_of).split("\0")
+        names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+        git = replace(git, env={**git.env, **dict(zip(names, author, strict=True))})
     links = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
     text = message.rstrip() + "\n"
     if settings.sign:

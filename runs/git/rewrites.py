@@ -1,8 +1,16 @@
 """A branch whose copy on the remote has been rewritten: what it must lose, and what is new since."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from runs.errors import ConflictError
+from runs.files.scratch import scratch_folder
+from runs.files.text import join_truncated
+from runs.git.commits import CommitSettings, make_commit
+from runs.git.divergence import holds
+from runs.git.merge import between
+from runs.git.private import private_git
+from runs.git.replay import replay
 from runs.git.repository import Repository
 
 
@@ -25,7 +33,7 @@ class Rewrite:
         return (
             f"{branch} was rewritten on the remote, and a push would bring back what was removed, so nothing is "
             f"pushed. To put only the new work on top of theirs, run `git rebase {how}--onto {self.onto[:12]} "
-            f"{self.since[:12]} {branch}`, {task}, switch back, and try again. Pawl can't, since {cause}"
+            f"{self.since[:12]} {branch}`, {task}, switch back, and try again. Pawl can't do that itself: {cause}"
         )
 
 
@@ -44,6 +52,28 @@ def find_rewrite(repository: Repository, tip: str, former: list[str], onto: str,
     merged = [parent for commits in new for parent in commits[2:]]
     is_tangled = not removed.isdisjoint(beyond(repository, merged, [onto, target]))
     return Rewrite(onto, new[-1][:2][-1] if new else tip, tip, is_tangled)
+
+
+def replay_new_work(
+    repository: Repository, rewrite: Rewrite, settings: CommitSettings, warn: Callable[[str], None]
+) -> str:
+    """Make each new commit again on top of `onto`, and return the last. Raises ConflictError, with the paths.
+
+    Each keeps its message, its author and what it merges. One that would change nothing is left out.
+    """
+    made = rewrite.onto
+    listed = _walk(repository, [rewrite.tip], [rewrite.since], "--first-parent", "--parents", "--reverse")
+    with scratch_folder() as scratch:
+        git = private_git(repository, scratch / "git", scratch)
+        for commit, parent, *merged in map(str.split, listed):
+            change, conflicts = replay(git, between(git, parent, f"{commit}^{{tree}}"), made)
+            if conflicts:
+                raise ConflictError(f"the new work conflicts in {join_truncated(conflicts, 20)}.")
+            if change.paths:
+                parents = [made, *(other for other in merged if not holds(repository, made, other))]
+                message = git("rev-list", "-1", "--no-commit-header", "--format=%B", commit)
+                made = make_commit(repository, settings, change.tree, parents, message, warn, author_of=commit)
+    return made
 
 
 def beyond(repository: Repository, tips: Iterable[str], others: Iterable[str]) -> set[str]:

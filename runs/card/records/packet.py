@@ -185,6 +185,7 @@ class Packet(Document):
     target: str = ""  # the branch that the mission's work returns to
     merges: str = ""  # the commit that the card brings in, if that is its job
     merges_from: str = ""  # that commit's branch
+    replays_since: str = ""  # if set, nothing is merged: the branch's work after this commit goes on top of that one
 
     @property
     def root(self) -> Path:

@@ -4,16 +4,21 @@ from runs.attempt.events import Step
 from runs.card.records.packet import End, Report
 from runs.card.running import bounds, unresolved
 from runs.card.running.session import AttemptSession
+from runs.errors import ConflictError
 from runs.files.text import join_truncated
+from runs.git.divergence import holds
 from runs.git.merge import between, carry, stray_links
 from runs.git.messages import with_list
 from runs.git.real_merges import Footing
+from runs.git.rewrites import Rewrite, replay_new_work
 
 
 def merge(session: AttemptSession) -> Report:
     """Merge the packet's commits onto the tip, and report the commit that holds them."""
     packet = session.packet
     session.step(Step.MERGE)
+    if packet.replays_since:
+        return _replay(session)
     bare = session.footing()
     commit, conflicts = _merge_work(session) if packet.work else (bare.commit, bare.conflicts)
     footing = session.footing(commit)
@@ -37,6 +42,21 @@ def merge(session: AttemptSession) -> Report:
         report.commit = _to_land(session, commit, footing) if change.paths or footing.merged else packet.base
         if footing.merged:
             report.baseline = session.baseline_for(commit)
+    return report
+
+
+def _replay(session: AttemptSession) -> Report:
+    """Report the branch's new work on top of the packet's commit, which then takes the branch's place."""
+    packet = session.packet
+    if not holds(session.repository, packet.base, packet.replays_since):
+        return Report(end=End.COMPLETE, notes="a person has done it meanwhile", commit=packet.base)
+    rewrite = Rewrite(packet.merges, packet.replays_since, packet.base)
+    try:
+        commit = replay_new_work(session.repository, rewrite, packet.checks.checkout.commits, session.warn)
+    except ConflictError as error:
+        return Report(end=End.CONFLICT, notes=str(error))
+    report = Report(end=End.COMPLETE, notes=f"it replays cleanly onto {packet.merges[:10]}", commit=commit)
+    report.baseline = session.baseline_for(commit)
     return report
 
 

@@ -20,14 +20,16 @@ class BranchUpdate(Document):
     outcome: Literal["asked", "merged", "refused"] = "asked"
     tip: str = ""  # of the branch, as it ended
     message: str = ""
+    since: str = ""  # if set, nothing is merged: the branch's work after this commit is replayed on top of `commit`
 
 
-def ask(folder: Folder, commit: str, name: str) -> None:
+def ask(folder: Folder, commit: str, name: str, since: str = "") -> None:
     """Leave the update for the runner. Asking twice is the same as asking once."""
     folder.hide_from_git()
     folder.errands.mkdir(exist_ok=True)
     if not is_asked(folder, commit):
-        documents.save(folder.asked_update(commit), BranchUpdate(commit=commit, name=name, at=documents.now()))
+        update = BranchUpdate(commit=commit, name=name, at=documents.now(), since=since)
+        documents.save(folder.asked_update(commit), update)
 
 
 def is_asked(folder: Folder, commit: str) -> bool:

@@ -18,6 +18,7 @@ from runs.git.merge import carry
 from runs.git.messages import compose
 from runs.git.private import private_git
 from runs.git.repository import Repository
+from runs.git.rewrites import Rewrite, replay_new_work
 from runs.process.secrets import Secrets
 
 
@@ -37,6 +38,11 @@ def merged_tree(folder: Folder, repository: Repository, tip: str, commit: str, n
             f"{_by_hand(folder, commit, 'resolve the conflicts')}"
         )
     return merged.tree
+
+
+def is_done(repository: Repository, tip: str, commit: str, since: str = "") -> bool:
+    """Whether the branch holds the commit or, for a replay, has lost the one that it was to begin after."""
+    return not holds(repository, tip, since) if since else holds(repository, tip, commit)
 
 
 def do_updates(context: RunContext, writer: RunWriter, samplers: Samplers) -> str:
@@ -62,8 +68,8 @@ def _merge(context: RunContext, writer: RunWriter, samplers: Samplers, update: B
     folder = context.folder
     if not repository.resolve(update.commit):
         raise PawlError(f"{folder.root}: {update.name} ({update.commit[:10]}) couldn't be fetched. Ask for it again.")
-    while not holds(repository, tip := require_tip(folder, repository), update.commit):
-        merged = update.commit if holds(repository, update.commit, tip) else _commit(context, writer, update, tip)
+    while not is_done(repository, tip := require_tip(folder, repository), update.commit, update.since):
+        merged = _commit(context, writer, update, tip)
         writer.step(Step.SCORE)
         _check(context, samplers, update, merged)
         if repository.tip(folder.branch) == tip:  # else someone has committed meanwhile, and it is merged again
@@ -73,6 +79,11 @@ def _merge(context: RunContext, writer: RunWriter, samplers: Samplers, update: B
 
 
 def _commit(context: RunContext, writer: RunWriter, update: BranchUpdate, tip: str) -> str:
+    if update.since:
+        rewrite = Rewrite(update.commit, update.since, tip)
+        return replay_new_work(context.repository, rewrite, context.config.commits, writer.warn)
+    if holds(context.repository, update.commit, tip):
+        return update.commit
     folder = context.folder
     gate = context.config.gate.command
     tree = merged_tree(folder, context.repository, tip, update.commit, update.name)
@@ -91,6 +102,8 @@ def _check(context: RunContext, samplers: Samplers, update: BranchUpdate, merged
             if context.state.best_score is not None:
                 samplers.sampler(entry)()
     except RejectedError as error:
+        if update.since:
+            raise ConflictError(f"with the new work on top of {update.name}, {error.reason.rstrip()}") from None
         remedy = _by_hand(context.folder, update.commit, f"mend what the {error.by} finds")
         raise ConflictError(
             f"With {update.name} merged in, {error.reason.rstrip()}\n"

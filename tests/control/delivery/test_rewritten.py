@@ -40,6 +40,7 @@ def test_with_no_new_work_the_branch_takes_the_remotes_commit(bridge, forge):
     deliver(bridge)
 
     assert forge.tip(branch) == bridge.lab.git("rev-parse", branch) == theirs
+    assert "Card b" not in forge.pulls[0].body
 
 
 def test_a_fleets_landing_pushes_no_removed_commit_back(bridge, forge):
@@ -62,8 +63,10 @@ def test_new_work_that_conflicts_is_refused_with_commands_that_mend_it(bridge, f
     branch = bridge.mission.branch
     theirs = drop_the_last_commit(forge, branch)
     land_another(bridge, "c")
+    deliver_what_is_due()
+    assert bridge.settle() == "completed"
 
-    with pytest.raises(ConflictError, match="was rewritten") as refusal:
+    with pytest.raises(ConflictError, match=r"was rewritten.*conflicts in log\.txt") as refusal:
         deliver(bridge)
     assert forge.tip(branch) == theirs
 
@@ -71,3 +74,62 @@ def test_new_work_that_conflicts_is_refused_with_commands_that_mend_it(bridge, f
     bridge.lab.git("switch", "-q", "main")
     deliver(bridge)
     assert history(forge, branch) == ["Card c", "Card a"]
+
+
+@pytest.mark.parametrize("gate", ["true", "test ! -e c.txt || test -e b.txt"], ids=["green", "red"])
+def test_new_work_is_replayed_on_a_rewritten_branch_and_gated(bridge, forge, deliver_what_is_due, gate):
+    bridge.run(gate=gate, pull_request=True)
+    land_another(bridge, "b")
+    deliver_what_is_due()
+    branch = bridge.mission.branch
+    theirs = drop_the_last_commit(forge, branch)
+    land_another(bridge, "c")
+    message = bridge.lab.git("log", "-1", "--format=%B", branch)
+
+    deliver_what_is_due()
+    assert bridge.settle() == "completed"
+    deliver_what_is_due()
+
+    bridge.mission.refresh_from_db()
+    if gate == "true":
+        assert forge.tip(branch) == bridge.mission.tip
+        assert forge.git("log", "-1", "--format=%P %B", branch) == f"{theirs} {message}"
+        assert bridge.landed() == {"a.txt": "1", "c.txt": "1"}
+        assert re.findall(r"Card \w", forge.pulls[0].body) == ["Card a", "Card c"]
+    else:
+        assert forge.tip(branch) == theirs
+        assert re.search("was rewritten.*gate", bridge.mission.delivery)
+
+
+def test_after_a_squash_only_the_new_work_is_offered(bridge, forge, deliver_what_is_due):
+    bridge.run(f"echo $PAWL_CARD >> log.txt; {DONE}", pull_request=True)
+    deliver_what_is_due()
+    forge.squash(forge.pulls[0])
+    land_another(bridge, "b")
+
+    deliver_what_is_due()
+    assert bridge.settle() == "completed"
+    deliver_what_is_due()
+
+    bridge.mission.refresh_from_db()
+    assert history(forge, bridge.mission.branch) == ["Card b"]
+    assert (bridge.mission.behind, bridge.mission.conflicts) == (0, [])
+    assert re.findall(r"Card \w", forge.pulls[1].body) == ["Card b"]
+
+
+def test_an_experiments_new_work_is_replayed_after_an_amend_and_after_a_squash(lab, forge):
+    lab.experiment()
+    lab.run()
+    lab.pawl("deliver", "x")
+    amended = forge.git("commit-tree", "pawl/x^{tree}", "-p", "main", "-m", "Reworded")
+    forge.git("update-ref", "refs/heads/pawl/x", amended)
+    lab.run("--fresh")
+
+    lab.pawl("deliver", "x")
+    assert forge.git("rev-parse", "pawl/x^@") == amended
+
+    forge.squash(forge.pulls[0])
+    lab.run("--fresh")
+
+    lab.pawl("deliver", "x")
+    assert forge.git("rev-parse", "pawl/x^@") == forge.tip("main")
