@@ -1,6 +1,8 @@
 """Pushing a run's branch and opening its pull request, with or without a server."""
 
 import re
+import time
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,6 +33,8 @@ def deliver(
 
     pull_requests.deliver(run, by=accounts.owner(), include_private=include_private)
     run = pull_requests.owner_of_branch(run)
+    if run.delivery_state == DeliveryState.WAITING and _see_a_replay_through(run):
+        pull_requests.deliver(run, by=accounts.owner(), include_private=include_private)
     if run.delivery_state != DeliveryState.COMPLETE:
         raise PawlError(f"{run.delivery} {_how_to_go_on(run)}")
     _print_delivery(run)
@@ -46,10 +50,32 @@ def deliver_if_asked_for(run: "Experiment | Mission | Folder") -> None:
     run = pull_requests.owner_of_branch(run)
     if not pull_requests.deliver_unasked(run) and run.delivery_state in (DeliveryState.UNTRIED, DeliveryState.COMPLETE):
         return
+    if run.delivery_state == DeliveryState.WAITING and _see_a_replay_through(run):
+        type(run).objects.filter(pk=run.pk).update(delivery_retry_at=None)
+        pull_requests.deliver_unasked(run)
     if run.delivery_state == DeliveryState.COMPLETE:
         _print_delivery(run)
     else:
         warn(f"{run.delivery} To try again: pawl deliver {run.branch.partition('/')[2]}")
+
+
+def _see_a_replay_through(run: "Experiment | Mission") -> bool:
+    """With no server up, do a mission's work if that is only a replay, which runs no agent. Returns whether it was."""
+    from control.cli.following import StandInServer, is_served
+    from control.models import Mission
+    from control.models.cards import SETTLED
+
+    if not isinstance(run, Mission) or is_served():
+        return False
+    unsettled = run.cards.exclude(state__in=SETTLED)
+    if not unsettled.exists() or unsettled.filter(replays="").exists():
+        return False
+    with closing(StandInServer(run)) as stand_in:
+        while Mission.objects.filter(pk=run.pk, status="active").exists() and not is_served():
+            stand_in.tick()
+            time.sleep(0.1)
+    run.refresh_from_db()
+    return True
 
 
 def _print_delivery(run: "Experiment | Mission") -> None:

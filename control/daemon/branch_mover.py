@@ -34,7 +34,7 @@ class BranchMover:
 
     def tick(self) -> None:
         """Record the moves that have ended, and start those that are due."""
-        waiting = self._rows.select_related("mission__project").defer("mission__source")
+        waiting = self._rows.select_related("mission__project", "mission__mends").defer("mission__source")
         moves = {move.mission: move for move in waiting}
         ended = self._threads.ended()
         for pk in ended.keys() - {move.pk for move in moves.values()}:  # another server has finished them

@@ -28,6 +28,7 @@ from runs.files.text import printable
 from runs.git import remote
 from runs.git.divergence import count_beyond
 from runs.git.repository import Repository
+from runs.git.rewrites import beyond
 from runs.home import pawl_home
 from runs.process import descendants
 from runs.process.secrets import Secrets
@@ -132,9 +133,8 @@ def _has_work_since_the_merge(run: Run, repository: Repository) -> bool:
     if remotes.own and run.merged_commit:
         with suppress(PawlError):  # others may have added to the branch; without that commit, its parents aren't known
             remote.fetch(repository, remotes.own, [run.merged_commit])
-    merged = list(filter(None, (run.merged_commit, target)))
-    if not remotes.branches(remotes.own).get(run.branch):  # what it had, and the merge didn't, was removed from it
-        merged += run.remote_tips
+    lost = beyond(repository, run.remote_tips, [remotes.fetch(remotes.own, run.branch)])  # by a force-push
+    merged = filter(None, (run.merged_commit, target, *lost))
     return count_beyond(repository, f"refs/heads/{run.branch}", merged, with_merges=False) > 0
 
 

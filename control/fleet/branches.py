@@ -1,8 +1,10 @@
 """A mission's branch: in the project's repository and, in a fleet, on its remote too. Never called in a transaction."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from control.models import Mission
+from control.models.deliverable import Deliverable
 from runs.git import remote
 from runs.git.command import Git, GitError, RemoteError
 from runs.git.divergence import holds
@@ -66,13 +68,24 @@ def move(mission: Mission, commit: str) -> None:
 
 def rewrite_for(mission: Mission, commit: str) -> Rewrite | None:
     """What must come off the commit before it is pushed, if the remote's branch has lost any of its history."""
-    former = [*(mission.mends.remote_tips if mission.mends else []), *mission.remote_tips]
-    theirs = _pushed_tip(mission) if former else None
-    if theirs is None:
+    owner = mission.mends or mission
+    former = [*owner.remote_tips, *mission.remote_tips]
+    if not former:
         return None
     repository = _interruptible(mission)
+    theirs = _pushed_tip(mission) or last_before_deletion(owner, repository, mission.remote)
+    if not theirs:
+        return None
     remote.fetch(repository, mission.remote, [theirs])
-    return find_rewrite(repository, commit, former, theirs, mission.shared_target)
+    return find_rewrite(repository, commit, former, theirs, owner.shared_target)
+
+
+def last_before_deletion(run: Deliverable, repository: Repository, url: str) -> str:
+    """Where a branch that the remote lacks last was, if that is known. It may have been rewritten before it went."""
+    known = list(filter(None, [run.merged_head, *run.remote_tips[-1:]]))
+    with suppress(GitError):
+        remote.fetch(repository, url, known[:1])
+    return next(filter(repository.resolve, known), "")
 
 
 def move_here(mission: Mission, commit: str) -> None:

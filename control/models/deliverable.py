@@ -67,6 +67,11 @@ class Deliverable(models.Model):
         return self.pull_request_state in (PullRequestState.MERGED, PullRequestState.CLOSED)
 
     @property
+    def merged_head(self) -> str:
+        """The head of its pull request, if that is merged and no other has been opened since."""
+        return self.merged_commit if self.pull_request_state == PullRequestState.MERGED else ""
+
+    @property
     def shared_target(self) -> str:
         """The target's commit at the last look, if a remote has it."""
         return str(self.last_seen.get("shared", ""))

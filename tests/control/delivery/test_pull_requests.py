@@ -69,6 +69,8 @@ def test_work_after_a_merge_gets_a_new_pull_request_that_tells_only_of_it(bridge
 
     land_another(bridge, "b")
     deliver_what_is_due()
+    bridge.settle()  # which replays it on the target
+    deliver_what_is_due()
 
     bridge.mission.refresh_from_db()
     assert bridge.mission.pull_request == forge.pulls[1].url

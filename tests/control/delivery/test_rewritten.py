@@ -7,7 +7,7 @@ import pytest
 from control.models import Mission
 from control.services import cards, pull_requests
 from runs.errors import ConflictError
-from tests.support.missions import DONE, WRITE, card
+from tests.support.missions import DONE, WRITE, card, definition
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_machine")]
 
@@ -43,12 +43,18 @@ def test_with_no_new_work_the_branch_takes_the_remotes_commit(bridge, forge):
     assert "Card b" not in forge.pulls[0].body
 
 
-def test_a_fleets_landing_pushes_no_removed_commit_back(bridge, forge):
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_fleets_landing_pushes_no_removed_commit_back(bridge, forge, is_merged):
     bridge.run()
     branch = bridge.mission.branch
     Mission.objects.update(remote=str(forge.path()))
     land_another(bridge, "b")
+    deliver(bridge)
     drop_the_last_commit(forge, branch)
+    if is_merged:
+        forge.squash(forge.pulls[0])
+        with pytest.raises(ConflictError, match="nothing new"):
+            deliver(bridge)
 
     assert land_another(bridge, "c") == "completed"
 
@@ -133,3 +139,21 @@ def test_an_experiments_new_work_is_replayed_after_an_amend_and_after_a_squash(l
 
     lab.pawl("deliver", "x")
     assert forge.git("rev-parse", "pawl/x^@") == forge.tip("main")
+
+
+def test_with_no_server_the_command_replays_a_persons_commit_without_the_removed_file(lab, forge):
+    branch = "pawl/mission-1"
+    (lab.base / "mission.toml").write_text(definition(pull_request=True))
+    lab.pawl("mission", "run", "../mission.toml")
+    amended = forge.git("commit-tree", "main^{tree}", "-p", "main", "-m", "Without the file")
+    forge.git("update-ref", f"refs/heads/{branch}", amended)
+    lab.git("switch", "-q", branch)
+    lab.commit({"own.txt": ""}, "By hand")
+    lab.git("switch", "-q", "main")
+    author = lab.git("log", "-1", "--format=%an %ae %at", branch)
+
+    lab.pawl("deliver", "mission-1")
+
+    assert history(forge, branch) == ["By hand", "Without the file"]
+    assert forge.git("diff", "--name-only", "main", branch) == "own.txt"
+    assert forge.git("log", "-1", "--format=%an %ae %at", branch) == author
