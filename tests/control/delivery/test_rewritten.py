@@ -157,3 +157,19 @@ def test_with_no_server_the_command_replays_a_persons_commit_without_the_removed
     assert history(forge, branch) == ["By hand", "Without the file"]
     assert forge.git("diff", "--name-only", "main", branch) == "own.txt"
     assert forge.git("log", "-1", "--format=%an %ae %at", branch) == author
+
+
+def test_an_attempt_that_a_reviewer_has_dropped_is_neither_restored_nor_claimed(lab, forge):
+    lab.experiment()
+    lab.run()
+    lab.run("--fresh")
+    lab.pawl("deliver", "x")
+    [pull] = forge.pulls
+    assert "to 98" in pull.title
+    drop_the_last_commit(forge, "pawl/x")
+    theirs = forge.commit("pawl/x", {"theirs.txt": ""})
+
+    lab.pawl("deliver", "x")
+
+    assert forge.tip("pawl/x") == lab.git("rev-parse", "pawl/x") == theirs
+    assert "to 98" not in pull.title
