@@ -72,6 +72,7 @@ class Forge:
     def add_repository(self, name, remote):
         self.lab.git("clone", "-q", "--bare", ".", str(self.path(name)))
         self.lab.git("--git-dir", str(self.path(name)), "config", "core.logAllRefUpdates", "true")
+        self.git("symbolic-ref", "HEAD", "refs/heads/main", repository=name)
         self.lab.git("remote", "add", remote, f"https://github.com/{name}.git")
         self.lab.git("fetch", "-q", remote)
 

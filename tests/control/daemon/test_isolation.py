@@ -19,7 +19,7 @@ from runs.card.records.folder import AttemptFolder
 from tests.support.lab import is_alive, wait_for
 from tests.support.missions import DONE, WRITE, until
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.slow, pytest.mark.django_db(transaction=True)]
 
 FINISHED = Path(__file__).parents[2] / "data/autorize/finished"
 HUGE = 10**19
@@ -120,7 +120,6 @@ def test_the_agent_of_a_poisoned_experiment_is_ended_when_its_runner_dies(lab, r
     wait_for(lambda: not is_alive(agent))
 
 
-@pytest.mark.slow
 def test_a_server_starts_on_a_repository_with_a_poisoned_experiment(lab, serve):
     path = add_folders(lab)
 
@@ -172,7 +171,6 @@ def test_a_mission_that_raises_shows_its_error_and_goes_on_once_it_can(bridge, c
     assert not ItemFailure.objects.exists()
 
 
-@pytest.mark.slow
 def test_an_attempt_that_raises_shows_its_error_and_its_work_lands_once_it_can(bridge, client, clock):
     client.force_login(bridge.owner)
     bridge.engine = Engine(clock=clock)
