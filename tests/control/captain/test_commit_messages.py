@@ -15,6 +15,7 @@ WORK = f"touch a.txt test_a.sh; {says(result='phase_complete', summary=DESCRIPTI
 GATE = "test ! -e test_a.sh || test -e a.txt"
 
 
+@pytest.mark.usefixtures("one_machine")
 def test_an_answer_to_a_reviewer_leaves_the_description_and_the_commit_is_signed(bridge):
     bridge.lab.write({".pawl/project.toml": '[commits]\nauthor = "Ada <ada@example.com>"\nsign = true\n'})
     worker = first(WORK, says(result="phase_complete", summary="Yes, it is empty on purpose."))

@@ -163,6 +163,7 @@ def test_a_death_before_or_after_the_missions_rows_leaves_one_mission(project, m
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_machine")
 def test_an_experiment_starts_is_skipped_stays_paused_and_starts_afresh(bridge, project):
     lab = bridge.lab
     lab.experiment(f"echo > $OUT/begun; {until('go')}; echo $((100 - {{iter}})) > value.txt", n=2)
@@ -184,6 +185,7 @@ def test_an_experiment_starts_is_skipped_stays_paused_and_starts_afresh(bridge, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("step", ["control.services.experiments.start", "control.daemon.firing._record"])
+@pytest.mark.usefixtures("one_machine")
 def test_a_death_before_or_after_an_experiments_start_leaves_one_run(bridge, project, monkeypatch, step):
     bridge.lab.experiment()
     sync(project, {"cron": "@daily", "experiment": "x"})
