@@ -4,12 +4,9 @@ It begins at its landing, so a clean merge with a green gate runs no agent. Any 
 A card that replays the branch's new work on top of that commit never does: it lands, or is cancelled.
 """
 
-from django.db.models import Max
-
 from control.captain.proposals import new_key
 from control.models import Mission, TaskCard
 from control.models.cards import CardState, Origin
-from control.models.missions import MissionStatus
 from control.models.progress import Progress, Stage
 from runs.card.settings.spec import CardSpec
 from runs.errors import ConflictError
@@ -62,13 +59,11 @@ def add_replay(mission: Mission, commit: str, name: str, commits: str) -> TaskCa
 
 
 def _create(mission: Mission, spec: CardSpec, commit: str, name: str, replays: str = "") -> TaskCard:
-    if mission.has_ended:
-        mission.set_status(MissionStatus.ACTIVE)
-        mission.ended_at = None
+    mission.reopen_if_ended()
     return mission.cards.create(
         **TaskCard.columns(spec),
         **TaskCard.progress_columns(Progress(stage=Stage.LAND)),
-        position=mission.cards.aggregate(last=Max("position", default=0))["last"] + 1,
+        position=mission.last_position() + 1,
         origin=Origin.MERGE,
         merges=commit,
         merges_from=name,

@@ -135,7 +135,7 @@ def _write_card(decision: PendingDecision) -> None:
 def _write_proposals(mission: Mission, decision: PendingDecision) -> None:
     if not decision.proposals:
         return
-    last = mission.cards.aggregate(last=Max("position", default=0))["last"]
+    last = mission.last_position()
     cards = TaskCard.objects.bulk_create(
         _proposed_card(mission, proposal, position, decision.snapshot.now)
         for position, proposal in enumerate(decision.proposals, last + 1)

@@ -1,6 +1,6 @@
 """The cards that a pull request's feedback becomes. They are only proposed: no guardrail approves one."""
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from control.captain import applying
@@ -10,7 +10,6 @@ from control.delivery.mending import locked_mending
 from control.delivery.standing import Run
 from control.models import Mission, TaskCard
 from control.models.cards import CardState, Origin
-from control.models.missions import MissionStatus
 from control.notifications import missions as notices
 from runs.card.settings.definition import MAX_CARDS
 from runs.card.settings.spec import CardSpec
@@ -35,9 +34,7 @@ def propose(run: Run, feedback: list[Feedback]) -> None:
         if not new:
             return
         notices.announce_feedback(mission, TaskCard.objects.bulk_create(_cards(mission, new)))
-        if mission.has_ended:
-            mission.set_status(MissionStatus.ACTIVE)
-            mission.ended_at = None
+        mission.reopen_if_ended()
     applying.run(mission.pk)
 
 
@@ -54,7 +51,7 @@ def withdraw(cards: QuerySet[TaskCard], reason: str) -> None:
 
 def _cards(mission: Mission, feedback: list[Feedback]) -> list[TaskCard]:
     keys = set(mission.cards.values_list("key", flat=True))
-    last = mission.cards.aggregate(last=Max("position", default=0))["last"]
+    last = mission.last_position()
     cards = []
     for position, each in enumerate(feedback, last + 1):
         spec = CardSpec(

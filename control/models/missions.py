@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Self
 
 from django.db import models, transaction
-from django.db.models import F, Q
+from django.db.models import F, Max, Q
 from django.urls import reverse
 
 from control.models.constraints import one_of
@@ -153,6 +153,16 @@ class Mission(Deliverable):
         self.status = status
         self.status_message = message
         self.pause_cause = pause_cause
+
+    def reopen_if_ended(self) -> None:
+        """Let it go on, since it has new work. The caller saves the row."""
+        if self.has_ended:
+            self.set_status(MissionStatus.ACTIVE)
+            self.ended_at = None
+
+    def last_position(self) -> int:
+        """That of its last card, or 0 if it has none."""
+        return int(self.cards.aggregate(last=Max("position", default=0))["last"])
 
     @property
     def deadline(self) -> datetime | None:

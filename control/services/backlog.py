@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tomli_w
-from django.db.models import Max
 
 from control.models import Mission, Project, TaskCard, User
 from control.models.cards import CardQuerySet, CardState, Origin
@@ -85,7 +84,7 @@ def _join(mission: Mission, choice: BacklogChoice, path: Path, by: User) -> None
             raise ConflictError(f"The plan of {mission} has just been decided on. Import again.")
         if clash := mission.cards.filter(key__in=[spec.key for spec in specs]).first():
             raise ConflictError(f"{mission} has a card {clash.key} of its own. Decide on its plan, then import again.")
-        last = mission.cards.aggregate(last=Max("position", default=0))["last"]
+        last = mission.last_position()
         proposed = {"mission": mission, "state": CardState.PROPOSED, "origin": Origin.BACKLOG}
         TaskCard.objects.bulk_create(
             TaskCard(position=position, **proposed, **TaskCard.columns(spec))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Max
 from django.utils import timezone
 
 from control.captain import writing
@@ -53,7 +52,7 @@ def add(mission: Mission, fields: dict[str, Any], *, by: User) -> TaskCard:
             raise ConfigError(f"A card's key must be new, and a mission has at most {MAX_CARDS:,} cards.", "key")
         card = mission.cards.create(
             **TaskCard.columns(spec),
-            position=mission.cards.aggregate(last=Max("position", default=0))["last"] + 1,
+            position=mission.last_position() + 1,
             state=_first_state(mission),
         )
         audit.record(by, "card.added", card)

@@ -81,9 +81,7 @@ def acting_on(pk: int, by: User, *, reopens: bool = False) -> Iterator[Mission]:
     with applying.locked(pk) as mission:
         if mission.was_cancelled or (mission.has_ended and not reopens):
             raise ConflictError(f"{mission} has ended ({mission.status}), so that no longer applies.")
-        if mission.has_ended:
-            mission.set_status(MissionStatus.ACTIVE)
-            mission.ended_at = None
+        mission.reopen_if_ended()
         yield mission
     branch_moves.stop_if_unwanted(pk)
     applying.run(pk)
