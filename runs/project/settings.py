@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from runs.agents.budget import Budget
 from runs.agents.extraction import Weights
@@ -22,17 +22,30 @@ def _name(text: str) -> str:
     return text
 
 
+def _require_list_of_tiers(tiers: object) -> object:
+    if not isinstance(tiers, list):
+        raise ValueError('should be a list, cheapest first, as in ["cheap", "strong"]')
+    return tiers
+
+
 Name = Annotated[str, AfterValidator(_name)]
 Prose = Annotated[str, Field(max_length=100_000), AfterValidator(lambda text: printable(text).strip())]
 Positive = Annotated[Count, Field(ge=1)]
 
 
 class RoleSettings(AgentSettings):
+    """An agent of its own, or the tiers whose routes it draws."""
+
     tier: Name | None = None
+    tiers: Annotated[list[Name], BeforeValidator(_require_list_of_tiers)] = []
 
     @model_validator(mode="after")
     def _is_one_agent(self) -> Self:
-        if not self.tier:
+        if self.tier and self.tiers:
+            raise ValueError("both tier and tiers are given. Keep one")
+        if twice := [tier for tier in self.tiers if self.tiers.count(tier) > 1]:
+            raise ValueError(f"tiers names {twice[0]} twice. Name each tier once, cheapest first")
+        if not self.ladder:
             self.require_one_program()
         elif self.command or self.preset or self.model or self.format:
             raise ValueError("a tier's routes name the program and the model. Remove those keys, or tier")
@@ -41,8 +54,13 @@ class RoleSettings(AgentSettings):
         return self
 
     @property
+    def ladder(self) -> list[str]:
+        """Its tiers, cheapest first. Empty if it has an agent of its own."""
+        return [self.tier] if self.tier else self.tiers
+
+    @property
     def label(self) -> str:
-        return f"a route of the tier {self.tier}" if self.tier else super().label
+        return f"a route of the tier {', then '.join(self.ladder)}" if self.ladder else super().label
 
     def keys_over_a_route(self) -> dict[str, Any]:
         """What this role changes in the agent of a route that it draws.
@@ -50,7 +68,7 @@ class RoleSettings(AgentSettings):
         A role can add to a route, and takes nothing away: `sandbox = false` leaves the route's sandbox on. That goes
         by the values and not by the defaults, which may have changed since the role was stored.
         """
-        keys = self.model_dump(mode="json", exclude={"tier"})
+        keys = self.model_dump(mode="json", exclude={"tier", "tiers"})
         if self.stdin == "none":
             del keys["stdin"]
         return {key: value for key, value in keys.items() if value}
