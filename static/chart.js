@@ -153,8 +153,8 @@
       scales: { x: { time: false, range: () => [points[0].number - 0.25, Math.max(points.at(-1).number, 5) + 0.25] }, y: { distr: isLog ? 3 : 1, range } },
       axes: [
         { ...axis, size: 36, gap: 9, grid: { show: false }, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6] },
-        { ...axis, size: 68, label: unit || undefined, labelSize: 16, labelFont: `12px ${getComputedStyle(box).fontFamily}`, grid: { ...axis.grid, filter: (u, splits) => labelled(splits) }, filter: (u, splits) => labelled(splits),
-          values: (u, splits) => splits.map((v) => (v === null ? "" : Math.abs(v) >= 1e8 ? v.toExponential(2) : figure(v, 8))) },
+        { ...axis, size: 68, label: unit || undefined, labelSize: 16, labelFont: `12px ${getComputedStyle(box).fontFamily}`, ...(isLog && { splits: logSplits, filter: (u, splits) => splits }),
+          values: (u, splits) => splits.map((v) => (Math.abs(v) >= 1e8 ? v.toExponential(2) : figure(v, 8))) },
       ],
       series: [{}, { paths: () => null, points: { show: false } }],
       hooks: {
@@ -172,7 +172,12 @@
     });
   }
 
-  const labelled = (splits) => (isLog ? splits.map((v) => (v !== null && /^[13]e/.test(v.toExponential(3).replace(".000", "")) ? v : null)) : splits);
+  // 1 and 3 of each power of ten. uPlot's own never ends on an axis that starts just below 0.1, 0.01 and so on.
+  function logSplits(u, axis, min, max) {
+    const splits = [];
+    for (let power = Math.floor(Math.log10(min)); power <= Math.log10(max); power++) splits.push(Number(`1e${power}`), Number(`3e${power}`));
+    return splits.filter((v) => min <= v && v <= max);
+  }
 
   function draw(anew) {
     const figures = document.getElementById("figures").dataset;

@@ -60,6 +60,14 @@ def test_a_baseline_of_zero_is_drawn_with_every_interval_inside_the_plot(run, sh
     expect(page.locator("#figures")).to_contain_text("29 better")
 
 
+def test_a_log_axis_that_starts_just_below_a_power_of_ten_is_drawn(run, show, page):
+    run.record("merged", 100, 0.155, commit=run.commit(1, a=1))
+    assert show(2) == pytest.approx([100, 0.155])
+    page.wait_for_function("() => drawn.axes[1]._values")
+    assert 0.095 < page.evaluate("drawn.scales.y.min") < 0.1
+    assert page.evaluate("drawn.axes[1]._values") == ["0.1", "0.3", "1", "3", "10", "30", "100"]
+
+
 def test_an_open_page_follows_a_revert(run, show, page, look):
     run.keep(a=15)
     run.keep(b=15)
