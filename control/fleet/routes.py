@@ -31,6 +31,7 @@ def draw(attempt: Attempt, packet: Packet, mission: Mission, allowances: Allowan
         if not _limit_reached(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
             packet.route = route.name
             packet.agent = agent
+            packet.budgets.pacing = route.pacing(attempt.pk)
             packet.budgets.limit_to(route.budget.each)
             packet.budgets.stand_in = route.budget.stand_in(packet.budgets.stand_in)
             return True

@@ -8,6 +8,7 @@ from runs import stored
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
 from runs.attempt.back_off import ProviderFailures
+from runs.attempt.pacing.settings import Pacing
 
 
 class Route(models.Model):
@@ -19,6 +20,8 @@ class Route(models.Model):
     limits = models.JSONField(default=dict, help_text="The keys of [budget]; usd and tokens are for any 24 hours.")
     max_at_once = models.PositiveIntegerField(null=True, blank=True)
     starts_per_minute = models.PositiveIntegerField(null=True, blank=True)
+    requests_per_minute = models.PositiveIntegerField(null=True, blank=True, help_text="To the model.")
+    requests_at_once = models.PositiveIntegerField(null=True, blank=True, help_text="To the model.")
 
     enabled = models.BooleanField(default=True)
     resting_until = models.DateTimeField(null=True, blank=True)
@@ -78,6 +81,12 @@ class Route(models.Model):
     def warning(self) -> str:
         """Why its caps in dollars may not hold."""
         return self.agent.price_doubt(self.budget.whole & self.budget.each) or ""
+
+    def pacing(self, attempt: int | None = None) -> Pacing | None:
+        """For the `Allowance` of an agent on this route. None if its requests have no limit."""
+        if self.requests_per_minute is None and self.requests_at_once is None:
+            return None
+        return Pacing(route=self.name, attempt=attempt)
 
     def serving(self, role: dict[str, Any]) -> AgentSettings:
         """The route's agent with a role's own keys, such as its sandbox, laid over it."""

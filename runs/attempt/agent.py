@@ -13,6 +13,7 @@ from runs.agents.programs import PROGRAMS
 from runs.agents.programs.base import Invocation, Occasion, Reader
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Prices, Spend
+from runs.attempt.pacing.settings import Pacing
 from runs.attempt.workspace import PromptedCommand, Script, Workspace
 from runs.errors import InterruptError, PawlError
 from runs.files import documents
@@ -53,6 +54,7 @@ class Allowance:
     seconds: float
     caps: Caps = field(default_factory=Caps)
     stand_in: Charge = field(default_factory=Charge)
+    pacing: Pacing | None = None  # if its route limits requests
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from runs.agents.failures import Failure
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Spend
 from runs.attempt.guards import Guard
+from runs.attempt.pacing.settings import Pacing
 from runs.attempt.settings import CheckoutSettings
 from runs.card.records.evidence import EvidenceOfTests
 from runs.card.records.measurement import CardMeasurement
@@ -68,6 +69,7 @@ class Budgets(Document):
     stand_in: Charge = Charge()
     share: Caps = Caps()  # of the mission's budget or the route's. An agent that is cut off there is not at fault
     deadline: Moment | None = None  # the mission's. The runner keeps it too, since the server may be away by then
+    pacing: Pacing | None = None
 
     @property
     def caps(self) -> Caps:

@@ -238,7 +238,9 @@ class AttemptSession:
             house_rules, more_notes = put_in_force(self.git, workspace, packet.base, packet.work.values())
             notes = [*notes, *more_notes]
         prompt = build_prompt(packet, result_file, diffs=diffs, notes=notes, house_rules=house_rules)
-        allowance = Allowance(packet.budgets.seconds, packet.budgets.caps, packet.budgets.stand_in)
+        allowance = Allowance(
+            packet.budgets.seconds, packet.budgets.caps, packet.budgets.stand_in, packet.budgets.pacing
+        )
         variables = {
             "PAWL_CARD": packet.card,
             "PAWL_PHASE": packet.phase_name,
