@@ -188,6 +188,7 @@ class Packet(Document):
     merges: str = ""  # the commit that the card brings in, if that is its job
     merges_from: str = ""  # that commit's branch
     replays_since: str = ""  # if set, nothing is merged: the branch's work after this commit goes on top of that one
+    card_step: str = ""  # the key of the card's step that it works on
 
     @property
     def root(self) -> Path:

@@ -245,6 +245,7 @@ class AttemptSession:
             "PAWL_CARD": packet.card,
             "PAWL_PHASE": packet.phase_name,
             "PAWL_LANE": packet.lane,
+            "PAWL_STEP": packet.card_step,
             "PAWL_ATTEMPT": str(packet.attempt),
             "PAWL_RESULT_FILE": str(result_file),
         }
