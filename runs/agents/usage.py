@@ -21,6 +21,12 @@ class Tokens:
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(self.input + other.input, self.cached + other.cached, self.output + other.output)
 
+    def beyond(self, other: "Tokens") -> "Tokens":
+        """How many more these are, and never fewer than none."""
+        return Tokens(
+            max(self.input - other.input, 0), max(self.cached - other.cached, 0), max(self.output - other.output, 0)
+        )
+
     @property
     def total(self) -> int:
         return self.input + self.output

@@ -1,5 +1,7 @@
 """One run of an agent in its workspace."""
 
+import os
+import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runs.agents.budget import Caps
+from runs.agents.conversation import CONVERSATION_ID, AgentStart, CannotResumeError, Conversation
 from runs.agents.failures import Fault, limit_in
 from runs.agents.meter import Meter
 from runs.agents.programs import PROGRAMS
 from runs.agents.programs.base import Invocation, Occasion, Reader
+from runs.agents.programs.flags import has_flag
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Prices, Spend
 from runs.attempt.pacing.settings import Pacing
@@ -25,6 +29,7 @@ from runs.process import sandbox
 from runs.process.shell import CommandResult, StopPolicy
 
 _SUMMARY_CHARS = 1000
+AFRESH = AgentStart()
 
 
 class AgentNote(documents.Document):
@@ -38,6 +43,8 @@ class AgentNote(documents.Document):
     log_places: dict[str, str] = {}  # the variables that say where the program keeps its own logs
     so_far: Charge = Charge()
     spend: Spend | None = None  # once the agent has ended
+    start: AgentStart = AFRESH
+    conversation: Conversation | None = None  # once a preset has ended, if its model replied
 
     @classmethod
     def beside(cls, logs: Path) -> "AgentNote | None":
@@ -46,7 +53,12 @@ class AgentNote(documents.Document):
         return None
 
     def reader(self, env: Mapping[str, str] = {}) -> Reader:
-        return PROGRAMS[self.format].reader(env) if self.format in PROGRAMS else Reader()
+        reader = PROGRAMS[self.format].reader(env) if self.format in PROGRAMS else Reader()
+        reader.earlier = self.start.resumed.totals if self.start.resumed else {}
+        return reader
+
+    def with_failed_try(self, spend: Spend) -> Spend:
+        return self.start.failed_try.plus(spend) if self.start.failed_try else spend
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,8 @@ class AgentRun:
     fault: Fault | None
     problem: str | None  # the last error among its events; None for a plain command
     refusal: str = ""  # the provider's words, if it failed on an error of theirs
+    has_spoken: bool = False  # its events show that a model replied
+    start: AgentStart = field(default_factory=AgentStart)
 
     def failure_message(self, who: str) -> str:
         """How it ended, and its last words, but not as raw events."""
@@ -97,11 +111,15 @@ def run_agent(
     read_only: bool = False,
     variables: Mapping[str, str] = {},
     files: Mapping[str, str] = {},
+    start: AgentStart = AFRESH,
 ) -> AgentRun:
-    """What it spent is in agent.json too, also when an interruption or a full disk is raised."""
+    """Run the agent once.
+
+    What it spent and its conversation are in agent.json too, also when an interruption or a full disk is raised.
+    """
     program = agent.program
     env = agent.environment()
-    call = _invocation(workspace, agent, prompt, allowance.caps, read_only=read_only)
+    call = _invocation(workspace, agent, prompt, allowance.caps, start.resumed, read_only=read_only)
     note = AgentNote(
         format=agent.speaks,
         model=agent.model,
@@ -109,17 +127,26 @@ def run_agent(
         prices=agent.prices,
         likely_model=agent.likely_model(),
         log_places={name: env[name] for name in program.log_variables if name in env},
+        so_far=start.failed_try.charged if start.failed_try else Charge(),
+        start=start,
     )
     for memory in program.memories(workspace.cwd, env):
         remove(memory)
 
     def note_down(so_far: Charge) -> None:
-        note.so_far = so_far
+        note.so_far = note.with_failed_try(Spend(charged=so_far)).charged
         _update(workspace.logs, note)
+
+    def settle(*, was_cut: bool, has_failed: bool) -> Spend:
+        spend = meter.spend(was_cut=was_cut, has_failed=has_failed, stand_in=allowance.stand_in)
+        note.spend = note.with_failed_try(spend)
+        note.conversation = _conversation(agent, note.likely_model, meter.reader, workspace.cwd)
+        _update(workspace.logs, note)
+        return note.spend
 
     documents.save(workspace.logs / "agent.json", note, durable=False)
     meter = Meter(
-        program.reader(env),
+        note.reader(env),
         agent.prices,
         allowance.caps,
         note_down,
@@ -139,20 +166,53 @@ def run_agent(
     try:
         result = workspace.run_prompted("agent", prompted)
     except (InterruptError, OSError):
-        _settle(workspace.logs, note, meter.spend(was_cut=True, has_failed=True, stand_in=allowance.stand_in))
+        settle(was_cut=True, has_failed=True)
         raise
     stdout, stderr = (excerpt(path, _SUMMARY_CHARS, from_end=True).strip() for path in (result.stdout, result.stderr))
     reader = meter.reader
     reader.exited(result.code, stderr)
-    spend = meter.spend(was_cut=result.code is None, has_failed=not result.ok, stand_in=allowance.stand_in)
-    _settle(workspace.logs, note, spend)
+    spend = settle(was_cut=result.code is None, has_failed=not result.ok)
     said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
     fault = reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
     problem = printable(reader.last_problem[:800]) if agent.speaks else None
-    return AgentRun(result, said.strip(), spend, fault, problem, refusal="" if result.ok else reader.refusal)
+    refusal = "" if result.ok else reader.refusal
+    return AgentRun(result, said.strip(), spend, fault, problem, refusal, _has_replied(reader), start)
 
 
-def _invocation(workspace: Workspace, agent: AgentSettings, prompt: str, caps: Caps, *, read_only: bool) -> Invocation:
+def words_to_resume(agent: AgentSettings, conversation: Conversation, folder: Path) -> list[str]:
+    """What the agent's command line needs to resume the conversation in this folder. Raises CannotResumeError."""
+    if agent.preset != conversation.program:
+        raise CannotResumeError("its conversation was with another program")
+    if agent.likely_model() != conversation.model:
+        raise CannotResumeError("its conversation was with another model")
+    for flag in agent.program.conversation_flags:
+        if has_flag(agent.args, flag):
+            raise CannotResumeError(f"its args have {flag}")
+    return agent.program.resuming(conversation, folder, agent.environment())
+
+
+def _has_replied(reader: Reader) -> bool:
+    return reader.has_spoken or bool(reader.last_message)
+
+
+def _conversation(agent: AgentSettings, model: str | None, reader: Reader, folder: Path) -> Conversation | None:
+    if not (agent.preset and _has_replied(reader) and re.fullmatch(CONVERSATION_ID, reader.conversation)):
+        return None
+    totals = {**reader.earlier, **reader.totals}
+    return Conversation(
+        program=agent.preset, model=model, id=reader.conversation, folder=os.path.realpath(folder), totals=totals
+    )
+
+
+def _invocation(
+    workspace: Workspace,
+    agent: AgentSettings,
+    prompt: str,
+    caps: Caps,
+    conversation: Conversation | None,
+    *,
+    read_only: bool,
+) -> Invocation:
     if not agent.preset:
         return Invocation([], prompt_on_stdin=agent.stdin == "prompt")
     is_confined = workspace.is_sandboxed
@@ -162,7 +222,8 @@ def _invocation(workspace: Workspace, agent: AgentSettings, prompt: str, caps: C
     named = agent.writable(workspace.checkout.repository.root)
     # Resolved, because Codex's sandbox refuses every command if one of them leads through a symbolic link.
     writable = [str(path.resolve()) for path in (workspace.exchange, *filter(Path.is_dir, named))]
-    occasion = Occasion(agent.args, prompt, writable, is_confined)
+    resuming = words_to_resume(agent, conversation, workspace.cwd) if conversation else []
+    occasion = Occasion(agent.args, prompt, writable, is_confined, resuming)
     return agent.program.invocation(agent.model, caps.usd, read_only=read_only, occasion=occasion)
 
 
@@ -174,13 +235,8 @@ def spend_in(logs: Path, stand_in: Charge) -> Spend:
     meter = Meter(note.reader(note.log_places), note.prices, Caps(), model=note.likely_model)
     with suppress(FileNotFoundError):
         meter.sift((logs / "agent.stdout").read_bytes() + b"\n")
-    spend = meter.spend(was_cut=True, has_failed=True, stand_in=stand_in)
+    spend = note.with_failed_try(meter.spend(was_cut=True, has_failed=True, stand_in=stand_in))
     return spend.model_copy(update={"charged": spend.charged | note.so_far})  # the program's own logs may be gone
-
-
-def _settle(logs: Path, note: AgentNote, spend: Spend) -> None:
-    note.spend = spend
-    _update(logs, note)
 
 
 def _update(logs: Path, note: AgentNote) -> None:

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from runs.agents.conversation import AgentStart
 from runs.agents.settings import AgentSettings
-from runs.attempt.agent import AgentRun, Allowance, run_agent
+from runs.attempt.agent import AFRESH, AgentRun, Allowance, run_agent
 from runs.attempt.events import Step
+from runs.attempt.resuming import Resumption, resume_or_start_afresh
 from runs.attempt.workspace import Workspace
 from runs.errors import InterruptError
 from runs.files.atomic import write_atomic
@@ -73,21 +75,33 @@ class Producer:
         number: int,
         variables: Mapping[str, str] = {},
         files: Mapping[str, str] = {},
+        resume: Resumption | None = None,
     ) -> AgentRun:
-        """Save the prompt, without secrets, and run the agent on it. `files` go in the exchange folder."""
-        prompt = self.workspace.secrets.redact(prompt)
-        write_atomic(self.workspace.logs / "prompt.md", prompt, durable=False)
-        self.step(Step.INVOKE_AGENT)
-        return run_agent(
-            self.workspace,
-            agent,
-            prompt,
-            allowance,
-            number=number,
-            read_only=not self.writes,
-            variables=variables,
-            files=files,
-        )
+        """Save the prompt, without secrets, and run the agent on it. `files` go in the exchange folder.
+
+        With `resume`, the agent goes on in a fork of that conversation, and `prompt` is for a fresh start, should that
+        fail. The result's `start` tells which happened, and why.
+        """
+
+        def run_once(text: str, allowed: Allowance, start: AgentStart) -> AgentRun:
+            text = self.workspace.secrets.redact(text)
+            write_atomic(self.workspace.logs / "prompt.md", text, durable=False)
+            self.step(Step.INVOKE_AGENT)
+            return run_agent(
+                self.workspace,
+                agent,
+                text,
+                allowed,
+                number=number,
+                read_only=not self.writes,
+                variables=variables,
+                files=files,
+                start=start,
+            )
+
+        if resume is None:
+            return run_once(prompt, allowance, AFRESH)
+        return resume_or_start_afresh(run_once, self.workspace, agent, resume, prompt, allowance)
 
     def capture(self, product: Product[T]) -> None:
         """Add the change that is in the checkout to the product."""

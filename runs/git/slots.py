@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Literal
 
@@ -100,12 +100,13 @@ class Pool:
         self.path = pawl_home() / "checkouts" / short_name(repository_root)
 
     @contextmanager
-    def take(self, role: Role) -> Iterator[Slot]:
+    def take(self, role: Role, preferring: str = "") -> Iterator[Slot]:
+        """The first free slot, beginning with the one that holds the folder `preferring`."""
         pawl_home().mkdir(mode=0o700, parents=True, exist_ok=True)
         make_folder(self.path)
         restore_rights(self.path)
-        for number in count():
-            slot = Slot(self.path / f"{role}-{number}")
+        numbered = (Slot(self.path / f"{role}-{number}") for number in count())
+        for slot in chain(self._holding(preferring, role), numbered):
             if held := lock.acquire(slot.path.with_suffix(".lock")):
                 with held:
                     slot.mend()
@@ -139,6 +140,10 @@ class Pool:
                         remove(slot.path)
                         freed += 1
         return freed
+
+    def _holding(self, folder: str, role: Role) -> list[Slot]:
+        slots = [slot for slot in self._slots() if slot.path.name.startswith(role)] if folder else []
+        return [slot for slot in slots if Path(folder).is_relative_to(slot.path.resolve())]
 
     def _slots(self) -> list[Slot]:
         return [Slot(path) for path in sorted(self.path.glob("*-*")) if path.is_dir()]

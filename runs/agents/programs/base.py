@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from runs.agents.conversation import CannotResumeError, Conversation, RunningTotal
 from runs.agents.events import AgentEvent, Message, Problem, Raw, Retry, ToolCall
 from runs.agents.failures import Fault, classify
 from runs.agents.usage import Tokens
@@ -26,6 +27,7 @@ class Occasion:
     prompt: str = ""
     writable: Sequence[str] = ("../exchange",)  # folders besides the current one
     is_confined: bool = False  # Pawl's sandbox takes the place of the program's own
+    resuming: Sequence[str] = ()  # from `Program.resuming`
 
 
 PLAIN = Occasion()
@@ -58,6 +60,9 @@ class Reader:
         self.is_asleep = False  # it is waiting out an error in silence, on the attempt's time
         self.has_spoken = False  # a model has answered, so something was spent
         self.last_message = self.last_problem = ""
+        self.conversation = ""  # its id
+        self.earlier: Mapping[str, RunningTotal] = {}  # the `totals` of the run that this one resumes
+        self.totals: dict[str, RunningTotal] = {}  # the program's counts that a resumed run would go on from
 
     def read(self, line: bytes) -> list[AgentEvent]:
         try:
@@ -114,10 +119,15 @@ class Program(Protocol):
     reserved_flags: Mapping[str, str] = {}  # those that `args` may not have, each with the reason
     log_variables: tuple[str, ...] = ()  # what its reader needs of the environment to find its logs
     has_own_sandbox: bool = False
+    conversation_flags: tuple[str, ...] = ()  # with one of these in `args`, the user chooses its conversation or folder
 
     def invocation(
         self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
     ) -> Invocation: ...
+
+    def resuming(self, conversation: Conversation, folder: Path, env: Mapping[str, str]) -> list[str]:
+        """The words that make it go on in a fork of the conversation, with its tools in `folder`."""
+        raise CannotResumeError(f"{self.title} can't resume a conversation")
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:
         """Its own config and cache, which it must be able to write in a sandbox."""

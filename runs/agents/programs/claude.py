@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from runs.agents.conversation import Conversation, RunningTotal
 from runs.agents.events import AgentEvent, Message, Problem, ToolCall, ToolResult
 from runs.agents.failures import Failure, Fault
 from runs.agents.programs.base import (
@@ -43,6 +44,10 @@ class Claude(Program):
         "--input-format": "Pawl gives the prompt",
         "--max-budget-usd": "Pawl sets that from attempt_usd",
     }
+    conversation_flags = (
+        *("--resume", "-r", "--continue", "-c", "--session-id", "--from-pr"),
+        *("--no-session-persistence", "--worktree", "-w"),
+    )
 
     def invocation(
         self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
@@ -50,7 +55,10 @@ class Claude(Program):
         cap = None if usd is None else f"{max(usd, 1e-6):.6f}"
         access = (_READ if read_only else _WORK).split()
         flags = [*option("--model", model), *option("--max-budget-usd", cap), "--add-dir", "{exchange}"]
-        return Invocation([*_ALWAYS.split(), *access, *flags, *occasion.args], _NO_MEMORY)
+        return Invocation([*_ALWAYS.split(), *access, *flags, *occasion.resuming, *occasion.args], _NO_MEMORY)
+
+    def resuming(self, conversation: Conversation, folder: Path, env: Mapping[str, str]) -> list[str]:
+        return ["--resume", conversation.id, "--fork-session"]
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:
         cache = home(env, "XDG_CACHE_HOME", ".cache") / "claude-cli-nodejs"
@@ -75,6 +83,7 @@ class _ClaudeReader(Reader):
         return line.startswith(b'{"type":"stream_event","event":{"type":"content_block_')
 
     def events(self, data: Any) -> Iterator[AgentEvent]:
+        self.conversation = str(data.get("session_id") or self.conversation)
         match data["type"], data.get("subtype"):
             case "assistant", _ if data.get("error"):
                 self._error = str(data["error"])
@@ -145,19 +154,17 @@ class _ClaudeReader(Reader):
 
     def _settle(self, data: Any) -> None:
         recent = data.get("model_usage_since_last_result")
-        models = list((data.get("modelUsage", {}) if recent is None else recent).items())
-        if not models and recent is None and data.get("total_cost_usd"):
-            models = [("", _as_one_model(data))]
+        totals = _by_model(data.get("modelUsage") or ({"": _as_one_model(data)} if data.get("total_cost_usd") else {}))
+        self.totals = totals or self.totals
+        models = self._without_earlier_runs(totals) if recent is None else _by_model(recent)
         if not models and self._replies:
             return
         if recent is None:
             self._settled = {}
             self._settled_usd = 0.0
-        for name, model in models:
-            read = count(model, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-            tokens = Tokens(read, count(model, "cacheReadInputTokens"), count(model, "outputTokens"))
-            self._settled[name] = self._settled.get(name, Tokens()) + tokens
-            self._settled_usd += amount(model.get("costUSD") or 0)
+        for name, used in models.items():
+            self._settled[name] = self._settled.get(name, Tokens()) + used.tokens
+            self._settled_usd += used.usd
         if models or not self.has_spoken:
             self._replies = {}
             self._unended = set()
@@ -166,6 +173,23 @@ class _ClaudeReader(Reader):
             self.usd = self._settled_usd
             self.is_whole = True
             self.knows_output = True
+
+    def _without_earlier_runs(self, totals: dict[str, RunningTotal]) -> dict[str, RunningTotal]:
+        """This run's part, for a version that doesn't tell it. Totals too small to hold earlier runs are its own."""
+        earlier = sum(each.tokens.input for each in self.earlier.values())
+        seen = self.tokens.input if self.tokens else 0
+        if sum(each.tokens.input for each in totals.values()) < earlier + seen:
+            return totals
+        return {name: total.since(self.earlier.get(name)) for name, total in totals.items()}
+
+
+def _by_model(usage: Any) -> dict[str, RunningTotal]:
+    totals = {}
+    for name, model in usage.items():
+        read = count(model, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+        tokens = Tokens(read, count(model, "cacheReadInputTokens"), count(model, "outputTokens"))
+        totals[name] = RunningTotal(tokens=tokens, usd=amount(model.get("costUSD") or 0))
+    return totals
 
 
 def _as_one_model(result: Any) -> dict[str, Any]:

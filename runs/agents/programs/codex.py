@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from runs.agents.conversation import Conversation, RunningTotal
 from runs.agents.events import AgentEvent, Message, Problem, ToolCall, ToolResult
 from runs.agents.programs.base import (
     PLAIN,
@@ -29,6 +30,7 @@ from runs.files.text import printable
 from runs.process import sandbox
 
 _DEFAULT_MODEL = "gpt-6.3-astra"  # of the version that Pawl is tested with
+_THREAD = "thread"  # names its one running total: a fork counts on from its parent, but without the children
 _NO_SANDBOX = "danger-full-access"
 _BYPASS = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 # Without the network, a test can't even open a loopback socket.
@@ -47,6 +49,7 @@ class Codex(Program):
     }
     log_variables = ("HOME", "CODEX_HOME")
     has_own_sandbox = True
+    conversation_flags = ("--worktree",)
 
     def invocation(
         self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
@@ -58,7 +61,10 @@ class Codex(Program):
         if not (read_only or occasion.is_confined):
             flags += [*_NETWORK, *(word for folder in occasion.writable for word in ("--add-dir", folder))]
         # `--json` comes last, or a flag that takes several values would take the `-` too.
-        return Invocation(["codex", "exec", *flags, *occasion.args, "--json", "-"])
+        return Invocation(["codex", "exec", *flags, *occasion.args, "--json", *occasion.resuming, "-"])
+
+    def resuming(self, conversation: Conversation, folder: Path, env: Mapping[str, str]) -> list[str]:
+        return ["fork", conversation.id]
 
     def likely_model(self, named: str | None, args: Sequence[str], env: Mapping[str, str]) -> str | None:
         overrides = [found[1] for word in args if (found := re.fullmatch(r"(?:--config=)?model ?= ?(.+)", word))]
@@ -111,8 +117,9 @@ class _CodexReader(Reader):
     def events(self, data: Any) -> Iterator[AgentEvent]:
         match data["type"]:
             case "thread.started":
-                if (thread := re.sub(r"[^\w-]", "", data["thread_id"])) and self.env:
-                    self._family = ThreadFamily(home(self.env, "CODEX_HOME", ".codex") / "sessions", thread)
+                self.conversation = re.sub(r"[^\w-]", "", data["thread_id"])
+                if self.conversation and self.env:
+                    self._family = ThreadFamily(home(self.env, "CODEX_HOME", ".codex") / "sessions", self.conversation)
             case "item.started" | "item.completed":
                 yield from self._item(data["item"], ended=data["type"] == "item.completed")
             case "error":  # good runs have these too
@@ -158,7 +165,8 @@ class _CodexReader(Reader):
         children = self._family.children if self._family else []
         parts = [(child.model, child.tokens) for child in children if child.tokens]
         if own := self._final or (root.tokens if root else None):
-            parts.append((root.model if root else "", own))
+            self.totals[_THREAD] = RunningTotal(tokens=own)
+            parts.append((root.model if root else "", self.totals[_THREAD].since(self.earlier.get(_THREAD)).tokens))
         self.by_model = by_model(parts)
         self.tokens = sum(self.by_model.values(), Tokens()) if parts else None
         self.misses_a_child = bool(self._spawned - {child.thread for child in children})

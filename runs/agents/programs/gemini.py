@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from runs.agents.conversation import CannotResumeError, Conversation
 from runs.agents.events import AgentEvent, Message, Problem, ToolCall, ToolResult
 from runs.agents.programs.base import (
     PLAIN,
@@ -23,6 +24,7 @@ from runs.agents.programs.base import (
 )
 from runs.agents.programs.flags import has_flag
 from runs.agents.usage import Tokens
+from runs.files.text import excerpt
 
 # Its plan mode can write files, so reading alone takes a policy.
 _POLICY = "".join(
@@ -55,12 +57,13 @@ class Gemini(Program):
         **dict.fromkeys(("--output-format", "-o"), READS_ITS_OUTPUT),
         **dict.fromkeys(("--prompt", "-p", "--prompt-interactive", "-i"), "Pawl gives the prompt"),
     }
+    conversation_flags = ("--resume", "-r", "--session-file", "--session-id", "--worktree", "-w")
 
     def invocation(
         self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
     ) -> Invocation:
         words = ["gemini", "--output-format", "stream-json", "--skip-trust", *option("-m", model)]
-        words += ["--include-directories", "{exchange}"]
+        words += ["--include-directories", "{exchange}", *occasion.resuming]
         files = {}
         if read_only:
             words += ["--policy", "{exchange}/read-only.toml"]
@@ -75,6 +78,13 @@ class Gemini(Program):
             words += ["--prompt", f"Your task is the text of {named} in that order. Read all of it, and carry it out."]
             files |= parts
         return Invocation([*words, *occasion.args], files=files, prompt_on_stdin=is_safe)
+
+    def resuming(self, conversation: Conversation, folder: Path, env: Mapping[str, str]) -> list[str]:
+        """Unlike `--resume`, importing the file works from any folder, and counts no earlier turn."""
+        for path in self.homes(env)[0].glob(f"tmp/*/chats/session-*-{conversation.id[:8]}.json*"):
+            if path.is_file() and conversation.id in excerpt(path, 1000):
+                return ["--session-file", str(path)]
+        raise CannotResumeError(f"{self.title} doesn't have its conversation on this machine")
 
     def likely_model(self, named: str | None, args: Sequence[str], env: Mapping[str, str]) -> str | None:
         model = named or env.get("GEMINI_MODEL")
@@ -135,7 +145,9 @@ class _GeminiReader(Reader):
                 yield Problem(text_of(data["message"]))
             case "result":
                 yield from self._result(data)
-            case kind if kind not in ("init", "message"):
+            case "init":
+                self.conversation = str(data.get("session_id") or "")
+            case kind if kind != "message":
                 raise LookupError
 
     def _result(self, data: Any) -> Iterator[AgentEvent]:

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from runs.agents.conversation import CannotResumeError, Conversation, RunningTotal
 from runs.agents.events import AgentEvent, Message, Problem, ToolCall, ToolResult
 from runs.agents.failures import Failure, Fault, is_the_agents_own
 from runs.agents.programs.base import (
@@ -49,6 +50,7 @@ class Opencode(Program):
     reports_on_sigint = False
     reserved_flags: Mapping[str, str] = dict.fromkeys(("--format", "--print-logs"), READS_ITS_OUTPUT)
     log_variables = ("HOME", "XDG_DATA_HOME", "OPENCODE_DB")
+    conversation_flags = ("--session", "-s", "--continue", "-c", "--fork", "--attach", "--dir")
 
     def invocation(
         self, model: str | None, usd: float | None, *, read_only: bool, occasion: Occasion = PLAIN
@@ -59,7 +61,13 @@ class Opencode(Program):
         for flag, value in {"--title": "Pawl", "--log-level": "ERROR"}.items():
             if not has_flag(occasion.args, flag):
                 words += [flag, value]
-        return Invocation([*words, *occasion.args], _READ_ONLY if read_only else {})
+        return Invocation([*words, *occasion.resuming, *occasion.args], _READ_ONLY if read_only else {})
+
+    def resuming(self, conversation: Conversation, folder: Path, env: Mapping[str, str]) -> list[str]:
+        """Even a fork runs its tools in the folder where the conversation began, which may be another attempt's."""
+        if Path(conversation.folder) != folder.resolve():
+            raise CannotResumeError(f"{self.title} can resume only in the checkout that it had, and this is another")
+        return ["--session", conversation.id, "--fork"]
 
     def homes(self, env: Mapping[str, str]) -> list[Path]:
         return [home(env, f"XDG_{kind}_HOME", default) / "opencode" for kind, default in _FOLDERS.items()]
@@ -71,7 +79,6 @@ class Opencode(Program):
 class _OpencodeReader(Reader):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
-        self._session = ""
         self._family: dict[str, StoredSession] = {}
         self._tasks: set[str] = set()  # the sessions of the child agents that its output names
         self._own: Tokens | None = None  # without its children's
@@ -82,7 +89,7 @@ class _OpencodeReader(Reader):
 
     def events(self, data: Any) -> Iterator[AgentEvent]:
         part = data.get("part")
-        self._session = self._session or str(data.get("sessionID") or "")
+        self.conversation = self.conversation or str(data.get("sessionID") or "")
         self._was_active(amount((data.get("timestamp") or 0) / 1000))
         match data["type"]:
             case "text":
@@ -130,11 +137,12 @@ class _OpencodeReader(Reader):
                 self.retrying(found["words"])
 
     def poll(self) -> None:
-        if self._session and self.env:
+        if self.conversation and self.env:
             data = home(self.env, "XDG_DATA_HOME", _FOLDERS["DATA"]) / "opencode"
             chosen = self.env.get("OPENCODE_DB")
             databases = [data / chosen] if chosen else data.glob("opencode*.db")
-            self._family = read_family(databases, self._session) or self._family
+            # It can give more work to a child of an earlier run.
+            self._family = read_family(databases, self.conversation, *self.earlier) or self._family
             self._was_active(max((child.active_at for child in self._children().values()), default=0))
         self._add_up()
         silence = 0 if self._error_at is None else time.time() - self._error_at
@@ -146,18 +154,20 @@ class _OpencodeReader(Reader):
             self.is_asleep = is_a_limit or silence >= _SURELY_ASLEEP
 
     def _children(self) -> dict[str, StoredSession]:
-        return {key: session for key, session in self._family.items() if key != self._session}
+        return {key: session for key, session in self._family.items() if key != self.conversation}
 
     def _add_up(self) -> None:
         children = self._children()
-        parts = [(child.model, child.tokens) for child in children.values() if child.tokens.total]
+        self.totals = {key: RunningTotal(tokens=child.tokens, usd=child.usd) for key, child in children.items()}
+        used = {key: total.since(self.earlier.get(key)) for key, total in self.totals.items()}
+        parts = [(children[key].model, each.tokens) for key, each in used.items() if each.tokens.total]
         if self._own:
-            root = self._family.get(self._session)
+            root = self._family.get(self.conversation)
             parts.append((root.model if root else "", self._own))
         if parts:
             self.by_model = by_model(parts)
             self.tokens = sum(self.by_model.values(), Tokens())
-            self.usd = self._own_usd + sum(child.usd for child in children.values())
+            self.usd = self._own_usd + sum(each.usd for each in used.values())
         self.misses_a_child = bool(self._tasks - set(children))
 
     def _was_active(self, at: float) -> None:

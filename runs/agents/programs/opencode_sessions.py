@@ -11,7 +11,7 @@ from runs.agents.usage import Tokens
 
 _FAMILY = """
     WITH RECURSIVE family(id) AS (
-        SELECT id FROM session WHERE id = ?
+        SELECT id FROM session WHERE id IN (SELECT value FROM json_each(?))
         UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id
     )
     SELECT
@@ -34,8 +34,8 @@ class StoredSession:
     tokens: Tokens
 
 
-def read_family(databases: Iterable[Path], session: str) -> dict[str, StoredSession]:
-    """A session and all that descend from it, by id. Empty if none of these databases can tell."""
+def read_family(databases: Iterable[Path], *sessions: str) -> dict[str, StoredSession]:
+    """Sessions and all that descend from them, by id. Empty if none of these databases can tell."""
     import sqlite3
 
     for path in filter(Path.is_file, databases):
@@ -43,7 +43,7 @@ def read_family(databases: Iterable[Path], session: str) -> dict[str, StoredSess
             suppress(sqlite3.Error, ValueError, LookupError, TypeError),
             closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=1)) as database,
         ):
-            if rows := database.execute(_FAMILY, [session]).fetchall():
+            if rows := database.execute(_FAMILY, [json.dumps(sessions)]).fetchall():
                 return {
                     key: StoredSession(_name(model), amount(usd), active_at / 1000, Tokens(*map(int, counts)))
                     for key, model, usd, active_at, *counts in rows
