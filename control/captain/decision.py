@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
+from control.captain.tiers import CardTiers, Shortfall
 from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus, PauseCause
 from control.models.progress import LANE_ENDS, LaneState, MissionState, Progress, Stage
 from control.models.questions import QuestionKind, Subject
+from control.models.tier_history import TierMove
 from runs.card.records.packet import Packet
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
@@ -146,6 +148,26 @@ class PendingDecision:
         """The lane as it was written. A try of a `best_of`, or a card with no lanes, is one lane for the whole card."""
         return next((written for written in self.spec.lanes if written.id == lane.id), Lane(id="whole"))
 
+    @property
+    def is_external(self) -> bool:
+        """Whether the card's work is left to an outside agent."""
+        return self.spec.is_external and not self.progress.runs_locally
+
+    @property
+    def tiers(self) -> CardTiers:
+        return CardTiers(self.snapshot.definition, self.progress)
+
+    def role_of(self, lane: LaneState) -> str:
+        """The lane's own role, or else the card's roles in turn. Empty if no agent of Pawl's does the work."""
+        if self.spec.script or self.is_external:
+            return ""
+        roles = self.spec.roles or ["worker"]
+        place = next((number for number, each in enumerate(self.progress.lanes) if each.id == lane.id), 0)
+        return self.lane_spec(lane).role or roles[place % len(roles)]
+
+    def say_of_move(self, move: TierMove) -> None:
+        self.say(f"On {self.name}, the {move.role} moves up from {move.left} to {move.reached}, since {move.why}.")
+
     def say(self, sentence: str) -> "PendingDecision":
         """Add the sentence's first line to the summary."""
         self.sentences.append(sentence.partition("\n")[0].rstrip(":.") + ".")
@@ -193,10 +215,15 @@ class PendingDecision:
         progress.offered = False
         progress.finding = ""
 
-    def charge(self, why: str) -> None:
-        """Count an attempt against the card. If it has none left, a person is asked before it runs again."""
+    def charge(self, why: str, at_fault: list[LaneState] | None = None) -> None:
+        """Count an attempt against the card. If it has none left, it moves up a tier, or else a person is asked.
+
+        `at_fault` are the lanes that fell short, if not all did.
+        """
         limit = self.snapshot.definition.limits.max_attempts
         self.progress.charged += 1
+        for move in self.tiers.after_charge([self._shortfall_of(lane) for lane in at_fault or self.progress.lanes]):
+            self.say_of_move(move)
         if self.progress.charged < limit:
             self.say(f"{self.name} goes back for rework (attempt {self.progress.attempt}).")
             return
@@ -211,6 +238,12 @@ class PendingDecision:
             self.status = MissionStatus.PAUSED
             self.pause_cause = PauseCause.EXHAUSTED
             self.say("That is two cards in a row, so the mission pauses.")
+
+    def _shortfall_of(self, lane: LaneState) -> Shortfall:
+        """A lane that a rework has just made has no end, and takes that of the attempt which sent the card back."""
+        report = self.consumed[-1].report if self.consumed else None
+        end = lane.end or (report.end if report else None)
+        return Shortfall(self.role_of(lane), lane.finding, lane=lane.id, end=end, words=lane.summary)
 
     def repeat(self, why: str) -> None:
         """Count an attempt that runs again at no charge to the card. If that keeps happening, a person is asked."""

@@ -76,7 +76,7 @@ def _start(decision: PendingDecision, free: int) -> PendingDecision | None:
             return _ask_for_more_time(snapshot)
         if reached := snapshot.cap.reached(snapshot.charged):
             return _ask_for_more_budget(snapshot, reached)
-    possible = [packet for packet in wanted if not packet.role or snapshot.can_call_on(packet.role)]
+    possible = [packet for packet in wanted if not packet.role or snapshot.can_call_on(packet.role, packet.tier)]
     decision.orders = [packet for number, packet in enumerate(possible) if packet.kind is Kind.LAND or number < free]
     if not decision.orders:
         return None

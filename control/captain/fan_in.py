@@ -3,7 +3,7 @@
 A card with no lanes has one all the same, so it is here that any failed work is sent back and charged.
 """
 
-from control.captain import describing, proposals
+from control.captain import describing, moving_up, proposals
 from control.captain.best_try import clear_winner
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, CollapsedLanes, PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
@@ -96,12 +96,16 @@ def _send_back(decision: PendingDecision, short: list[LaneState]) -> None:
         decision.rework(f"The phase {decision.phase.name} failed on this work.", short[0].finding)
     else:
         redo_lanes(decision, short)
-    at_fault = [lane for lane in short if lane.end not in (*_QUESTION_AFTER, End.UNCLEAR)]
-    decision.reworked = bool(at_fault)
-    if at_fault:
-        decision.charge(at_fault[0].finding)
+    failed = [lane for lane in short if lane.end not in (*_QUESTION_AFTER, End.UNCLEAR)]
+    decision.reworked = bool(failed)
+    if at_fault := [lane for lane in failed if not moving_up.is_spared(decision, lane)]:
+        decision.charge(at_fault[0].finding, at_fault)
+    elif failed:
+        moving_up.count_spared(decision, failed[0])
     for lane in short:
-        if lane.end in _QUESTION_AFTER:
+        if moving_up.takes_over(decision, lane):
+            decision.reworked = True
+        elif lane.end in _QUESTION_AFTER:
             kind, choices = _QUESTION_AFTER[lane.end]
             text = f"On {decision.name_of_lane(lane.id)}, {lane.finding or lane.reason}"
             decision.ask_person(kind, text, choices, about=Subject(lane=lane.id))

@@ -97,6 +97,7 @@ def _open_attempt(attempt: Attempt, keys: dict[int | None, str], definition: Def
         phase=attempt.phase,
         role=attempt.role,
         route=attempt.route,
+        tier=attempt.tier,
         base=json.loads(attempt.packet)["base"] if attempt.kind == Kind.LAND else "",
         halt=attempt.halt,
         wants=() if attempt.dealt_at else tuple(attempt.labels),

@@ -160,10 +160,10 @@ def _require_agent(definition: Definition, name: str, repository: Repository, so
     """Refuse a role whose agent can't run here."""
     role = definition.roles[name]
     caps = definition.limits.whole & definition.limits.each
-    routes = Route.objects.filter(tier=role.tier or "")
-    if role.tier and not routes:
-        message = f"no route has the tier {role.tier!r}. Add one on the Fleet page."
-        raise ConfigError(message, "roles", source=source, place=f"roles.{name}.tier")
+    routes = Route.objects.filter(tier__in=definition.tiers_open_to(name))
+    if unserved := [tier for tier in role.ladder if tier not in {route.tier for route in routes}]:
+        message = f"no route has the tier {unserved[0]!r}. Add one on the Fleet page."
+        raise ConfigError(message, "roles", source=source, place=f"roles.{name}.{'tier' if role.tier else 'tiers'}")
     for route in routes:
         route.serving(role.keys_over_a_route()).require_metered(caps, f"{source}: route {route}", "limits")
     if not jobs.is_fleet():  # there each worker checks for itself

@@ -7,10 +7,11 @@ A card runs again, and is charged one of its attempts, when:
 - it conflicts, or fails the gate, its objective or a guard, once merged (`_after_merge`).
 
 It runs again free of charge when it was stopped, when the machine or the provider failed, or when an answer was
-unclear. Each of these has a bound of its own, past which a person is asked.
+unclear. Each of these has a bound of its own, past which a person is asked. Where a stronger agent could help,
+`moving_up` tries the role's next tier first.
 """
 
-from control.captain import describing, fan_in, lost_work, measuring, proposals, providers
+from control.captain import describing, fan_in, lost_work, measuring, moving_up, proposals, providers
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.cards import CardState
@@ -63,6 +64,8 @@ def _note_attempt(decision: PendingDecision, lane: LaneState | None, ended: Open
     if lane:
         lane.attempt = ended.id
         lane.commit = report.commit or lane.commit
+    if ended.kind is Kind.WORK and report.commit:
+        decision.tiers.note_work(ended.tier)
     if ended.route and ended.route not in progress.routes:
         progress.routes.append(ended.route)
     caps = decision.snapshot.cap & decision.snapshot.definition.limits.each
@@ -139,6 +142,8 @@ def _after_work(decision: PendingDecision, lane: LaneState, ended: OpenAttempt, 
     who = decision.name_of_lane(lane.id)
     earlier_finding = lane.finding
     _note_work(decision, lane, report)
+    lane.tier = ended.tier
+    lane.blameless = report.blameless
     if report.end is End.COMPLETE:
         lane.state = LaneStatus.COMPLETED
         decision.say(f"Work on {who} is complete{_caveats(report)}")
@@ -236,7 +241,7 @@ def _after_recovery(decision: PendingDecision, lane: LaneState, report: Report) 
     if report.end is End.COMPLETE and not (decision.spec.objective or is_a_guarded_try):
         lane.state = LaneStatus.COMPLETED
         lane.end = End.COMPLETE
-        lane.crashed = True
+        lane.crashed = not moving_up.is_spared(decision, lane)
     elif report.end is End.FAILED:
         lane.commit = decision.progress.origin
         lane.reason = "The last attempt was cut off, and its work is dropped."
@@ -248,6 +253,8 @@ def _ask_recovery_again(decision: PendingDecision, lane: LaneState, notes: str) 
     lane.doubt = notes
     if lane.unclear <= RETRIES_WHEN_UNCLEAR:
         decision.say("It is asked again.")
+    elif moving_up.after_unclear_reading(decision, notes):
+        lane.unclear = 0
     else:
         lane.state = LaneStatus.FAILED
 
@@ -283,13 +290,15 @@ def _after_review(decision: PendingDecision, ended: OpenAttempt, report: Report)
 def _after_rejection(decision: PendingDecision, report: Report) -> None:
     """Send the card back with the auditor's feedback. RETRY is charged, and IMPOSSIBLE goes to a person."""
     decision.say(f"On {decision.name}, {report.notes}: {report.summary[:200]}")
+    if moving_up.for_a_second_opinion(decision, report):
+        return
     if decision.progress.stage is Stage.CHOOSE:
         fan_in.redo_lanes(decision, decision.progress.lanes, "The auditor passed none of the tries.", report.summary)
     else:
         decision.rework("The auditor sent it back.", report.summary)
     if report.end is End.RETRY:
         decision.charge(f"the auditor said:\n{report.summary}")
-    else:
+    elif not moving_up.after_impossible(decision, report):
         decision.reworked = False
         text = f"The auditor finds {decision.name} impossible:\n{report.summary}"
         decision.ask_person(QuestionKind.IMPOSSIBLE, text)
@@ -303,6 +312,8 @@ def _ask_again(decision: PendingDecision, notes: str, choices: tuple[str, ...]) 
     decision.say(f"On {decision.name}, {notes}")
     if progress.unclear <= RETRIES_WHEN_UNCLEAR:
         decision.say("It is asked again.")
+        return
+    if moving_up.after_unclear_reading(decision, notes):
         return
     kind = QuestionKind.CHOOSE if progress.stage is Stage.CHOOSE else QuestionKind.UNCLEAR
     text = f"{progress.unclear} tries on {decision.name} gave no clear answer. The last: {notes}"

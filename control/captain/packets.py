@@ -65,7 +65,7 @@ def for_lane(decision: PendingDecision, lane: LaneState) -> Packet:
     packet = _packet(
         decision,
         Kind.WORK,
-        _role_for(decision, lane),
+        decision.role_of(lane),
         **particulars,
         phase=decision.phase.model_copy(update={"writes": decision.phase.writes and lane_spec.writes}),
         origin=progress.origin,
@@ -109,15 +109,6 @@ def _puts_tests_first(decision: PendingDecision) -> bool:
     return decision.card is not None and decision.spec.puts_tests_first(decision.snapshot.definition.tests_first)
 
 
-def _role_for(decision: PendingDecision, lane: LaneState) -> str:
-    """The lane's own role, or else the card's roles in turn. Empty if no agent of Pawl's does the work."""
-    spec = decision.spec
-    if spec.script or is_external(decision):
-        return ""
-    roles = spec.roles or ["worker"]
-    return decision.lane_spec(lane).role or roles[decision.progress.lanes.index(lane) % len(roles)]
-
-
 def _describe_lane(spec: CardSpec, lane: Lane) -> str:
     if not spec.lanes:
         return f"This is one of {spec.best_of} tries at the whole card, of which the best is kept."
@@ -129,7 +120,7 @@ def _describe_lane(spec: CardSpec, lane: Lane) -> str:
 
 def is_external(decision: PendingDecision) -> bool:
     """Whether the card's work is left to an outside agent."""
-    return decision.spec.is_external and not decision.progress.runs_locally
+    return decision.is_external
 
 
 def _is_gated(decision: PendingDecision) -> bool:
@@ -160,9 +151,10 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         rules=definition.rules,
         variables=definition.variables,
         **(card.spec.model_dump(include={"title", "brief", "acceptance"}) if card else {}),
-        briefing=_briefing(decision, particulars.get("lane", "")),
+        briefing=_briefing(decision, particulars.get("lane", "")) | decision.tiers.briefing(role),
         role=role,
-        agent=definition.roles[role] if role and not definition.roles[role].tier else None,
+        tier=decision.tiers.of(role),
+        agent=definition.roles[role] if role and not definition.roles[role].ladder else None,
         budgets=Budgets(
             seconds=limits.attempt_timeout,
             usd=limits.attempt_usd,
@@ -172,7 +164,8 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         ),
         checks=_checks(decision),
         protection=_protection(decision),
-        was_red=progress.was_red,
+        # The base is then gated too, so that a red one moves no card up.
+        was_red=progress.was_red or (card is not None and decision.tiers.is_last_try_below_the_top(card.spec)),
         tests_first=_puts_tests_first(decision),
         objective=card.spec.objective if card else None,
         must_gain=card is not None and card.spec.must_gain,

@@ -74,6 +74,7 @@ class OpenAttempt:
     waits_for: str = ""  # completes "it waits for", while it isn't moving
     waits_for_a_person: bool = False  # to end that wait
     dealt_at: datetime | None = None
+    tier: str = ""
 
     @property
     def is_outdated(self) -> bool:
@@ -178,9 +179,9 @@ class MissionSnapshot:
     def _merges_the_remotes_branch(self, card: Card) -> bool:
         return card.merges_from.endswith(f"/{self.branch}")
 
-    def can_call_on(self, role: str) -> bool:
-        """Whether the role has an agent that is neither switched off nor resting."""
-        if tier := self.definition.roles[role].tier:
-            return tier in self.tiers
+    def can_call_on(self, role: str, tier: str = "") -> bool:
+        """Whether the role has an agent that is neither switched off nor resting, on this tier or else its first."""
+        if ladder := self.definition.roles[role].ladder:
+            return (tier or ladder[0]) in self.tiers
         is_off = any(question.about.role == role for question in self.questions)
         return not is_off and self.mission_state.rests.get(role, self.now) <= self.now

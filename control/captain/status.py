@@ -95,8 +95,8 @@ def _waits_for_a_person(snapshot: MissionSnapshot) -> list[str]:
         waits.append(f"an outside agent is yet to claim {join_truncated(offered)}")
     if stuck := [f"{card.key} needs {lost[0]}" for card in cards if (lost := _abandoned_needs(snapshot, card))]:
         waits.append(f"{join_truncated(stuck)}, which won't land. Retry that, or edit or cancel what needs it")
-    roles = snapshot.definition.roles.values()
-    if switched_off := [role.tier for role in roles if role.tier and role.tier not in snapshot.tiers]:
+    tiers = dict.fromkeys(tier for role in snapshot.definition.roles.values() for tier in role.ladder)
+    if switched_off := [tier for tier in tiers if tier not in snapshot.tiers]:
         waits.append(f"no route of the tier {join_truncated(switched_off)} is switched on")
     return waits
 

@@ -14,11 +14,11 @@ from runs.card.settings.definition import Definition, RoleSettings
 
 
 def possible_agents(definition: Definition) -> list[AgentSettings]:
-    """Every agent that may work on a mission: each role's own, or one for each route of its tier."""
+    """Every agent that may work on a mission: each role's own, or one for each route of its tiers."""
     agents: list[AgentSettings] = []
-    for role in definition.roles.values():
-        if role.tier:
-            agents += [_agent_on(route, role) for route in Route.objects.filter(tier=role.tier)]
+    for name, role in definition.roles.items():
+        if tiers := definition.tiers_open_to(name):
+            agents += [_agent_on(route, role) for route in Route.objects.filter(tier__in=tiers)]
         else:
             agents.append(role)
     return agents

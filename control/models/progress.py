@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from django.db import models
 from pydantic import ConfigDict, Field
 
+from control.models.tier_history import TierHistory
 from runs import stored
 from runs.attempt.back_off import ProviderFailures
 from runs.attempt.guards import Guard
@@ -81,6 +82,8 @@ class LaneState(Document):
     unclear: int = 0  # answers in a row that couldn't be used
     doubt: str = ""  # why the last of them couldn't
     crashed: bool = False  # and the card is yet to be charged for it
+    tier: str = ""  # of its last worker
+    blameless: bool = False  # that worker fell short for a reason that a stronger one would have met too
 
     @property
     def has_ended(self) -> bool:
@@ -130,6 +133,7 @@ class Progress(VersionedDocument):
     reported: StoredResult = None
     reported_commit: str | None = None
     runs_locally: str = ""  # the reason
+    tiers: TierHistory = Field(default_factory=TierHistory)
 
     @property
     def awaits_outside_work(self) -> bool:
@@ -169,6 +173,7 @@ class Progress(VersionedDocument):
         self.unclear = 0
         self.repeats = 0
         self.subphases = 0
+        self.tiers.failures = []
 
 
 class MissionState(VersionedDocument):

@@ -7,7 +7,7 @@ from typing import Any
 
 from runs.errors import ConfigError
 
-_PROGRAM_KEYS = ("command", "preset", "tier")
+_PROGRAM_KEYS = ("command", "preset", "tier", "tiers")
 _KEYS_OF_ONE_PROGRAM = (*_PROGRAM_KEYS, "model", "format", "stdin", "args")
 
 

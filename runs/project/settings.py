@@ -13,6 +13,7 @@ from runs.attempt.guards import Guards
 from runs.attempt.settings import CheckoutSettings
 from runs.files.text import printable
 from runs.project.approval import Approval
+from runs.project.tier_order import TierOrder
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 
 
@@ -114,3 +115,19 @@ class ProjectSettings(CheckoutSettings):
     extraction: Weights = Field(default_factory=Weights)
     roles: dict[Name, RoleSettings] = {}
     pipelines: dict[Name, Pipeline] = {}
+
+    @model_validator(mode="after")
+    def _orders_its_tiers_one_way(self) -> Self:
+        if contradiction := self.tier_order.contradiction:
+            raise ValueError(f"the roles disagree on their tiers' order: {contradiction}. List them cheapest first")
+        return self
+
+    @property
+    def tier_order(self) -> TierOrder:
+        return TierOrder({name: role.ladder for name, role in self.roles.items()})
+
+    def tiers_open_to(self, name: str) -> list[str]:
+        """Every tier that the role may draw: its own and, for the auditor, those that it follows the work to."""
+        ladder = self.roles[name].ladder
+        stronger = self.tier_order.above(ladder[0]) if ladder and name == "auditor" else []
+        return list(dict.fromkeys([*ladder, *stronger]))

@@ -44,7 +44,7 @@ LATER_FIELDS = {"tests", "tests_first", "waived_checks", "unit", "doubt", "uncle
 LATER_FIELDS |= {"measurements", "blind_guards", "waived_guards", "min_gain", "max_samples", "measure_time"}
 LATER_FIELDS |= {"repeats", "deadline", "seconds_allowed"}
 LATER_FIELDS |= {"baseline", "args", "cut_short", "commits"}
-LATER_FIELDS |= {"tiers"}
+LATER_FIELDS |= {"tiers", "tier", "blameless"}
 
 
 def as_migrated(value):

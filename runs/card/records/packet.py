@@ -166,6 +166,7 @@ class Packet(Document):
 
     route: str | None = None
     role: str = ""
+    tier: str = Field(default="", exclude_if=lambda tier: not tier)  # whose routes it draws
     agent: Annotated[AgentSettings | None, AsStored] = None
     script: str = ""
     reported: Annotated[WorkerResult | None, AsStored] = None  # by an outside agent, of the commit in `work`
@@ -229,6 +230,7 @@ class Report(Document):
     measurement: CardMeasurement | None = Field(default=None, exclude_if=lambda measurement: measurement is None)
     missing: list[str] = Field(default=[], exclude_if=lambda commits: not commits)  # earlier work that git has lost
     reclaimed: bool = False  # its runner died, or its agent fell silent
+    blameless: bool = Field(default=False, exclude_if=lambda value: not value)  # no stronger agent would have helped
     halt: Halt | None = None  # why it stopped, where nobody had asked it to
     failure: Failure | None = None
     resets_at: Moment | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from runs.agents.usage import Charge
 from runs.attempt.agent import spend_in
 from runs.attempt.canary.report import UnsoundChecksError
 from runs.attempt.events import Step
@@ -190,6 +191,9 @@ def _write_result(session: AttemptSession, report: Report) -> None:
     report.left_out = session.secrets.redact(printable(report.left_out))
     report.notes = session.secrets.redact(printable("\n".join(filter(None, (report.notes, report.left_out)))))
     report.spend = spend_in(folder.path, budgets.stand_in)
+    if report.end in (End.CRASHED, End.UNCLEAR):
+        is_at_its_cap = budgets.caps.reached(spend_in(folder.path, Charge()).charged)
+        report.blameless = session.is_salvaging or bool(is_at_its_cap)
     report.agent_exit = session.agent_exit
     report.diff_lines = count_lines(folder.diff)
     if report.end is End.STOPPED and not report.halt and budgets.is_past_deadline(documents.now()):

@@ -37,7 +37,8 @@ def needs_a_person(session: AttemptSession, footing: Footing) -> Report | None:
         return None
     resolution = Candidate(footing.commit, footing.commit, footing.conflicts)
     if violations := violations_of_card(session, resolution, session.packet.paths, footing):
-        return Report(end=End.BLOCKED, notes=unresolved.for_a_person(violations, session.packet.branch, footing.merged))
+        notes = unresolved.for_a_person(violations, session.packet.branch, footing.merged)
+        return Report(end=End.BLOCKED, notes=notes, blameless=True)
     return None
 
 

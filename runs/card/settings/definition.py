@@ -44,7 +44,7 @@ class Definition(ProjectSettings):
     @property
     def draws_routes(self) -> bool:
         """Whether any role takes its agent from the routes of a tier."""
-        return any(role.tier for role in self.roles.values())
+        return any(role.ladder for role in self.roles.values())
 
     @property
     def doubts(self) -> list[str]:
@@ -139,7 +139,7 @@ def parse_definition(
     for name, role in definition.roles.items():
         try:
             with inheritance.blamed_unless_in(own):
-                if not role.tier:
+                if not role.ladder:
                     role.require_metered(definition.limits.whole & definition.limits.each, source, "limits")
                 check_role(definition, name)
         except ConfigError:
