@@ -105,13 +105,18 @@ def waited_out(waiter: Waiter | None) -> Iterator[None]:
 @contextmanager
 def told_of_waits(onlooker: Onlooker) -> Iterator[None]:
     """For the holder of a lock that others need, who lets go of it meanwhile."""
-    waiter = _waiter.get()
-    onlookers = waiter.onlookers if waiter else []
-    onlookers.append(onlooker)
+    told = onlookers()
+    told.append(onlooker)
     try:
         yield
     finally:
-        onlookers.remove(onlooker)
+        told.remove(onlooker)
+
+
+def onlookers() -> list[Onlooker]:
+    """Those who are told of this thread's waits."""
+    waiter = _waiter.get()
+    return waiter.onlookers if waiter else []
 
 
 def waits_for_room(step: Callable[P, T]) -> Callable[P, T]:

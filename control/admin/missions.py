@@ -96,5 +96,5 @@ class WorkerAdmin(ReadOnlyAdmin):
 
 @admin.register(Route)
 class RouteAdmin(ReadOnlyAdmin):
-    list_display = ["name", "tier", "status", "resting_until", "reason"]
+    list_display = ["name", "tier", "status", "requests_per_minute", "requests_at_once", "resting_until", "reason"]
     search_fields = ["name", "tier"]

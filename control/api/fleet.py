@@ -37,6 +37,8 @@ class RouteOut(Schema):
     budget: dict[str, Any] = Field(alias="limits")
     max_at_once: int | None
     starts_per_minute: int | None
+    requests_per_minute: int | None = Field(None, description="To the model, across the fleet.")
+    requests_at_once: int | None = Field(None, description="To the model, across the fleet.")
     resting_until: datetime | None
     reason: str
     warning: str = Field("", description="Why its caps in dollars may not hold.")
@@ -80,7 +82,10 @@ def list_routes(request: ApiRequest) -> QuerySet[Route]:
 
 @router.post("routes", response=RouteOut)
 def save_route(request: ApiRequest, body: Body[dict[str, Any]]) -> Route:
-    """`{name, tier, agent, budget, max_at_once, starts_per_minute}`. One of the same name is replaced."""
+    """`{name, tier, agent, budget, max_at_once, starts_per_minute, requests_per_minute, requests_at_once}`.
+
+    One of the same name is replaced.
+    """
     return fleet.save_route(body, by=request.user)
 
 

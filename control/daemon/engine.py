@@ -17,6 +17,7 @@ from control.daemon.loop import Loop
 from control.fleet import heartbeat, jobs, remote_experiments, scheduler
 from control.fleet.card_supervisor import CardSupervisor
 from control.fleet.item_guard import Clock, ItemGuard
+from control.fleet.pacer_keeper import PacerKeeper
 from control.fleet.wakeup import wakeup
 from control.models import Attempt, Experiment, Mission, Project
 from control.models.failures import BackgroundTask
@@ -48,6 +49,7 @@ class Engine:
         self._is_in_background = False
 
         self._mover = BranchMover(clock, only)
+        self._pacer = PacerKeeper()
         self._deciding = ItemGuard(BackgroundTask.DECIDE, clock=clock)
         self._assigning = ItemGuard(BackgroundTask.ASSIGN, clock=clock)
         self._reclaiming = ItemGuard(BackgroundTask.RECLAIM, clock=clock)
@@ -77,6 +79,7 @@ class Engine:
         gap = wall_time - self._last_whole_tick_at
         self._last_whole_tick_at = -math.inf  # so that a tick which fails counts as a gap
 
+        self._pacer.tick()
         self._become_the_worker()
         has_runners = self._supervise_cards()
         self._check_leases(now, wall_time, gap)

@@ -22,6 +22,7 @@ from control.fleet import jobs, remote_experiments, scheduler
 from control.fleet.card_supervisor import CardSupervisor
 from control.fleet.experiment_supervisor import ExperimentSupervisor
 from control.fleet.item_guard import ItemGuard
+from control.fleet.pacer_keeper import PacerKeeper
 from control.models import Attempt, Experiment, Worker
 from control.models.failures import BackgroundTask
 
@@ -37,6 +38,7 @@ class WorkerProcess:
     def __init__(self, name: str) -> None:
         self.stopped = Event()
         self._name = name
+        self._pacer = PacerKeeper()
         self._cards = CardSupervisor(name)
         self._experiments = ExperimentSupervisor(name)
         self._commanding = ItemGuard(BackgroundTask.RUN_COMMANDS, machine=name)
@@ -62,6 +64,7 @@ class WorkerProcess:
     @statements.passing_over_locks()
     def _tick(self) -> None:
         now = time.monotonic()
+        self._pacer.tick()
         self._cards.tick(now)
         self._experiments.tick(now)
         if now - self._checked_at >= _CHECK_EVERY:

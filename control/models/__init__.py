@@ -13,6 +13,7 @@ from control.models.missions import Mission
 from control.models.notifications import Delivery, Destination, Notice
 from control.models.projects import Project
 from control.models.questions import Question
+from control.models.request_places import RequestPlace
 from control.models.retention import Retention
 from control.models.reviews import Review
 from control.models.routes import Route
@@ -38,6 +39,7 @@ __all__ = [
     "Notice",
     "Project",
     "Question",
+    "RequestPlace",
     "Retention",
     "Review",
     "Role",

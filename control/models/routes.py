@@ -2,8 +2,10 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 
+from control.models.request_places import RequestPlace
 from runs import stored
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
@@ -81,6 +83,20 @@ class Route(models.Model):
     def warning(self) -> str:
         """Why its caps in dollars may not hold."""
         return self.agent.price_doubt(self.budget.whole & self.budget.each) or ""
+
+    @property
+    def request_load(self) -> str:
+        """How its requests stand against their limits just now, in words. Empty if they have none."""
+        places = RequestPlace.objects.filter(route=self.name)
+        alive = places.alive(Now())
+        parts = []
+        if self.requests_at_once:
+            parts.append(f"{alive.filter(is_held=True).count()} of {self.requests_at_once:,} at once")
+        if self.requests_per_minute:
+            parts.append(f"{places.in_the_minute(Now()).count():,} of {self.requests_per_minute:,} in the last minute")
+        if parts and (waiting := alive.filter(is_held=False).count()):
+            parts.append(f"{waiting} waiting")
+        return " · ".join(parts)
 
     def pacing(self, attempt: int | None = None) -> Pacing | None:
         """For the `Allowance` of an agent on this route. None if its requests have no limit."""

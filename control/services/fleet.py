@@ -11,6 +11,7 @@ from control.models.missions import LIVE
 from control.services import audit, permissions
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
+from runs.attempt.pacing.launch import require_paceable
 from runs.card.settings.spec import Name
 from runs.errors import ConflictError
 from runs.toml_schema import Table, validate_strictly
@@ -33,6 +34,8 @@ class RouteSettings(Table):
     budget: Budget = Field(default_factory=Budget)
     max_at_once: _Limit = None
     starts_per_minute: _Limit = None
+    requests_per_minute: _Limit = None
+    requests_at_once: _Limit = None
 
 
 def set_worker(worker: Worker, given: dict[str, Any], *, by: User) -> None:
@@ -56,8 +59,11 @@ def save_route(given: dict[str, Any], *, by: User) -> Route:
     permissions.require_operator(by)
     wanted = validate_strictly(RouteSettings, _as_input(given), "The route")
     wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
+    if wanted.requests_per_minute or wanted.requests_at_once:
+        key = "requests_per_minute" if wanted.requests_per_minute else "requests_at_once"
+        require_paceable(wanted.agent, "The route", key)
     columns = {
-        **wanted.model_dump(include={"tier", "max_at_once", "starts_per_minute"}),
+        **wanted.model_dump(exclude={"name", "agent", "budget"}),
         **Route.columns(wanted.agent, wanted.budget),
     }
     with transaction.atomic():

@@ -17,6 +17,7 @@ from runs.agents.programs.base import Invocation, Occasion, Reader
 from runs.agents.programs.flags import has_flag
 from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Prices, Spend
+from runs.attempt.pacing.launch import prepare_launch
 from runs.attempt.pacing.settings import Pacing
 from runs.attempt.workspace import PromptedCommand, Script, Workspace
 from runs.errors import InterruptError, PawlError
@@ -119,7 +120,8 @@ def run_agent(
     """
     program = agent.program
     env = agent.environment()
-    call = _invocation(workspace, agent, prompt, allowance.caps, start.resumed, read_only=read_only)
+    launch = prepare_launch(agent, allowance.pacing, workspace.cwd)
+    call = _invocation(workspace, launch.agent, prompt, allowance.caps, start.resumed, read_only=read_only)
     note = AgentNote(
         format=agent.speaks,
         model=agent.model,
@@ -164,7 +166,7 @@ def run_agent(
         stop_policy=StopPolicy(meter if agent.speaks else None, agent.idle_timeout, program.reports_on_sigint),
     )
     try:
-        result = workspace.run_prompted("agent", prompted)
+        result = launch.run(workspace, prompted)
     except (InterruptError, OSError):
         settle(was_cut=True, has_failed=True)
         raise
@@ -173,7 +175,7 @@ def run_agent(
     reader.exited(result.code, stderr)
     spend = settle(was_cut=result.code is None, has_failed=not result.ok)
     said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
-    fault = reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
+    fault = launch.fault or reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
     problem = printable(reader.last_problem[:800]) if agent.speaks else None
     refusal = "" if result.ok else reader.refusal
     return AgentRun(result, said.strip(), spend, fault, problem, refusal, _has_replied(reader), start)

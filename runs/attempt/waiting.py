@@ -9,7 +9,7 @@ from runs.errors import PawlError
 from runs.files import documents
 from runs.files.atomic import overwrite
 from runs.files.text import printable
-from runs.outages import Waiter, waited_out
+from runs.outages import Waiter, onlookers, waited_out
 
 NAME = "waiting.json"
 _SIZE = 4096  # bytes, written as the runner starts. To write them again takes no more room
@@ -46,15 +46,30 @@ class WaitNotice:
     """Keeps the file up to date, and leaves a note as each wait begins and ends."""
 
     def __init__(self, folder: Path, note: Callable[[str], None]) -> None:
-        self._folder = folder
-        self._note = note
+        self.folder = folder
+        self.note = note
         self._is_waiting = False
 
     def __call__(self, what: str, seconds: float) -> None:
         wait = Wait(what=printable(what), is_long=bool(what) and seconds >= _LONG)
-        wait.write_in(self._folder)  # at each try, since another lane's wait may have ended
+        wait.write_in(self.folder)  # at each try, since another lane's wait may have ended
         if what and not self._is_waiting:
-            self._note(f"Waiting for {what}. The work then goes on by itself.")
+            self.note(f"Waiting for {what}. The work then goes on by itself.")
         elif not what:
-            self._note(f"The wait has ended, after {format_duration(max(round(seconds), 1))}.")
+            self.note(f"The wait has ended, after {format_duration(max(round(seconds), 1))}.")
         self._is_waiting = bool(what)
+
+
+def show_wait(wait: Wait) -> None:
+    """Say what this runner waits for, where that is too common for a note each time."""
+    for notice in _notices():
+        wait.write_in(notice.folder)
+
+
+def note_of_waiting(words: str) -> None:
+    for notice in _notices():
+        notice.note(words)
+
+
+def _notices() -> list[WaitNotice]:
+    return [onlooker for onlooker in onlookers() if isinstance(onlooker, WaitNotice)]

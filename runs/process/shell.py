@@ -34,6 +34,24 @@ class Watcher(Protocol):
         """Why the command must end now, if it must."""
 
 
+class Delay(Protocol):
+    """How long a command has been kept waiting, through no fault of its own."""
+
+    waited: float  # seconds, which are no idleness
+    stood_still: float  # those of them in which nothing of it went on, which its time limit leaves out
+
+    def look(self) -> str | None:
+        """Bring the figures up to date, and say why the command must end now, if it must."""
+
+
+class _NoDelay:
+    waited = 0.0
+    stood_still = 0.0
+
+    def look(self) -> None:
+        return None
+
+
 @dataclass(frozen=True)
 class StopPolicy:
     """How a command may be ended before its time."""
@@ -41,6 +59,7 @@ class StopPolicy:
     watcher: Watcher | None = None
     idle_timeout: float | None = None
     sigint_first: bool = False  # it has last words to say
+    delay: Delay = field(default_factory=_NoDelay)
 
 
 @dataclass(frozen=True)
@@ -162,13 +181,21 @@ class Shell:
         started = time.monotonic()
         watcher = command.stop_policy.watcher
         idle = command.stop_policy.idle_timeout
+        delay = command.stop_policy.delay
+        heard_at = started
+        waited_by_then = 0.0
         while (code := descendants.reap().get(pid)) is None:
             elapsed = time.monotonic() - started
             if stoppable and self.must_stop():
                 raise InterruptError
-            if elapsed >= command.timeout:
+            if stop_reason := delay.look():
+                return CommandResult(command, None, stop_reason)
+            if elapsed - delay.stood_still >= command.timeout:
                 return CommandResult(command, None)
-            if idle and time.monotonic() - max(pump.heard_at for pump in pumps) >= idle:
+            if (latest := max(pump.heard_at for pump in pumps)) > heard_at:
+                heard_at = latest
+                waited_by_then = delay.waited
+            if idle and time.monotonic() - heard_at - (delay.waited - waited_by_then) >= idle:
                 return CommandResult(command, None, f"printed nothing for {format_duration(idle)} (idle_timeout)")
             if watcher and (stop_reason := watcher.stop_reason()):
                 return CommandResult(command, None, stop_reason)

@@ -16,7 +16,7 @@ from runs.agents.programs import PROGRAMS
 
 _PRICES = ("input", "cached_input", "output")
 _BUDGET = ("usd", "tokens", "attempt_usd", "attempt_tokens")
-_OWN = ("name", "tier", "max_at_once", "starts_per_minute")
+_OWN = ("name", "tier", "max_at_once", "starts_per_minute", "requests_per_minute", "requests_at_once")
 _AGENT = ("preset", "model", "args", "command", "format")
 
 
@@ -47,6 +47,8 @@ class RouteForm(SectionedForm):
     attempt_tokens = forms.IntegerField(label="Tokens an attempt", required=False)
     max_at_once = forms.IntegerField(label="Attempts at once", required=False)
     starts_per_minute = forms.IntegerField(label="Starts a minute", required=False)
+    requests_per_minute = forms.IntegerField(label="Model requests a minute", required=False)
+    requests_at_once = forms.IntegerField(label="Model requests at once", required=False)
 
     def clean_args(self) -> list[str]:
         try:
