@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 from control.api.common import ApiRequest, Paged
 from control.models import Mission, TaskCard
 from control.models.cards import CardState
-from control.services import cards, changes, external_cards
+from control.services import cards, changes, external_cards, step_views
 from control.services.search import CardQuery
 from runs.card.records.results import WorkerResult
 from runs.card.settings.spec import CardSpec
@@ -35,6 +35,7 @@ class CardOut(Schema):
     commit: str
     source_url: str = Field("", description="The issue, or the pull request's comment or check, that it answers.")
     tests_fail_without_change: bool | None = Field(None, description="Of its latest work. Null if that isn't known.")
+    remainder: str = Field("", description="If only some of its steps have landed, the key of the card with the rest.")
 
     @staticmethod
     def resolve_tests_fail_without_change(card: TaskCard) -> bool | None:
@@ -50,6 +51,11 @@ class CardDetail(CardOut):
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
     tests_first: bool = Field(False, description="Its own value, or else the mission's.")
     measurement: dict[str, Any] | None = Field(None, description="The objective and the guards, on its latest work.")
+    steps: list[step_views.ShownStep] = Field([], description="Its tree of steps, and how each stands.")
+
+    @staticmethod
+    def resolve_steps(card: TaskCard) -> list[step_views.ShownStep]:
+        return step_views.tree_of(card)
 
     @staticmethod
     def resolve_measurement(card: TaskCard) -> dict[str, Any] | None:

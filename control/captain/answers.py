@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from control.captain import fan_in
+from control.captain import fan_in, stepping
 from control.captain.decision import Action, PendingDecision
 from control.captain.snapshot import MissionSnapshot, OpenQuestion
 from control.models.cards import CardState
@@ -22,7 +22,10 @@ def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
     decision.say(f"{question.by} answers “{question.choice}”{on_card}")
     if question.answer and question.choice != "rework":
         decision.progress.answers.append(f"Asked: {question.text[:1000]}\n{question.by} answers: {question.answer}")
-    if question.choice in ("cancel", "fail") and question.card:
+    if question.choice == "fail" and stepping.can_give_up(decision):
+        decision.fenced += snapshot.attempts_of.get(question.card, [])
+        stepping.give_up(decision, f"{question.by} gave it up. {question.answer}\n{decision.progress.lanes[0].finding}")
+    elif question.choice in ("cancel", "fail") and question.card:
         decision.final_state = CardState.FAILED if question.choice == "fail" else CardState.CANCELLED
         decision.fenced += snapshot.attempts_of.get(question.card, [])
     elif question.choice == "cancel":

@@ -2,7 +2,7 @@
 
 from django.utils.text import capfirst
 
-from control.captain import fan_in, outcomes
+from control.captain import fan_in, outcomes, remainders
 from control.captain.answers import take_answer
 from control.captain.decision import Action, PendingDecision
 from control.captain.dispatch import dispatch
@@ -11,6 +11,7 @@ from control.models.cards import SETTLED, CardState
 from control.models.missions import LIVE, MissionStatus
 from control.models.progress import PlanState, Stage
 from runs.card.records.packet import Kind
+from runs.files.text import join_truncated
 
 
 def decide(snapshot: MissionSnapshot) -> PendingDecision | None:
@@ -127,4 +128,7 @@ def _end_mission(snapshot: MissionSnapshot) -> PendingDecision | None:
         decision.status = MissionStatus.COMPLETED
     else:
         decision.status = MissionStatus.CANCELLED
-    return decision.say(f"The mission has ended, with {done} of {len(states)} cards done.")
+    decision.say(f"The mission has ended, with {done} of {len(states)} cards done.")
+    if partly := [f"“{key}”" for key in remainders.landed_in_part(snapshot)]:
+        decision.say(f"Only a part of {join_truncated(partly)} has landed.")
+    return decision

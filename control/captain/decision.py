@@ -7,7 +7,11 @@ counts that against the card's attempts.
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from django.utils.text import capfirst
+
+from control.captain import remainders, stepping
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
+from control.captain.step_outline import step_in_hand
 from control.captain.tiers import CardTiers, Shortfall
 from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus, PauseCause
@@ -15,6 +19,7 @@ from control.models.progress import LANE_ENDS, LaneState, MissionState, Progress
 from control.models.questions import QuestionKind, Subject
 from control.models.tier_history import TierMove
 from runs.card.records.packet import Packet
+from runs.card.settings.card_steps import PlacedStep
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
 
@@ -48,7 +53,7 @@ class Proposal:
 
     spec: CardSpec
     origin: Origin
-    by: int  # the attempt
+    by: int | None  # the attempt
     depth: int = 0
     assessed: dict[str, str] = field(default_factory=dict)
     is_approved: bool = False
@@ -90,6 +95,7 @@ class PendingDecision:
     questions: list[OpenQuestion] = field(default_factory=list)
     answered: OpenQuestion | None = None
     landed: str | None = None  # the commit to move the branch to
+    remainder: str = ""  # the key of the card that it proposes for the steps that don't land
     final_state: CardState | None = None  # if the card is settled
     status: MissionStatus | None = None
 
@@ -118,7 +124,14 @@ class PendingDecision:
         return f"“{self.card.key}”" if self.card else "the plan"
 
     def name_of_lane(self, lane_id: str) -> str:
+        if self.step:
+            return f"step {self.step.key} of {self.name}"
         return f"lane {lane_id} of {self.name}" if lane_id else self.name
+
+    @property
+    def step(self) -> PlacedStep | None:
+        """The card's step in hand, if it has one."""
+        return step_in_hand(self.card.spec, self.progress) if self.card else None
 
     @property
     def spec(self) -> CardSpec:
@@ -188,6 +201,9 @@ class PendingDecision:
         for question in (*self.snapshot.questions, *self.questions):
             if question.kind == kind and question.card == key and question.about == about:
                 return
+        if key and stepping.can_give_up(self):
+            choices = (*choices[:-1], "fail", choices[-1])
+            text += "\n\nFail gives up this step. Those before it go on to land, and the rest is proposed as a card."
         attempt = self.consumed[-1].id if self.consumed else None
         self.questions.append(OpenQuestion(kind, text, list(choices), key, about, attempt))
         self.say("A person is asked.")
@@ -229,8 +245,12 @@ class PendingDecision:
             return
         self.reworked = False
         attempts = "only attempt" if limit == 1 else f"{limit} attempts"
-        self.say(f"{self.name} has used its {attempts}.")
-        text = f"{self.name} has used its {attempts}. The last time, {why}"
+        used = f"{capfirst(self.name_of_lane(''))} has used its {attempts}."
+        self.say(used)
+        if stepping.can_give_up(self):
+            stepping.give_up(self, why)
+            return
+        text = f"{used} The last time, {why}"
         self.ask_person(QuestionKind.EXHAUSTED, text, ("retry", "fail", "cancel"))
         self.mission_state.exhausted += 1
         if self.mission_state.exhausted >= _EXHAUSTED_CARDS_THAT_PAUSE:
@@ -282,6 +302,8 @@ class PendingDecision:
         elif definition.approval.landing and progress.approved != progress.commit:
             progress.stage = Stage.APPROVE
             text = f"May {self.name} land? The change is commit {progress.commit[:10]}."
+            if progress.failed_step:
+                text += f" It is only {remainders.part_words(self.spec, progress)}."
             about = Subject(commit=progress.commit)
             self.ask_person(QuestionKind.LANDING, text, ("approve", "rework", "cancel"), about=about)
         else:
@@ -294,3 +316,16 @@ class PendingDecision:
         self.mission_state.exhausted = 0
         self.progress.context = {}
         self.say(sentence)
+        stepping.note_landing(self)
+        if self.progress.failed_step:
+            self._propose_the_remainder()
+
+    def _propose_the_remainder(self) -> None:
+        """No cap on follow-ups holds it back, and only a person approves it."""
+        assert self.card
+        spec = remainders.remainder_of(self.spec, self.progress, self.snapshot.cards)
+        by = self.consumed[-1].id if self.consumed else None
+        self.proposals.append(Proposal(spec, Origin.FOLLOW_UP, by, self.card.depth))
+        self.remainder = spec.key
+        part = remainders.part_words(self.spec, self.progress)
+        self.say(f"That is only {part}. The rest is proposed as “{spec.key}”.")

@@ -44,19 +44,29 @@ def commit_message(decision: PendingDecision) -> str:
     result = decision.progress.result or WorkerResult(result="phase_complete")
     describe = _from_the_forge if card.source or card.source_url else _from_a_brief
     subject, paragraphs = describe(card, result)
-    trailers = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": card.spec.key}
+    return compose(subject, "\n\n".join(paragraphs), evidence(decision), trailers(decision))
+
+
+def trailers(decision: PendingDecision) -> dict[str, object]:
+    """Those by which a commit is known to be the card's."""
+    found: dict[str, object] = {"Pawl-Mission": decision.snapshot.mission, "Pawl-Card": decision.spec.key}
     if decision.snapshot.is_mending:
-        trailers[MENDS_TRAILER] = decision.snapshot.branch
-    return compose(subject, "\n\n".join(paragraphs), _evidence(decision), trailers)
+        found[MENDS_TRAILER] = decision.snapshot.branch
+    return found
+
+
+def task_words(brief: str, title: str = "") -> str:
+    """The opening of a brief as a paragraph, unless it says no more than the title."""
+    opening = textwrap.shorten(brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ...")
+    return "" if opening in ("", title) else f"The task: {opening}"
 
 
 def _from_a_brief(card: Card, result: WorkerResult) -> tuple[str, list[str]]:
     """The subject and the paragraphs of a card that a person or a planner wrote."""
     spec = card.spec
     paragraphs = ["" if as_subject(spec.title) == spec.title else spec.title, result.body or result.summary]
-    brief = textwrap.shorten(spec.brief.partition("\n\n")[0], _BRIEF_CHARS, placeholder=" ...")
-    if brief not in ("", spec.title) and not card.merges:  # a merge's subject says all of its task
-        paragraphs.append(f"The task: {brief}")
+    if not card.merges:  # a merge's subject says all of its task
+        paragraphs.append(task_words(spec.brief, spec.title))
     return spec.title or spec.key, paragraphs
 
 
@@ -72,7 +82,8 @@ def _from_the_forge(card: Card, result: WorkerResult) -> tuple[str, list[str]]:
     return subject, [body, f"In answer to {card.source_url}" if card.source_url else ""]
 
 
-def _evidence(decision: PendingDecision) -> dict[str, str]:
+def evidence(decision: PendingDecision) -> dict[str, str]:
+    """What has been recorded of the card's change, by label."""
     progress = decision.progress
     gate = decision.snapshot.definition.gate
     facts = {"Gate": f"{gate} (passed)" if gate else "none"}

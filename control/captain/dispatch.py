@@ -85,9 +85,10 @@ def _start(decision: PendingDecision, free: int) -> PendingDecision | None:
 
 def _describe_orders(decision: PendingDecision) -> str:
     first = decision.orders[0]
+    worked = decision.name_of_lane("")
     doing = {
         Kind.PLAN: "The planner starts",
-        Kind.WORK: f"Work on {decision.name} starts ({first.phase.name}, attempt {decision.progress.attempt})",
+        Kind.WORK: f"Work on {worked} starts ({first.phase.name}, attempt {decision.progress.attempt})",
         Kind.REVIEW: f"An auditor starts on {decision.name}",
         Kind.RECOVER: f"An auditor reads what is left of {decision.name}",
         Kind.LAND: f"{decision.name} is being merged onto the branch's tip and checked",

@@ -3,7 +3,7 @@
 A card with no lanes has one all the same, so it is here that any failed work is sent back and charged.
 """
 
-from control.captain import describing, moving_up, proposals
+from control.captain import describing, moving_up, proposals, stepping
 from control.captain.best_try import clear_winner
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, CollapsedLanes, PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
@@ -188,4 +188,7 @@ def _keep_work(decision: PendingDecision, completed: list[LaneState]) -> None:
         return
     if progress.lanes:
         progress.commit = progress.lanes[0].commit
-    decision.next_phase()
+    if decision.step:
+        stepping.finish_step(decision, completed[0])
+    else:
+        decision.next_phase()

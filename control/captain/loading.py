@@ -27,6 +27,7 @@ _CARD_COLUMNS = (
     "source",
     "source_url",
     "replays",
+    "remainder",
 )
 
 

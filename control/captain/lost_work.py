@@ -40,6 +40,8 @@ def _forget_all_work(decision: PendingDecision) -> None:
     progress.winner = None
     progress.result = None
     progress.summaries = []
+    progress.finished_steps = []
+    progress.failed_step = None
     progress.cut_short = {}
     progress.lanes = fan_in.fan_out(decision)
     decision.fenced += [attempt for attempt in decision.snapshot.attempts_of[decision.spec.key] if not attempt.report]

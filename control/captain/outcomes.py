@@ -332,10 +332,11 @@ def _after_merge(decision: PendingDecision, ended: OpenAttempt, report: Report) 
         decision.progress.note_measurement(decision.progress.commit, report.measurement)
     if report.end is End.COMPLETE:
         _say_gain(decision, report)
+    parts = "steps" if decision.spec.steps else "lanes"
     if report.end is not End.COMPLETE:
-        _after_failed_merge(decision, report, "Merged onto the branch" if is_landing else "With the lanes combined")
+        _after_failed_merge(decision, report, "Merged onto the branch" if is_landing else f"With the {parts} combined")
     elif not is_landing:
-        decision.say(f"The lanes of {decision.name} are combined.")
+        decision.say(f"The {parts} of {decision.name} are combined.")
         decision.next_phase()
     elif snapshot.tip in (ended.base, report.commit):  # the latter, if a crash came between the move and the commit
         decision.landed = report.commit

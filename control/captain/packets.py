@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from control.captain import describing, measuring
+from control.captain import describing, measuring, step_packets
 from control.captain.decision import PendingDecision
 from control.models.progress import LaneState, LaneStatus, Stage
 from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
@@ -96,7 +96,7 @@ def _makes_the_whole_change(decision: PendingDecision, lane: LaneState) -> bool:
     """Whether the lane's commit is what goes on to review, with no later phase or other lane to add to it."""
     writers = [each for each in decision.progress.lanes if decision.lane_spec(each).writes]
     is_alone = not decision.spec.lanes or writers == [lane]
-    return decision.phase.writes and _is_gated(decision) and is_alone
+    return decision.phase.writes and _is_gated(decision) and is_alone and not decision.step
 
 
 def _has_untried_tests(decision: PendingDecision) -> bool:
@@ -134,7 +134,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
     definition = snapshot.definition
     limits = definition.limits
     card = decision.card
-    return Packet(
+    packet = Packet(
         mission=snapshot.mission,
         card=card.key if card else "plan",
         kind=kind,
@@ -178,6 +178,7 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         replays_since=card.replays.partition("..")[0] if card else "",
         **particulars,
     )
+    return step_packets.with_steps(decision, packet)
 
 
 def _checks(decision: PendingDecision) -> Checks:
@@ -210,7 +211,7 @@ def _briefing(decision: PendingDecision, lane_id: str) -> dict[str, str]:
     """The further sections of the prompt, by heading."""
     card = decision.card
     lanes = card.spec.lanes if card and not lane_id else []
-    landed = [decision.snapshot.cards[need] for need in card.needs[:20]] if card else []
+    landed = [decision.snapshot.cards[need] for need in decision.snapshot.needs_of(card)[:20]] if card else []
     sections = {
         "What the card's lanes are for": [f"{lane.id}: {lane.brief}" for lane in lanes],
         "Landed before this card": [" ".join([f"{need.title}.", *need.progress.summaries[-1:]]) for need in landed],

@@ -8,6 +8,7 @@ from functools import cached_property
 from control.models.cards import SETTLED, CardState, parse_spec
 from control.models.progress import MissionState, Progress
 from control.models.questions import QuestionKind, Subject
+from control.models.step_progress import with_remainders
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge
 from runs.attempt.back_off import ProviderFailures
@@ -36,6 +37,7 @@ class Card:
     source: str = ""  # the comment or the check on a pull request that it answers
     source_url: str = ""  # of that, or of its issue
     replays: str = ""
+    remainder: str = ""  # the key of the card with the steps that it didn't land
 
     @cached_property
     def spec(self) -> CardSpec:
@@ -169,7 +171,11 @@ class MissionSnapshot:
             earlier = (each for each in self.open_merges if each.id < card.id)
             if any(each.merges_from == card.merges_from for each in earlier):
                 return False
-        return all(self.cards[need].state == CardState.DONE for need in card.needs)
+        return all(self.cards[need].state == CardState.DONE for need in self.needs_of(card))
+
+    def needs_of(self, card: Card) -> list[str]:
+        """The keys of its needs, with the remainders of those that have landed only in part."""
+        return with_remainders(card.key, card.needs, lambda key: self.cards[key].remainder)
 
     def waits_for_the_remotes_commits(self, card: Card) -> bool:
         """Whether the card's landing couldn't be pushed until another card has merged the remote's branch."""

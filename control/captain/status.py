@@ -109,7 +109,7 @@ def _wait_of(attempt: OpenAttempt) -> str:
 
 
 def _abandoned_needs(snapshot: MissionSnapshot, card: Card) -> list[str]:
-    return [need for need in card.needs if snapshot.cards[need].state in ABANDONED]
+    return [need for need in snapshot.needs_of(card) if snapshot.cards[need].state in ABANDONED]
 
 
 def _is_on_offer(card: Card) -> bool:

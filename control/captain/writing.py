@@ -129,6 +129,8 @@ def _write_card(decision: PendingDecision) -> None:
     columns = TaskCard.progress_columns(None if decision.took_up else decision.progress)
     if decision.landed:
         columns["commit"] = decision.landed
+    if decision.remainder:
+        columns["remainder"] = decision.remainder
     TaskCard.objects.filter(pk=card.id).update(state=decision.final_state or card.state, taken_up=True, **columns)
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from control.captain.remainders import part_words
 from control.delivery import follow_ups
 from control.delivery.standing import Run
 from control.models import Experiment, Mission, Suggestion, TaskCard
@@ -61,7 +62,9 @@ def rewritten(found: PullRequestText, written: PullRequestText | None, new: Pull
 def _of_mission(mission: Mission, repository: Repository) -> tuple[str, list[str]]:
     issue = Suggestion.objects.filter(mission=mission, kind=SuggestionKind.ISSUE).first()
     cards = _on_the_branch(mission, list(mission.cards.filter(state=CardState.DONE, merges="")), repository)
-    parts = [f"Closes {issue.url}" if issue else mission.definition.goal, *map(_of_card, cards)]
+    is_whole = all(card.has_landed_whole for card in mission.cards.exclude(remainder=""))
+    opening = f"{'Closes' if is_whole else 'A part of'} {issue.url}" if issue else mission.definition.goal
+    parts = [opening, *map(_of_card, cards)]
     if mission.warnings:
         parts.append("### Warnings about the checks\n\n" + fenced("\n".join(mission.warnings)))
     parts.append(f"Spent: {mission.attempts.all().spend().words}.")
@@ -93,6 +96,11 @@ def _on_the_branch(run: Run, cards: list[TaskCard], repository: Repository) -> l
 
 
 def _of_card(card: TaskCard) -> str:
-    result = card.load_progress().result
+    progress = card.load_progress()
+    result = progress.result
     said = "\n\n".join(filter(None, (card.title, result.body or result.summary if result else "")))
+    if card.remainder:
+        fate = "has landed too" if card.has_landed_whole else "has not landed"
+        part = part_words(card.spec, progress)
+        said += f"\n\nThis is only a part of the card: {part}. The rest, {card.remainder}, {fate}."
     return f"### `{card.key}` ({card.commit[:10]})\n\n{fenced(said)}"

@@ -11,6 +11,7 @@ from control.models.constraints import one_of
 from control.models.missions import ENDED, Mission
 from control.models.progress import Progress, Stage
 from runs import stored
+from runs.card.settings.card_steps import leaves
 from runs.card.settings.spec import CardSpec
 from runs.files.text import printable
 
@@ -45,6 +46,10 @@ class CardQuerySet(models.QuerySet["TaskCard"]):
     def undecided_follow_ups(self) -> Self:
         return self.filter(state=CardState.PROPOSED, origin=Origin.FOLLOW_UP).exclude(mission__status__in=ENDED)
 
+    def remainders_by_key(self) -> dict[str, str]:
+        """The key of the remainder of each of these cards that has one."""
+        return dict(self.exclude(remainder="").values_list("key", "remainder"))
+
 
 class TaskCard(models.Model):
     mission = models.ForeignKey(Mission, models.CASCADE, related_name="cards")
@@ -73,6 +78,8 @@ class TaskCard(models.Model):
     source = models.TextField(blank=True, help_text="The comment or the check on a pull request that it answers.")
     source_url = models.TextField(blank=True)
     awaits_push = models.BooleanField(default=False, help_text="Once it has landed, its branch is pushed unasked.")
+    steps_done = models.IntegerField(default=0, help_text="From `progress`, which lists don't load.")
+    remainder = models.CharField(max_length=80, blank=True, help_text="The key of the card with its unlanded steps.")
 
     objects = CardQuerySet.as_manager()
 
@@ -107,11 +114,15 @@ class TaskCard(models.Model):
         }
 
     @staticmethod
-    def progress_columns(progress: Progress | None) -> dict[str, str]:
+    def progress_columns(progress: Progress | None) -> dict[str, str | int]:
         """The columns that hold how far a card has got. None is for one that has not started."""
         if progress is None:
-            return {"stage": "", "progress": ""}
-        return {"stage": progress.stage, "progress": progress.model_dump_json()}
+            return {"stage": "", "progress": "", "steps_done": 0}
+        return {
+            "stage": progress.stage,
+            "progress": progress.model_dump_json(),
+            "steps_done": len(progress.finished_steps),
+        }
 
     @cached_property
     def spec(self) -> CardSpec:
@@ -129,6 +140,22 @@ class TaskCard(models.Model):
     @property
     def has_started(self) -> bool:
         return bool(self.stage)
+
+    @property
+    def step_count(self) -> int:
+        """How many steps it has, without the groups."""
+        return len(leaves(self.spec.steps))
+
+    def remainders(self) -> list["TaskCard"]:
+        """The card with the steps that it didn't land, then that one's remainder, and so on."""
+        if not self.remainder:
+            return []
+        rest = TaskCard.objects.defer("progress", "search_text").get(mission=self.mission_id, key=self.remainder)
+        return [rest, *rest.remainders()]
+
+    @property
+    def has_landed_whole(self) -> bool:
+        return all(card.state == CardState.DONE for card in (self, *self.remainders()))
 
     @property
     def is_settled(self) -> bool:

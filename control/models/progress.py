@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from django.db import models
 from pydantic import ConfigDict, Field
 
+from control.models.step_progress import FailedStep, FinishedStep
 from control.models.tier_history import TierHistory
 from runs import stored
 from runs.attempt.back_off import ProviderFailures
@@ -134,6 +135,9 @@ class Progress(VersionedDocument):
     reported_commit: str | None = None
     runs_locally: str = ""  # the reason
     tiers: TierHistory = Field(default_factory=TierHistory)
+
+    finished_steps: list[FinishedStep] = []  # the first of the card's steps, in order
+    failed_step: FailedStep | None = None
 
     @property
     def awaits_outside_work(self) -> bool:

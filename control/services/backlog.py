@@ -44,7 +44,7 @@ def import_backlog(project: Project, path: Path | None = None, *, by: User) -> B
     choice = choose(
         items,
         imported=set(earlier.values_list("key", flat=True)),
-        done=set(earlier.filter(state=CardState.DONE).values_list("key", flat=True)),
+        done={card.key for card in earlier.only("key", "state", "mission", "remainder") if card.has_landed_whole},
         in_plan=set(earlier.filter(mission=waiting, state=CardState.PROPOSED).values_list("key", flat=True)),
     )
     if not choice.cards:

@@ -11,7 +11,8 @@ from control.captain.proposals import new_key
 from control.models import Mission, TaskCard, User
 from control.models.cards import ABANDONED, CardState
 from control.models.progress import PlanState, Progress
-from control.services import audit
+from control.models.step_progress import with_remainders
+from control.services import audit, step_edits
 from control.services.missions import acting_on, halt
 from runs.card.records.packet import Halt
 from runs.card.settings.definition import MAX_CARDS
@@ -141,11 +142,14 @@ def _edit(card: TaskCard, changes: dict[str, Any]) -> None:
     changed = {name for name in CardSpec.model_fields if getattr(old, name) != getattr(new, name)}
     if "key" in changed:
         raise ConfigError("A card's key can't change, since other cards name it.", "key")
+    is_reshaped = changed & _SHAPE or bool(old.steps) != bool(new.steps)
+    if "steps" in changed:
+        step_edits.follow_edit(card, old, new)
     for name, value in TaskCard.columns(new).items():
         setattr(card, name, value)
     if not (changed and card.has_started):
         return
-    if changed & _SHAPE:
+    if is_reshaped:
         card.questions.update(is_open=False)
         writing.fence(card.attempts.all(), "its card was given another shape", timezone.now())
         card.store_progress(None)
@@ -165,10 +169,11 @@ def _recall(card: TaskCard) -> None:
 def _checked(mission: Mission, fields: dict[str, Any]) -> CardSpec:
     """Check a card that a person wrote, alone and then against its mission."""
     spec = validate_strictly(CardSpec, fields, "The card")
-    needs = {key: needed.split() for key, needed in mission.cards.values_list("key", "needs")}
+    needs = {key: needed.split() for key, needed in mission.cards.values_list("key", "needs")} | {spec.key: spec.needs}
+    remainders = mission.cards.remainders_by_key()
     try:
         mission.definition.check_card(spec)
-        check_graph({**needs, spec.key: spec.needs})
+        check_graph({key: with_remainders(key, wanted, remainders.get) for key, wanted in needs.items()})
     except CardError as error:
         cause = str(error)
         raise ConfigError(f"{cause[0].upper()}{cause[1:]}.", error.key) from None

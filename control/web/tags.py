@@ -52,6 +52,7 @@ _LOOKS = {
     "open": ("circle", "active"),
     "closed": ("ban", "muted"),
     "passed": ("check", "good"),
+    "deferred": ("dash", "muted"),
     "winner": ("star", "good"),
     "proposed": ("circle", "odd"),
     **dict.fromkeys(("reverted", "dropped"), ("ban", "muted")),

@@ -8,7 +8,8 @@ from django.views.decorators.http import require_POST
 
 from control.models import TaskCard
 from control.models.attempts import BULKY
-from control.services import cards, external_cards
+from control.models.step_progress import with_remainders
+from control.services import cards, external_cards, step_views
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.diffs import read_diff
@@ -18,7 +19,7 @@ from runs.card.records.results import WorkerResult
 
 _TIMELINE = 100
 _LANE_LINES = 80
-LIVE_PARTS = ("header", "lanes", "timeline")
+LIVE_PARTS = ("header", "steps", "lanes", "timeline")
 
 
 def find(pk: int) -> TaskCard:
@@ -37,7 +38,8 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "tests_first": card.spec.puts_tests_first(card.mission.definition.tests_first),
         "guards": [(guard, state.has_waived(guard)) for guard in card.mission.definition.guards_for(card.spec)],
         "phases": card.mission.definition.phases(card.spec),
-        "needs": card.mission.cards.filter(key__in=card.needs.split()).defer("progress", "written", "search_text"),
+        "needs": card.mission.cards.filter(key__in=_needs_of(card)).defer("progress", "written", "search_text"),
+        "steps": step_views.tree_of(card),
         "spend": card.attempts.all().spend(),
         "attempts": attempts,
         "lanes": [
@@ -48,6 +50,11 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "decisions": card.decisions.defer("record").order_by("-number")[:_TIMELINE],
         "questions": card.questions.filter(is_open=True, choice="").select_related("mission", "card", "attempt"),
     }
+
+
+def _needs_of(card: TaskCard) -> list[str]:
+    remainders = card.mission.cards.remainders_by_key() if card.needs else {}
+    return with_remainders(card.key, card.needs.split(), remainders.get)
 
 
 def card(request: SignedInRequest, pk: int) -> HttpResponse:

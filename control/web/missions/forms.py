@@ -8,13 +8,14 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from control.models import Project
+from control.models import Project, TaskCard
 from control.services import cards, missions, permissions, project_files
 from control.web.access import SignedInRequest
 from control.web.fields import SwitchField, agent_choices, code, command_keys, lines
 from control.web.inheriting import InheritingForm
 from control.web.missions import card as card_page
 from control.web.missions import mission as mission_page
+from control.web.missions.steps_field import CardStepsField, as_toml
 from control.web.posting import posted, refusing, show_form
 
 
@@ -114,9 +115,13 @@ class CardForm(forms.Form):
     needs = code("Needs", "The keys of the cards that must land first.", required=False)
     paths = lines("May change only", "One pattern a line. Empty means anything.", "src")
     reviews = forms.IntegerField(help_text="Auditors that must agree.", min_value=0, required=False)
+    steps = CardStepsField()
 
     def card(self) -> dict[str, Any]:
-        return self.cleaned_data | {"needs": self.cleaned_data["needs"].replace(",", " ").split()}
+        fields = self.cleaned_data | {"needs": self.cleaned_data["needs"].replace(",", " ").split()}
+        if "steps" not in self.data:  # a post without the field leaves them as they are
+            del fields["steps"]
+        return fields
 
 
 def form_class(request: SignedInRequest) -> type[MissionForm] | type[PastedForm]:
@@ -136,12 +141,16 @@ def create(request: SignedInRequest) -> HttpResponse:
     return show_form(request, "missions/new.html", form)
 
 
+def _as_written(card: TaskCard) -> dict[str, Any]:
+    spec = card.spec
+    return spec.model_dump() | {"needs": card.needs, "paths": "\n".join(spec.paths), "steps": as_toml(spec.steps)}
+
+
 def write_card(request: SignedInRequest, pk: int, *, is_new: bool) -> HttpResponse:
     permissions.require_operator(request.user)
     card = None if is_new else card_page.find(pk)
     mission = card.mission if card else mission_page.find(pk)
-    initial = card and card.spec.model_dump() | {"needs": card.needs, "paths": "\n".join(card.spec.paths)}
-    form = CardForm(posted(request), initial=initial or None)
+    form = CardForm(posted(request), initial=_as_written(card) if card else None)
     if form.is_valid():
         with refusing(form):
             if card:

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from statistics import fmean
 
 from control.models import TaskCard
+from control.models.step_progress import with_remainders
 
 MOST = 150
 _WIDTH, _HEIGHT, _COLUMN, _ROW = 170, 30, 214, 40
@@ -27,7 +28,8 @@ class Graph:
 
 
 def lay_out(cards: list[TaskCard]) -> Graph:
-    needs = {card.key: card.needs.split() for card in cards}
+    remainders = {card.key: card.remainder for card in cards}
+    needs = {card.key: with_remainders(card.key, card.needs.split(), remainders.get) for card in cards}
     depth: dict[str, int] = {}
     for key in TopologicalSorter(needs).static_order():
         depth[key] = max((depth[need] + 1 for need in needs[key]), default=0)

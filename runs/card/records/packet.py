@@ -18,6 +18,7 @@ from runs.attempt.settings import CheckoutSettings
 from runs.card.records.evidence import EvidenceOfTests
 from runs.card.records.measurement import CardMeasurement
 from runs.card.records.results import WorkerResult
+from runs.card.records.step_orders import StepOrder
 from runs.card.settings.definition import Definition, Phase
 from runs.card.settings.spec import CardObjective
 from runs.files.documents import Document, Moment
@@ -190,6 +191,7 @@ class Packet(Document):
     merges_from: str = ""  # that commit's branch
     replays_since: str = ""  # if set, nothing is merged: the branch's work after this commit goes on top of that one
     card_step: str = ""  # the key of the card's step that it works on
+    card_steps: list[StepOrder] = []  # those that are finished, and then that one
 
     @property
     def root(self) -> Path:
@@ -239,3 +241,4 @@ class Report(Document):
     spend: Spend = Spend()
     context: dict[str, Any] = {}
     baseline: str = Field(default="", exclude_if=lambda commit: not commit)  # for the guards, after a real merge
+    step_commits: dict[str, str] = Field(default={}, exclude_if=lambda commits: not commits)  # to land, by step

@@ -10,7 +10,7 @@ from runs.card.running.check_files import check_files_of
 from runs.card.running.session import AttemptSession
 from runs.files.text import join_truncated
 from runs.git.candidate import Candidate
-from runs.git.conflicts import MergeConflict, merge_and_explain
+from runs.git.conflicts import MergeConflict, merge_and_explain, paths_of
 from runs.git.left_out import describe_left_out
 from runs.git.merge import between, screened, without
 from runs.git.real_merges import Footing, with_markers
@@ -129,6 +129,7 @@ def _commit_what_is_allowed(session: AttemptSession, candidate: Candidate) -> tu
     of_lane = [
         each for each in PathRules(packet.lane_paths).violations(candidate.touched) if each.rule is PathRule.OUTSIDE
     ]
+    of_lane += _outside_its_steps(session, candidate)
     own = _without_violations(session, candidate, of_lane)
     footing = session.footing(candidate.parent)
     whole = replace(between(session.git, footing.commit, own.tree), displaced=own.displaced)
@@ -138,6 +139,25 @@ def _commit_what_is_allowed(session: AttemptSession, candidate: Candidate) -> tu
     commit = session.commit(whole.tree, candidate.parent) if is_new else candidate.parent
     violations = of_lane + of_card
     return commit, f"{describe(violations)}. That part is dropped" if violations else None
+
+
+def _outside_its_steps(session: AttemptSession, change: Candidate) -> list[Violation]:
+    """A step keeps to its own paths, and a rework to those of any step that is done.
+
+    Either may also resolve a conflict between the earlier steps and what has landed since.
+    """
+    steps = session.packet.card_steps
+    if not steps:
+        return []
+    touched = list(change.touched)
+    allowed = {
+        path for step in (steps[-1:] if session.packet.card_step else steps) for path in step.allowed_among(touched)
+    }
+    if not allowed.issuperset(touched):
+        _, conflicts = on_the_tip(session, next((step.commit for step in reversed(steps) if step.commit), None))
+        allowed.update(paths_of(conflicts))
+    outside = [path for path in touched if path not in allowed]
+    return [Violation(PathRule.OUTSIDE, outside)] if outside else []
 
 
 def _without_violations(session: AttemptSession, change: Candidate, violations: list[Violation]) -> Candidate:

@@ -2,7 +2,7 @@
 
 from runs.attempt.events import Step
 from runs.card.records.packet import End, Report
-from runs.card.running import bounds, unresolved
+from runs.card.running import bounds, step_commits, unresolved
 from runs.card.running.session import AttemptSession
 from runs.errors import ConflictError
 from runs.files.text import join_truncated
@@ -39,7 +39,9 @@ def merge(session: AttemptSession) -> Report:
         return Report(end=End.FAILED, notes=fault, commit=commit)
     report = Report(end=End.COMPLETE, notes=f"it merges cleanly onto {packet.base[:10]}", commit=commit)
     if packet.message:
-        report.commit = _to_land(session, commit, footing) if change.paths or footing.merged else packet.base
+        report.commit = packet.base
+        if change.paths or footing.merged:
+            report.commit, report.step_commits = _to_land(session, commit, footing)
         if footing.merged:
             report.baseline = session.baseline_for(commit)
     return report
@@ -72,9 +74,14 @@ def _merge_work(session: AttemptSession) -> tuple[str, list[str]]:
     return commit, conflicts
 
 
-def _to_land(session: AttemptSession, commit: str, footing: Footing) -> str:
-    """The one commit that a card lands as. What it has merged from others are its further parents."""
-    message = session.secrets.redact(with_list(session.packet.message, "Conflicts", footing.conflicts))
-    landing = session.commit_to_land(f"{commit}^{{tree}}", footing.sides, message)
+def _to_land(session: AttemptSession, commit: str, footing: Footing) -> tuple[str, dict[str, str]]:
+    """The commit that a card lands as, and that of each step. What it has merged from others are further parents."""
+    of_steps = {}
+    if any(step.commit for step in session.packet.card_steps):
+        of_steps = step_commits.commit_each_step(session, commit, footing)
+        *_, landing = of_steps.values()
+    else:
+        message = session.secrets.redact(with_list(session.packet.message, "Conflicts", footing.conflicts))
+        landing = session.commit_to_land(f"{commit}^{{tree}}", footing.sides, message)
     session.note_footing(landing, footing)
-    return landing
+    return landing, of_steps

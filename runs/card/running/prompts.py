@@ -41,10 +41,14 @@ _PLAN = """\
 {"summary": "the plan in a few sentences",
  "cards": [{"key": <a short name of letters, digits and hyphens>, "title": "...", "brief": "what to do",
             "acceptance": "how an auditor can tell that it is done", "needs": [<keys that must land first>],
-            "paths": [<globs that it may change; leave out for any>]}]}"""
+            "paths": [<globs that it may change; leave out for any>],
+            "steps": [{"key": <a short name>, "brief": "...", "paths": [<globs>], "steps": [<smaller ones>]}]}]}"""
 _PLAN_NOTES = (
     "Make each card one agent's work of under {time}, which leaves the gate green. Cards run side by side unless "
-    "`needs` orders them, so order those that touch the same files. A person approves the plan first."
+    "`needs` orders them, so order those that touch the same files. A person approves the plan first. "
+    "`steps` is optional, and for a longer card whose parts build on each other. Its steps are done in order, each by "
+    "one agent in that time and as its own commit, and each must leave the gate green. A step with steps only groups "
+    "them. If one fails, those before it still land."
 )
 
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from runs.attempt.evaluator import Scorer
 from runs.attempt.workspace import Script
+from runs.card.settings.card_steps import CardStep, check_steps
 from runs.card.settings.overlap import first_overlap
 from runs.files.text import printable
 from runs.project.settings import Name as Name
@@ -74,16 +75,24 @@ class CardSpec(Table):
     objective: CardObjective | None = None
     script: ShellText = ""
     executor: Annotated[Literal["local", "external"], AnyCase] = "local"
+    steps: list[CardStep] = []
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
         ways = {"lanes": self.lanes, "best_of": self.best_of > 1, "script": self.script, "executor": self.is_external}
+        ways["steps"] = self.steps
         if len(chosen := [way for way, given in ways.items() if given]) > 1:
             raise ValueError(f"the card {self.key} has both {chosen[0]} and {chosen[1]}. Keep one")
         if not self.title:
             raise ValueError(f"the card {self.key} has an empty title. Give it one")
         if self.pipeline and (self.script or self.is_external):
             raise ValueError(f"the card {self.key} has no agent to take through a pipeline. Remove pipeline")
+        if self.pipeline and self.steps:
+            raise ValueError(
+                f"the card {self.key} has both steps and a pipeline, and each of them divides its work. "
+                "Remove pipeline, and write its phases as steps"
+            )
+        check_steps(self.steps, self.key, self.paths)
         if len(self.lanes) > MAX_LANES or len({lane.id for lane in self.lanes}) < len(self.lanes):
             raise ValueError(f"the card {self.key} may have up to {MAX_LANES} lanes, each with an id of its own")
         if self.lanes and not any(lane.required for lane in self.lanes):
