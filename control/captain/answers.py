@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from control.captain import fan_in, stepping
+from control.captain import fan_in, screening, stepping
 from control.captain.decision import Action, PendingDecision
 from control.captain.snapshot import MissionSnapshot, OpenQuestion
 from control.models.cards import CardState
@@ -72,8 +72,9 @@ def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
         decision.rework(f"{question.by} sent it back.", question.answer)
     elif question.choice in ("approve", "accept"):
         progress.approved = progress.commit
-        progress.passes = decision.snapshot.definition.reviews(decision.spec)
         decision.toward_landing()
+    elif question.choice == screening.OVERRULE:
+        screening.overrule(decision)
     elif question.choice == "done":
         for lane in progress.lanes:
             if lane.id == question.about.lane:

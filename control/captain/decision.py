@@ -22,6 +22,7 @@ from runs.card.records.packet import Packet
 from runs.card.settings.card_steps import PlacedStep
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
+from runs.project.screening import ScreenOutcome
 
 RETRIES_WHEN_UNCLEAR = 2  # before a person is asked
 _MOST_REPEATS = 6  # in a row, for each lane
@@ -289,17 +290,22 @@ class PendingDecision:
         self.say(f"{self.name} goes on to its phase {self.phase.name}.")
 
     def toward_landing(self) -> None:
-        """Go to the first of these that the card still needs: review, a person's approval, landing."""
+        """Go to the first of these that the card still needs: screening, review, a person's approval, landing."""
         progress = self.progress
         definition = self.snapshot.definition
         progress.unclear = 0
         progress.finding = ""
+        is_approved = progress.approved == progress.commit
+        is_accepted = progress.screening is not None and progress.screening.outcome is ScreenOutcome.ACCEPTED
         if progress.commit is None:
             self.finish(f"{self.name} is done, with nothing to land.")
-        elif progress.passes < definition.reviews(self.spec):
+        elif definition.screens(self.spec) and progress.commit in progress.green and not progress.screening:
+            progress.stage = Stage.SCREEN
+            self.say(f"{self.name} goes to the screener.")
+        elif progress.passes < definition.reviews(self.spec) and not (is_accepted or is_approved):
             progress.stage = Stage.REVIEW
             self.say(f"{self.name} goes to {'another auditor' if progress.passes else 'review'}.")
-        elif definition.approval.landing and progress.approved != progress.commit:
+        elif definition.approval.landing and not is_approved:
             progress.stage = Stage.APPROVE
             text = f"May {self.name} land? The change is commit {progress.commit[:10]}."
             if progress.failed_step:

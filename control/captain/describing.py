@@ -88,7 +88,9 @@ def evidence(decision: PendingDecision) -> dict[str, str]:
     gate = decision.snapshot.definition.gate
     facts = {"Gate": f"{gate} (passed)" if gate else "none"}
     if progress.approved and progress.approved == progress.commit:  # which may have stood in for an auditor
-        facts["Review"] = "approved by a person"
+        facts["Review"] = "; ".join(filter(None, (progress.screening_claim, "approved by a person")))
+    elif progress.screening_claim:
+        facts["Review"] = progress.screening_claim
     elif progress.passes:
         facts["Review"] = "passed by an auditor" if progress.passes == 1 else f"passed by {progress.passes} auditors"
     if tests := progress.latest_tests:

@@ -76,11 +76,16 @@ def _start(decision: PendingDecision, free: int) -> PendingDecision | None:
             return _ask_for_more_time(snapshot)
         if reached := snapshot.cap.reached(snapshot.charged):
             return _ask_for_more_budget(snapshot, reached)
-    possible = [packet for packet in wanted if not packet.role or snapshot.can_call_on(packet.role, packet.tier)]
+    possible = [packet for packet in wanted if _can_be_queued(snapshot, packet)]
     decision.orders = [packet for number, packet in enumerate(possible) if packet.kind is Kind.LAND or number < free]
     if not decision.orders:
         return None
     return decision.say(_describe_orders(decision))
+
+
+def _can_be_queued(snapshot: MissionSnapshot, packet: Packet) -> bool:
+    """A screening read always can, since the scheduler ends one whose routes are away."""
+    return not packet.role or packet.kind is Kind.SCREEN or snapshot.can_call_on(packet.role, packet.tier)
 
 
 def _describe_orders(decision: PendingDecision) -> str:
@@ -89,6 +94,7 @@ def _describe_orders(decision: PendingDecision) -> str:
     doing = {
         Kind.PLAN: "The planner starts",
         Kind.WORK: f"Work on {worked} starts ({first.phase.name}, attempt {decision.progress.attempt})",
+        Kind.SCREEN: f"The screener starts on {decision.name}",
         Kind.REVIEW: f"An auditor starts on {decision.name}",
         Kind.RECOVER: f"An auditor reads what is left of {decision.name}",
         Kind.LAND: f"{decision.name} is being merged onto the branch's tip and checked",

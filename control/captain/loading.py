@@ -106,6 +106,7 @@ def _open_attempt(attempt: Attempt, keys: dict[int | None, str], definition: Def
         waits_for_a_person=attempt.waits_for_a_person,
         dealt_at=attempt.dealt_at,
         report=report,
+        is_gated=report is None or json.loads(attempt.packet).get("gated", True),
         has_former_checks=report is not None and _has_former_checks(attempt, definition),
     )
 

@@ -3,7 +3,7 @@
 A card runs again, and is charged one of its attempts, when:
 
 - its work fell short (`_after_work` marks the lane, and `fan_in.collapse` sends it back);
-- the auditor says RETRY (`_after_review`);
+- the auditor says RETRY (`_after_review`), or the screener finds a defect likely (`screening.take_result`);
 - it conflicts, or fails the gate, its objective or a guard, once merged (`_after_merge`).
 
 It runs again free of charge when it was stopped, when the machine or the provider failed, or when an answer was
@@ -11,7 +11,7 @@ unclear. Each of these has a bound of its own, past which a person is asked. Whe
 `moving_up` tries the role's next tier first.
 """
 
-from control.captain import describing, fan_in, lost_work, measuring, moving_up, proposals, providers
+from control.captain import describing, fan_in, lost_work, measuring, moving_up, proposals, providers, screening
 from control.captain.decision import RETRIES_WHEN_UNCLEAR, Action, PendingDecision
 from control.captain.snapshot import OpenAttempt
 from control.models.cards import CardState
@@ -31,6 +31,8 @@ def take_result(decision: PendingDecision, ended: OpenAttempt) -> None:
     _note_attempt(decision, lane, ended, report)
     if ended.is_outdated and ended.halt != Halt.PERSON:
         decision.say(f"The checks were corrected during attempt {ended.number}, so that step runs again at no charge.")
+    elif screening.settles(decision, ended, report):
+        screening.take_result(decision, report)
     elif decision.progress.edited or report.end is End.STOPPED:
         _after_stop(decision, lane, ended, report)
     elif report.missing:
@@ -66,6 +68,8 @@ def _note_attempt(decision: PendingDecision, lane: LaneState | None, ended: Open
         lane.commit = report.commit or lane.commit
     if ended.kind is Kind.WORK and report.commit:
         decision.tiers.note_work(ended.tier)
+    if report.end is End.COMPLETE and report.commit and ended.is_gated:
+        progress.note_green(report.commit)
     if ended.route and ended.route not in progress.routes:
         progress.routes.append(ended.route)
     caps = decision.snapshot.cap & decision.snapshot.definition.limits.each

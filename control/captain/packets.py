@@ -9,10 +9,11 @@ from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
 from runs.card.settings.definition import Phase
 from runs.card.settings.spec import CardSpec, Lane
 from runs.files.text import fenced
+from runs.project.screening import SCREENER
 
 
 def for_stage(decision: PendingDecision) -> Packet:
-    """The packet for a stage that is one attempt: a plan, a merge or a review."""
+    """The packet for a stage that is one attempt: a plan, a merge, a screening or a review."""
     progress = decision.progress
     commits = {lane.id: lane.commit for lane in progress.lanes if lane.is_completed}
     if progress.stage is Stage.PLAN:
@@ -36,7 +37,8 @@ def for_stage(decision: PendingDecision) -> Packet:
         return measuring.for_landing(decision, packet)
     commits = commits or {"": progress.commit}
     work = {lane_id: commit or decision.snapshot.tip for lane_id, commit in commits.items()}
-    packet = _packet(decision, Kind.REVIEW, "auditor", work=work)
+    kind, role = (Kind.SCREEN, SCREENER) if progress.stage is Stage.SCREEN else (Kind.REVIEW, "auditor")
+    packet = _packet(decision, kind, role, work=work)
     for lane_id, commit in work.items():
         of_which = f" {lane_id}" if len(work) > 1 else ""
         if measurement := progress.measurements.get(commit):

@@ -77,6 +77,7 @@ class OpenAttempt:
     waits_for_a_person: bool = False  # to end that wait
     dealt_at: datetime | None = None
     tier: str = ""
+    is_gated: bool = True  # a commit that it completes has passed the gate
 
     @property
     def is_outdated(self) -> bool:

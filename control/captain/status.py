@@ -12,7 +12,12 @@ from control.models.progress import PlanState, Stage
 from runs.files.text import join_truncated
 
 _MOST_WAITS = 5
-_STATE_OF_STAGE = {Stage.REVIEW: CardState.REVIEW, Stage.CHOOSE: CardState.REVIEW, Stage.LAND: CardState.LANDING}
+_STATE_OF_STAGE = {
+    Stage.SCREEN: CardState.REVIEW,
+    Stage.REVIEW: CardState.REVIEW,
+    Stage.CHOOSE: CardState.REVIEW,
+    Stage.LAND: CardState.LANDING,
+}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from uuid import uuid4
 from django.db import connection, transaction
 
 from control import statements
-from control.fleet import jobs, queue_notes, reports, routes, waits
+from control.fleet import jobs, queue_notes, reports, routes, screeners, waits
 from control.fleet.allowances import Allowances
 from control.fleet.item_guard import ItemGuard
 from control.fleet.waits import QueueWait
@@ -163,7 +163,8 @@ def _can_start(work: Attempt | Experiment, pool: WorkerPool, allowances: Allowan
         return False
     found = _worker_and_packet(work, pool, allowances)
     if isinstance(found, QueueWait):
-        queue_notes.note_on_attempt(work, found, pool.now)
+        if not screeners.end_if_its_routes_are_away(work, allowances, pool.now):
+            queue_notes.note_on_attempt(work, found, pool.now)
         return False
     return True
 

@@ -23,7 +23,7 @@ from runs.attempt.budget_share import unspent
 from runs.attempt.events import Step
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.measurement import CardMeasurement
-from runs.card.records.packet import End, Halt, Packet, Report
+from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
 from runs.scoring.proof import Finding
@@ -234,6 +234,8 @@ class Attempt(Spender):
         A record never changes, so one that says `discarded` may be of an attempt that is `held`, or was `kept` later.
         One that was kept may have been `reverted` or `dropped` since.
         """
+        if self.kind == Kind.SCREEN and self.outcome == End.COMPLETE:  # whatever its figure, so no sign of a pass
+            return "screened"
         if not self.experiment:
             return self.outcome or ("running" if self.dealt_at else "queued")
         if fate := self.experiment.gone.get(str(self.number)):
@@ -336,7 +338,9 @@ class Attempt(Spender):
             "commit": report.commit or "",
             "failure": report.failure or "",
             "report": report.model_dump_json(),
-            "evidence": report.model_dump(mode="json", include={"inferred", "flaky", "unit", "measurement"}),
+            "evidence": report.model_dump(
+                mode="json", include={"inferred", "flaky", "unit", "measurement", "p_defect"}
+            ),
         }
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from django.db import models
 from pydantic import ConfigDict, Field
 
+from control.models.screening import CardScreening
 from control.models.step_progress import FailedStep, FinishedStep
 from control.models.tier_history import TierHistory
 from runs import stored
@@ -29,6 +30,7 @@ class Stage(models.TextChoices):
     WORK = "work"
     CHOOSE = "choose"  # the best of several tries
     COMBINE = "combine"  # the work of several lanes
+    SCREEN = "screen"
     REVIEW = "review"
     APPROVE = "approve"  # by a person
     LAND = "land"
@@ -139,6 +141,20 @@ class Progress(VersionedDocument):
     finished_steps: list[FinishedStep] = []  # the first of the card's steps, in order
     failed_step: FailedStep | None = None
 
+    green: list[str] = []  # the commits in hand that have passed the gate
+    last_screening: CardScreening | None = None  # which may have lapsed
+
+    @property
+    def screening(self) -> CardScreening | None:
+        """The screening of the change as it stands."""
+        last = self.last_screening
+        return last if last and (last.commit, last.attempt) == (self.commit, self.attempt) else None
+
+    @property
+    def screening_claim(self) -> str:
+        """What is said of a change that a screener has read, and no auditor has passed. Empty for any other."""
+        return self.screening.words if self.screening and not self.passes else ""
+
     @property
     def awaits_outside_work(self) -> bool:
         return self.stage is Stage.WORK and self.offered and not (self.reported or self.runs_locally)
@@ -166,9 +182,16 @@ class Progress(VersionedDocument):
         """Keep the figures of a commit, and forget those of commits which are no longer in hand."""
         self.measurements = self._still_in_hand(self.measurements) | {commit: measurement}
 
+    def note_green(self, commit: str) -> None:
+        """Remember that a commit has passed the gate, and forget those which are no longer in hand."""
+        self.green = [each for each in self.green if each in self._in_hand - {commit}] + [commit]
+
+    @property
+    def _in_hand(self) -> set[str | None]:
+        return {self.commit, *(lane.commit for lane in self.lanes)}
+
     def _still_in_hand(self, by_commit: dict[str, D]) -> dict[str, D]:
-        in_hand = {self.commit, *(lane.commit for lane in self.lanes)}
-        return {commit: known for commit, known in by_commit.items() if commit in in_hand}
+        return {commit: known for commit, known in by_commit.items() if commit in self._in_hand}
 
     def forgive(self) -> None:
         """Give the card all its attempts again."""

@@ -44,7 +44,7 @@ class AttemptQuery(Query):
     card: Id | None = None
     outcome: Outcome | End | None = None
     failure: Failure | None = None
-    kind: Literal["iteration", "combination", "plan", "work", "review", "recover", "land"] | None = None
+    kind: Literal["iteration", "combination", "plan", "work", "screen", "review", "recover", "land"] | None = None
     worker: Text | None = None
     route: Text | None = None
     since: date | None = Field(None, description="The first day, in UTC.")

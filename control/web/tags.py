@@ -49,6 +49,7 @@ _LOOKS = {
     **dict.fromkeys(("cancelled", "rejected", "off"), ("ban", "muted")),
     **dict.fromkeys(("ready", "partial"), ("circle", "active")),
     "review": ("eye", "active"),  # by an auditor or by a person
+    "screened": ("eye", "muted"),
     "open": ("circle", "active"),
     "closed": ("ban", "muted"),
     "passed": ("check", "good"),

@@ -13,6 +13,7 @@ from runs.attempt.guards import Guards
 from runs.attempt.settings import CheckoutSettings
 from runs.files.text import printable
 from runs.project.approval import Approval
+from runs.project.screening import ScreeningBars
 from runs.project.tier_order import TierOrder
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 
@@ -115,6 +116,7 @@ class ProjectSettings(CheckoutSettings):
     extraction: Weights = Field(default_factory=Weights)
     roles: dict[Name, RoleSettings] = {}
     pipelines: dict[Name, Pipeline] = {}
+    screening: ScreeningBars = Field(default_factory=ScreeningBars)
 
     @model_validator(mode="after")
     def _orders_its_tiers_one_way(self) -> Self:

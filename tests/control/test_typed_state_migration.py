@@ -43,6 +43,7 @@ SUBJECTS = [("blocked", "x"), ("landing", "c0ffee"), ("route", "role:worker"), (
 LATER_FIELDS = {"tests", "tests_first", "waived_checks", "unit", "doubt", "unclear", "name", "file"}
 LATER_FIELDS |= {"measurements", "blind_guards", "waived_guards", "min_gain", "max_samples", "measure_time"}
 LATER_FIELDS |= {"steps", "finished_steps", "failed_step"}
+LATER_FIELDS |= {"screening", "green", "last_screening"}
 LATER_FIELDS |= {"repeats", "deadline", "seconds_allowed"}
 LATER_FIELDS |= {"baseline", "args", "cut_short", "commits"}
 LATER_FIELDS |= {"tiers", "tier", "blameless"}

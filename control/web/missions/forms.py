@@ -90,7 +90,7 @@ class MissionForm(InheritingForm):
             preset = {"preset": data[role]} if data[role] else {}
             if agent := preset | command_keys(data[f"{role}_command"]):
                 roles[role] = dict(agent)
-        for role in ("worker", "auditor", "planner"):
+        for role in ("worker", "auditor", "planner", "screener"):
             is_inherited = bool(self.inherited.get(f"roles.{role}"))
             if data["sandbox"] is not None and (is_inherited or role in roles):
                 roles.setdefault(role, {})["sandbox"] = data["sandbox"]

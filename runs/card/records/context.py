@@ -53,6 +53,8 @@ class Context(Document):
 
 def state_after(packet: Packet, report: Report) -> ContextState:
     kind = packet.kind
+    if kind is Kind.SCREEN:  # which is no audit, however it ends
+        return ContextState.AUDIT_PENDING
     if report.end is End.COMPLETE:
         return (
             ContextState.COMPLETED if kind in (Kind.PLAN, Kind.REVIEW) or packet.message else ContextState.AUDIT_PENDING

@@ -32,6 +32,7 @@ class Kind(StrEnum):
     REVIEW = "review"
     RECOVER = "recover"
     LAND = "land"
+    SCREEN = "screen"
 
 
 class End(StrEnum):
@@ -208,7 +209,7 @@ class Packet(Document):
 
     @property
     def phase_name(self) -> str:
-        names = {Kind.PLAN: "plan", Kind.REVIEW: "audit", Kind.RECOVER: "recover"}
+        names = {Kind.PLAN: "plan", Kind.REVIEW: "audit", Kind.RECOVER: "recover", Kind.SCREEN: "screen"}
         return names.get(self.kind, self.phase.name)
 
 
@@ -242,3 +243,5 @@ class Report(Document):
     context: dict[str, Any] = {}
     baseline: str = Field(default="", exclude_if=lambda commit: not commit)  # for the guards, after a real merge
     step_commits: dict[str, str] = Field(default={}, exclude_if=lambda commits: not commits)  # to land, by step
+    p_defect: float | None = Field(default=None, exclude_if=lambda figure: figure is None)  # a screener's
+    saw_only_a_part: bool = Field(default=False, exclude_if=lambda value: not value)  # of the change, in its prompt

@@ -33,7 +33,7 @@ def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_onl
     `firm_only` leaves out what might be a program's output, such as "Status: failed".
     """
     text = own_words.without_quotations(reply)
-    echoes = _lines_of(prompt)
+    echoes = lines_of(prompt)
     found = [
         statement
         for statement in statements_in(text, vocabulary)[-_MOST_STATEMENTS:]
@@ -62,13 +62,13 @@ def read_reply(reply: str, vocabulary: Vocabulary, *, prompt: str = "", firm_onl
 def read_plan(reply: str, *, prompt: str = "") -> StatedAnswer | None:
     """The plan in a reply: an object with `cards` or `tasks`, or a bare list of cards. Raises UnclearReplyError."""
     text = own_words.without_quotations(reply)
-    echoes = _lines_of(prompt)
+    echoes = lines_of(prompt)
     plans = []
     for span in spans_in(text):
         written = text[span.start : span.end]
         is_an_echo = written.partition("\n")[0].strip() in echoes - {"{"}
         closes = not text[span.end : span.end + 200].strip("` \t\n")
-        if not closes and own_words.introduces_an_example(own_words.lead_in(_before(span.start, text))):
+        if not closes and own_words.introduces_an_example(own_words.lead_in(text_before(span.start, text))):
             continue
         if plan := _plan_in(span.value):
             plans.append(plan)
@@ -89,12 +89,12 @@ def _plan_in(value: Any) -> dict[str, Any] | None:
     return None if cards is None else fields | {"cards": cards}
 
 
-def _lines_of(prompt: str) -> set[str]:
+def lines_of(prompt: str) -> set[str]:
     """The prompt's lines, without the marks of a diff or a list."""
     return {line.lstrip("+- \t").strip() for line in prompt.split("\n")}
 
 
-def _before(position: int, text: str) -> str:
+def text_before(position: int, text: str) -> str:
     return text[max(position - 400, 0) : position]
 
 
@@ -120,14 +120,14 @@ def _stands_out(statement: Statement, text: str) -> bool:
     """Whether it opens the reply or a JSON fence, or is among the last words. Amid a long log, it is a program's."""
     return (
         len(text) - statement.end < _CLOSING_CHARACTERS
-        or _before(statement.start, text).rstrip().endswith("```json")
+        or text_before(statement.start, text).rstrip().endswith("```json")
         or not text[: statement.start].strip("`json \n")
     )
 
 
 def _is_meant(statement: Statement, text: str, vocabulary: Vocabulary) -> bool:
     """Whether the agent gives it as its answer, and not as an example or in passing."""
-    before = _before(statement.start, text)
+    before = text_before(statement.start, text)
     lead_in = own_words.lead_in(before)
     is_success = statement.meaning == vocabulary.success
     closes = _closes(statement, text)
@@ -148,8 +148,8 @@ def _is_an_echo(statement: Statement, text: str, vocabulary: Vocabulary, echoes:
     if statement.meaning != vocabulary.success or (statement.is_an_object and _closes(statement, text)):
         return False
     written = text[statement.start : statement.end]
-    whole_lines = _before(statement.start, text).rpartition("\n")[2] + written + _rest_of_line(statement, text)
-    return _lines_of(written) <= echoes or _lines_of(whole_lines) <= echoes
+    whole_lines = text_before(statement.start, text).rpartition("\n")[2] + written + _rest_of_line(statement, text)
+    return lines_of(written) <= echoes or lines_of(whole_lines) <= echoes
 
 
 def _is_taken_back(success: Statement, text: str, vocabulary: Vocabulary) -> bool:

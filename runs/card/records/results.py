@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from runs.agents.extraction import Weights, best_text, closing_object, logged_texts, unwrapped, without_echo
 from runs.attempt.agent import AgentNote
 from runs.card.records.replies import StatedAnswer, UnclearReplyError, read_plan, read_reply
+from runs.card.records.screener_replies import figures_in_sentences, read_screening
 from runs.card.records.vocabulary import AUDITOR, RECOVERY_READER, WORKER, Vocabulary, plain
 from runs.card.settings.assessments import Assessment, Assessments
 from runs.files.documents import Document, first_problem
@@ -103,6 +104,11 @@ class AuditorResult(Answer):
     winner: Words = ""
 
 
+class ScreenerResult(Answer):
+    p_defect: float
+    feedback: Words = ""
+
+
 class RecoveryResult(Answer):
     result: Annotated[Literal["success", "partial", "failed"], AnyCase]
     summary: Words = ""
@@ -186,7 +192,7 @@ class Finder(Generic[A]):
             text = f"{self._vocabulary.key}: {text}"
         if reading := self._reading(text, is_a_file=True):
             return self._validated(reading)
-        key = self._vocabulary.key if self._vocabulary else "cards"
+        key = next(iter(self._kind.model_fields))
         raise UnclearReplyError(f"it is malformed, or has no `{key}`")
 
     def _in_message(self, text: str, *, firm_only: bool = False) -> A | None:
@@ -201,6 +207,8 @@ class Finder(Generic[A]):
 
     def _refuse_if_contradicted(self, written: A) -> None:
         """A success in the result file doesn't stand if the final message gives another answer."""
+        if isinstance(written, ScreenerResult):
+            self._refuse_another_figure(written.p_defect)
         vocabulary = self._vocabulary
         if vocabulary is None or getattr(written, vocabulary.key) != vocabulary.success:
             return
@@ -208,8 +216,21 @@ class Finder(Generic[A]):
         if said and (word := getattr(said, vocabulary.key)) != vocabulary.success:
             raise RefusedError(f"the result file says {vocabulary.success}, and the last message says {word}")
 
+    def _refuse_another_figure(self, written: float) -> None:
+        try:
+            reading = read_screening(self.last_words, prompt=self._prompt)
+            said = (
+                [reading.fields["p_defect"]] if reading else figures_in_sentences(self.last_words, prompt=self._prompt)
+            )
+        except UnclearReplyError as error:
+            raise RefusedError(f"the result file says {written:g}, and in the last message {error}") from None
+        if others := [figure for figure in said if figure != written]:
+            raise RefusedError(f"the result file says {written:g}, and the last message says {others[0]:g}")
+
     def _reading(self, text: str, *, firm_only: bool = False, is_a_file: bool = False) -> StatedAnswer | None:
         prompt = "" if is_a_file else self._prompt
+        if self._kind is ScreenerResult:
+            return read_screening(printable(text), prompt=prompt)
         if self._vocabulary is None:
             return read_plan(printable(text), prompt=prompt)
         return read_reply(printable(text), self._vocabulary, prompt=prompt, firm_only=firm_only)

@@ -138,7 +138,7 @@ def _enter_context(session: AttemptSession) -> None:
     context.metadata |= packet.model_dump(mode="json", include=about)
     if not context.history:
         context.enter(ContextState.CREATED, "the card's first attempt")
-    if packet.kind is Kind.LAND:
+    if packet.kind in (Kind.LAND, Kind.SCREEN):
         state = context.state
     elif packet.kind in (Kind.REVIEW, Kind.RECOVER):
         state = ContextState.AUDITOR_EXECUTING

@@ -1,9 +1,9 @@
-"""The read-only roles: the auditor, the reader of a crashed attempt's work, and the planner."""
+"""The read-only roles: the auditor, the screener, the reader of a crashed attempt's work, and the planner."""
 
 from runs.attempt.agent import AgentRun
 from runs.attempt.workspace import Workspace
 from runs.card.records.packet import End, Kind, Report
-from runs.card.records.results import Answer, AuditorResult, PlannerResult, RecoveryResult, RefusedError
+from runs.card.records.results import Answer, AuditorResult, PlannerResult, RecoveryResult, RefusedError, ScreenerResult
 from runs.card.running.prompts import merge_note
 from runs.card.running.session import AttemptSession, cut_off_by_the_disk, providers_fault, stopped
 from runs.files import documents
@@ -12,6 +12,7 @@ from runs.files.text import excerpt
 _DIFF_BYTES = 200_000
 _ANSWERS: dict[Kind, tuple[type[Answer], str]] = {
     Kind.REVIEW: (AuditorResult, "verdict"),
+    Kind.SCREEN: (ScreenerResult, "figure"),
     Kind.RECOVER: (RecoveryResult, "finding"),
     Kind.PLAN: (PlannerResult, "plan"),
 }
@@ -60,12 +61,18 @@ def answer(session: AttemptSession, workspace: Workspace, run: AgentRun | None) 
         why = f"a pass counts only in the result file, or in the last message of an agent that exits 0; {ending}"
     if isinstance(found, RecoveryResult) and found.result == "success" and not (ended_well or finder.is_as_asked):
         found = None
+    is_on_file = result_file.exists() and (ended_well or run is None)
+    if isinstance(found, ScreenerResult) and not (is_on_file or _ended_on_its_verdict(session, run, inferred=inferred)):
+        found = None
+        why = f"a figure counts only from a screener that ends on it, and exits 0; {ending}"
     if fault := providers_fault(run, has_answer=found is not None):
         return fault
     if found is None and run and run.result.disk_was_full:
         return cut_off_by_the_disk()
     if found is None:
         return Report(end=End.UNCLEAR, notes=f"no clear {what}: {why}", reclaimed=not run)
+    if isinstance(found, ScreenerResult):
+        return _screened(session, found, inferred=inferred)
     if isinstance(found, AuditorResult):
         session.context.auditor_result = found.model_dump(mode="json")
     return _reported(found, inferred=inferred)
@@ -95,6 +102,18 @@ def _ended_on_its_verdict(session: AttemptSession, run: AgentRun | None, *, infe
     agent = session.packet.agent
     went_on = inferred and agent is not None and agent.speaks is not None
     return run is not None and run.result.ok and not went_on
+
+
+def _screened(session: AttemptSession, found: ScreenerResult, *, inferred: bool) -> Report:
+    """The screener's figure. It is the captain that holds it against the bars."""
+    return Report(
+        end=End.COMPLETE,
+        notes=f"the screener puts the chance of a defect at {found.p_defect:g}",
+        summary=found.feedback,
+        inferred=inferred,
+        p_defect=found.p_defect,
+        saw_only_a_part=session.folder.diff.stat().st_size > _DIFF_BYTES,
+    )
 
 
 def _reported(found: Answer, *, inferred: bool) -> Report:

@@ -15,12 +15,13 @@ from runs.card.settings.spec import CardError, CardSpec, Title, check_graph
 from runs.errors import ConfigError
 from runs.files.documents import now
 from runs.project.inheritance import Inheritance
+from runs.project.screening import SCREENER, ScreeningBars
 from runs.project.settings import Phase as Phase
 from runs.project.settings import ProjectSettings, Prose
 from runs.project.settings import RoleSettings as RoleSettings
 
 MAX_CARDS = 5000
-_STANDARD_ROLES = ("worker", "auditor", "planner")
+_STANDARD_ROLES = ("worker", "auditor", "planner", SCREENER)
 
 
 class Definition(ProjectSettings):
@@ -49,7 +50,7 @@ class Definition(ProjectSettings):
     @property
     def doubts(self) -> list[str]:
         """Where the mission probably doesn't do what was meant."""
-        return [*self._guard_doubts(), *self.price_doubts(self.roles.values())]
+        return [*self._guard_doubts(), *self._screening_doubts(), *self.price_doubts(self.roles.values())]
 
     def price_doubts(self, agents: Iterable[AgentSettings]) -> list[str]:
         """A warning for each of these agents that the mission's caps in dollars may not hold."""
@@ -66,11 +67,22 @@ class Definition(ProjectSettings):
             if not guard.command
         ]
 
+    def _screening_doubts(self) -> list[str]:
+        if SCREENER not in self.roles and self.screening != ScreeningBars():
+            return ["The project's [screening] does nothing here, since there is no screener. Add [roles.screener]."]
+        if self.screening.accept_below and "auditor" not in self.roles:
+            return ["With no auditor, accept_below does nothing: all that the screener doesn't send back goes on."]
+        return []
+
     def phases(self, card: CardSpec) -> list[Phase]:
         return self.pipelines[card.pipeline].phases if card.pipeline else [Phase()]
 
     def reviews(self, card: CardSpec) -> int:
         return int("auditor" in self.roles) if card.reviews is None else card.reviews
+
+    def screens(self, card: CardSpec) -> bool:
+        """Whether a screener reads the card's change. `reviews = 0` asks for no read of any kind."""
+        return SCREENER in self.roles and card.reviews != 0
 
     def guards_for(self, card: CardSpec | None) -> list[Guard]:
         """Those that apply to the card, each with its command and timeout. The default is the objective's."""
@@ -135,6 +147,9 @@ def parse_definition(
     own_roles = own.get("roles", {})
     needed = _needed_roles(definition)
     _require_used(own_roles, needed, source)
+    if "screening" in own and SCREENER not in definition.roles:
+        message = "[screening] sets the bars for a screener, and there is none. Add [roles.screener], or remove it."
+        raise ConfigError(message, "screening", source=source, place="")
     fit = {}
     for name, role in definition.roles.items():
         try:
@@ -165,6 +180,8 @@ def _needed_roles(definition: Definition) -> set[str]:
     needed = {role for card in definition.cards for role in _roles_of(card)}
     if any(definition.reviews(card) for card in definition.cards):
         needed.add("auditor")
+    if any(definition.screens(card) for card in definition.cards):
+        needed.add(SCREENER)
     return needed
 
 

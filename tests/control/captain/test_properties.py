@@ -22,6 +22,7 @@ from tests.support.missions import card, definition
 ANY = ["lost", "stopped", "provider"]
 ENDS = {
     "work": ["partial", "failed", "blocked", "nothing_to_do", "gate_red", "base_red", "crashed", *ANY],
+    "screen": ["unclear", *ANY],
     "review": ["retry", "impossible", "unclear", *ANY],
     "recover": ["partial", "failed", "unclear", *ANY],
     "land": ["conflict", "gate_red", "base_red", "lost", "stopped"],
@@ -51,6 +52,7 @@ def report(attempt, chance):
         commit=next(COMMITS) if writes else None,
         reclaimed=end in ("lost", "crashed") and chance.random() < 0.5,
         failure="auth" if end == "provider" else None,
+        p_defect=chance.choice([0.01, 0.3, 0.9]) if (attempt.kind, end) == ("screen", "complete") else None,
         winner=chance.choice("12?"),
         result=WorkerResult(result="phase_complete", follow_ups=proposes) if attempt.kind == "work" else None,
     )
@@ -104,6 +106,7 @@ def check_history(mission, moves):
         if each.commit:
             landed = json.loads(landings[each.key].packet)["work"]
             passed = [json.loads(a.packet)["work"] for a in attempts if (a.kind, a.outcome) == ("review", "complete")]
+            passed += [json.loads(a.packet)["work"] for a in attempts if a.evidence.get("p_defect") == 0.01]
             assert landed in passed or each.questions.filter(choice="accept").exists()
     assert sorted(set(moves[1:])) == sorted(moves[1:]) == sorted(each.commit for each in by_key.values() if each.commit)
 
@@ -124,6 +127,8 @@ def test_no_card_runs_twice_or_early_and_every_mission_ends_or_waits_on_a_person
     ]
     limits = {"max_parallel": chance.randint(1, 4), "max_attempts": 2, "max_follow_ups": 2, "max_subphases": 2}
     extra = {"limits": limits, "pipelines": {"p": {"phases": PHASES}}, "approval": {"landing": chance.random() < 0.3}}
+    if chance.random() < 0.5:
+        extra |= {"roles": {"screener": "true"}, "screening": {"accept_below": 0.1}}
     moves.clear()
     with transaction.atomic():
         project = projects.register(str(lab.repo), by=owner)
