@@ -189,6 +189,7 @@ ALIASES = {
     "runs.experiment.rounds:Lane": "runs.experiment.records.rounds:RoundLane",
     "runs.experiment.scaffold": "runs.experiment.settings.scaffold",
     "runs.experiment.schedule": "runs.experiment.settings.schedule",
+    "runs.experiment.settings.inherited:require_program": "pawl_compat.adapters.settings:require_program",
     "runs.experiment.state": "runs.experiment.records.state",
     "runs.experiment.state:Event": "runs.attempt.events:LoggedEvent",
     "runs.experiment.state:Step": "runs.attempt.events:Step",

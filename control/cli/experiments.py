@@ -1,6 +1,8 @@
 """Commands that make, run and steer an experiment."""
 
 import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Annotated
 
@@ -10,6 +12,9 @@ from control import spool
 from control.cli import starting
 from control.cli.arguments import Name, find, repository_root, warn
 from control.cli.delivery import deliver_if_asked_for
+from control.fleet.pacer_keeper import PacerKeeper
+from runs.attempt.pacing.wire import wanting_a_pacer
+from runs.experiment.settings import inherited
 from runs.errors import InterruptError, PawlError
 from runs.experiment import commands
 from runs.experiment.checking import check_experiment
@@ -79,12 +84,30 @@ def resume(name: Name) -> None:
 def _run(folder: Folder, options: Options, action: str) -> None:
     from control.cli import progress  # rich takes a while to import
 
-    with commands.take_lock(folder), progress.display(folder) as listener:
+    with commands.take_lock(folder), _keeping_a_pacer(folder, options), progress.display(folder) as listener:
         stop = loop.run(folder, options, listener, lambda: spool.note(folder, action, "fresh" if options.fresh else ""))
     progress.farewell(folder, stop)
     if read_status(folder).status is Status.FINISHED and load_config(folder).experiment.pull_request:
         deliver_if_asked_for(folder)
     raise typer.Exit(stop.exit_code)
+
+
+@contextmanager
+def _keeping_a_pacer(folder: Folder, options: Options) -> Iterator[None]:
+    """A route may be paced, and there may be no server. A runner ends what it starts, so the pacer comes first."""
+    if not _has_tiers(folder, options):
+        yield
+        return
+    with wanting_a_pacer():
+        PacerKeeper().tick()
+        yield
+
+
+def _has_tiers(folder: Folder, options: Options) -> bool:
+    with suppress(PawlError):  # the run then says what is wrong
+        inheritance = inherited.from_project(folder, may_fetch=False) if options.fresh else None
+        return bool(load_config(folder, inheritance=inheritance).agent.ladder)
+    return False
 
 
 @app.command()

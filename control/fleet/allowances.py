@@ -52,7 +52,7 @@ class Allowances:
         """Lower the agent's caps to its share of the route's budget. False if it must wait for one."""
         if route.budget.whole == Caps():
             return True
-        funds = self._funds_of(route)
+        funds = self.funds_of(route)
         wanted = self._count_startable(lambda attempt: attempt.tier == route.tier) + 1
         if route.max_at_once is not None:
             wanted = min(wanted, route.max_at_once - len(funds.held))
@@ -69,14 +69,14 @@ class Allowances:
     def reached_by(self, route: Route) -> str | None:
         """The cap that the route has come to, in words."""
         cap = route.budget.whole
-        return None if cap == Caps() else cap.reached(self._funds_of(route).spent)
+        return None if cap == Caps() else cap.reached(self.funds_of(route).spent)
 
     def note_started(self, attempt: Attempt) -> None:
         """The attempt now holds its shares."""
         self._started.add(attempt.pk)
         self._funds.clear()
 
-    def _funds_of(self, route: Route) -> Funds:
+    def funds_of(self, route: Route) -> Funds:
         if route not in self._funds:
             recent = Attempt.objects.filter(route=route.name, dealt_at__gt=self._now - _ROUTES_PERIOD)
             self._funds[route] = _read_funds(route.budget.whole, recent, Attempt.objects.filter(route=route.name))

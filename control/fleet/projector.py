@@ -149,6 +149,10 @@ def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | Non
     return is_complete
 
 
+def worker_of(experiment: Experiment) -> str:
+    return experiment.worker or socket.gethostname()
+
+
 def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) -> dict[str, Any]:
     """The columns that the config, the state, the guidance and the errands fill."""
     fields: dict[str, Any] = {}
@@ -290,14 +294,16 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
             "commit": printable(record.commit or ""),
             "evidence": _evidence(record),
             "failure": record.failure or "",
+            "route": printable(record.route),
+            "tier": printable(record.tier),
+            "dealt_at": record.started_at if record.route else None,
             **Attempt.columns(record),
             **origins.columns(record.parent_iter, record.includes),
             **{name: getattr(record, name) for name in _FROM_RECORD},
         }
         for record in records
     ]
-    worker = experiment.worker or socket.gethostname()
-    upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker})
+    upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker_of(experiment)})
     origins.mark_kept(experiment, records)
     if any(record.includes for record in records):
         origins.forget_unpicked(experiment)
@@ -311,7 +317,7 @@ def _evidence(record: files.Record) -> dict[str, Any]:
 def _open_attempt(experiment: Experiment, number: int) -> None:
     first = experiment.events.filter(iter=number).first()
     defaults = {
-        "worker": experiment.worker or socket.gethostname(),
+        "worker": worker_of(experiment),
         "started_at": first.ts if first else timezone.now(),
     }
     experiment.attempts.get_or_create(number=number, defaults=defaults)

@@ -47,6 +47,11 @@ def wait_for(tier: str, allowances: Allowances, now: datetime) -> waits.QueueWai
     return waits.for_a_route(tier, of_each)
 
 
+def places_left(route: Route, wanted: int, now: datetime) -> int:
+    """How many of so many attempts can start now, within the route's `max_at_once` and `starts_per_minute`."""
+    return max(min([wanted, *_places_by_limit(route, now).values()]), 0)
+
+
 def up(now: datetime) -> QuerySet[Route]:
     """The routes that are neither switched off nor resting."""
     return Route.objects.filter(enabled=True).exclude(resting_until__gt=now)
@@ -87,10 +92,17 @@ def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -
 
 def _limit_reached(route: Route, now: datetime) -> str:
     """The route's `max_at_once` or `starts_per_minute`, in words, if one more attempt would pass it."""
+    return next((limit for limit, places in _places_by_limit(route, now).items() if places <= 0), "")
+
+
+def _places_by_limit(route: Route, now: datetime) -> dict[str, int]:
+    """How many more attempts each of the route's limits lets start now."""
     attempts = Attempt.objects.filter(route=route.name)
-    if route.max_at_once is not None and attempts.in_flight().count() >= route.max_at_once:
-        return f"{route.max_at_once} at once"
-    just_started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1))
-    if route.starts_per_minute is not None and just_started.count() >= route.starts_per_minute:
-        return f"{route.starts_per_minute} a minute"
-    return ""
+    places = {}
+    if route.max_at_once is not None:
+        at_work = attempts.in_flight().count() + attempts.lent_a_route().count()
+        places[f"{route.max_at_once} at once"] = route.max_at_once - at_work
+    if route.starts_per_minute is not None:
+        just_started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1)).count()
+        places[f"{route.starts_per_minute} a minute"] = route.starts_per_minute - just_started
+    return places

@@ -18,6 +18,8 @@ from control.models.missions import LIVE
 from runs.card.records.packet import End, Kind, Packet, Report
 from runs.experiment.results.status import Status
 
+_TURN = int.from_bytes(b"assign")
+
 
 def assign_queued(now: datetime, guard: ItemGuard | None = None, *, only: int | None = None) -> bool:
     """Give a worker to all that is queued and can start, and say whether anything got one.
@@ -105,12 +107,19 @@ def busy_seats() -> Counter[str]:
     return Counter([*attempts.values_list("worker", flat=True), *experiments.values_list("worker", flat=True)])
 
 
+def wait_for_turn() -> None:
+    """Keep the schedulers out until the transaction ends."""
+    if connection.vendor != "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_TURN])
+
+
 def _take_turn() -> bool:
     """One scheduler at a time, however many web processes there are. On SQLite the transaction sees to that."""
     if connection.vendor == "sqlite":
         return True
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [int.from_bytes(b"assign")])
+        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [_TURN])
         return bool(cursor.fetchone()[0])
 
 

@@ -17,6 +17,7 @@ from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
 from control.models.spending import Spender
+from runs.agents.budget import Caps
 from runs.agents.usage import Charge, CostBasis, Spend, Usage, basis_of
 from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
@@ -26,6 +27,7 @@ from runs.card.records.measurement import CardMeasurement
 from runs.card.records.packet import End, Halt, Kind, Packet, Report
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
+from runs.experiment.results.status import Status
 from runs.scoring.proof import Finding
 
 BULKY = ("packet", "report", "context", "steps")
@@ -47,6 +49,10 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         """A mission's attempts that are yet to end."""
         return self.filter(is_open=True, ended_at=None)
 
+    def lent_a_route(self) -> Self:
+        """A running experiment's attempts that have drawn a route, and are yet to end."""
+        return self.filter(experiment__status=Status.RUNNING, ended_at=None).exclude(route="").order_by()
+
     def queued(self) -> Self:
         return self.in_flight().filter(dealt_at=None)
 
@@ -62,10 +68,12 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
     def held(self) -> list[Charge]:
         """For each agent that has a worker, what is left of its allowance."""
         at_work = self.in_flight().exclude(role="").exclude(dealt_at=None).order_by()
-        return [
+        of_missions = [
             unspent(Packet.model_validate_json(packet).budgets.caps, Charge(usd=usd, tokens=tokens))
             for packet, usd, tokens in at_work.values_list("packet", "charged_usd", "charged_tokens")
         ]
+        lent = self.lent_a_route().values_list("allowance", flat=True)
+        return of_missions + [unspent(Caps(**allowance), Charge()) for allowance in lent]
 
     def charge_stand_ins(self) -> None:
         """Charge each agent that is given up in mid-run with what stands in for its unknown usage."""
@@ -138,6 +146,7 @@ class Attempt(Spender):
     role = models.CharField(max_length=80, blank=True)
     route = models.CharField(max_length=80, blank=True)
     tier = models.CharField(max_length=80, blank=True)
+    allowance = models.JSONField(default=dict, help_text="The caps of an experiment's attempt that drew a route.")
     labels = models.JSONField(default=list)
     generation = models.IntegerField(default=1)
     epoch = models.IntegerField(default=1)

@@ -221,3 +221,15 @@ def test_notes_travel_both_ways_and_errands_reach_an_experiment_on_a_worker(flee
     assert origins == [([], None), ([1], None), ([], 1)]
     assert "from afar" in lab.noted("prompt-3")
     assert not (lab.folder / "state.json").exists()
+
+
+def test_an_experiment_on_a_worker_draws_the_fleets_routes(fleet):
+    for tier, command in (("cheap", "true"), ("strong", LOWER)):
+        route = {"name": tier, "tier": tier, "agent": {"command": command, "stdin": "prompt"}}
+        fleet.server.http.post("/api/v1/routes", json=route).raise_for_status()
+    fleet.lab.experiment(None, n=2, agent={"tiers": ["cheap", "strong"]}, iteration={"patience": 1})
+    fleet.server.until(status="new")
+    fleet.server.post("experiments/1/start")
+    fleet.join("one")
+    fleet.until("experiments/1", status="finished", best_score=98)
+    assert {each["number"]: each["route"] for each in fleet.items("attempts?experiment=1")} == {1: "cheap", 2: "strong"}

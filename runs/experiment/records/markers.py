@@ -22,6 +22,13 @@ class ParentFile(Document):
     parent_iter: int
 
 
+class RouteFile(Document):
+    """route.json."""
+
+    route: str
+    tier: str
+
+
 class LandingFile(Document):
     """landing.json, which is written just before the branch moves."""
 
@@ -35,6 +42,7 @@ class LandingFile(Document):
 _NAMES: dict[type[Document], str] = {
     CombinationFile: "combination.json",
     ParentFile: "parent.json",
+    RouteFile: "route.json",
     LandingFile: "landing.json",
 }
 

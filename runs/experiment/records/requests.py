@@ -53,6 +53,10 @@ class StopListener:
         self._forced = self._forced or (self._folder is not None and pending(self._folder) is StopRequest.STOP_NOW)
         return self._forced or self.signal is not None
 
+    def is_called_on(self) -> bool:
+        """Whether there is any request or signal. Unlike `stop`, this doesn't take the request."""
+        return self.is_urgent() or bool(self._folder and pending(self._folder))
+
     def stop(self) -> Stop | None:
         if self.signal:
             return Stop(Reason.INTERRUPTED, f"interrupted by {signal.Signals(self.signal).name}", self.signal)
@@ -65,7 +69,7 @@ class StopListener:
     def sleep(self, seconds: float) -> None:
         """Wakes early for any request or signal."""
         end = time.time() + seconds  # the wall clock runs on while a laptop sleeps
-        while time.time() < end and not self.is_urgent() and not (self._folder and pending(self._folder)):
+        while time.time() < end and not self.is_called_on():
             time.sleep(0.05)
 
     def _on_signal(self, number: int, frame: object) -> None:

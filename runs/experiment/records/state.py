@@ -94,6 +94,8 @@ class Record(Spend, _Numbered):
     parent_iter: int | None = _unless_set()  # the attempt that it built on. Its change holds that one's too
     includes: list[int] = _unless_set([])  # the attempts that a combination holds
     commits: list[str] = _unless_set([])  # one for each of those, if it was kept. The last is `commit`
+    route: str = _unless_set("")
+    tier: str = _unless_set("")
 
     @property
     def counts(self) -> bool:
@@ -146,6 +148,7 @@ class State(Document):
     target: str = ""  # the branch that the run began from. Empty in the states of earlier releases
     baseline_commit: str = ""  # the branch without Pawl's changes, once others' work has made that differ from the base
     first_baseline_score: float | None = None  # the base's, while `baseline_score` is of that commit
+    tier: str = _unless_set("")  # that the run has come to
 
     @property
     def baseline_at(self) -> str:

@@ -34,6 +34,10 @@ class RunWriter:
         )
         self._events = EventLog(folder.events, listener)
 
+    @property
+    def next_number(self) -> int:
+        return self._highest + 1
+
     def allocate(self) -> int:
         """Open the next iteration, and return its number."""
         self._highest += 1
@@ -95,6 +99,14 @@ class RunWriter:
         if numbers != self.state.held:
             self.state.held = numbers
             documents.save(self.folder.state, self.state)
+
+    def move_up(self, tier: str, why: str) -> None:
+        """Go on with a stronger tier, which gets all the run's patience."""
+        self.state.tier = tier
+        self.state.attempts_without_gain = 0
+        self.state.consecutive_noops = 0
+        documents.save(self.folder.state, self.state)
+        self.note(why)
 
     def wait(self, failure: Failure, until: datetime) -> None:
         """Show that the run waits for its provider. The next step clears that."""

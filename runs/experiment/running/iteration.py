@@ -87,7 +87,8 @@ class Iteration:
     def _for_the_stop_rules(self, verdict: Verdict, record: Record) -> Verdict:
         """The verdict, with how the agent ended. A run that the provider refused has failed, unless it found a gain."""
         work = self.work
-        stop = verdict.stop or cannot_spend_on(self._context.config, record, work.fault)
+        own_fault = None if self.task.terms else work.fault  # a route's is for its tier to make up for
+        stop = verdict.stop or cannot_spend_on(self._context.config, record, own_fault)
         if work.refusal and not (verdict.wins or verdict.failure_kind or record.is_promising):
             verdict = replace(verdict, failure_kind=RepeatedFailure.AGENT, notes=record.notes)
         return replace(verdict, stop=stop, fault=work.fault, was_paid=was_paid(work.spend))
@@ -154,4 +155,6 @@ class Iteration:
             parent_iter=self.task.parent.iter if self.task.parent else None,
             base=change.parent if change else None,
             tree=change.tree if change and not change.leaks else None,
+            route=self.task.terms.route if self.task.terms else "",
+            tier=self.task.terms.tier if self.task.terms else "",
         )

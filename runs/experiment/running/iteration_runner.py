@@ -10,9 +10,11 @@ from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.verdict import Verdict
 from runs.experiment.records import markers, updates
 from runs.experiment.records.rounds import Round, RoundLane
+from runs.experiment.records.routes import RouteTerms
 from runs.experiment.records.writer import RunWriter
 from runs.experiment.running.catching_up import catch_up
 from runs.experiment.running.combination import Combiner
+from runs.experiment.running.drawing import DrawnRoute
 from runs.experiment.running.iteration import Iteration
 from runs.experiment.running.prompt import Assignment
 from runs.experiment.running.search import Parent, Search
@@ -36,8 +38,8 @@ class IterationRunner:
         self._judge = judge
         self._shell = shell
         self._slots = slots
-        config = context.config.workspace_config(context.folder)
-        self._workspaces = [Workspace(context.repository, slot, shell, config, writer.warn) for slot in slots]
+        self._terms: RouteTerms | None = None
+        self._workspaces = self._workspaces_for(context)
         self._rounds = context.folder.highest_round()
         self._branch_stamp: object = None
         self._begin_search()
@@ -59,9 +61,25 @@ class IterationRunner:
         self._search = Search(self._context, self._writer)
         self.combiner = Combiner(self._context, self._writer, self._judge, self._search, self._workspaces[0].secrets)
 
-    def run_next(self) -> list[Verdict]:
+    def run_next(self, drawn: DrawnRoute | None = None) -> list[Verdict]:
         """Run the next iteration or round, and return its verdicts in the order in which they were recorded."""
-        return self._run_round() if len(self._slots) > 1 else [self._run_one()]
+        if drawn:
+            self._terms = drawn.terms
+            self._workspaces = self._workspaces_for(self._agents_context)
+        if len(self._slots) == 1:
+            return [self._run_one()]
+        return self._run_round(drawn.attempts if drawn else width(self._writer.state, self._context.config))
+
+    @property
+    def _agents_context(self) -> RunContext:
+        """The run's context, with the agent of the route that it has drawn."""
+        if self._terms is None:
+            return self._context
+        return replace(self._context, config=self._context.config.model_copy(update={"agent": self._terms.agent}))
+
+    def _workspaces_for(self, context: RunContext) -> list[Workspace]:
+        config = context.config.workspace_config(context.folder)
+        return [Workspace(context.repository, slot, self._shell, config, self._writer.warn) for slot in self._slots]
 
     def _run_one(self) -> Verdict:
         writer = self._writer
@@ -74,9 +92,9 @@ class IterationRunner:
         iteration = Iteration(task, work, workspace, writer, self._judge)
         return self._finish(iteration, iteration.judge())
 
-    def _run_round(self) -> list[Verdict]:
+    def _run_round(self, count: int) -> list[Verdict]:
         writer = self._writer
-        round_ = self._open_round()
+        round_ = self._open_round(count)
         verdicts: list[Verdict] = []
 
         def finish(iteration: Iteration, verdict: Verdict) -> None:
@@ -101,9 +119,9 @@ class IterationRunner:
         writer.end_round(round_.summary)
         return verdicts
 
-    def _open_round(self) -> Round:
+    def _open_round(self, count: int) -> Round:
         self._rounds += 1
-        numbers = self._writer.reserve(width(self._writer.state, self._context.config))
+        numbers = self._writer.reserve(count)
         lanes = [RoundLane(lane=lane, iter=number) for lane, number in enumerate(numbers, 1)]
         round_ = Round(round=self._rounds, base_commit=self._search.tip, started_at=now(), lanes=lanes)
         round_.save(self._context.folder)
@@ -133,7 +151,7 @@ class IterationRunner:
         search = self._search
         recent = list(self._writer.recent)
         task = Assignment(
-            self._context,
+            self._agents_context,
             number,
             search.tip,
             recent,
@@ -141,7 +159,10 @@ class IterationRunner:
             held=list(search.held.records.values()),
             undone=search.undone,
             digest=search.digest.text(without=[record.iter for record in recent]),
+            terms=self._terms,
         )
+        if self._terms:
+            markers.leave(task.logs, markers.RouteFile(route=self._terms.route, tier=self._terms.tier))
         if parent is None:
             return task
         markers.leave(task.logs, markers.ParentFile(parent_iter=parent.record.iter))

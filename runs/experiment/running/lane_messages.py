@@ -13,6 +13,7 @@ from typing import Annotated, Self
 from runs.attempt.events import Step
 from runs.attempt.protection.found import CheckFiles
 from runs.experiment.records.folder import Folder
+from runs.experiment.records.routes import RouteTerms
 from runs.experiment.records.state import Record, State
 from runs.experiment.running.prompt import Assignment
 from runs.experiment.running.work import Work
@@ -47,6 +48,7 @@ class LaneJob(Document):
     held: list[Record] = []
     digest: str = ""
     undone: list[int] = []
+    terms: RouteTerms | None = None
 
     @classmethod
     def of(cls, task: Assignment, slot: Slot) -> Self:
@@ -70,6 +72,7 @@ class LaneJob(Document):
             held=task.held,
             digest=task.digest,
             undone=task.undone,
+            terms=task.terms,
         )
 
     def assignment(self) -> Assignment:
@@ -92,6 +95,7 @@ class LaneJob(Document):
             self.held,
             self.digest,
             self.undone,
+            self.terms,
         )
 
 

@@ -106,6 +106,7 @@ def _begin(context: RunContext, writer: RunWriter, shell: Shell, options: Option
         state.deadline = context.config.schedule.end(now())
         state.run_iterations_completed = state.consecutive_noops = state.attempts_without_gain = 0
         state.spent.charged = Charge()
+        state.tier = ""
     writer.step(Step.IDLE)
     if options.only_updates:  # the rest is about agents
         return

@@ -8,6 +8,7 @@ from pathlib import Path
 from runs.attempt.guards import Guard
 from runs.durations import format_duration
 from runs.experiment.records.guidance import Guidance
+from runs.experiment.records.routes import RouteTerms
 from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.preflight import RunContext
@@ -34,6 +35,7 @@ class Assignment:
     held: list[Record] = field(default_factory=list)
     digest: str = ""
     undone: list[int] = field(default_factory=list)  # the kept attempts that a person has taken off the branch
+    terms: RouteTerms | None = None  # of the route that it has drawn, whose agent is then the config's
 
     @property
     def logs(self) -> Path:

@@ -115,6 +115,9 @@ def _settle_one(repository: Repository, writer: RunWriter, tip: str, round_numbe
         record.notes = "the runner died before this combination was decided"
     if parent := markers.find(logs, markers.ParentFile):
         record.parent_iter = parent.parent_iter
+    if drawn := markers.find(logs, markers.RouteFile):
+        record.route = drawn.route
+        record.tier = drawn.tier
     landing = _landing(repository, folder, number, tip)
     if not landing and tip != state.base_commit:
         landing = _marked_landing(repository, folder, number, tip)

@@ -10,6 +10,7 @@ from runs.experiment.records.requests import StopListener
 from runs.experiment.records.state import Outcome
 from runs.experiment.records.stops import FINISHES, Reason, RepeatedFailure, Stop
 from runs.experiment.records.writer import RunWriter
+from runs.experiment.running import drawing
 from runs.experiment.running.combination import Combiner
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.running.streak import Streak
@@ -89,14 +90,29 @@ def _until_stop(context: RunContext, writer: RunWriter, runner: IterationRunner,
             may_measure = not _came_to_no_end(measured)
             continue
         may_measure = True
-        verdicts = runner.run_next()
+        verdicts = _run_agents(context, writer, runner, stop_listener)
         streak.add(verdicts, now())
         asked_for = next((verdict.stop for verdict in verdicts if verdict.stop), None)
         if stop := asked_for or streak.stop:
             break
-        if not _limit(context, writer):
+        rests_its_route = streak.fault and context.config.agent.ladder  # and another of the tier may be up
+        if not (rests_its_route or _limit(context, writer)):
             _back_off(streak, writer, stop_listener)
     return stop
+
+
+def _run_agents(
+    context: RunContext, writer: RunWriter, runner: IterationRunner, stop_listener: StopListener
+) -> list[Verdict]:
+    """Run the next iteration or round. There are no verdicts if the wait for a route was cut short."""
+    if not context.config.agent.ladder:
+        return runner.run_next()
+    drawn = drawing.draw(context, writer, stop_listener)
+    if drawn is None:
+        return []
+    verdicts = runner.run_next(drawn)
+    drawing.give_back(context, writer, drawn, verdicts)
+    return verdicts
 
 
 def _back_off(streak: Streak, writer: RunWriter, stop_listener: StopListener) -> None:

@@ -113,8 +113,7 @@ def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]
         warn(warning)
     notes = read_notes(folder)
     prompt = build_prompt(read_program(folder), task, guidance, seconds, notes)
-    caps = config.budget.each & funds(state, config).share(task.lanes)
-    allowance = Allowance(seconds, caps, config.budget.stand_in(state.dearest))
+    allowance = _allowance(task, seconds)
     copy = agents_notes.copy_in(producer.workspace)
     variables = {"PAWL_NOTES": str(copy)}
     try:
@@ -123,6 +122,19 @@ def _run_agent(task: Assignment, producer: Producer, warn: Callable[[str], None]
         )
     finally:
         agents_notes.take_back(folder, producer.workspace, notes, warn)
+
+
+def _allowance(task: Assignment, seconds: float) -> Allowance:
+    """The attempt's share of the run's budget, and of its route's."""
+    config = task.context.config
+    state = task.context.state
+    caps = config.budget.each & funds(state, config).share(task.lanes)
+    stand_in = config.budget.stand_in(state.dearest)
+    terms = task.terms
+    if terms is None:
+        return Allowance(seconds, caps, stand_in)
+    pacing = terms.pacing and terms.pacing.model_copy(update={"deadline": state.deadline})
+    return Allowance(seconds, caps & terms.caps, stand_in | terms.stand_in, pacing)
 
 
 def _screen(task: Assignment, agent: AgentRun, product: Product[AgentRun | Verdict], git: Git) -> Verdict | None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from runs import toml_schema
+from runs import stored, toml_schema
 from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings, Stdin, require_prompt
 from runs.attempt.canary.report import read_report
@@ -23,6 +23,7 @@ from runs.experiment.settings.schedule import Schedule
 from runs.files.text import read_text
 from runs.process.environment import places
 from runs.project.inheritance import Inheritance
+from runs.project.settings import RoleSettings
 from runs.scoring.parse import Parser
 from runs.toml_schema import AnyCase, Count, Duration, Patterns, ShellText, Table, Text
 
@@ -87,6 +88,11 @@ class Summarize(Table):
         return self
 
 
+def _as_a_role(agent: object) -> object:
+    """A program may give an agent's settings as an object."""
+    return stored.restore(RoleSettings, dict(agent)) if type(agent) is AgentSettings else agent
+
+
 class Config(CheckoutSettings):
     experiment: About = Field(default_factory=About)
     objective: Objective
@@ -98,7 +104,7 @@ class Config(CheckoutSettings):
     teardown: Teardown = Field(default_factory=Teardown)
     iteration: IterationLimits = Field(default_factory=IterationLimits)
     schedule: Schedule
-    agent: AgentSettings
+    agent: Annotated[RoleSettings, BeforeValidator(_as_a_role)]
     budget: Budget = Field(default_factory=Budget)
     summarize: Summarize = Field(default_factory=Summarize)
 
@@ -144,11 +150,11 @@ def parse_config(
     inheritance = inheritance or inherited.in_force(folder)
     with inheritance.blamed_unless_in(data):
         whole = inheritance.under(data)
-        inherited.require_program(whole, data, folder)
         config = toml_schema.validate(Config, {"objective": {}, "schedule": {}, "agent": {}, **whole}, folder.config)
     if config.holdout.model_fields_set and "command" not in config.holdout.model_fields_set:
         raise ConfigError("missing. Add it, or remove [holdout].", "holdout.command", source=folder.config)
-    config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")
+    if not config.agent.ladder:  # routes are checked as the run starts
+        config.agent.require_metered(config.budget.whole & config.budget.each, folder.config, "budget")
     if config.experiment.name not in ("", folder.name):
         warn(f"{folder.config}: experiment.name is {config.experiment.name!r}, but the folder's name is what counts.")
     return config

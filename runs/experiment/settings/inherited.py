@@ -5,7 +5,7 @@ from typing import Any
 import tomli_w
 
 from runs.attempt.settings import PROJECT_FILE, CheckoutSettings
-from runs.errors import ConfigError, PawlError, explain
+from runs.errors import PawlError, explain
 from runs.experiment.records.folder import Folder
 from runs.files.atomic import write_atomic
 from runs.files.text import read_text
@@ -69,14 +69,3 @@ def changes_since(folder: Folder, stored: Inheritance) -> list[str]:
         f"{PROJECT_FILE} has changed ({', '.join(changed)}), and the run goes on with what it began with. "
         f"`pawl run {folder.name} --fresh` takes up the change."
     ]
-
-
-def require_program(whole: dict[str, Any], own: dict[str, Any], folder: Folder) -> None:
-    """Refuse a worker that only has a tier: routes serve missions, and an experiment needs a program."""
-    agent = whole.get("agent")
-    if isinstance(agent, dict) and "tier" in agent and "tier" not in own.get("agent", {}):
-        message = (
-            f"[roles.worker] in {PROJECT_FILE} has only a tier, and an experiment draws no routes. "
-            "Give this experiment an [agent] with a preset or a command."
-        )
-        raise ConfigError(message, "agent.command", source=folder.config, place="agent")

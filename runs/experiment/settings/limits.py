@@ -8,6 +8,7 @@ from runs.attempt.budget_share import Funds
 from runs.experiment.records.state import State
 from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.settings.config import Config
+from runs.experiment.settings.tiers import next_tier
 from runs.scoring.scores import format_score, is_better
 
 
@@ -21,9 +22,10 @@ def limit_reached(state: State, config: Config, now: datetime) -> Stop | None:
         return Stop(Reason.BUDGET, f"reached the budget ({reached})")
     if 0 < limits.max_iterations <= state.run_iterations_completed:
         return Stop(Reason.MAX_ITERATIONS, f"reached max_iterations ({limits.max_iterations})")
-    if 0 < limits.max_consecutive_noops <= state.consecutive_noops:
+    is_at_the_top = next_tier(state, config) is None  # below it, a plateau moves the run up
+    if is_at_the_top and 0 < limits.max_consecutive_noops <= state.consecutive_noops:
         return Stop(Reason.MAX_NOOPS, f"no change {state.consecutive_noops} times in a row (max_consecutive_noops)")
-    if 0 < limits.patience <= state.attempts_without_gain:
+    if is_at_the_top and 0 < limits.patience <= state.attempts_without_gain:
         return Stop(Reason.PATIENCE, f"no gain in {state.attempts_without_gain} attempts in a row (patience)")
     if holdout_spent(state, config):
         queries = f"holdout.max_queries ({config.holdout.max_queries})"

@@ -4,12 +4,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from runs.agents.settings import AgentSettings
 from runs.errors import ConfigError, ConflictError, PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
 from runs.experiment.settings import inherited
 from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.config import Config, load_config
+from runs.experiment.settings.routes import require_routes
 from runs.files import documents
 from runs.files.text import join_truncated, read_text
 from runs.git.commits import require_signing
@@ -68,8 +70,10 @@ def preflight(folder: Folder, options: Options) -> RunContext:
         inheritance = inherited.from_project(folder)
     config = load_config(folder, warnings.append, inheritance)
     read_program(folder)
-    _require_programs(folder, repository, config, inheritance, options)
-    warnings += filter(None, [config.agent.price_doubt(config.budget.whole & config.budget.each)])
+    with _naming_the_right_file(folder, inheritance):
+        agents = [] if options.only_updates else _require_agents(folder, config)
+        require_signing(repository, config.commits, folder.config)
+    warnings += filter(None, (agent.price_doubt(config.budget.whole & config.budget.each) for agent in agents))
     if pawl_home().is_relative_to(folder.root):
         raise PawlError(f"{pawl_home()}: Pawl's checkouts can't be inside the repository. Set PAWL_HOME to elsewhere.")
     _require_hideable(folder, repository, config, warnings)
@@ -125,14 +129,12 @@ def fetch_target_of(folder: Folder, config: Config, inheritance: Inheritance, re
         return fetch_target(Repository(folder.root), config.target, folder.config, remote_name)
 
 
-def _require_programs(
-    folder: Folder, repository: Repository, config: Config, inheritance: Inheritance, options: Options
-) -> None:
-    """The agent must be there, and git must be able to sign."""
-    with _naming_the_right_file(folder, inheritance):
-        if not options.only_updates:
-            config.agent.require_runnable(folder.root, folder.config, "agent")
-        require_signing(repository, config.commits, folder.config)
+def _require_agents(folder: Folder, config: Config) -> list[AgentSettings]:
+    """The run's own agent, or those of its tiers' routes. This machine must be able to run each."""
+    if config.agent.ladder:
+        return [terms.agent for terms in require_routes(folder, config)]
+    config.agent.require_runnable(folder.root, folder.config, "agent")
+    return [config.agent]
 
 
 def _starting_commit(

@@ -121,9 +121,8 @@ def test_an_experiment_inherits_the_commands_the_paths_and_the_worker(tmp_path):
     assert not config.experiment.pull_request
 
 
-def test_an_experiment_is_told_that_a_tier_is_no_agent(tmp_path):
-    with pytest.raises(ConfigError, match=r"has only a tier.*Give this experiment an \[agent\]"):
-        experiment(tmp_path, 'roles.worker.tier = "cheap"')
+def test_an_experiment_takes_the_workers_tiers_unless_it_names_a_program(tmp_path):
+    assert experiment(tmp_path, 'roles.worker.tiers = ["cheap", "strong"]').agent.ladder == ["cheap", "strong"]
     assert parse_config('agent.preset = "codex"\n' + SCORED, Folder(tmp_path, "x")).agent.preset == "codex"
 
 
