@@ -65,6 +65,16 @@ class AttemptOut(SpendOut):
 
 class AttemptDetail(AttemptOut):
     files: list[str]
+    resumed: bool = Field(False, description="Whether its agent went on in an earlier attempt's conversation.")
+    why_afresh: str = Field("", description="Why its agent started afresh, if it had a conversation to resume.")
+
+    @staticmethod
+    def resolve_resumed(attempt: Attempt) -> bool:
+        return bool(attempt.agent_note and attempt.agent_note.start.resumed)
+
+    @staticmethod
+    def resolve_why_afresh(attempt: Attempt) -> str:
+        return attempt.agent_note.start.why_afresh if attempt.agent_note else ""
 
     @staticmethod
     def resolve_files(attempt: Attempt) -> list[str]:

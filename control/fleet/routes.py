@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
-from control.fleet import waits
+from control.fleet import conversations, waits
 from control.fleet.allowances import Allowances
 from control.models import Attempt, Mission, Route
 from runs.agents.settings import AgentSettings
@@ -26,7 +26,7 @@ def possible_agents(definition: Definition) -> list[AgentSettings]:
 
 def draw(attempt: Attempt, packet: Packet, mission: Mission, allowances: Allowances, now: datetime) -> bool:
     """Put a route's agent and allowance into the packet. False if no route of its tier has room now."""
-    for route in _in_order_of_preference(attempt, mission, now):
+    for route in conversations.own_route_first(_in_order_of_preference(attempt, mission, now), packet):
         agent = _agent_on(route, mission.definition.roles[attempt.role])
         if not _limit_reached(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
             packet.route = route.name

@@ -8,7 +8,7 @@ from uuid import uuid4
 from django.db import connection, transaction
 
 from control import statements
-from control.fleet import jobs, queue_notes, reports, routes, screeners, waits
+from control.fleet import conversations, jobs, queue_notes, reports, routes, screeners, waits
 from control.fleet.allowances import Allowances
 from control.fleet.item_guard import ItemGuard
 from control.fleet.waits import QueueWait
@@ -236,6 +236,9 @@ def _worker_and_packet(attempt: Attempt, pool: WorkerPool, allowances: Allowance
     if worker is None:
         return pool.wait_for_seat(attempt.labels, attempt.started_at, built_in_only=not mission.remote)
     packet = Packet.model_validate_json(attempt.packet)
+    packet.earlier_turn = conversations.earlier_turn(attempt, packet)
+    if packet.earlier_turn:  # its conversation is on that worker's machine
+        worker = pool.seat(attempt.labels, built_in_only=not mission.remote, named=packet.earlier_turn.worker) or worker
     if attempt.tier and not routes.draw(attempt, packet, mission, allowances, pool.now):
         return routes.wait_for(attempt.tier, allowances, pool.now)
     if packet.agent and not allowances.grant_from_mission(mission, packet.agent, packet.budgets):

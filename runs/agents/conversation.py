@@ -50,5 +50,5 @@ class AgentStart(Document):
     @property
     def words(self) -> str:
         if self.why_afresh:
-            return f"The agent started afresh, because {self.why_afresh}."
-        return "The agent resumed its earlier conversation." if self.resumed else ""
+            return f"The agent starts afresh, because {self.why_afresh}."
+        return "The agent resumes its earlier conversation." if self.resumed else ""

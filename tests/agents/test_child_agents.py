@@ -9,11 +9,11 @@ from tests.support.models import Call, Say, Shell
 LOWER = Shell("echo 99 > value.txt")
 
 
-def delegate(name, task):
+def delegate(name, task, child="helper"):
     """The steps that start a child agent and wait for it."""
     if name == "opencode":
         return [Call("task", {"description": "Help", "prompt": task, "subagent_type": "general"})]
-    spawn = Call("spawn_agent", {"task_name": "helper", "message": task, "fork_turns": "none"}, "collaboration")
+    spawn = Call("spawn_agent", {"task_name": child, "message": task, "fork_turns": "none"}, "collaboration")
     return [spawn, Call("wait_agent", {}, "collaboration")]
 
 

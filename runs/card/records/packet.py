@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from runs.agents.budget import Caps
+from runs.agents.conversation import Conversation
 from runs.agents.extraction import Weights
 from runs.agents.failures import Failure
 from runs.agents.settings import AgentSettings
@@ -15,6 +16,7 @@ from runs.agents.usage import Charge, Spend
 from runs.attempt.guards import Guard
 from runs.attempt.pacing.settings import Pacing
 from runs.attempt.settings import CheckoutSettings
+from runs.card.records.earlier_turn import EarlierTurn
 from runs.card.records.evidence import EvidenceOfTests
 from runs.card.records.measurement import CardMeasurement
 from runs.card.records.results import WorkerResult
@@ -193,6 +195,7 @@ class Packet(Document):
     replays_since: str = ""  # if set, nothing is merged: the branch's work after this commit goes on top of that one
     card_step: str = ""  # the key of the card's step that it works on
     card_steps: list[StepOrder] = []  # those that are finished, and then that one
+    earlier_turn: EarlierTurn | None = None  # whose conversation its worker resumes
 
     @property
     def root(self) -> Path:
@@ -245,3 +248,4 @@ class Report(Document):
     step_commits: dict[str, str] = Field(default={}, exclude_if=lambda commits: not commits)  # to land, by step
     p_defect: float | None = Field(default=None, exclude_if=lambda figure: figure is None)  # a screener's
     saw_only_a_part: bool = Field(default=False, exclude_if=lambda value: not value)  # of the change, in its prompt
+    conversation: Conversation | None = Field(default=None, exclude_if=lambda conversation: conversation is None)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from runs.agents.usage import Charge
-from runs.attempt.agent import spend_in
+from runs.attempt.agent import AgentNote, spend_in
 from runs.attempt.canary.report import UnsoundChecksError
 from runs.attempt.events import Step
 from runs.attempt.produce import Product
@@ -194,6 +194,7 @@ def _write_result(session: AttemptSession, report: Report) -> None:
     if report.end in (End.CRASHED, End.UNCLEAR):
         is_at_its_cap = budgets.caps.reached(spend_in(folder.path, Charge()).charged)
         report.blameless = session.is_salvaging or bool(is_at_its_cap)
+    report.conversation = (AgentNote.beside(folder.path) or AgentNote()).conversation
     report.agent_exit = session.agent_exit
     report.diff_lines = count_lines(folder.diff)
     if report.end is End.STOPPED and not report.halt and budgets.is_past_deadline(documents.now()):

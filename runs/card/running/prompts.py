@@ -68,8 +68,26 @@ def build_prompt(
     notes: Sequence[str] = (),
     house_rules: str = "",
 ) -> str:
+    sections = prompt_sections(packet, result_file, diffs=diffs, notes=notes, house_rules=house_rules)
+    return join_sections(_OPENINGS[packet.kind], sections)
+
+
+def join_sections(opening: str, sections: Mapping[str, str]) -> str:
+    parts = [opening, *(f"## {title}\n\n{body}" for title, body in sections.items() if body)]
+    return printable("\n\n".join(parts)) + "\n"
+
+
+def prompt_sections(
+    packet: Packet,
+    result_file: Path,
+    *,
+    diffs: Mapping[str, str] = {},
+    notes: Sequence[str] = (),
+    house_rules: str = "",
+) -> dict[str, str]:
+    """The parts of the prompt, by heading. Those that don't apply are empty."""
     card = "\n\n".join(filter(None, (packet.title, packet.brief))) if packet.kind is not Kind.PLAN else ""
-    sections = {
+    return {
         "The mission's goal": packet.goal,
         "Rules": packet.rules,
         "The repository's own rules": house_rules,
@@ -85,8 +103,6 @@ def build_prompt(
         **{f"The change {lane}".strip(): fenced(diff, "diff") for lane, diff in diffs.items()},
         "How to answer": _how_to_answer(packet, result_file),
     }
-    parts = [_OPENINGS[packet.kind], *(f"## {title}\n\n{body}" for title, body in sections.items() if body)]
-    return printable("\n\n".join(parts)) + "\n"
 
 
 def conflict_note(paths: list[str]) -> str:

@@ -22,6 +22,8 @@ from runs.card.records.results import A, Finder
 from runs.card.running.check_files import check_files_of
 from runs.card.running.house_rules import put_in_force
 from runs.card.running.prompts import build_prompt
+from runs.card.running.resumed_prompt import notes_for_a_fresh_start
+from runs.card.running.resuming import earlier_folder, resumption_of
 from runs.errors import PawlError
 from runs.files import documents
 from runs.files.sweep import sweep
@@ -177,7 +179,7 @@ class AttemptSession:
     @contextmanager
     def take_workspace(self, role: Role) -> Iterator[Workspace]:
         """A checkout from the pool."""
-        with self.pool.take(role) as slot:
+        with self.pool.take(role, preferring=earlier_folder(self.packet)) as slot:
             workspace = self.workspace(slot, role)
             sweep(workspace.exchange, self.note, self.warn)
             with self.using(workspace):
@@ -237,6 +239,8 @@ class AttemptSession:
         if not producer.writes:
             house_rules, more_notes = put_in_force(self.git, workspace, packet.base, packet.work.values())
             notes = [*notes, *more_notes]
+        resume = resumption_of(packet, workspace, result_file, notes, self.note)
+        notes = [*notes, *notes_for_a_fresh_start(packet)]
         prompt = build_prompt(packet, result_file, diffs=diffs, notes=notes, house_rules=house_rules)
         allowance = Allowance(
             packet.budgets.seconds, packet.budgets.caps, packet.budgets.stand_in, packet.budgets.pacing
@@ -251,7 +255,7 @@ class AttemptSession:
         }
         started = time.monotonic()
         run = producer.run_agent(
-            packet.agent, prompt, allowance, number=packet.attempt, variables=variables, files=files
+            packet.agent, prompt, allowance, number=packet.attempt, variables=variables, files=files, resume=resume
         )
         self.agent_seconds = time.monotonic() - started
         self.agent_exit = run.result.code
