@@ -24,6 +24,7 @@ class AttemptOut(SpendOut):
     card_id: int | None
     phase: str
     route: str
+    tier: str = ""
     generation: int
     number: int
     kind: str

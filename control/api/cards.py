@@ -7,8 +7,10 @@ from ninja import Body, Field, Query, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
+from control.captain.tiers import tier_of
 from control.models import Mission, TaskCard
 from control.models.cards import CardState
+from control.models.tier_history import TierMove
 from control.services import cards, changes, external_cards, step_views
 from control.services.search import CardQuery
 from runs.card.records.results import WorkerResult
@@ -52,6 +54,16 @@ class CardDetail(CardOut):
     tests_first: bool = Field(False, description="Its own value, or else the mission's.")
     measurement: dict[str, Any] | None = Field(None, description="The objective and the guards, on its latest work.")
     steps: list[step_views.ShownStep] = Field([], description="Its tree of steps, and how each stands.")
+    tier: str = Field("", description="The highest that its workers are on. Empty if they draw none.")
+    tier_moves: list[TierMove] = Field([], description="Each move of one of its roles to the next tier, and why.")
+
+    @staticmethod
+    def resolve_tier(card: TaskCard) -> str:
+        return tier_of(card)
+
+    @staticmethod
+    def resolve_tier_moves(card: TaskCard) -> list[TierMove]:
+        return card.load_progress().tiers.moves
 
     @staticmethod
     def resolve_steps(card: TaskCard) -> list[step_views.ShownStep]:

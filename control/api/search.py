@@ -38,11 +38,27 @@ class SumsOut(Schema):
     gain: float | None = Field(description="In shares of each experiment's baseline, added up.")
 
 
+class SuccessOut(Schema):
+    name: str
+    cards: int = Field(description="Those that it landed, left to another, or that were given up.")
+    landed: int
+    success_rate: float | None
+    usd: float | None = Field(description="Of its workers' attempts, without audits and plans.")
+    cost_basis: str = Field("unknown", description="billed, estimated (if any part is) or unknown")
+    unpriced: int = Field(description="The attempts whose cost is unknown.")
+    usd_per_landed: float | None
+
+
+class TierSuccessOut(SuccessOut):
+    routes: list[SuccessOut]
+
+
 class SpendingOut(Schema):
     total: SumsOut
     days: list[SumsOut]
     runs: list[SumsOut]
     routes: list[SumsOut]
+    tiers: list[TierSuccessOut] = []
 
 
 @router.get("runs", response=list[RunOut])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from control.captain.like_failures import fingerprint
+from control.models.cards import TaskCard
 from control.models.progress import Progress
 from control.models.tier_history import TierFinding, TierMove
 from runs.card.records.packet import End
@@ -147,6 +148,11 @@ class CardTiers:
         else:
             self.progress.forgive()
         return move
+
+
+def tier_of(card: TaskCard) -> str:
+    """The tier that a card's page shows."""
+    return CardTiers(card.mission.definition, card.load_progress()).of_the_work(card.spec)
 
 
 def _shortened(text: str, most: int) -> str:

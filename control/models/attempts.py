@@ -196,6 +196,7 @@ class Attempt(Spender):
             _where_set("attempts_of_a_fan_in", "fan_in"),
             _where_set("attempts_dispatched", "dispatched_by"),
             _where_set("attempts_consumed", "consumed_by"),
+            models.Index(fields=["kind", "day"], condition=~Q(tier=""), name="attempts_on_a_tier"),
             models.Index(fields=["day", "experiment", "mission", "route", "usd"], name="spend_of_a_day"),
             models.Index(
                 fields=["cost_basis", "day", "experiment", "mission", "route"],

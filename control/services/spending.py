@@ -1,7 +1,7 @@
 """What was spent and what was gained, by run, route and day."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from control.models import Attempt, Experiment, Mission, TaskCard
 from control.models.attempts import COMBINATION
 from control.models.cards import CardState
 from control.services.search import Id
+from control.services.tier_spending import Success, by_tier
 from runs.agents.usage import CostBasis, basis_of
 from runs.card.records.packet import Kind
 from runs.experiment.records.state import Outcome
@@ -63,6 +64,7 @@ class Spending:
     days: list[Sums]
     runs: list[Sums] = field(default_factory=list)
     routes: list[Sums] = field(default_factory=list)
+    tiers: list[Success] = field(default_factory=list)
 
 
 class _Place(NamedTuple):
@@ -118,8 +120,16 @@ def report(query: SpendQuery, today: date) -> Spending:
     total = Sums("total")
     for sums in days.values():
         total.add(sums)
-    dearest = (sorted(each.values(), key=lambda s: (-(s.usd or 0), -s.attempts, s.name)) for each in (runs, routes))
-    return Spending(total, list(days.values()), *dearest)
+    in_scope = Attempt.objects.filter(one_run, day__range=(first, today))
+    if query.project is not None:
+        in_scope = in_scope.filter(mission__project=query.project)
+    return Spending(
+        total, list(days.values()), _dearest_first(runs.values()), _dearest_first(routes.values()), by_tier(in_scope)
+    )
+
+
+def _dearest_first(sums: Iterable[Sums]) -> list[Sums]:
+    return sorted(sums, key=lambda each: (-(each.usd or 0), -each.attempts, each.name))
 
 
 def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardstick]) -> dict[_Place, Sums]:

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from control.captain.tiers import tier_of
 from control.models import TaskCard
 from control.models.attempts import BULKY
 from control.models.step_progress import with_remainders
@@ -35,6 +36,7 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "card": card,
         "mission": card.mission,
         "progress": card.load_progress(),
+        "tier": tier_of(card),
         "tests_first": card.spec.puts_tests_first(card.mission.definition.tests_first),
         "guards": [(guard, state.has_waived(guard)) for guard in card.mission.definition.guards_for(card.spec)],
         "phases": card.mission.definition.phases(card.spec),

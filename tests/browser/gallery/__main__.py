@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.gallery import arrivals, checks, empty, fleet, full, picking, pulls, receipts, search, urlconf
+from tests.browser.gallery import arrivals, checks, empty, fleet, full, picking, pulls, receipts, search, tiers, urlconf
 from tests.browser.gallery.camera import Camera
 from tests.support.lab import need
 
@@ -22,6 +22,7 @@ SITES = {
     "arrivals": arrivals.tour,
     "picking": picking.tour,
     "pulls": pulls.tour,
+    "tiers": tiers.tour,
     "fleet": fleet.tour,
 }
 
