@@ -14,7 +14,6 @@ from control.cli.arguments import Name, find, repository_root, warn
 from control.cli.delivery import deliver_if_asked_for
 from control.fleet.pacer_keeper import PacerKeeper
 from runs.attempt.pacing.wire import wanting_a_pacer
-from runs.experiment.settings import inherited
 from runs.errors import InterruptError, PawlError
 from runs.experiment import commands
 from runs.experiment.checking import check_experiment
@@ -26,6 +25,7 @@ from runs.experiment.records.notes import read_notes
 from runs.experiment.records.requests import StopListener
 from runs.experiment.results.status import Status, read_status
 from runs.experiment.running import loop
+from runs.experiment.settings import inherited
 from runs.experiment.settings.config import load_config
 from runs.experiment.settings.preflight import Options, preflight
 from runs.files.scratch import scratch_folder

@@ -8,7 +8,20 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.gallery import arrivals, checks, empty, fleet, full, picking, pulls, receipts, search, tiers, urlconf
+from tests.browser.gallery import (
+    arrivals,
+    card_steps,
+    checks,
+    empty,
+    fleet,
+    full,
+    picking,
+    pulls,
+    receipts,
+    search,
+    tiers,
+    urlconf,
+)
 from tests.browser.gallery.camera import Camera
 from tests.support.lab import need
 
@@ -21,6 +34,7 @@ SITES = {
     "receipts": receipts.tour,
     "arrivals": arrivals.tour,
     "picking": picking.tour,
+    "steps": card_steps.tour,
     "pulls": pulls.tour,
     "tiers": tiers.tour,
     "fleet": fleet.tour,
