@@ -15,6 +15,7 @@ from runs.globs import Globs
 
 MAX_CHARACTERS = 2_000_000
 MAX_DEPTH = 20
+_TOO_DEEP = f"it nests too deeply. Use up to {MAX_DEPTH} levels."
 
 
 def _seconds(value: object) -> float:
@@ -58,7 +59,7 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return _shallow(tomllib.loads(text.removeprefix("\ufeff")))
     except RecursionError:
-        raise ConfigError(f"it nests too deeply. Use up to {MAX_DEPTH} levels.", source=source) from None
+        raise ConfigError(_TOO_DEEP, source=source) from None
     except ValueError as error:
         hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
         if "\u00a0" in text or text.lstrip("\ufeff \r\n").startswith("```"):
@@ -104,6 +105,10 @@ def _unknown_within(kind: Any, value: object, within: str) -> Iterator[tuple[str
 
 def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
     """Check input as `validate` does, and also refuse a key that `kind` lacks."""
+    try:
+        _shallow(data)
+    except RecursionError:
+        raise ConfigError(_TOO_DEEP, source=source) from None
     for key, message in unknown_keys(kind, data):
         table, _, name = key.rpartition(".")
         if table and name in kind.model_fields:

@@ -23,8 +23,7 @@ def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
     if question.answer and question.choice != "rework":
         decision.progress.answers.append(f"Asked: {question.text[:1000]}\n{question.by} answers: {question.answer}")
     if question.choice == "fail" and stepping.can_give_up(decision):
-        decision.fenced += snapshot.attempts_of.get(question.card, [])
-        stepping.give_up(decision, f"{question.by} gave it up. {question.answer}\n{decision.progress.lanes[0].finding}")
+        stepping.give_up_as_answered(decision, question)
     elif question.choice in ("cancel", "fail") and question.card:
         decision.final_state = CardState.FAILED if question.choice == "fail" else CardState.CANCELLED
         decision.fenced += snapshot.attempts_of.get(question.card, [])

@@ -46,9 +46,13 @@ def part_words(spec: CardSpec, progress: Progress) -> str:
 
 
 def landed_in_part(snapshot: MissionSnapshot) -> list[str]:
-    """The keys of the cards whose remainder hasn't landed."""
+    """The keys of the cards with a step that no remainder has landed."""
     cards = snapshot.cards
-    return [card.key for card in cards.values() if card.remainder and cards[card.remainder].state != CardState.DONE]
+
+    def is_whole(key: str) -> bool:
+        return cards[key].state == CardState.DONE and (not cards[key].remainder or is_whole(cards[key].remainder))
+
+    return [card.key for card in cards.values() if card.remainder and not is_whole(card.key)]
 
 
 def _new_key(key: str, taken: Collection[str]) -> str:

@@ -6,6 +6,7 @@ reworked and landed like any card's.
 
 from typing import TYPE_CHECKING
 
+from control.captain.snapshot import OpenQuestion
 from control.captain.step_outline import step_in_hand
 from control.models.progress import LaneState, LaneStatus, Progress, Stage
 from control.models.step_progress import FailedStep, FinishedStep
@@ -19,20 +20,18 @@ def finish_step(decision: "PendingDecision", lane: LaneState) -> None:
     """Record the step in hand, whose work is the card's by now, and go on to the next or to the whole change."""
     progress = decision.progress
     assert decision.step
-    key = decision.step.key
     has_work = progress.commit != progress.origin
     description = (lane.result.body or lane.result.summary) if lane.result else ""
     progress.finished_steps.append(
         FinishedStep(
-            key=key,
+            key=decision.step.key,
             commit=progress.commit if has_work else None,
             attempt=lane.attempt,
             summary=lane.summary,
             description=description,
         )
     )
-    count = f"{len(progress.finished_steps)} of {len(leaves(decision.spec.steps))}"
-    decision.say(f"The step {key} of {decision.name} is done ({count}).")
+    decision.say(f"That makes {len(progress.finished_steps)} of {len(leaves(decision.spec.steps))} steps done.")
     begin_next(progress)
     if step_in_hand(decision.spec, progress) is None:
         _check_the_whole(decision)
@@ -47,7 +46,7 @@ def give_up(decision: "PendingDecision", finding: str) -> None:
     """Leave out the step in hand and all after it. The steps before it go on toward landing."""
     progress = decision.progress
     assert decision.step
-    (lane,) = progress.lanes
+    lane = _lane_of(progress)
     lane.unclear = 0  # nobody is to be asked about it now
     saved = lane.commit if lane.commit != progress.commit else None
     decision.say(f"The step {decision.step.key} has failed for good, so only the steps before it go on.")
@@ -55,6 +54,13 @@ def give_up(decision: "PendingDecision", finding: str) -> None:
     decision.reworked = False
     begin_next(progress)
     _check_the_whole(decision)
+
+
+def give_up_as_answered(decision: "PendingDecision", question: OpenQuestion) -> None:
+    """Give up the step in hand, since a person has answered "fail"."""
+    decision.fenced += decision.snapshot.attempts_of.get(question.card, [])
+    word = f"{question.by} gave it up. {question.answer}".strip()
+    give_up(decision, "\n".join(filter(None, (_lane_of(decision.progress).finding, word))))
 
 
 def begin_next(progress: Progress) -> None:
@@ -75,6 +81,11 @@ def note_landing(decision: "PendingDecision") -> None:
     for step in decision.progress.finished_steps:
         step.landed = landed.get(step.key, "")
         step.commit = step.commit if step.landed else None
+
+
+def _lane_of(progress: Progress) -> LaneState:
+    """The one lane of the step in hand. It has none until it is first ordered."""
+    return progress.lanes[0] if progress.lanes else LaneState()
 
 
 def _check_the_whole(decision: "PendingDecision") -> None:

@@ -81,7 +81,7 @@ def test_the_steps_before_a_failure_land_and_what_needs_the_card_waits_for_each_
     for key in ("b", "late"):
         cards.cancel(bridge.card(key), by=bridge.owner)
     bridge.until(lambda: bridge.mission.has_ended)
-    assert "Only a part of “a-rest” has landed." in bridge.mission.status_message
+    assert "Only a part of “a”, “a-rest” has landed." in bridge.mission.status_message
 
 
 def test_a_later_step_resolves_an_earlier_ones_conflict_with_a_tip_that_has_moved(bridge):
