@@ -12,6 +12,7 @@ from control.web import (
     picking,
     pull_requests,
     reviews,
+    screening,
     search,
 )
 from control.web.fleet.routes import routes as fleet_routes
@@ -28,6 +29,7 @@ urlpatterns = [
     path("projects/<int:pk>/import-backlog/", overview.import_backlog, name="import-backlog"),
     path("", include(fleet_routes)),
     path("", include(search.routes)),
+    path("", include(screening.routes)),
     path("", include(pull_requests.routes)),
     path("", include(reviews.routes)),
     path("", include(checks.routes)),

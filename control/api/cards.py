@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
@@ -38,6 +38,20 @@ class CardOut(Schema):
     source_url: str = Field("", description="The issue, or the pull request's comment or check, that it answers.")
     tests_fail_without_change: bool | None = Field(None, description="Of its latest work. Null if that isn't known.")
     remainder: str = Field("", description="If only some of its steps have landed, the key of the card with the rest.")
+    review: Literal["audited", "screened"] | None = Field(None, description="Of its change as it stands.")
+    p_defect: float | None = Field(None, description="The screener's figure for that change.")
+
+    @staticmethod
+    def resolve_review(card: TaskCard) -> str | None:
+        progress = card.load_progress()
+        if progress.screening_claim:
+            return "screened"
+        return "audited" if progress.passes else None
+
+    @staticmethod
+    def resolve_p_defect(card: TaskCard) -> float | None:
+        screening = card.load_progress().screening
+        return screening.p_defect if screening else None
 
     @staticmethod
     def resolve_tests_fail_without_change(card: TaskCard) -> bool | None:

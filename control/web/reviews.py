@@ -87,6 +87,7 @@ def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
         "commit": commit,
         "tests": card.load_progress().tests.get(commit),
         "measurement": card.load_progress().measurements.get(commit),
+        "screening": card.load_progress().screening,
         "awaits": changes.awaited_approval(card),
         "work": attempts.filter(kind=Kind.WORK).exclude(summary="").first(),
         "audit": attempts.filter(kind=Kind.REVIEW).exclude(outcome="").first(),

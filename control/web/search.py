@@ -35,13 +35,13 @@ _OF_AN_ATTEMPT += ["cost_basis", "parent_iter", "includes", "kept_in"]
 
 
 def runs(request: SignedInRequest) -> HttpResponse:
-    query, context = _read(request, RunQuery)
+    query, context = read_query(request, RunQuery)
     choices = {"kind": ("experiment", "mission"), "status": sorted({*Status, *MissionStatus.values})}
     return _list(request, "runs", Paginator(query.rows(), _ROWS), choices, context)
 
 
 def attempts(request: SignedInRequest) -> HttpResponse:
-    query, context = _read(request, AttemptQuery, sort="-started")
+    query, context = read_query(request, AttemptQuery, sort="-started")
     shown = query.rows().defer(None).select_related("experiment", "mission", "card").only(*_OF_A_RUN, *_OF_AN_ATTEMPT)
     choices = {
         "outcome": (*Outcome, *End),
@@ -54,7 +54,7 @@ def attempts(request: SignedInRequest) -> HttpResponse:
 
 
 def cards(request: SignedInRequest) -> HttpResponse:
-    query, context = _read(request, CardQuery, sort="-created")
+    query, context = read_query(request, CardQuery, sort="-created")
     shown = query.rows().defer(None).select_related("mission")
     columns = ("key", "title", "state", "origin", "commit", "mission__title")
     choices = {"state": CardState.values, "origin": Origin.values}
@@ -62,7 +62,7 @@ def cards(request: SignedInRequest) -> HttpResponse:
 
 
 def spend(request: SignedInRequest) -> HttpResponse:
-    query, context = _read(request, spending.SpendQuery)
+    query, context = read_query(request, spending.SpendQuery)
     report = spending.report(query, timezone.now().date())
     gains = [run.gain for run in report.runs if run.gain is not None]
     scope = urlencode(query.model_dump(exclude={"days"}, exclude_none=True))
@@ -79,7 +79,7 @@ def spend(request: SignedInRequest) -> HttpResponse:
     return render(request, "finding/spend.html", context, status=400 if context["problems"] else 200)
 
 
-def _read(request: SignedInRequest, kind: type[Q], **defaults: str) -> tuple[Q, dict[str, Any]]:
+def read_query(request: SignedInRequest, kind: type[Q], **defaults: str) -> tuple[Q, dict[str, Any]]:
     """A filter that can't be read is left out, and the page says so."""
     given = defaults | {name: value for name, value in request.GET.items() if value}
     problems = {}

@@ -43,6 +43,12 @@ class Definition(ProjectSettings):
         return "planner" if "planner" in self.roles else "worker"
 
     @property
+    def checked_by(self) -> list[str]:
+        """What a change meets before it lands, in order."""
+        readers = [role for role in (SCREENER, "auditor") if role in self.roles]
+        return ["gate", *readers] if self.gate else readers
+
+    @property
     def draws_routes(self) -> bool:
         """Whether any role takes its agent from the routes of a tier."""
         return any(role.ladder for role in self.roles.values())
