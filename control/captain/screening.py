@@ -3,8 +3,10 @@
 A screener is only there to save money, so whatever goes wrong with one, it is not run again and nobody is asked.
 """
 
+from dataclasses import replace
+
 from control.captain.decision import PendingDecision
-from control.captain.snapshot import OpenAttempt
+from control.captain.snapshot import OpenAttempt, OpenQuestion
 from control.models.questions import QuestionKind
 from control.models.screening import CardScreening
 from runs.card.records.packet import End, Halt, Kind, Report
@@ -77,6 +79,13 @@ def _send_back(decision: PendingDecision, feedback: str) -> None:
     """Charge it as an auditor's RETRY is. The figure stays out of every later prompt."""
     decision.rework("The screener sent it back.", feedback)
     decision.charge(f"the screener said:\n{feedback}")
-    for question in decision.questions:
-        if question.kind is QuestionKind.EXHAUSTED:
-            question.choices.insert(1, OVERRULE)
+    decision.questions = [
+        _with_overrule(question) if question.kind is QuestionKind.EXHAUSTED else question
+        for question in decision.questions
+    ]
+
+
+def _with_overrule(question: OpenQuestion) -> OpenQuestion:
+    first, *others = question.choices
+    text = f"{question.text}\n\nOverrule sends the change on as it is, to the auditor if there is one."
+    return replace(question, text=text, choices=[first, OVERRULE, *others])

@@ -10,6 +10,7 @@ from control.models.cards import ABANDONED, SETTLED, CardState
 from control.models.missions import ENDED, MissionStatus
 from control.models.progress import PlanState, Stage
 from runs.files.text import join_truncated
+from runs.project.screening import SCREENER
 
 _MOST_WAITS = 5
 _STATE_OF_STAGE = {
@@ -100,7 +101,8 @@ def _waits_for_a_person(snapshot: MissionSnapshot) -> list[str]:
         waits.append(f"an outside agent is yet to claim {join_truncated(offered)}")
     if stuck := [f"{card.key} needs {lost[0]}" for card in cards if (lost := _abandoned_needs(snapshot, card))]:
         waits.append(f"{join_truncated(stuck)}, which won't land. Retry that, or edit or cancel what needs it")
-    tiers = dict.fromkeys(tier for role in snapshot.definition.roles.values() for tier in role.ladder)
+    awaited = [role for name, role in snapshot.definition.roles.items() if name != SCREENER]
+    tiers = dict.fromkeys(tier for role in awaited for tier in role.ladder)
     if switched_off := [tier for tier in tiers if tier not in snapshot.tiers]:
         waits.append(f"no route of the tier {join_truncated(switched_off)} is switched on")
     return waits

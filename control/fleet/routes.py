@@ -80,9 +80,9 @@ def _agent_on(route: Route, role: RoleSettings) -> AgentSettings:
 
 
 def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -> list[Route]:
-    """The routes that are up. An auditor would rather not be the one who did the work, nor one who has passed it."""
+    """The routes that are up. A reader would rather not be the one who did the work, nor one who has passed it."""
     routes = up(now).filter(tier=attempt.tier)
-    if attempt.kind != Kind.REVIEW:
+    if attempt.kind not in (Kind.REVIEW, Kind.SCREEN):
         return list(routes)
     earlier = mission.attempts.filter(card=attempt.card_id)
     workers = set(earlier.filter(kind=Kind.WORK).values_list("route", flat=True))

@@ -33,7 +33,7 @@ def report(query: ScreeningQuery) -> Calibration:
 
 
 def _changes(query: ScreeningQuery) -> list[ScreenedChange]:
-    """Only work or a merge gives a card another commit, so the audits straight after a read are of what it read."""
+    """Only work or a merge gives a card another commit, so the audits between a read and those are of what it read."""
     scope = {"mission__project": query.project, "mission": query.mission}
     reads = Attempt.objects.filter(kind=Kind.SCREEN, **{name: pk for name, pk in scope.items() if pk is not None})
     latest = reads.exclude(outcome="").exclude(dealt_at=None).order_by("-started_at")[:MOST_READS]
@@ -46,10 +46,10 @@ def _changes(query: ScreeningQuery) -> list[ScreenedChange]:
     change = None
     for pk, kind, outcome, usd, basis in attempts.values_list("pk", "kind", "outcome", "usd", "cost_basis"):
         price = Price(usd, is_estimated=basis == "estimated")
-        if kind != Kind.REVIEW:  # a card never begins with an audit, so `change` is never another card's
+        if kind in (Kind.WORK, Kind.LAND, Kind.SCREEN):  # as each card's first is, so `change` is never another's
             if change := changes.get(pk):
                 change.price = price
-        elif change:
+        elif change and kind == Kind.REVIEW:
             _add_audit(change, outcome, price)
     return list(changes.values())
 

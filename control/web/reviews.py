@@ -82,15 +82,19 @@ def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
     if card.state == CardState.DONE and card.commit and (landing := attempts.filter(commit=card.commit).first()):
         return redirect(landing)
     commit = changes.current(card)
+    progress = card.load_progress()
+    audits = attempts.filter(kind=Kind.REVIEW).exclude(outcome="")
+    if progress.screening and (read := attempts.filter(kind=Kind.SCREEN).first()):
+        audits = audits.filter(number__gt=read.number)  # an earlier one was of another change
     context = {
         "card": card,
         "commit": commit,
-        "tests": card.load_progress().tests.get(commit),
-        "measurement": card.load_progress().measurements.get(commit),
-        "screening": card.load_progress().screening,
+        "tests": progress.tests.get(commit),
+        "measurement": progress.measurements.get(commit),
+        "screening": progress.screening,
         "awaits": changes.awaited_approval(card),
         "work": attempts.filter(kind=Kind.WORK).exclude(summary="").first(),
-        "audit": attempts.filter(kind=Kind.REVIEW).exclude(outcome="").first(),
+        "audit": audits.first(),
     }
     return render(request, "reviews/card.html", context | (_of_card(card, commit) if commit else {}))
 

@@ -30,6 +30,7 @@ def test_a_team_sees_what_was_only_screened_and_how_the_screener_compares(lab, s
     expect(page.locator("body")).not_to_contain_text("audited")
     assert [card["review"] for card in server.get("cards")["items"]] == ["screened", *["audited"] * 4]
 
+    assert server.get("screening")["total"]["sent_back"] == 1
     page.get_by_role("link", name="Screening").click()
     expect(page.locator("#few")).to_contain_text("4 changes have both")
     bands = page.locator("#bands tr")

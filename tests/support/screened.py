@@ -14,9 +14,8 @@ def screened_mission():
         flawed=first(says(p_defect=0.4), says(p_defect=0.12)),
         bad=says(p_defect=0.8, feedback="It drops the <last> row."),
     )
-    auditor = (
-        f"case $PAWL_CARD in flawed) {first(says(verdict='RETRY', feedback='Untested.'), PASS)};; *) {PASS};; esac"
-    )
+    objects_once = first(says(verdict="RETRY", feedback="Untested."), PASS)
+    auditor = f"case $PAWL_CARD in flawed) {objects_once};; *) {PASS};; esac"
     return definition(
         cards=["sure", "fine", "flawed", "bad", "mute"],
         auditor=auditor,

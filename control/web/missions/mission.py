@@ -18,6 +18,7 @@ from control.web.actions import perform
 from control.web.missions import graph
 from control.web.missions.inbox import inbox_context
 from control.web.output import tails
+from runs.project.screening import SCREENER
 
 _COLUMNS = {
     "To do": (CardState.PROPOSED, CardState.READY, CardState.WAITING),
@@ -39,7 +40,9 @@ def find(pk: int) -> Mission:
 
 def mission_context(mission: Mission) -> dict[str, Any]:
     counts = dict(mission.cards.order_by().values_list("state").annotate(Count("pk")))
-    cards = mission.cards.defer("progress", "search_text")
+    cards = mission.cards.defer("search_text")
+    if SCREENER not in mission.definition.roles:  # else the board says which cards were only screened
+        cards = cards.defer("progress")
     board = [
         {
             "title": title,
@@ -58,7 +61,7 @@ def mission_context(mission: Mission) -> dict[str, Any]:
         "total": total,
         "board": board,
         "in_a_column": _IN_A_COLUMN,
-        "graph": graph.lay_out(list(cards.defer("written"))) if 0 < total <= graph.MOST else None,
+        "graph": graph.lay_out(list(cards.defer("written", "progress"))) if 0 < total <= graph.MOST else None,
         "decisions": mission.decisions.defer("record").order_by("-number")[:_DECISIONS],
     }
 

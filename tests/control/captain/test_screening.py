@@ -218,3 +218,20 @@ def test_only_the_cards_whole_change_is_screened(bridge, shape, phases):
     )
     assert status == "completed"
     assert [attempt.phase for attempt in bridge.mission.attempts.all()] == [*phases, "land"]
+
+
+def test_a_card_in_steps_is_screened_once_as_a_whole(bridge):
+    cards = [card("a", steps=[{"key": "one", "brief": "One."}, {"key": "two", "brief": "Two."}])]
+    keys = {"gate": "true", "auditor": PASS, "roles": {"screener": LOW}, "screening": BARS}
+    assert bridge.run(f"echo 1 > $PAWL_STEP; {DONE}", cards=cards, **keys) == "completed"
+    assert [attempt.phase for attempt in bridge.mission.attempts.all()][-3:] == ["combine", "screen", "land"]
+    assert bridge.lab.git("log", f"main..{bridge.mission.branch}").count("Review: screened") == 2
+
+
+def test_a_screeners_rejections_move_the_worker_up_a_tier(bridge, by_hand):
+    for tier in ("cheap", "strong"):
+        fleet.save_route({"name": tier, "tier": tier, "agent": {"command": "true", "stdin": "prompt"}}, by=bridge.owner)
+    attempt = screening(bridge, by_hand, worker={"tiers": ["cheap", "strong"]}, limits={"max_attempts": 1})
+    work = after(by_hand, attempt, p_defect=0.9, summary="Mind the last row.")
+    assert work.tier == "strong"
+    assert "Mind the last row." in work.packet
