@@ -8,6 +8,7 @@ from ninja import Field, Query, Router
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, EventOut, Paged, SpendOut, download
+from control.api.inquiries import InquiryOut
 from control.models import Attempt, Event
 from control.services import missions, permissions
 from control.services.search import AttemptQuery
@@ -66,6 +67,7 @@ class AttemptOut(SpendOut):
 
 class AttemptDetail(AttemptOut):
     files: list[str]
+    inquiries: list[InquiryOut] = Field([], description="What people have asked its agent, oldest first.")
     resumed: bool = Field(False, description="Whether its agent went on in an earlier attempt's conversation.")
     why_afresh: str = Field("", description="Why its agent started afresh, if it had a conversation to resume.")
 

@@ -7,6 +7,7 @@ from ninja import Body, Field, Query, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged
+from control.api.inquiries import InquiryOut
 from control.captain.tiers import tier_of
 from control.models import Mission, TaskCard
 from control.models.cards import CardState
@@ -67,6 +68,7 @@ class CardDetail(CardOut):
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
     tests_first: bool = Field(False, description="Its own value, or else the mission's.")
     measurement: dict[str, Any] | None = Field(None, description="The objective and the guards, on its latest work.")
+    inquiries: list[InquiryOut] = Field([], description="What people have asked its agents, oldest first.")
     steps: list[step_views.ShownStep] = Field([], description="Its tree of steps, and how each stands.")
     tier: str = Field("", description="The highest that its workers are on. Empty if they draw none.")
     tier_moves: list[TierMove] = Field([], description="Each move of one of its roles to the next tier, and why.")

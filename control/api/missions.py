@@ -13,6 +13,7 @@ from control.delivery.asked_looks import look_briefly
 from control.models import Decision, Event, Mission, Question
 from control.models.missions import MissionStatus
 from control.models.questions import QuestionKind
+from control.models.totals import total_spend
 from control.services import corrections, mission_updates, missions
 from control.services.search import Id
 from runs.agents.usage import Spend
@@ -71,7 +72,7 @@ class MissionDetail(MissionOut):
 
     @staticmethod
     def resolve_spent(mission: Mission) -> Spend:
-        return mission.attempts.all().spend()
+        return total_spend(mission=mission)
 
     @staticmethod
     def resolve_follow_ups_dropped(mission: Mission) -> int:

@@ -8,6 +8,7 @@ from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQue
 from control.models import Attempt, Mission, Question, Route
 from control.models.missions import CORRECTABLE_KEYS
 from control.models.questions import QuestionKind
+from control.models.totals import total_spend
 from runs.agents.budget import Caps
 from runs.card.records.packet import Kind, Packet
 from runs.card.settings.definition import Definition
@@ -67,7 +68,7 @@ def _with_spending(snapshot: MissionSnapshot, mission: Mission) -> MissionSnapsh
     attempts = mission.attempts.all()
     return replace(
         snapshot,
-        charged=attempts.spend().charged,
+        charged=total_spend(mission=mission).charged,
         max_charge=attempts.max_charge(),
     )
 

@@ -174,11 +174,13 @@ def _watch(mission: "Mission", seen: int, tick: Callable[[], None], listener: St
 
 
 def _print_outcome(mission: "Mission") -> None:
+    from control.models.totals import total_spend
+
     for question in mission.questions.filter(is_open=True, choice=""):
         print(printable(f"Question: {question.text}"))
         if question.is_about_the_checks:
             print(f"To correct the checks: pawl mission edit {mission.pk} --gate COMMAND --setup COMMAND")
-    print(f"Mission {mission.pk} is {mission.status}. Spent: {mission.attempts.all().spend().words}.")
+    print(f"Mission {mission.pk} is {mission.status}. Spent: {total_spend(mission=mission).words}.")
     if mission.tip != mission.base_commit:
         print(f"See the change: git diff {mission.base_commit[:10]} {mission.branch}")
     if not mission.has_ended:

@@ -16,6 +16,8 @@ from control.daemon.branch_mover import BranchMover
 from control.daemon.loop import Loop
 from control.fleet import heartbeat, jobs, remote_experiments, scheduler
 from control.fleet.card_supervisor import CardSupervisor
+from control.fleet.inquiries.queue import InquiryQueue
+from control.fleet.inquiries.supervisor import InquirySupervisor
 from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.pacer_keeper import PacerKeeper
 from control.fleet.wakeup import wakeup
@@ -50,6 +52,8 @@ class Engine:
 
         self._mover = BranchMover(clock, only)
         self._pacer = PacerKeeper()
+        self._inquiry_queue = InquiryQueue(clock, only)
+        self._inquiry_supervisor: InquirySupervisor | None = None
         self._deciding = ItemGuard(BackgroundTask.DECIDE, clock=clock)
         self._assigning = ItemGuard(BackgroundTask.ASSIGN, clock=clock)
         self._reclaiming = ItemGuard(BackgroundTask.RECLAIM, clock=clock)
@@ -89,6 +93,7 @@ class Engine:
         due = Mission.objects.due(timezone.now()).only("pk")
         self._deciding.run_each(due, lambda mission: applying.run(mission.pk))
         self._mover.tick()
+        has_inquiries = self._serve_inquiries()  # first, or the next attempt would take a freed budget again
         has_assigned = scheduler.assign_queued(timezone.now(), self._assigning, only=self._only)
         if has_assigned:
             self._supervise_cards()
@@ -100,7 +105,7 @@ class Engine:
             self._exporting.run("decisions", lambda: export.export_missing(self._decisions_on_disk))
 
         self._last_whole_tick_at = wall_time
-        return has_runners or has_assigned or _fleet_is_at_work()
+        return has_runners or has_inquiries or has_assigned or _fleet_is_at_work()
 
     def retire(self) -> None:
         """Stop being the built-in worker, so that a server can adopt its runners."""
@@ -120,10 +125,16 @@ class Engine:
             worker = heartbeat.join(None, is_built_in=True)
             periodic.start_heartbeat(worker.name, self.stopped)
             self.card_supervisor = CardSupervisor(worker.name, clock=self._clock, only=self._only)
+            self._inquiry_supervisor = InquirySupervisor(worker.name, clock=self._clock, only=self._only)
             self._commanding = ItemGuard(BackgroundTask.RUN_COMMANDS, machine=worker.name, clock=self._clock)
 
     def _supervise_cards(self) -> bool:
         return self.card_supervisor is not None and self.card_supervisor.tick(time.monotonic())
+
+    def _serve_inquiries(self) -> bool:
+        """Start the questions that can start, follow this worker's, and say whether any is being answered."""
+        has_assigned = self._inquiry_queue.assign(timezone.now())
+        return (self._inquiry_supervisor is not None and self._inquiry_supervisor.tick()) or has_assigned
 
     def _check_leases(self, now: float, wall_time: float, gap: float) -> None:
         """Take attempts back from silent workers.
@@ -136,6 +147,7 @@ class Engine:
         if jobs.is_fleet() and is_steady and now - self._reclaimed_at > _RECLAIM_EVERY:
             self._reclaimed_at = now
             scheduler.reclaim(timezone.now(), self._reclaiming)
+            self._inquiry_queue.reclaim(timezone.now())
 
     def _run_commands(self) -> None:
         if self.card_supervisor and self._commanding and not self._only:

@@ -21,6 +21,7 @@ from control.daemon.loop import Loop
 from control.fleet import jobs, remote_experiments, scheduler
 from control.fleet.card_supervisor import CardSupervisor
 from control.fleet.experiment_supervisor import ExperimentSupervisor
+from control.fleet.inquiries.supervisor import InquirySupervisor
 from control.fleet.item_guard import ItemGuard
 from control.fleet.pacer_keeper import PacerKeeper
 from control.models import Attempt, Experiment, Worker
@@ -41,6 +42,7 @@ class WorkerProcess:
         self._pacer = PacerKeeper()
         self._cards = CardSupervisor(name)
         self._experiments = ExperimentSupervisor(name)
+        self._inquiries = InquirySupervisor(name)
         self._commanding = ItemGuard(BackgroundTask.RUN_COMMANDS, machine=name)
         self._has_commands = Event()
         self._jobs_loop = Loop(BackgroundTask.WORKER_JOBS, self._take_jobs, worker=name)
@@ -67,6 +69,7 @@ class WorkerProcess:
         self._pacer.tick()
         self._cards.tick(now)
         self._experiments.tick(now)
+        self._inquiries.tick()
         if now - self._checked_at >= _CHECK_EVERY:
             self._checked_at = now
             self._resend_unclaimed(now)
@@ -85,7 +88,7 @@ class WorkerProcess:
         if not Worker.objects.filter(name=self._name, mode=Worker.Mode.DRAIN).exists():
             return False
         own = Attempt.objects.filter(worker=self._name)
-        has_attempts = own.in_flight().exists() or own.filter(is_tended=True).exists()
+        has_attempts = own.in_flight().exists() or own.filter(is_tended=True).exists() or self._inquiries.has_any()
         return not has_attempts and not self._experiments.unpushed() and not scheduler.busy_seats()[self._name]
 
     def _run_commands(self) -> None:

@@ -8,6 +8,7 @@ from control.delivery.standing import Run
 from control.models import Experiment, Mission, Suggestion, TaskCard
 from control.models.cards import CardState
 from control.models.suggestions import SuggestionKind
+from control.models.totals import total_spend
 from runs.experiment.results.receipt import make_receipt
 from runs.experiment.results.receipt_text import as_text, title
 from runs.files.text import fenced, printable
@@ -67,7 +68,7 @@ def _of_mission(mission: Mission, repository: Repository) -> tuple[str, list[str
     parts = [opening, *map(_of_card, cards)]
     if mission.warnings:
         parts.append("### Warnings about the checks\n\n" + fenced("\n".join(mission.warnings)))
-    parts.append(f"Spent: {mission.attempts.all().spend().words}.")
+    parts.append(f"Spent: {total_spend(mission=mission).words}.")
     results = [card.load_progress().result for card in cards if not card.source]
     own_title = results[0].title if len(results) == 1 and results[0] else ""
     return own_title or mission.title, parts

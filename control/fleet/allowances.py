@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from control.models import Attempt, Mission, Route
-from control.models.attempts import AttemptQuerySet
+from control.models import Attempt, Inquiry, Mission, Route
 from control.models.cards import SETTLED
+from control.models.totals import total_spend
 from runs.agents.budget import Caps
 from runs.agents.settings import AgentSettings
 from runs.attempt.budget_share import Funds
@@ -36,7 +36,7 @@ class Allowances:
             return True
         if mission not in self._funds:
             cap = mission.definition.limits.whole.times(mission.load_state().grants)
-            self._funds[mission] = _read_funds(cap, mission.attempts.all())
+            self._funds[mission] = _read_funds(cap, {"mission": mission})
         funds = self._funds[mission]
         stops_mid_run = agent.stops_mid_run(funds.cap)
         if not funds.room_for(1, stops_mid_run=stops_mid_run):
@@ -78,8 +78,8 @@ class Allowances:
 
     def funds_of(self, route: Route) -> Funds:
         if route not in self._funds:
-            recent = Attempt.objects.filter(route=route.name, dealt_at__gt=self._now - _ROUTES_PERIOD)
-            self._funds[route] = _read_funds(route.budget.whole, recent, Attempt.objects.filter(route=route.name))
+            since = self._now - _ROUTES_PERIOD
+            self._funds[route] = _read_funds(route.budget.whole, {"route": route.name}, dealt_at__gt=since)
         return self._funds[route]
 
     @cached_property
@@ -91,11 +91,13 @@ class Allowances:
         return max(len(waiting), 1)
 
 
-def _read_funds(cap: Caps, charged: AttemptQuerySet, holding: AttemptQuerySet | None = None) -> Funds:
+def _read_funds(cap: Caps, scope: dict[str, object], **period: datetime) -> Funds:
+    """Of the attempts and the inquiries in `scope`. What they have spent counts only within `period`."""
     # What is held is read first: an attempt that ends in between then counts twice, and never not at all.
-    held = (charged if holding is None else holding).held()
+    held = Attempt.objects.filter(**scope).held() + Inquiry.objects.filter(**scope).held()
+    charged = Attempt.objects.filter(**scope, **period)
     max_charge = charged.exclude(kind=Kind.PLAN).max_charge()  # a plan says little of what work will cost
-    return Funds(cap, charged.spend().charged, max_charge, held)
+    return Funds(cap, total_spend(**scope, **period).charged, max_charge, held)
 
 
 def _has_idle_cards(mission: Mission) -> bool:

@@ -19,6 +19,7 @@ from runs.experiment.settings.preflight import Options
 from runs.experiment.watching import watcher
 from runs.files import lock
 from runs.files.atomic import write_atomic
+from runs.inquiry.records import InquiryFolder
 from runs.outages import require_room
 from runs.process import runner
 
@@ -65,6 +66,12 @@ def launch_attempt(folder: AttemptFolder) -> None:
     """Start the runner of a card's attempt, unless one is at work on it."""
     if held := lock.acquire(folder.lock, patience=1):
         _detach(["runs.card", str(folder.path)], held, folder.path)
+
+
+def launch_inquiry(folder: InquiryFolder) -> None:
+    """Start the runner that answers a question."""
+    if held := lock.acquire(folder.lock, patience=1):
+        _detach(["runs.inquiry", str(folder.path)], held, folder.path)
 
 
 def launch_measurement(folder: Folder) -> None:

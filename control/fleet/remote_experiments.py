@@ -36,6 +36,7 @@ _SHARED = (
     "measurement.json",
     "updates.jsonl",
     "watches.jsonl",
+    "inquiries.jsonl",
 )
 _SEND_EVERY = 0.3
 

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from control.fleet import conversations, waits
 from control.fleet.allowances import Allowances
-from control.models import Attempt, Mission, Route
+from control.models import Attempt, Inquiry, Mission, Route
 from runs.agents.settings import AgentSettings
 from runs.attempt.back_off import ProviderFailures, next_try, was_paid
 from runs.card.records.packet import End, Kind, Packet, Report
@@ -28,7 +28,7 @@ def draw(attempt: Attempt, packet: Packet, mission: Mission, allowances: Allowan
     """Put a route's agent and allowance into the packet. False if no route of its tier has room now."""
     for route in conversations.own_route_first(_in_order_of_preference(attempt, mission, now), packet):
         agent = _agent_on(route, mission.definition.roles[attempt.role])
-        if not _limit_reached(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
+        if not limit_reached(route, now) and allowances.grant_from_route(route, agent, packet.budgets):
             packet.route = route.name
             packet.agent = agent
             packet.budgets.pacing = route.pacing(attempt.pk)
@@ -41,7 +41,7 @@ def draw(attempt: Attempt, packet: Packet, mission: Mission, allowances: Allowan
 def wait_for(tier: str, allowances: Allowances, now: datetime) -> waits.QueueWait:
     """Why `draw` has found no route of this tier."""
     of_each = [
-        waits.of_a_route(route, now, limit=_limit_reached(route, now), spent=allowances.reached_by(route))
+        waits.of_a_route(route, now, limit=limit_reached(route, now), spent=allowances.reached_by(route))
         for route in Route.objects.filter(tier=tier)
     ]
     return waits.for_a_route(tier, of_each)
@@ -90,7 +90,7 @@ def _in_order_of_preference(attempt: Attempt, mission: Mission, now: datetime) -
     return sorted(routes, key=lambda route: (route.name in workers, route.name in others))
 
 
-def _limit_reached(route: Route, now: datetime) -> str:
+def limit_reached(route: Route, now: datetime) -> str:
     """The route's `max_at_once` or `starts_per_minute`, in words, if one more attempt would pass it."""
     return next((limit for limit, places in _places_by_limit(route, now).items() if places <= 0), "")
 
@@ -98,11 +98,14 @@ def _limit_reached(route: Route, now: datetime) -> str:
 def _places_by_limit(route: Route, now: datetime) -> dict[str, int]:
     """How many more attempts each of the route's limits lets start now."""
     attempts = Attempt.objects.filter(route=route.name)
+    inquiries = Inquiry.objects.filter(route=route.name)
     places = {}
     if route.max_at_once is not None:
-        at_work = attempts.in_flight().count() + attempts.lent_a_route().count()
+        at_work = attempts.in_flight().count() + attempts.lent_a_route().count() + inquiries.at_work().count()
         places[f"{route.max_at_once} at once"] = route.max_at_once - at_work
     if route.starts_per_minute is not None:
-        just_started = attempts.filter(dealt_at__gt=now - timedelta(minutes=1)).count()
+        just_started = sum(
+            rows.filter(dealt_at__gt=now - timedelta(minutes=1)).count() for rows in (attempts, inquiries)
+        )
         places[f"{route.starts_per_minute} a minute"] = route.starts_per_minute - just_started
     return places

@@ -9,6 +9,7 @@ from control.models.events import Event
 from control.models.experiments import Experiment
 from control.models.failures import ItemFailure
 from control.models.fan_ins import FanIn
+from control.models.inquiries import Inquiry
 from control.models.missions import Mission
 from control.models.notifications import Delivery, Destination, Notice
 from control.models.projects import Project
@@ -33,6 +34,7 @@ __all__ = [
     "Event",
     "Experiment",
     "FanIn",
+    "Inquiry",
     "Invite",
     "ItemFailure",
     "Mission",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Max, Q, Sum
 from django.urls import reverse
 
 from control.models.artifacts import Artifact
@@ -16,9 +16,9 @@ from control.models.events import Event
 from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
-from control.models.spending import Spender
+from control.models.spending import Spender, SpenderQuerySet
 from runs.agents.budget import Caps
-from runs.agents.usage import Charge, CostBasis, Spend, Usage, basis_of
+from runs.agents.usage import Charge, CostBasis, Spend, basis_of
 from runs.attempt.agent import AgentNote
 from runs.attempt.budget_share import unspent
 from runs.attempt.events import Step
@@ -44,7 +44,7 @@ class DayOfStart(models.DateField[date, date]):
         return day
 
 
-class AttemptQuerySet(models.QuerySet["Attempt"]):
+class AttemptQuerySet(SpenderQuerySet["Attempt"]):
     def in_flight(self) -> Self:
         """A mission's attempts that are yet to end."""
         return self.filter(is_open=True, ended_at=None)
@@ -91,20 +91,6 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         estimated = set(Attempt.objects.estimated().values_list("mission", flat=True).distinct())
         sums = self.order_by().values_list("mission").annotate(Sum("usd"))
         return {pk: (usd, basis_of(usd, is_estimated=pk in estimated)) for pk, usd in sums}
-
-    def spend(self) -> Spend:
-        sums = ("input_tokens", "output_tokens", "usd", "charged_usd", "charged_tokens")
-        total = self.aggregate(
-            **{f"all_{name}": Sum(name) for name in sums},
-            estimated=Count("pk", filter=Q(cost_basis="estimated")),
-            partial=Count("pk", filter=Q(usage_is_partial=True)),
-        )
-        return Spend(
-            usage=Usage(**{name: total[f"all_{name}"] for name in sums[:3]}),
-            cost_basis=basis_of(total["all_usd"], is_estimated=total["estimated"] > 0),
-            usage_is_partial=bool(total["partial"]),
-            charged=Charge(usd=total["all_charged_usd"] or 0, tokens=total["all_charged_tokens"] or 0),
-        )
 
 
 def _where_set(name: str, *fields: str) -> models.Index:

@@ -38,6 +38,8 @@ class BackgroundTask(models.TextChoices):
     DELETE_LEFTOVERS = "delete_leftovers", "delete old leftovers"
     READ_AUDIT_ENTRY = "read_audit_entry", "read an audit entry"
     READ_WATCHES = "read_watches", "read the experiment's watches"
+    ASSIGN_INQUIRY = "assign_inquiry", "give a question to a worker"
+    SUPERVISE_INQUIRY = "supervise_inquiry", "follow a question's runner"
     RENDER_PAGE = "render_page", "update a live page"
 
     # Whole loops.

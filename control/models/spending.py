@@ -1,10 +1,29 @@
 """Tokens and dollars in rows."""
 
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from django.db import models
+from django.db.models import Count, Q, Sum
 
-from runs.agents.usage import Charge, CostBasis, Spend, Usage
+from runs.agents.usage import Charge, CostBasis, Spend, Usage, basis_of
+
+SpenderT = TypeVar("SpenderT", bound="Spender")
+
+
+class SpenderQuerySet(models.QuerySet[SpenderT]):
+    def spend(self) -> Spend:
+        sums = ("input_tokens", "output_tokens", "usd", "charged_usd", "charged_tokens")
+        total = self.aggregate(
+            **{f"all_{name}": Sum(name) for name in sums},
+            estimated=Count("pk", filter=Q(cost_basis="estimated")),
+            partial=Count("pk", filter=Q(usage_is_partial=True)),
+        )
+        return Spend(
+            usage=Usage(**{name: total[f"all_{name}"] for name in sums[:3]}),
+            cost_basis=basis_of(total["all_usd"], is_estimated=total["estimated"] > 0),
+            usage_is_partial=bool(total["partial"]),
+            charged=Charge(usd=total["all_charged_usd"] or 0, tokens=total["all_charged_tokens"] or 0),
+        )
 
 
 class Spender(models.Model):

@@ -13,6 +13,7 @@ from control.models.attempts import BULKY
 from control.models.cards import CardState, Origin
 from control.models.experiments import headline_of_row
 from control.models.missions import MissionStatus
+from control.models.totals import dollars_by_mission
 from runs.agents.failures import Failure
 from runs.card.records.packet import End
 from runs.experiment.records.state import Outcome
@@ -145,7 +146,7 @@ class RunQuery(Query):
         rows = Mission.objects.filter(self.equal("project", "status"), self.holding("title"))
         attempts = Attempt.objects.filter(mission__in=rows)
         tried = dict(attempts.order_by().values_list("mission").annotate(Count("pk")))
-        spent = attempts.dollars_by_mission()
+        spent = dollars_by_mission(rows)
         runs = []
         for pk, title, project, status, at in rows.values_list("pk", "title", "project", "status", "created_at"):
             usd, basis = spent.get(pk, (None, "unknown"))

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import TruncDate
 from pydantic import BaseModel, Field
 
-from control.models import Attempt, Experiment, Mission, TaskCard
+from control.models import Attempt, Experiment, Inquiry, Mission, TaskCard
 from control.models.attempts import COMBINATION
 from control.models.cards import CardState
 from control.services.search import Id
@@ -40,10 +41,11 @@ class Sums:
     kept: int = 0
     gain: float | None = None  # in shares of each experiment's baseline
     estimated: int = 0  # the attempts whose cost is an estimate
+    is_partly_estimated: bool = False  # by a cost that is no attempt's
 
     @property
     def cost_basis(self) -> CostBasis:
-        return basis_of(self.usd, is_estimated=self.estimated > 0)
+        return basis_of(self.usd, is_estimated=self.estimated > 0 or self.is_partly_estimated)
 
     @property
     def usd_per_kept(self) -> float | None:
@@ -53,6 +55,7 @@ class Sums:
         self.attempts += other.attempts
         self.priced += other.priced
         self.estimated += other.estimated
+        self.is_partly_estimated |= other.is_partly_estimated
         self.kept += other.kept
         self.usd = self.usd if other.usd is None else (self.usd or 0) + other.usd
         self.gain = self.gain if other.gain is None else (self.gain or 0) + other.gain
@@ -144,7 +147,16 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
         places[place].add(Sums("", kept=kept, gain=share))
     for place, correction in _combinations(attempts.filter(day__range=(first, last))):
         places[place].add(correction)
+    for place, cost in _inquiries(one_run, first, last):
+        places[place].add(cost)
     return places
+
+
+def _inquiries(one_run: Q, first: date, last: date) -> Iterator[tuple[_Place, Sums]]:
+    """Questions to agents add to what was spent, and are no attempts."""
+    priced = Inquiry.objects.filter(one_run).exclude(usd=None).annotate(day=TruncDate("dealt_at", tzinfo=UTC))
+    for row in priced.filter(day__gte=first, day__lte=last).values_list(*_Place._fields, "usd", "cost_basis"):
+        yield _Place(*row[:4]), Sums("", usd=row[4], is_partly_estimated=row[5] == "estimated")
 
 
 def _merged(attempts: QuerySet[Attempt], experiments: dict[int, _Yardstick]) -> Iterator[_Kept]:

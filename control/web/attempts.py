@@ -13,6 +13,7 @@ from control.services import missions
 from control.web import reviews
 from control.web.access import SignedInRequest
 from control.web.actions import perform
+from control.web.inquiries import inquiries_context
 from control.web.output import CHECKS, streams, tails
 from control.web.steps import steps_of
 from runs.agents.transcript import read_transcript
@@ -102,7 +103,7 @@ def attempt(request: SignedInRequest, pk: int) -> HttpResponse:
         ]
     else:
         context["streams"] = streams(attempt.folder, ["agent"] if tab == "output" else CHECKS, _SHOWN)
-    return render(request, "attempts/page.html", context)
+    return render(request, "attempts/page.html", context | inquiries_context(attempt))
 
 
 @require_POST

@@ -9,7 +9,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from control.models import (
-    Attempt,
     Experiment,
     ItemFailure,
     Mission,
@@ -20,6 +19,7 @@ from control.models import (
     TaskCard,
 )
 from control.models.missions import ENDED, MissionStatus
+from control.models.totals import dollars_by_mission
 from control.services import backlog, permissions, projects
 from control.web import health
 from control.web.access import SignedInRequest
@@ -43,7 +43,7 @@ def overview_context() -> dict[str, Any]:
     shown = [*missions.exclude(status__in=ENDED), *missions.filter(status__in=ENDED)[:_ENDED_MISSIONS]]
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
     counts = {pk: rest for pk, *rest in cards.annotate(done=Count("pk", filter=Q(state="done")), all=Count("pk"))}
-    spent = Attempt.objects.filter(mission__in=shown).dollars_by_mission()
+    spent = dollars_by_mission(shown)
     asking = {
         *Question.objects.unanswered().values_list("mission", flat=True),
         *TaskCard.objects.undecided_follow_ups().values_list("mission", flat=True),

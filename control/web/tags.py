@@ -42,7 +42,7 @@ _LOOKS = {
     "killed": ("stop", "warn"),
     "unfinished": ("alert", "warn"),
     **dict.fromkeys(("planning", "active", "working", "landing"), ("spinner", "active")),
-    **dict.fromkeys(("completed", "complete", "up", "started"), ("check", "good")),
+    **dict.fromkeys(("completed", "complete", "up", "started", "answered"), ("check", "good")),
     **dict.fromkeys(("waiting", "held", "draining", "resting"), ("pause", "warn")),
     **dict.fromkeys(("blocked", "unclear", "provider", "lost", "low_disk", "base_red"), ("alert", "warn")),
     **dict.fromkeys(("gate_red", "bad_checks", "conflict", "impossible", "down"), ("cross", "bad")),

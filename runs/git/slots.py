@@ -19,7 +19,7 @@ from runs.home import pawl_home, short_name
 from runs.process import descendants
 
 # A judge's slot is never an agent's, so what `keep_paths` spares can't pass from one to the other.
-Role = Literal["agent", "judge"]
+Role = Literal["agent", "judge", "inquiry"]
 SETUP_CACHE = "setup_cache"  # the folder beside the slots
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, QuerySet
 from django.http import HttpResponse
 
 from control.fleet import scheduler
 from control.fleet.stalls import watch
 from control.models import Attempt, Experiment, Mission, Route, TaskCard, Worker
+from control.models.totals import spent_by_route
 from control.web.access import SignedInRequest
 from control.web.missions.inbox import waiting_count
 
@@ -32,9 +33,7 @@ class _Rows:
             "attempts_queued", "Attempts that wait for a worker or a route.", [], [(Attempt.objects.queued().count(),)]
         )
         yield _gauge("inbox", "Things that wait for a person.", [], [(waiting_count(),)])
-        spent = list(
-            Attempt.objects.order_by().values_list("route").annotate(Sum("usd", default=0), Sum("charged_tokens"))
-        )
+        spent = spent_by_route()
         yield _gauge("spent_usd", "Known dollars, by route.", ["route"], [(route, usd) for route, usd, _ in spent])
         yield _gauge(
             "spent_tokens", "Charged tokens, by route.", ["route"], [(route, tokens) for route, _, tokens in spent]

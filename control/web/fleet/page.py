@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from control.fleet import jobs, scheduler
 from control.models import Attempt, Experiment, Route, Worker
+from control.models.totals import total_spend
 from control.services import fleet
 from control.web.access import SignedInRequest
 from control.web.actions import perform
@@ -17,11 +18,15 @@ from control.web.actions import perform
 
 def fleet_context() -> dict[str, Any]:
     busy = scheduler.busy_seats()
-    today = Attempt.objects.filter(dealt_at__gt=timezone.now() - timedelta(days=1))
+    since = timezone.now() - timedelta(days=1)
+    today = Attempt.objects.filter(dealt_at__gt=since)
     routes = [(route, today.filter(route=route.name).exclude(route="")) for route in Route.objects.all()]
     return {
         "workers": [(worker, busy[worker.name]) for worker in Worker.objects.all()],
-        "routes": [(route, attempts.in_flight().count(), attempts.spend()) for route, attempts in routes],
+        "routes": [
+            (route, attempts.in_flight().count(), total_spend(route=route.name, dealt_at__gt=since))
+            for route, attempts in routes
+        ],
         "queued": Attempt.objects.queued().count() + Experiment.objects.filter(is_queued=True).count(),
         "is_fleet": jobs.is_fleet(),
     }

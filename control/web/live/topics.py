@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -10,8 +10,8 @@ from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
 from control.fleet.stalls import watch
-from control.models import Attempt, ItemFailure, Mission, Project, ScheduledWork, Suggestion
-from control.web import attempts, experiments, overview
+from control.models import Attempt, ItemFailure, Mission, Project, ScheduledWork, Suggestion, TaskCard
+from control.web import attempts, experiments, inquiries, overview
 from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
 from control.web.notes import notes_stamp
@@ -27,7 +27,7 @@ class Fragments:
 
     @property
     def parts(self) -> list["Fragments"]:
-        return [self, self.busier] if self.busier else [self]
+        return [self, *self.busier.parts] if self.busier else [self]
 
     def render(self) -> dict[str, str]:
         return {name: html for part in self.parts for name, html in part.render_alone().items()}
@@ -83,13 +83,14 @@ def _attempt(pk: int) -> Fragments:
     owner = attempt.experiment or attempt.mission
     stamp = _fate(attempt) if attempt.ended_at else (owner and owner.revision, _printed(attempt))
     templates = ("attempts/_header.html", "attempts/_steps.html", "_output.html")
-    return Fragments(stamp, templates, lambda: attempts.attempt_context(attempt))
+    return Fragments(stamp, templates, lambda: attempts.attempt_context(attempt), _ask_box(attempt))
 
 
 def _verdict(pk: int) -> Fragments:
-    """The one part of an ended attempt's page that can still change."""
+    """The parts of an ended attempt's page that can still change."""
     attempt = attempts.find(pk)
-    return Fragments(_fate(attempt), ("attempts/_header.html",), lambda: attempts.attempt_context(attempt))
+    templates = ("attempts/_header.html",)
+    return Fragments(_fate(attempt), templates, lambda: attempts.attempt_context(attempt), _ask_box(attempt))
 
 
 def _fate(attempt: Attempt) -> object:
@@ -107,7 +108,13 @@ def _mission(pk: int) -> Fragments:
 def _card(pk: int) -> Fragments:
     found = card.find(pk)
     parts = tuple(f"cards/_{part}.html" for part in card.LIVE_PARTS)
-    return Fragments(found.mission.revision, parts, lambda: card.card_context(found), _at_work(found.attempts.all()))
+    busier = replace(_at_work(found.attempts.all()), busier=_ask_box(found))
+    return Fragments(found.mission.revision, parts, lambda: card.card_context(found), busier)
+
+
+def _ask_box(about: TaskCard | Attempt) -> Fragments:
+    stamp = inquiries.inquiries_stamp(about)
+    return Fragments(stamp, ("inquiries/_box.html",), lambda: inquiries.inquiries_context(about))
 
 
 def _inbox(pk: int) -> Fragments:

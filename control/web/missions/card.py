@@ -10,10 +10,12 @@ from control.captain.tiers import tier_of
 from control.models import TaskCard
 from control.models.attempts import BULKY
 from control.models.step_progress import with_remainders
+from control.models.totals import total_spend
 from control.services import cards, external_cards, step_views
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.diffs import read_diff
+from control.web.inquiries import inquiries_context, with_inquiries
 from control.web.missions.mission import at_work_context, in_flight
 from runs.card.records.packet import Kind
 from runs.card.records.results import WorkerResult
@@ -42,14 +44,14 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "phases": card.mission.definition.phases(card.spec),
         "needs": card.mission.cards.filter(key__in=_needs_of(card)).defer("progress", "written", "search_text"),
         "steps": step_views.tree_of(card),
-        "spend": card.attempts.all().spend(),
+        "spend": total_spend(card=card),
         "attempts": attempts,
         "lanes": [
             (attempt, read_diff(path.open("rb"), room=_LANE_LINES) if (path := diffs.get(lane)) else None)
             for lane, attempt in sorted(latest.items())
         ],
         "fan_in": card.fan_ins.last(),
-        "decisions": card.decisions.defer("record").order_by("-number")[:_TIMELINE],
+        "decisions": with_inquiries(card.decisions.defer("record").order_by("-number")[:_TIMELINE], card)[:_TIMELINE],
         "questions": card.questions.filter(is_open=True, choice="").select_related("mission", "card", "attempt"),
     }
 
@@ -61,7 +63,8 @@ def _needs_of(card: TaskCard) -> list[str]:
 
 def card(request: SignedInRequest, pk: int) -> HttpResponse:
     card = find(pk)
-    return render(request, "cards/page.html", card_context(card) | at_work_context(in_flight(card.attempts.all())))
+    context = card_context(card) | at_work_context(in_flight(card.attempts.all())) | inquiries_context(card)
+    return render(request, "cards/page.html", context)
 
 
 @require_POST

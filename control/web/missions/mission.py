@@ -12,6 +12,7 @@ from control.delivery.asked_looks import look_briefly
 from control.models import Attempt, Mission
 from control.models.attempts import BULKY
 from control.models.cards import ABANDONED, CardState
+from control.models.totals import total_spend
 from control.services import mission_updates, missions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
@@ -56,7 +57,7 @@ def mission_context(mission: Mission) -> dict[str, Any]:
         **inbox_context(mission),
         "mission": mission,
         "mission_state": mission.load_state(),
-        "spend": mission.attempts.all().spend(),
+        "spend": total_spend(mission=mission),
         "counts": counts,
         "total": total,
         "board": board,

@@ -90,6 +90,10 @@ class Reader:
         """Whether a line says nothing that a later one won't, and needn't be stored."""
         return False
 
+    def piece_of_a_message(self, line: bytes) -> str:
+        """The text in a line of noise, if it is part of a message that will come whole later."""
+        return ""
+
     def logged(self, line: str) -> None:
         """Take note of a line of its stderr, which may come a moment late."""
 

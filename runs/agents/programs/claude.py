@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -81,6 +82,12 @@ class _ClaudeReader(Reader):
 
     def is_noise(self, line: bytes) -> bool:
         return line.startswith(b'{"type":"stream_event","event":{"type":"content_block_')
+
+    def piece_of_a_message(self, line: bytes) -> str:
+        try:
+            return text_of(json.loads(line)["event"]["delta"]["text"])
+        except (ValueError, LookupError, TypeError):
+            return ""
 
     def events(self, data: Any) -> Iterator[AgentEvent]:
         self.conversation = str(data.get("session_id") or self.conversation)

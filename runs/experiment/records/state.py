@@ -149,6 +149,7 @@ class State(Document):
     baseline_commit: str = ""  # the branch without Pawl's changes, once others' work has made that differ from the base
     first_baseline_score: float | None = None  # the base's, while `baseline_score` is of that commit
     tier: str = _unless_set("")  # that the run has come to
+    inquiries_counted: int = _unless_set(0)  # the lines of inquiries.jsonl that `spent` includes
 
     @property
     def baseline_at(self) -> str:

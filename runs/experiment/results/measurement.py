@@ -8,6 +8,7 @@ from runs.attempt.evaluator import CommitToCheck, RejectedError
 from runs.attempt.sampling import hurry
 from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.judging.samplers import open_samplers
+from runs.experiment.records import inquiry_costs
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import State
 from runs.experiment.results.credit import Credit, find_credit
@@ -34,6 +35,7 @@ class NothingStandsError(ConflictError):
 
 def require_state(folder: Folder) -> State:
     if state := documents.load(folder.state, State):
+        inquiry_costs.add_to(state, folder)
         return state
     raise ConflictError(f"{folder.state}: {folder.name} has never run. Start it with `pawl run {folder.name}`.")
 

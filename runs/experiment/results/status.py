@@ -6,6 +6,7 @@ from enum import StrEnum
 from runs.attempt.events import STEP_WORDS, Step
 from runs.attempt.waiting import Wait
 from runs.errors import PawlError
+from runs.experiment.records import inquiry_costs
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.formatting import waiting_words
 from runs.experiment.records.requests import StopRequest, pending
@@ -38,6 +39,8 @@ def read_status(folder: Folder) -> RunStatus:
     # Probed on both sides of the read, or a runner that starts or ends in between would look crashed.
     live = lock.is_held(folder.lock)
     state = documents.load(folder.state, State)
+    if state:
+        inquiry_costs.add_to(state, folder)
     if live or lock.is_held(folder.lock):
         return RunStatus(Status.RUNNING, state, _wait_in_words(folder, state), pending(folder))
     if refusal := excerpt(folder.refusal, 4000):

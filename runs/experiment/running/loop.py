@@ -10,7 +10,7 @@ from runs.errors import InterruptError, PawlError, explain
 from runs.experiment.judging import canary
 from runs.experiment.judging.judge import Judge
 from runs.experiment.judging.samplers import open_samplers
-from runs.experiment.records import updates
+from runs.experiment.records import inquiry_costs, updates
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopListener
 from runs.experiment.records.state import State
@@ -102,6 +102,7 @@ def _begin(context: RunContext, writer: RunWriter, shell: Shell, options: Option
     state.stop_reason = state.stop_message = None
     recovery.salvage(context.folder, context.config.workspace_config(context.folder), shell, writer.warn)
     recovery.settle(context.repository, writer, context.tip)
+    inquiry_costs.add_to(state, context.folder)
     if options.fresh:
         state.deadline = context.config.schedule.end(now())
         state.run_iterations_completed = state.consecutive_noops = state.attempts_without_gain = 0

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from runs.attempt.back_off import next_try
 from runs.experiment.judging.verdict import Verdict
-from runs.experiment.records import errands, updates
+from runs.experiment.records import errands, inquiry_costs, updates
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.requests import StopListener
 from runs.experiment.records.state import Outcome
@@ -127,6 +127,7 @@ def _back_off(streak: Streak, writer: RunWriter, stop_listener: StopListener) ->
 
 
 def _limit(context: RunContext, writer: RunWriter) -> Stop | None:
+    inquiry_costs.add_to(writer.state, context.folder)
     return limit_reached(writer.state, context.config, now())
 
 

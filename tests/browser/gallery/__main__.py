@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.browser.gallery import (
     arrivals,
+    asking,
     card_steps,
     checks,
     empty,
@@ -34,6 +35,7 @@ SITES = {
     "search": search.tour,
     "receipts": receipts.tour,
     "arrivals": arrivals.tour,
+    "asking": asking.tour,
     "picking": picking.tour,
     "steps": card_steps.tour,
     "screening": screening.tour,
