@@ -29,7 +29,7 @@ def engine() -> Literal["SQLite", "PostgreSQL"]:
 def is_transient(name: str) -> bool:
     """Of a name at the top of PAWL_HOME: whether it belongs to this machine and this moment, and not in a backup."""
     return (
-        name in ("checkouts", "checks", "mirror", "scratch", "address")
+        name in ("checkouts", "checks", "mirror", "pacer", "scratch", "address")
         or name.endswith(".lock")
         or name.startswith((STAGING, ASIDE))
     )

@@ -17,14 +17,17 @@ from pydantic import ValidationError
 from control import database
 from control.fleet.request_places import PacedRequest, settle
 from control.models import Attempt, RequestPlace
+from control.models.workers import lease
 from runs.attempt.pacing.wire import PlaceNews, PlaceWanted, as_line, socket_path
 
 logger = logging.getLogger(__name__)
+_LOOKS_A_LEASE = 10
 # In seconds.
 _LOOK_EVERY = 0.1  # for places that another machine, or the passing minute, has freed
 _REVOKE_EVERY = 1
 _PRUNE_EVERY = 60
 _RETRY_AFTER = 0.5
+_TAKING_OVER = 0.5  # at the start, for the runners to tell of the places that an earlier pacer gave them
 _CALM = 3  # after the database was away, for every pacer to renew its leases before any place is taken for free
 
 
@@ -58,6 +61,11 @@ class _RunnerConnection:
                 self.socket.send(as_line(news))
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether its row needs nothing but a renewal now and then."""
+        return self.request.is_held and self.request.row is not None and not self.request.has_ended
+
+    @property
     def is_revoked(self) -> bool:
         return self.told is not None and self.told.state == "revoked"
 
@@ -69,6 +77,7 @@ class Pacer:
         self._selector = selectors.DefaultSelector()
         self._connections: list[_RunnerConnection] = []
         self._calm_until = -math.inf
+        self._renewed_at = -math.inf
         self._revoked_at = -math.inf
         self._pruned_at = -math.inf
         self._is_failing = False
@@ -81,6 +90,7 @@ class Pacer:
                 listener.bind(path)
             listener.listen(socket.SOMAXCONN)
             self._selector.register(listener, selectors.EVENT_READ)
+            self._calm_until = time.monotonic() + _TAKING_OVER
             try:
                 while not must_end():
                     self._listen(listener)
@@ -114,9 +124,13 @@ class Pacer:
         for each in self._connections:
             if each.wanted:
                 by_route[each.wanted.route].append(each)
+        must_renew = time.monotonic() - self._renewed_at >= lease() / _LOOKS_A_LEASE
+        if must_renew:
+            self._renewed_at = time.monotonic()
         try:
             for route, connections in by_route.items():
-                self._settle(route, connections)
+                if must_renew or self._is_failing or not all(each.is_under_way for each in connections):
+                    self._settle(route, connections)
             self._tidy()
         except Error as error:
             self._wait_out(error)

@@ -14,9 +14,10 @@ from runs.agents.settings import AgentSettings
 from runs.attempt.pacing.launch import require_paceable
 from runs.card.settings.spec import Name
 from runs.errors import ConflictError
-from runs.toml_schema import Table, validate_strictly
+from runs.toml_schema import Count, Table, validate_strictly
 
 _Limit = Annotated[int, Field(ge=1, le=10**6)] | None
+_RequestLimit = Annotated[Count, Field(ge=1, le=10**6)] | None
 
 
 class WorkerSettings(Table):
@@ -34,8 +35,8 @@ class RouteSettings(Table):
     budget: Budget = Field(default_factory=Budget)
     max_at_once: _Limit = None
     starts_per_minute: _Limit = None
-    requests_per_minute: _Limit = None
-    requests_at_once: _Limit = None
+    requests_per_minute: _RequestLimit = None
+    requests_at_once: _RequestLimit = None
 
 
 def set_worker(worker: Worker, given: dict[str, Any], *, by: User) -> None:

@@ -175,7 +175,7 @@ def run_agent(
     reader.exited(result.code, stderr)
     spend = settle(was_cut=result.code is None, has_failed=not result.ok)
     said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
-    fault = launch.fault or reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
+    fault = launch.fault(result, reader.fault) or limit_in(said) or limit_in(stdout) or limit_in(stderr)
     problem = printable(reader.last_problem[:800]) if agent.speaks else None
     refusal = "" if result.ok else reader.refusal
     return AgentRun(result, said.strip(), spend, fault, problem, refusal, _has_replied(reader), start)

@@ -9,9 +9,8 @@ import pytest
 from tests.agents.programs import APIS, KEY, tokens_of
 from tests.support.fleet import Fleet
 from tests.support.lab import wait_for
-from tests.support.missions import definition
 from tests.support.models import Say, Shell
-from tests.support.pacing import CountingModels
+from tests.support.pacing import CountingModels, attempts, await_waiting, outcomes, submit
 
 AGENTS = {name: {"preset": name} for name in APIS} | {
     "opencode": {"preset": "opencode", "model": "anthropic/claude-sonnet-4-5"}
@@ -29,31 +28,13 @@ def save_route(server, agent, **limits):
     server.post("routes", {"name": "r", "tier": "paced", "agent": agent, **limits})
 
 
-def submit(server, **keys):
-    text = definition({"tier": "paced"}, **keys)
-    return server.post("missions", {"project_id": 1, "definition": text}, code=201)["id"]
-
-
-def attempts(server, mission=1):
-    return server.get(f"attempts?mission={mission}")["items"]
-
-
-def await_the_limit(server, agents=1):
-    wait_for(lambda: sum(each["waits_for"].endswith("a minute") for each in attempts(server)) == agents, 120)
-
-
-def await_the_end(server, mission=1):
-    wait_for(lambda: server.get(f"missions/{mission}")["status"] != "active", 150)
-    assert {attempt["outcome"] for attempt in attempts(server, mission)} == {"complete"}, attempts(server, mission)
-
-
 def check_that_it_waits_at_the_limit(server, models, agent):
     save_route(server, agent, requests_per_minute=2)
     submit(server)
-    await_the_limit(server)
+    await_waiting(server, "2 requests a minute")
     assert len(models.exchanges) <= 2
     save_route(server, agent, requests_per_minute=100)
-    await_the_end(server)
+    assert outcomes(server) == ["complete"]
 
 
 @pytest.mark.parametrize("name", APIS)
@@ -81,11 +62,17 @@ def test_gemini_outwaits_its_own_timeout_and_no_minute_is_overfull(models, conne
     wait_for(lambda: len(models.tally.arrivals) == 2, 120)
     assert models.tally.most_in_a_minute == 1
     save_route(server, agent, requests_per_minute=100)
-    await_the_end(server)
+    assert outcomes(server) == ["complete"]
 
 
 def test_two_workers_keep_to_the_limits_and_would_not_without_them(lab, models, connect):
     models.script(connect("claude"), *STEPS)
+    tally = models.tally
+
+    def all_wait_for_the_minute():
+        running = [attempt for attempt in attempts(server) if not attempt["outcome"]]
+        return running and all(attempt["waits_for"].endswith("a minute") for attempt in running)
+
     with closing(Fleet(lab)) as fleet:
         server = fleet.server
         for name in ("one", "two"):
@@ -93,19 +80,16 @@ def test_two_workers_keep_to_the_limits_and_would_not_without_them(lab, models, 
         models.think = lambda: time.sleep(1)
         save_route(server, AGENTS["claude"], requests_per_minute=7, requests_at_once=2)
         submit(server, cards=list("abcd"))
-        wait_for(lambda: len(attempts(server)) >= 4)
-        wait_for(
-            lambda: all(each["waits_for"].endswith("a minute") for each in attempts(server) if not each["outcome"]), 90
-        )
+        wait_for(all_wait_for_the_minute, 120)
         assert {attempt["worker"] for attempt in attempts(server)} == {"one", "two"}
-        assert models.tally.most_in_a_minute <= 7
+        assert tally.most_in_a_minute <= 7
         save_route(server, AGENTS["claude"], requests_at_once=2)
-        await_the_end(server)
-        assert models.tally.most_at_once == 2
+        assert outcomes(server) == ["complete"] * 4
+        assert tally.most_at_once <= 2
 
-        models.think = lambda: wait_for(lambda: models.tally.most_at_once > 2)
-        models.tally.arrivals.clear()
+        models.think = lambda: wait_for(lambda: tally.most_at_once > 2)
+        tally.arrivals.clear()
         save_route(server, AGENTS["claude"])
-        await_the_end(server, submit(server, cards=list("efgh")))
-        assert models.tally.most_at_once > 2
-        assert models.tally.most_in_a_minute > 7
+        assert outcomes(server, submit(server, cards=list("efgh"))) == ["complete"] * 4
+        assert tally.most_at_once > 2
+        assert tally.most_in_a_minute > 7

@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 
+from tests.support.lab import wait_for
+from tests.support.missions import definition
 from tests.support.models import ModelServer
 
 
@@ -110,3 +112,24 @@ def processes_of(home, word=""):
         for process in psutil.process_iter(["environ", "cmdline"])
         if (process.info["environ"] or {}).get("PAWL_HOME") == str(home) and word in " ".join(process.info["cmdline"])
     ]
+
+
+def submit(server, **keys):
+    """Start a mission whose worker is of the tier "paced", and return its id."""
+    text = definition({"tier": "paced"}, **keys)
+    return server.post("missions", {"project_id": 1, "definition": text}, code=201)["id"]
+
+
+def attempts(server, mission=1):
+    return server.get(f"attempts?mission={mission}&kind=work")["items"]
+
+
+def await_waiting(server, words, agents=1):
+    """Until just so many agents of the first mission wait, with these words."""
+    wait_for(lambda: sum(words in attempt["waits_for"] for attempt in attempts(server)) == agents, 120)
+
+
+def outcomes(server, mission=1):
+    """Of the mission's attempts at work, once it has come to rest."""
+    wait_for(lambda: server.get(f"missions/{mission}")["status"] != "active", 150)
+    return [attempt["outcome"] for attempt in attempts(server, mission)]

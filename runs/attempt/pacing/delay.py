@@ -51,14 +51,18 @@ class PacingDelay:
     def close(self) -> None:
         self._show(Wait(), time.monotonic())
 
-    def fault(self, result: CommandResult) -> Fault | None:
-        """The fault of a run that the waiting has ended, which is neither the agent's nor an outage at the provider."""
+    def fault(self, result: CommandResult, told: Fault | None) -> Fault | None:
+        """The fault that the program told of, unless it was the waiting that ended the run.
+
+        A program that gives up waiting calls that a timeout, which would pass for an outage at the provider.
+        """
+        may_have_timed_out = told.failure is Failure.PROVIDER_ERROR if told else bool(result.code)
         if self.stood_still >= self._limit:
             words = f"the agent {self._too_long}"
-        elif result.code and self._tickets.last_was_given_up:
+        elif may_have_timed_out and result.code is not None and self._tickets.last_was_given_up:
             words = f"the agent's program gave up waiting for a place on the route {self._pacing.route}"
         else:
-            return None
+            return told
         remedy = "Raise that route's requests_per_minute or requests_at_once, or lower its max_at_once"
         return Fault(Failure.RATE_LIMITED, f"{words}. {remedy}")
 

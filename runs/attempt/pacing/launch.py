@@ -24,10 +24,13 @@ class AgentLaunch:
 
     def __init__(self, agent: AgentSettings) -> None:
         self.agent = agent  # from which to make the command line
-        self.fault: Fault | None = None  # after the run, if the waiting has ended it
 
     def run(self, workspace: Workspace, prompted: PromptedCommand) -> CommandResult:
         return workspace.run_prompted("agent", prompted)
+
+    def fault(self, result: CommandResult, told: Fault | None) -> Fault | None:
+        """What the run ended on, given the fault that its program told of."""
+        return told
 
 
 class PacedLaunch(AgentLaunch):
@@ -50,10 +53,12 @@ class PacedLaunch(AgentLaunch):
         policy = replace(prompted.stop_policy, delay=self._delay)
         with wanting_a_pacer(), self._proxy.serving(self._patience), closing(self._delay):
             result = super().run(workspace, replace(prompted, env={**prompted.env, **self._env}, stop_policy=policy))
-        self.fault = self._delay.fault(result)
         if words := self._delay.summary(result):
             note_of_waiting(words)
         return result
+
+    def fault(self, result: CommandResult, told: Fault | None) -> Fault | None:
+        return self._delay.fault(result, told)
 
 
 def prepare_launch(agent: AgentSettings, pacing: Pacing | None, folder: Path) -> AgentLaunch:

@@ -6,6 +6,7 @@ from tests.browser.gallery.camera import Shot, press, unfold
 from tests.support.fleet import Fleet
 from tests.support.lab import Lab, replay, wait_for
 from tests.support.missions import card
+from tests.support.pacing import CALL, Endpoint, attempts, route, submit
 
 WORKERS = {
     "build-1": {},
@@ -49,6 +50,21 @@ def _shots(fleet, server):
     yield Shot("route", "/fleet/routes/3/")
     yield Shot("route-refused", "/fleet/routes/3/", press("Save route", usd="-1"), 422)
     yield Shot("mission", "/missions/1/")
+    yield from _paced(server)
+
+
+def _paced(server):
+    """A route with one place, for which the second of two agents waits."""
+    with Endpoint() as model:
+        model.reply = lambda handler: handler.wait_for_hang_up()
+        limits = {"requests_per_minute": 50, "requests_at_once": 1}
+        server.post("routes", route(CALL, model.url, name="gateway", **limits))
+        mission = submit(server, cards=["parse", "print"], title="Two agents on one place")
+        waiting = wait_for(lambda: [each for each in attempts(server, mission) if "at once" in each["waits_for"]])
+        yield Shot("paced", "/fleet/")
+        yield Shot("paced-mission", f"/missions/{mission}/")
+        yield Shot("paced-attempt", f"/attempts/{waiting[0]['id']}/")
+        yield Shot("paced-refused", "/fleet/routes/4/", press("Save route", command="ANTHROPIC_BASE_URL=x agent"), 422)
 
 
 def _viewer(lab):
