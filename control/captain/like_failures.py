@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+_MOST_CHARS = 10_000  # of a finding, since the mission is locked while it is read
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CUT_LINE = re.compile(r"^….*\n", re.MULTILINE)  # where a log's tail begins, which depends on all that follows
 _FAILING_TESTS = [
@@ -10,10 +11,10 @@ _FAILING_TESTS = [
     for pattern in (
         r"^(?:FAILED|ERROR) (\S+::.+?)(?: - .*)?$",  # pytest
         r"^(?:FAIL|ERROR): (\w+ \(\w+\.[\w.]+\))",  # unittest
-        r"^\s*--- FAIL: (\S+)",  # go
+        r"^[ \t]*--- FAIL: (\S+)",  # go
         r"^test (\S+) \.\.\. FAILED",  # cargo
-        r"^\s*not ok \d+ (?:- )?([^#\n]+)",  # TAP
-        r"^\s*(?:✕|✖|FAIL +(?=\S+ > ))(.+)",  # jest, node and vitest
+        r"^[ \t]*not ok \d+ (?:- )?([^#\n]+)",  # TAP
+        r"^[ \t]*(?:✕|✖|FAIL +(?=\S+ > ))(.+)",  # jest, node and vitest
     )
 ]
 _TEMPORARY = r"(?<![\w./])(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm)/"
@@ -43,7 +44,7 @@ _ACCIDENTS = [
 
 def fingerprint(kind: str, finding: str) -> str:
     """A short text that like failures share: those of one kind, with the same failing tests or else the same words."""
-    finding = _CUT_LINE.sub("", _COLOUR.sub("", finding).replace("\r\n", "\n"))
+    finding = _CUT_LINE.sub("", _COLOUR.sub("", finding[:_MOST_CHARS]).replace("\r\n", "\n"))
     tests = {_without_accidents(name) for pattern in _FAILING_TESTS for name in pattern.findall(finding)}
     essence = sorted(tests) or [_without_accidents(finding)]
     return hashlib.sha256(repr([kind, *essence]).encode()).hexdigest()[:16]

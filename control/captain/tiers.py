@@ -138,7 +138,6 @@ class CardTiers:
             role=role,
             left=self.of(role),
             reached=self.next_up(role),
-            attempt=self.progress.attempt,
             why=why,
             finding=_shortened(shortfall.finding, _WHY_CHARS),
         )

@@ -335,7 +335,7 @@ class Attempt(Spender):
             "failure": report.failure or "",
             "report": report.model_dump_json(),
             "evidence": report.model_dump(
-                mode="json", include={"inferred", "flaky", "unit", "measurement", "p_defect"}
+                mode="json", include={"inferred", "flaky", "blameless", "unit", "measurement", "p_defect"}
             ),
         }
 

@@ -9,7 +9,6 @@ class TierMove(Document):
     role: str
     left: str
     reached: str
-    attempt: int  # the card's first on the new tier
     why: str  # completes "It moved up, since"
     finding: str = ""  # the last on the old tier, in short
 

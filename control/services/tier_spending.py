@@ -69,7 +69,7 @@ def by_tier(attempts: QuerySet[Attempt]) -> list[Success]:
 
 
 def _stints(work: QuerySet[Attempt]) -> list[_Stint]:
-    has_a_verdict = ~Q(outcome__in=_NO_VERDICT)
+    has_a_verdict = ~Q(outcome__in=_NO_VERDICT) & ~Q(evidence__has_key="blameless")
     rows = work.values_list("card", "card__state", "card__commit", "lane", "tier", "route").annotate(
         spent=Sum("usd"),
         estimated=Count("pk", filter=Q(cost_basis="estimated")),

@@ -1,6 +1,7 @@
 """What starting on a cheap tier saves: a simulation, with scripted agents on a real server and real runners."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.overhead import laboratory
 from tests.support.missions import definition
@@ -21,13 +22,14 @@ def _spend_of(worker):
         while (mission := server.get("missions/1"))["status"] == "active":
             time.sleep(2)
         assert mission["status"] == "completed", mission
-        assert lab.git("grep", "-lx", "right", mission["branch"]).count(".txt") == len(_CARDS)
+        assert lab.git("grep", "-l", "^right$", mission["branch"]).count(".txt") == len(_CARDS)
         return server.get("spend")
 
 
 def cheap_first():
-    tiered = _spend_of(LADDER)
-    strong = _spend_of({"tier": "strong"})["total"]["usd"]
+    with ThreadPoolExecutor() as pool:
+        tiered, alone = pool.map(_spend_of, [LADDER, {"tier": "strong"}])
+    strong = alone["total"]["usd"]
     each = [
         f"{tier['name']} landed {tier['landed']} of {tier['cards']} for ${tier['usd']:.2f}" for tier in tiered["tiers"]
     ]

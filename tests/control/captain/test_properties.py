@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 
 from control.fleet import branches, reports
 from control.models import Question
-from control.services import cards, missions, projects
+from control.services import cards, fleet, missions, projects
 from pawl_compat.adapters.daemon import run_mission
 from runs.card.records.packet import Report
 from runs.card.records.results import WorkerResult
 from runs.errors import ConflictError
 from tests.support.missions import card, definition
+from tests.support.tiers import LADDER, route
 
 ANY = ["lost", "stopped", "provider"]
 ENDS = {
@@ -103,6 +104,9 @@ def check_history(mission, moves):
                 if a.number < attempt.number and (a.lane == attempt.lane or not (a.lane and attempt.lane))
             ]
             assert all(rival.ended_at and rival.ended_at <= attempt.started_at for rival in rivals)
+        strong_work = [a.number for a in attempts if a.kind == "work" and a.tier == "strong" and a.commit]
+        cheap = [a.number for a in attempts if a.tier == "cheap"]
+        assert not (strong_work and cheap) or max(cheap) < min(strong_work)
         if each.commit:
             landed = json.loads(landings[each.key].packet)["work"]
             passed = [json.loads(a.packet)["work"] for a in attempts if (a.kind, a.outcome) == ("review", "complete")]
@@ -132,7 +136,10 @@ def test_no_card_runs_twice_or_early_and_every_mission_ends_or_waits_on_a_person
     moves.clear()
     with transaction.atomic():
         project = projects.register(str(lab.repo), by=owner)
-        mission = missions.submit(project, definition(cards=plan, auditor="true", **extra), by=owner)
+        for tier in LADDER["tiers"]:
+            fleet.save_route(route(tier), by=owner)
+        roles = chance.choice([{"auditor": "true"}, {"worker": LADDER, "auditor": LADDER}])
+        mission = missions.submit(project, definition(cards=plan, **roles, **extra), by=owner)
         for step in count():
             assert step < 1500, "it goes round in circles"
             flying = mission.attempts.all().in_flight()
