@@ -25,7 +25,7 @@ def test_a_team_sees_what_was_only_screened_and_how_the_screener_compares(lab, s
     page.goto(f"{server.url}/missions/1/")
     expect(page.locator("#card-1")).to_contain_text("screened")
     expect(page.locator("#card-2")).not_to_contain_text("screened")
-    page.get_by_role("link", name="Card sure").click()
+    page.get_by_role("link", name="Card sure", exact=True).click()
     expect(page.locator("#screening")).to_contain_text("Screened, with a chance of a defect of 0.01")
     expect(page.locator("body")).not_to_contain_text("audited")
     assert [card["review"] for card in server.get("cards")["items"]] == ["screened", *["audited"] * 4]
