@@ -70,7 +70,7 @@ def starter(
     """
     project = project or {}
     worker = project.get("roles", {}).get("worker", {})
-    if worker.get("preset") or worker.get("command"):
+    if any(worker.get(key) for key in ("preset", "command", "tier", "tiers")):
         agent = f"# {_OWN_COMMAND}   # in place of the project's worker"
     else:
         agent = _own_agent(preset, sandbox=sandbox)

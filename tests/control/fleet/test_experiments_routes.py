@@ -1,10 +1,13 @@
 """Experiments that draw routes, with real runners and a real route desk."""
 
+import time
+
 import pytest
 
 from tests.support.either_kind import costs, refused
 from tests.support.lab import LOWER, wait_for
 from tests.support.missions import until
+from tests.support.pacing import CALL, Endpoint, route
 
 pytestmark = pytest.mark.slow
 WORSE = "echo 200 > value.txt"
@@ -69,6 +72,20 @@ def test_a_routes_places_and_budget_hold_across_experiments_and_lanes(lab, serve
     assert first.wait(60) == 0
     assert second.wait(60) == 0
     assert (lab.out / "starts").read_text() == "\n"
+
+
+def test_lanes_on_a_paced_route_take_turns_with_no_server(lab, serve):
+    with Endpoint() as model:
+        answer = model.reply
+        model.reply = lambda handler: (time.sleep(0.2), answer(handler))
+        both_have_started = "echo >> $OUT/starts; until test $(wc -l < $OUT/starts) = 2; do sleep 0.05; done"
+        server = serve()
+        server.post("routes", route(f"{both_have_started}; {CALL} && {CALL} && {LOWER}", model.url, requests_at_once=1))
+        server.kill()
+        lab.experiment(None, n=2, agent={"tier": "paced"}, iteration={"parallel": 2})
+        lab.run()
+    assert len(model.requests) == 4
+    assert model.tally.most_at_once == 1
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,12 @@ def test_an_experiment_inherits_the_commands_the_paths_and_the_worker(tmp_path):
     assert not config.experiment.pull_request
 
 
+def test_a_new_config_leaves_the_projects_tiers_in_force(tmp_path):
+    write_project(tmp_path, 'roles.worker.tiers = ["cheap", "strong"]')
+    text, _ = scaffold.starter("x", preset="codex", project=read_project(tmp_path))
+    assert parse_config(text, Folder(tmp_path, "x")).agent.ladder == ["cheap", "strong"]
+
+
 def test_an_experiment_takes_the_workers_tiers_unless_it_names_a_program(tmp_path):
     assert experiment(tmp_path, 'roles.worker.tiers = ["cheap", "strong"]').agent.ladder == ["cheap", "strong"]
     assert parse_config('agent.preset = "codex"\n' + SCORED, Folder(tmp_path, "x")).agent.preset == "codex"
