@@ -53,7 +53,8 @@ def resume_or_start_afresh(
     began = time.monotonic()
     tried = begin(resumption.prompt, allowance, AgentStart(resumed=resumption.conversation))
     failure = why_it_failed(tried)
-    seconds_left = allowance.seconds - (time.monotonic() - began)
+    paced = tried.result.command.stop_policy.delay.stood_still  # which is not on the agent's time
+    seconds_left = allowance.seconds - (time.monotonic() - began - paced)
     if not failure or seconds_left <= 0 or allowance.caps.reached(tried.spend.charged):
         return tried
     for name, new_name in _SET_ASIDE.items():

@@ -154,12 +154,14 @@ def test_a_deleted_conversation_is_followed_by_one_fresh_start(lab, name, talk):
 
 @each_program
 def test_a_conversation_that_grows_too_long_is_followed_by_a_fresh_start_and_both_are_charged(lab, name, talk):
+    lab.env |= {"DISABLE_COMPACT": "1", "OPENCODE_DISABLE_AUTOCOMPACT": "1"}  # or these two would mend it themselves
+
     def overflow(request):
         return Refuse(400, TOO_LONG[name]) if "Next: TWO" in request.prompt else Say("Done afresh.")
 
     second = talk("TWO", Shell("echo try >> TRIES"), overflow, after=talk("ONE"))
 
-    assert second.run.start.why_afresh == "its conversation had grown too long"
+    assert second.run.start.why_afresh == "its conversation had grown too long", second.run.failure_message("it")
     assert second.run.last_message == "Done afresh."
     assert (second.workspace.cwd / "TRIES").read_text() == "try\ntry\n"
     assert second.counted == second.billed

@@ -1,7 +1,15 @@
-"""A mission whose worker is Claude Code and whose auditor is Codex."""
+"""Missions whose agents are the real programs."""
 
-from tests.support.missions import definition, says
+from datetime import datetime
+
+import pytest
+
+from tests.agents.programs import APIS, tokens_of
+from tests.agents.test_pacing import AGENTS
+from tests.support.lab import wait_for
+from tests.support.missions import DONE, definition, says
 from tests.support.models import Say, Shell
+from tests.support.pacing import save_route, submit
 
 
 def test_claude_code_works_and_codex_audits_without_writing(lab, models, connect):
@@ -17,3 +25,34 @@ def test_claude_code_works_and_codex_audits_without_writing(lab, models, connect
     assert "inferred" not in printed
     assert not (lab.out / "wrote").exists()
     assert f"{models.billed().input + models.billed().output:,} tokens" in printed
+
+
+@pytest.mark.parametrize("name", APIS)
+def test_an_answered_question_and_a_red_gate_each_resume_the_worker(lab, models, connect, serve, name):
+    """On a paced route, whose proxy has another address for each attempt."""
+    api = connect(name)
+    asks = Shell(says(result="blocked", summary="Which number?"))
+    writes = Shell(f"echo 99 > value.txt; {DONE}")
+    mends = Shell(f"echo 98 > value.txt; {DONE}")
+    models.script(api, asks, Say("I have asked."))
+    models.script(api, asks, writes, Say("Done."), when="Ninety-nine.")
+    models.script(api, asks, writes, mends, Say("Done."), when="99 is too high")
+    gate = 'test "$(cat value.txt)" != 99 || { echo "$(cat value.txt) is too high"; false; }'
+    server = serve()
+    save_route(server, AGENTS[name], requests_at_once=5)
+    submit(server, gate=gate)
+    [question] = wait_for(lambda: server.get("questions?mission=1")["items"], 120)
+
+    server.post(f"questions/{question['id']}/answer", {"choice": "retry", "text": "Ninety-nine."})
+
+    wait_for(lambda: server.get("missions/1")["status"] == "completed", 200)
+    assert lab.git("show", "pawl/mission-1:value.txt") == "98"
+    assert models.exchanges[-1].request.prompt.count("The goal.") == 1
+    assert "Ninety-nine." in models.exchanges[-1].request.prompt
+    turns = [server.get(f"attempts/{number}") for number in (1, 2, 3)]
+    assert [turn["outcome"] for turn in turns] == ["blocked", "gate_red", "complete"]
+    assert [turn["resumed"] for turn in turns] == [False, True, True]
+    for turn in turns:
+        began, ended = (datetime.fromisoformat(turn[key]).timestamp() for key in ("started_at", "ended_at"))
+        bills = [each.bill.tokens for each in models.exchanges if began < each.at < ended]
+        assert tokens_of(turn) == (sum(bill.input for bill in bills), sum(bill.output for bill in bills))

@@ -13,6 +13,7 @@ from tests.browser.gallery import (
     asking,
     card_steps,
     checks,
+    conversations,
     empty,
     fleet,
     full,
@@ -41,6 +42,7 @@ SITES = {
     "screening": screening.tour,
     "pulls": pulls.tour,
     "tiers": tiers.tour,
+    "conversations": conversations.tour,
     "fleet": fleet.tour,
 }
 
