@@ -28,6 +28,7 @@ _KNOWN = {
     "google": ("", "https://generativelanguage.googleapis.com/v1beta"),
     "openrouter": ("", "https://openrouter.ai/api/v1"),
 }
+_PATIENT = {"headerTimeout": False}  # it would give a request up while that waits for its place
 _CLOUDS = ("amazon-bedrock", "google-vertex")
 
 
@@ -53,7 +54,8 @@ class OpencodeAddressing(Addressing):
             )
         content = json_table(env.get(_CONTENT, ""))
         diverted = stand_in(_address_of(provider, content, env, folder))
-        options = (setting([content], "provider", provider, "options") or {}) | {"baseURL": diverted}
+        given = setting([content], "provider", provider, "options") or {}
+        options = {**_PATIENT, **given, "baseURL": diverted}
         content.setdefault("provider", {}).setdefault(provider, {})["options"] = options
         return Diversion({_CONTENT: json.dumps(content)})
 

@@ -29,6 +29,7 @@ class PacingDelay:
         self._limit = outage_limit()
         self._looked_at: float | None = None
         self._without_a_pacer = 0.0
+        self._had_given_up = False
         self._shown = Wait()
         self._shown_at = -math.inf
 
@@ -37,6 +38,7 @@ class PacingDelay:
         at = time.monotonic()
         passed = at - (self._looked_at or at)
         self._looked_at = at
+        self._had_given_up = self._tickets.last_was_given_up
         tickets = self._tickets.open
         waiting = [ticket for ticket in tickets if not ticket.held.is_set()]
         if waiting:
@@ -57,9 +59,11 @@ class PacingDelay:
         A program that gives up waiting calls that a timeout, which would pass for an outage at the provider.
         """
         may_have_timed_out = told.failure is Failure.PROVIDER_ERROR if told else bool(result.code)
+        # An agent that Pawl ends hangs up too, and so is judged by how it stood before.
+        gave_up = self._had_given_up if result.code is None else self._tickets.last_was_given_up
         if self.stood_still >= self._limit:
             words = f"the agent {self._too_long}"
-        elif may_have_timed_out and result.code is not None and self._tickets.last_was_given_up:
+        elif may_have_timed_out and gave_up:
             words = f"the agent's program gave up waiting for a place on the route {self._pacing.route}"
         else:
             return told

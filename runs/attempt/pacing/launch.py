@@ -15,7 +15,7 @@ from runs.attempt.pacing.tickets import Tickets
 from runs.attempt.pacing.wire import wanting_a_pacer
 from runs.attempt.waiting import note_of_waiting
 from runs.attempt.workspace import PromptedCommand, Workspace
-from runs.errors import ConfigError
+from runs.errors import ConfigError, InterruptError
 from runs.process.shell import CommandResult
 
 
@@ -40,9 +40,9 @@ class PacedLaunch(AgentLaunch):
         from runs.attempt.pacing.proxy import PacingProxy  # its libraries would slow the start of every runner
 
         env = agent.environment()
-        tickets = Tickets(pacing)
-        self._delay = PacingDelay(pacing, tickets)
-        self._proxy = PacingProxy(tickets, env)
+        self._tickets = Tickets(pacing)
+        self._delay = PacingDelay(pacing, self._tickets)
+        self._proxy = PacingProxy(self._tickets, env)
         with _refusing(f"The route {pacing.route}"):
             diversion = addresses.divert(agent, folder, self._proxy.stand_in_for)
         self._patience = diversion.patience
@@ -53,6 +53,8 @@ class PacedLaunch(AgentLaunch):
         policy = replace(prompted.stop_policy, delay=self._delay)
         with wanting_a_pacer(), self._proxy.serving(self._patience), closing(self._delay):
             result = super().run(workspace, replace(prompted, env={**prompted.env, **self._env}, stop_policy=policy))
+        if self._tickets.are_revoked and not result.ok:
+            raise InterruptError  # or its failure would be kept as its answer, for the attempt that takes its place
         if words := self._delay.summary(result):
             note_of_waiting(words)
         return result

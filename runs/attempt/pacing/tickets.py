@@ -20,7 +20,7 @@ class Ticket:
     def __init__(self, pacing: Pacing, since: float) -> None:
         self.since = since
         self.held = asyncio.Event()
-        self.what = FOR_THE_PACER  # completes "it waits for"
+        self.what = f"a place on the route {pacing.route}"  # completes "it waits for"
         self.is_revoked = False
         self._wanted = PlaceWanted(key=uuid4().hex, route=pacing.route, attempt=pacing.attempt)
         self.keeper = asyncio.create_task(self._keep())  # ends by itself only if the place is revoked

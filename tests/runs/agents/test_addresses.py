@@ -84,7 +84,7 @@ def test_an_agent_is_sent_to_the_stand_in_of_its_address(diverted, agent, files,
 def test_opencode_keeps_the_rest_of_its_config(diverted):
     given = {"theme": "x", "provider": {"anthropic": {"options": {"baseURL": GATE, "timeout": 5}, "name": "n"}}}
     _, diversion = diverted(OPENCODE | {"env": {"OPENCODE_CONFIG_CONTENT": json.dumps(given)}}, {})
-    given["provider"]["anthropic"]["options"]["baseURL"] = "PROXY"
+    given["provider"]["anthropic"]["options"] |= {"baseURL": "PROXY", "headerTimeout": False}
     assert json.loads(diversion.env["OPENCODE_CONFIG_CONTENT"]) == given
 
 

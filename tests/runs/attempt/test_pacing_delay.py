@@ -59,7 +59,7 @@ def test_waiting_has_a_bound(after):
         (True, 0, TIMED_OUT, Failure.RATE_LIMITED),
         (True, 1, SIGNED_OUT, Failure.AUTH),
         (True, 0, None, None),
-        (True, None, None, None),
+        (True, None, TIMED_OUT, Failure.PROVIDER_ERROR),
         (False, 1, TIMED_OUT, Failure.PROVIDER_ERROR),
     ],
 )
