@@ -150,9 +150,8 @@ def _outside_its_steps(session: AttemptSession, change: Candidate) -> list[Viola
     if not steps:
         return []
     touched = list(change.touched)
-    allowed = {
-        path for step in (steps[-1:] if session.packet.card_step else steps) for path in step.allowed_among(touched)
-    }
+    binding = steps[-1:] if session.packet.card_step else steps
+    allowed = {path for step in binding for path in step.allowed_among(touched)}
     if not allowed.issuperset(touched):
         _, conflicts = on_the_tip(session, next((step.commit for step in reversed(steps) if step.commit), None))
         allowed.update(paths_of(conflicts))

@@ -119,6 +119,14 @@ def test_the_failed_steps_work_is_kept_out_of_all_that_follows():
     assert mission.orders[-1].work == {"": "c1"}
 
 
+def test_a_step_fails_for_good_only_on_the_top_tier():
+    mission = OnPaper(TREE, roles={"worker": {"tiers": ["cheap", "strong"]}}, limits={"max_attempts": 1})
+    mission.snapshot = replace(mission.snapshot, tiers=frozenset(("cheap", "strong")))
+    last = mission.play(f"{OK} failed failed")
+    assert [packet.tier for packet in mission.orders] == ["cheap", "cheap", "strong"]
+    assert last.progress.failed_step.finding == "finding 3"
+
+
 def test_an_objective_is_measured_once_on_the_whole_change():
     mission = OnPaper(in_steps("one", "two", objective={"command": "score", "direction": "min"}))
     mission.play(f"{OK} {OK} {OK}")

@@ -124,3 +124,15 @@ def test_tests_first_is_asked_of_the_whole_change_and_of_no_one_step(bridge):
     assert bridge.run(work, cards=[in_steps("one", "two", tests_first=True)], gate=gate) == "completed"
     assert bridge.ends()[:4] == ["work complete", "work complete", "land failed", "work complete"]
     assert landed(bridge) == [("one", ["one.txt"]), ("two", ["test_one.sh", "two.txt"])]
+
+
+@pytest.mark.usefixtures("one_machine")
+def test_what_a_step_merges_from_the_target_is_a_parent_of_the_first_commit(bridge):
+    work = worker(two="git merge -q --no-edit main; touch two.txt")
+    bridge.submit(work, cards=[in_steps("one", step("two", paths=["two.txt"]))], gate=GATE)
+    bridge.lab.commit({"theirs.txt": "theirs"})
+
+    assert bridge.settle() == "completed"
+
+    assert landed(bridge) == [("one", ["one.txt", "theirs.txt"]), ("two", ["two.txt"])]
+    assert bridge.lab.git("rev-parse", f"{bridge.mission.branch}~1^2") == bridge.lab.git("rev-parse", "main")
