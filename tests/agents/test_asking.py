@@ -17,8 +17,8 @@ def test_it_answers_from_its_conversation_writes_nothing_and_is_charged_once(lab
     meddling = (Shell("touch $OUT/wrote"), Write("notes.txt", "less\n"), Read("value.txt"), Say("Lower is better."))
     models.script(api, *([work] if resumes else []), *meddling, when="Why 99?")
     server = serve()
-    route = {"name": name, "tier": "any", "agent": {"preset": name}, "requests_at_once": 1}
-    server.post("routes", route)
+    pacing = {"requests_at_once": 1} if name != "opencode" else {}  # which would need a model's name
+    server.post("routes", {"name": name, "tier": "any", "agent": {"preset": name}, **pacing})
     server.post("missions", {"project_id": 1, "definition": definition({"tier": "any"})}, code=201)
     wait_for(lambda: server.get("missions/1")["status"] == "completed", 180)
     refs = lab.git("for-each-ref")
@@ -27,8 +27,10 @@ def test_it_answers_from_its_conversation_writes_nothing_and_is_charged_once(lab
     server.post("cards/1/ask", {"text": "Why 99?"}, code=201)
 
     inquiry = wait_for(lambda: (found := server.get("inquiries/1"))["ended_at"] and found, 180)
-    assert (inquiry["state"], inquiry["answer"]) == ("answered", "Lower is better."), inquiry["note"]
-    assert ("resumed" in inquiry["start"]) == resumes
+    assert inquiry["state"] == "answered", inquiry["note"]
+    assert inquiry["answer"].replace("One moment.", "").strip() == "Lower is better."
+    assert ("afresh" not in inquiry["start"]) == resumes
+    assert ("Lowered." in models.exchanges[-1].request.prompt) != resumes  # else it is the model's own turn
     assert "99" in models.exchanges[-1].request.results[-1]
     assert not (lab.out / "wrote").exists()
     assert list(lab.home.glob("checkouts/*/*/tree/notes.txt")) == []

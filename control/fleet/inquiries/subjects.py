@@ -113,7 +113,12 @@ def _of_a_mission(attempt: Attempt, mission: Mission) -> Subject:
         workdir_var=packet.agent.workdir_var or "PAWL_WORKDIR",
         checkout=packet.checks.checkout,
         number=packet.attempt,
-        variables={"PAWL_CARD": packet.card, "PAWL_LANE": packet.lane, "PAWL_ATTEMPT": str(packet.attempt)},
+        variables={
+            "PAWL_CARD": packet.card,
+            "PAWL_LANE": packet.lane,
+            "PAWL_STEP": packet.card_step,
+            "PAWL_ATTEMPT": str(packet.attempt),
+        },
     )
     return Subject(attempt, agent, mission.definition.limits, min(packet.budgets.seconds, _MOST_SECONDS))
 

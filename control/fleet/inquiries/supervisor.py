@@ -120,9 +120,13 @@ def _pass_on_stop(inquiry: Inquiry) -> None:
 def _copy_progress(inquiry: Inquiry) -> None:
     progress = documents.load(inquiry.folder.progress, InquiryProgress) or InquiryProgress()
     charged = (AgentNote.beside(inquiry.folder.path) or AgentNote()).so_far
-    columns = {"answer": progress.answer, "note": progress.note}
-    columns_of_cost = {"charged_usd": charged.usd, "charged_tokens": charged.tokens}
-    news = {name: value for name, value in (columns | columns_of_cost).items() if getattr(inquiry, name) != value}
+    columns = {
+        "answer": progress.answer,
+        "note": progress.note,
+        "charged_usd": charged.usd,
+        "charged_tokens": charged.tokens,
+    }
+    news = {name: value for name, value in columns.items() if getattr(inquiry, name) != value}
     if news:
         Inquiry.objects.open().filter(pk=inquiry.pk).update(**news)
 
@@ -139,7 +143,10 @@ def _finish(inquiry: Inquiry) -> None:
             projector.sync(inquiry.experiment)
     last = _last_progress(inquiry)
     start = (AgentNote.beside(folder.path) or AgentNote()).start
-    endings.end(inquiry, last.state, last.note, answer=last.answer, start=printable(start.words))
+    said = {"answer": last.answer, "start": printable(start.words)}
+    if not endings.end(inquiry, last.state, last.note, **said) and last.state is InquiryState.ANSWERED:
+        # It was given up while this worker was silent, but the answer has been paid for.
+        Inquiry.objects.filter(pk=inquiry.pk).update(state=last.state, note="", **said)
     remove(folder.path)
     Inquiry.objects.filter(pk=inquiry.pk).update(is_tended=False)
 
