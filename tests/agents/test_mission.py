@@ -9,7 +9,6 @@ from tests.agents.test_pacing import AGENTS
 from tests.support.lab import wait_for
 from tests.support.missions import DONE, definition, says
 from tests.support.models import Say, Shell
-from tests.support.pacing import save_route, submit
 
 
 def test_claude_code_works_and_codex_audits_without_writing(lab, models, connect):
@@ -39,8 +38,8 @@ def test_an_answered_question_and_a_red_gate_each_resume_the_worker(lab, models,
     models.script(api, asks, writes, mends, Say("Done."), when="99 is too high")
     gate = 'test "$(cat value.txt)" != 99 || { echo "$(cat value.txt) is too high"; false; }'
     server = serve()
-    save_route(server, AGENTS[name], requests_at_once=5)
-    submit(server, gate=gate)
+    server.post("routes", {"name": "r", "tier": "paced", "agent": AGENTS[name], "requests_at_once": 5})
+    server.post("missions", {"project_id": 1, "definition": definition({"tier": "paced"}, gate=gate)}, code=201)
     [question] = wait_for(lambda: server.get("questions?mission=1")["items"], 120)
 
     server.post(f"questions/{question['id']}/answer", {"choice": "retry", "text": "Ninety-nine."})
