@@ -96,7 +96,6 @@ class PendingDecision:
     questions: list[OpenQuestion] = field(default_factory=list)
     answered: OpenQuestion | None = None
     landed: str | None = None  # the commit to move the branch to
-    remainder: str = ""  # the key of the card that it proposes for the steps that don't land
     final_state: CardState | None = None  # if the card is settled
     status: MissionStatus | None = None
 
@@ -106,6 +105,7 @@ class PendingDecision:
     offered: bool = False
     pause_cause: PauseCause | None = None
     also_offered: list["PendingDecision"] = field(default_factory=list)  # of which only the cards are written
+    remainder: str = ""  # the key of the card that it proposes for the steps that don't land
 
     @classmethod
     def about(cls, snapshot: MissionSnapshot, key: str | None, action: Action) -> "PendingDecision":

@@ -1,9 +1,9 @@
-"""What an attempt is to measure: the card's objective, and the mission's guards."""
+"""What an attempt is to measure, and what it has: the card's objective, and the mission's guards."""
 
 from control.captain.decision import PendingDecision
 from runs.attempt.guards import Guard
 from runs.card.records.measurement import CardMeasurement
-from runs.card.records.packet import Packet
+from runs.card.records.packet import Packet, Report
 
 
 def guards_in_force(decision: PendingDecision) -> list[Guard]:
@@ -37,3 +37,11 @@ def _lets_it_land(known: CardMeasurement, packet: Packet) -> bool:
     has_gained = known.objective is not None and known.objective.is_proven
     is_enough = all(guard.name in held for guard in packet.guards) and (has_gained or not packet.must_gain)
     return known.base == packet.base and is_enough
+
+
+def say_gain(decision: PendingDecision, report: Report) -> None:
+    """Give the objective's figures, if this attempt measured them."""
+    if report.score is not None and report.measurement and (evidence := report.measurement.objective):
+        decision.say(evidence.words)
+        if evidence.implausible:
+            decision.say("That is implausible, so a person should look.")
