@@ -23,13 +23,8 @@ _DEFAULT = "https://api.anthropic.com"
 _CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
 _MANAGED = Path("/etc/claude-code/managed-settings.json")
 # It would give a request up while that waits for its place.
-_TIMEOUTS = (
-    "API_TIMEOUT_MS",
-    "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS",
-    "CLAUDE_STREAM_IDLE_TIMEOUT_MS",
-    "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS",
-)
-_PATIENT = {**dict.fromkeys(_TIMEOUTS, str(30 * 60 * 1000)), "API_FORCE_IDLE_TIMEOUT": "0"}  # the most that it takes
+_WAIT_MS = str(60 * 60 * 1000)
+_PATIENT = {"API_TIMEOUT_MS": _WAIT_MS, "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": _WAIT_MS, "API_FORCE_IDLE_TIMEOUT": "0"}
 
 
 class ClaudeAddressing(Addressing):

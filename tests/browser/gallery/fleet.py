@@ -58,13 +58,14 @@ def _paced(server):
     with Endpoint() as model:
         model.reply = lambda handler: handler.wait_for_hang_up()
         limits = {"requests_per_minute": 50, "requests_at_once": 1}
-        server.post("routes", route(CALL, model.url, name="gateway", **limits))
+        saved = server.post("routes", route(CALL, model.url, name="gateway", **limits))
         mission = submit(server, cards=["parse", "print"], title="Two agents on one place")
         waiting = wait_for(lambda: [each for each in attempts(server, mission) if "at once" in each["waits_for"]])
         yield Shot("paced", "/fleet/")
         yield Shot("paced-mission", f"/missions/{mission}/")
         yield Shot("paced-attempt", f"/attempts/{waiting[0]['id']}/")
-        yield Shot("paced-refused", "/fleet/routes/4/", press("Save route", command="ANTHROPIC_BASE_URL=x agent"), 422)
+        refused = press("Save route", command="ANTHROPIC_BASE_URL=x agent")
+        yield Shot("paced-refused", f"/fleet/routes/{saved['id']}/", refused, 422)
 
 
 def _viewer(lab):
