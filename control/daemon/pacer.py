@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 _LOOKS_A_LEASE = 10
 # In seconds.
 _LOOK_EVERY = 0.1  # for places that another machine, or the passing minute, has freed
+_END_WRITTEN_AFTER = 0.05
 _REVOKE_EVERY = 1
 _PRUNE_EVERY = 60
 _RETRY_AFTER = 0.5
@@ -41,6 +42,7 @@ class _RunnerConnection:
         self.wanted: PlaceWanted | None = None
         self.request = PacedRequest("")
         self.told: PlaceNews | None = None
+        self.ended_at = math.inf
 
     def read(self) -> bool:
         """False once it is closed, or has sent what no runner would."""
@@ -61,9 +63,11 @@ class _RunnerConnection:
                 self.socket.send(as_line(news))
 
     @property
-    def is_under_way(self) -> bool:
-        """Whether its row needs nothing but a renewal now and then."""
-        return self.request.is_held and self.request.row is not None and not self.request.has_ended
+    def is_due(self) -> bool:
+        """Whether its row needs more than a renewal. An end waits a moment, to be written with the next request."""
+        if self.request.has_ended:
+            return time.monotonic() - self.ended_at >= _END_WRITTEN_AFTER
+        return not (self.request.is_held and self.request.row)
 
     @property
     def is_revoked(self) -> bool:
@@ -84,6 +88,8 @@ class Pacer:
 
     def run(self, must_end: Callable[[], bool]) -> None:
         """The caller holds the pacer's lock."""
+        if connection.vendor == "sqlite":  # no request need wait for the disk, since none outlasts a power cut
+            connection.cursor().execute("PRAGMA synchronous=NORMAL")
         with socket.socket(socket.AF_UNIX) as listener, self._selector:
             with socket_path() as path:
                 Path(path).unlink(missing_ok=True)
@@ -116,6 +122,7 @@ class Pacer:
         self._selector.unregister(ended.socket)
         ended.socket.close()
         ended.request.has_ended = True
+        ended.ended_at = time.monotonic()
         if ended.wanted is None:
             self._connections.remove(ended)
 
@@ -129,7 +136,7 @@ class Pacer:
             self._renewed_at = time.monotonic()
         try:
             for route, connections in by_route.items():
-                if must_renew or self._is_failing or not all(each.is_under_way for each in connections):
+                if must_renew or self._is_failing or any(each.is_due for each in connections):
                     self._settle(route, connections)
             self._tidy()
         except Error as error:

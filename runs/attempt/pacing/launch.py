@@ -79,7 +79,7 @@ def _refusing(source: str, key: str = "") -> Iterator[None]:
     try:
         yield
     except FixedAddressError as error:
-        message = f"its requests can't be paced: {error}. Or remove requests_per_minute and requests_at_once."
+        message = f"the agent's requests can't be paced: {error}. Or remove requests_per_minute and requests_at_once."
         raise ConfigError(message, key, source=source) from None
 
 

@@ -84,5 +84,5 @@ def test_an_agent_that_its_worker_cannot_pace_never_starts(lab, serve, model):
     server.post("routes", route("touch $OUT/started", model.url, agent={"format": "claude"}, requests_at_once=1))
     submit(server)
     ended = wait_for(lambda: [attempt for attempt in attempts(server) if attempt["outcome"]])[0]
-    assert "The route r: its requests can't be paced: with CLAUDE_CODE_USE_BEDROCK" in ended["notes"]
+    assert "The route r: the agent's requests can't be paced: with CLAUDE_CODE_USE_BEDROCK" in ended["notes"]
     assert not (lab.out / "started").exists()
