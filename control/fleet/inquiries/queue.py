@@ -36,7 +36,7 @@ class InquiryQueue:
         return any(started)
 
     def reclaim(self, now: datetime) -> None:
-        """Fail those of each worker whose lease has run out. If it comes back, it brings their true cost and any answer."""
+        """Fail those of each worker whose lease has run out. One that comes back brings their cost and answers."""
         silent = [worker.name for worker in Worker.objects.all() if not worker.is_up(now)]
         for inquiry in Inquiry.objects.at_work().filter(worker__in=silent):
             self._guard.run(f"question {inquiry.pk}", partial(_give_up, inquiry))
