@@ -10,6 +10,8 @@ from runs.agents.addresses.base import Addressing, Diversion, FixedAddressError,
 from runs.agents.settings import AgentSettings
 
 _VARIABLES = (claude.VARIABLE, codex.VARIABLE, "OPENAI_API_BASE", gemini.VARIABLE)
+_ANY = "|".join(_VARIABLES)
+_SETS_ITS_OWN = re.compile(rf"\b({_ANY})=(?![\"']?\$\{{?({_ANY})\b)")  # other than from one that Pawl sets
 _READ_BY = {"claude": [claude.VARIABLE], "gemini": [gemini.VARIABLE]}
 _PROGRAMS: dict[str, Addressing] = {
     "claude": claude.ClaudeAddressing(),
@@ -35,7 +37,7 @@ def divert(agent: AgentSettings, folder: Path, stand_in: StandIn) -> Diversion:
 
 
 def _check(agent: AgentSettings, env: Mapping[str, str]) -> None:
-    if inline := re.search(rf"\b({'|'.join(_VARIABLES)})=(?![\"']?\$)", agent.command):
+    if inline := _SETS_ITS_OWN.search(agent.command):
         raise FixedAddressError(f"the command sets {inline[1]} itself, over Pawl's. Move it to the route's env")
     for name in _READ_BY.get(agent.preset or "", _named_by(agent)):
         if name in env and agent.env.get(name):
