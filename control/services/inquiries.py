@@ -48,7 +48,7 @@ def stop(inquiry: Inquiry, *, by: User) -> None:
     audit.record(by, "inquiry.stopped", inquiry)
 
 
-def _askable(about: TaskCard | Attempt) -> subjects.Subject:
+def _askable(about: TaskCard | Attempt) -> subjects.InquirySubject:
     subject = subjects.subject_of(subjects.attempt_to_ask(about) if isinstance(about, TaskCard) else about)
     funding.require_funds(subject, timezone.now())
     return subject

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from control.fleet import routes, waits
 from control.fleet.allowances import Allowances
-from control.fleet.inquiries.subjects import Subject, route_of
+from control.fleet.inquiries.subjects import InquirySubject, route_of
 from control.fleet.waits import QueueWait
 from control.models.totals import total_spend
 from runs.agents.budget import Caps
@@ -13,7 +13,7 @@ from runs.card.records.packet import Budgets
 from runs.errors import ConflictError
 
 
-def require_funds(subject: Subject, now: datetime) -> None:
+def require_funds(subject: InquirySubject, now: datetime) -> None:
     """Raise ConflictError, with the reason, if no wait would let the agent answer."""
     cap, spent = _budget_of_the_run(subject)
     if reached := cap.reached(spent):
@@ -26,7 +26,7 @@ def require_funds(subject: Subject, now: datetime) -> None:
         raise ConflictError(f"The agent can't be asked, since its route {trouble.words.rstrip('.')}.")
 
 
-def grant(subject: Subject, now: datetime) -> Budgets | QueueWait:
+def grant(subject: InquirySubject, now: datetime) -> Budgets | QueueWait:
     """Its time and its share of the budgets, or what it must wait for. No write."""
     require_funds(subject, now)
     attempt = subject.attempt
@@ -50,7 +50,7 @@ def grant(subject: Subject, now: datetime) -> Budgets | QueueWait:
     return budgets
 
 
-def _budget_of_the_run(subject: Subject) -> tuple[Caps, Charge]:
+def _budget_of_the_run(subject: InquirySubject) -> tuple[Caps, Charge]:
     """Its cap, and what has been charged against that."""
     attempt = subject.attempt
     if attempt.experiment:

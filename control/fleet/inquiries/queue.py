@@ -7,7 +7,7 @@ from django.db import transaction
 
 from control.fleet import scheduler
 from control.fleet.inquiries import endings, funding
-from control.fleet.inquiries.subjects import Subject, subject_of
+from control.fleet.inquiries.subjects import InquirySubject, subject_of
 from control.fleet.item_guard import Clock, ItemGuard
 from control.fleet.waits import QueueWait
 from control.models import Attempt, Inquiry, Worker
@@ -72,7 +72,7 @@ def _serve(inquiry: Inquiry, now: datetime) -> bool:
 
 
 @transaction.atomic
-def _claim(inquiry: Inquiry, subject: Subject, now: datetime) -> bool:
+def _claim(inquiry: Inquiry, subject: InquirySubject, now: datetime) -> bool:
     scheduler.wait_for_turn()
     found = _worker_and_budgets(inquiry, subject, now)
     if isinstance(found, QueueWait):
@@ -89,7 +89,7 @@ def _is_behind_another(inquiry: Inquiry) -> bool:
     return rivals.open().filter(pk__lt=inquiry.pk).exists()
 
 
-def _worker_and_budgets(inquiry: Inquiry, subject: Subject, now: datetime) -> tuple[Worker, Budgets] | QueueWait:
+def _worker_and_budgets(inquiry: Inquiry, subject: InquirySubject, now: datetime) -> tuple[Worker, Budgets] | QueueWait:
     budgets = funding.grant(subject, now)
     if isinstance(budgets, QueueWait):
         return budgets

@@ -22,7 +22,7 @@ _PROGRAM_BYTES = 50_000
 
 
 @dataclass(frozen=True)
-class Subject:
+class InquirySubject:
     """An attempt that can be asked about."""
 
     attempt: Attempt
@@ -43,7 +43,7 @@ def attempt_to_ask(card: TaskCard) -> Attempt:
     return max(works, key=lambda work: (work.commit == current, bool(work.commit)))
 
 
-def subject_of(attempt: Attempt) -> Subject:
+def subject_of(attempt: Attempt) -> InquirySubject:
     """Raises ConflictError, with the reason, if there is no agent to ask or nothing left to ask it about."""
     if attempt.diff_lines and "changes.diff" not in attempt.files():
         raise ConflictError(f"The change of attempt {attempt.number} has been deleted, so it can't be asked about.")
@@ -101,7 +101,7 @@ def ending_of(attempt: Attempt) -> str:
     return f"{attempt.state}{score}: {attempt.notes}"
 
 
-def _of_a_mission(attempt: Attempt, mission: Mission) -> Subject:
+def _of_a_mission(attempt: Attempt, mission: Mission) -> InquirySubject:
     if attempt.role and not attempt.dealt_at:
         raise ConflictError(f"Attempt {attempt.number} hasn't started, so there is no agent to ask.")
     packet = Packet.model_validate_json(attempt.packet)
@@ -120,10 +120,10 @@ def _of_a_mission(attempt: Attempt, mission: Mission) -> Subject:
             "PAWL_ATTEMPT": str(packet.attempt),
         },
     )
-    return Subject(attempt, agent, mission.definition.limits, min(packet.budgets.seconds, _MOST_SECONDS))
+    return InquirySubject(attempt, agent, mission.definition.limits, min(packet.budgets.seconds, _MOST_SECONDS))
 
 
-def _of_an_experiment(attempt: Attempt, experiment: Experiment) -> Subject:
+def _of_an_experiment(attempt: Attempt, experiment: Experiment) -> InquirySubject:
     if attempt.includes:
         raise ConflictError(f"{attempt.title} ran no agent. Ask about one of the attempts that it holds.")
     folder = experiment.folder
@@ -143,7 +143,7 @@ def _of_an_experiment(attempt: Attempt, experiment: Experiment) -> Subject:
         held_out=list(workspace.held_out),
         number=attempt.number,
     )
-    return Subject(attempt, agent, config.budget, min(config.iteration.budget, _MOST_SECONDS))
+    return InquirySubject(attempt, agent, config.budget, min(config.iteration.budget, _MOST_SECONDS))
 
 
 def _last_words(attempt: Attempt) -> str:

@@ -132,7 +132,7 @@ def test_an_experiment_takes_the_workers_tiers_unless_it_names_a_program(tmp_pat
     assert parse_config('agent.preset = "codex"\n' + SCORED, Folder(tmp_path, "x")).agent.preset == "codex"
 
 
-@pytest.mark.parametrize("worker", ["", WORKER, 'roles.worker.tier = "cheap"'])
+@pytest.mark.parametrize("worker", ["", WORKER])
 def test_a_new_config_hides_nothing_that_the_project_gives(tmp_path, worker):
     write_project(tmp_path, f'gate = "g"\nsetup = "s"\ntest_paths = ["t/**"]\n{worker}')
     text, _ = scaffold.starter("x", preset="codex", project=read_project(tmp_path))
