@@ -1,7 +1,12 @@
 """A server with no worker of its own, a bare remote, and workers that share nothing with it but PostgreSQL."""
 
+import atexit
+import os
 import subprocess
+import sys
 from contextlib import ExitStack, closing
+from functools import cache
+from tempfile import TemporaryDirectory
 
 from tests.support.lab import wait_for
 from tests.support.missions import definition
@@ -10,11 +15,25 @@ from tests.support.postgres import Postgres
 from tests.support.server import Server
 
 
+@cache
+def migrated_postgres():
+    """A stopped PostgreSQL with Pawl's empty tables. Making those for every fleet would take many seconds each."""
+    postgres = Postgres()
+    atexit.register(postgres.remove)
+    try:
+        with TemporaryDirectory() as home:
+            env = os.environ | {"PAWL_HOME": home, "PAWL_DATABASE_URL": postgres.url}
+            subprocess.run([sys.executable, "-c", "from control.cli.boot import boot; boot()"], env=env, check=True)
+    finally:
+        postgres.control("stop")
+    return postgres
+
+
 class Fleet:
     def __init__(self, lab, lease="20s", *, pooled=False):
         self.lab, self.workers = lab, {}
         with ExitStack() as stack:
-            self.postgres = stack.enter_context(closing(Postgres()))
+            self.postgres = stack.enter_context(closing(Postgres(copy_of=migrated_postgres())))
             self.pooler = stack.enter_context(closing(PgBouncer(self.postgres))) if pooled else None
             lab.env |= {"PAWL_DATABASE_URL": (self.pooler or self.postgres).url, "PAWL_LEASE": lease}
             lab.git("clone", "-q", "--bare", ".", "../remote.git")

@@ -13,7 +13,8 @@ from tests.support.lab import need
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, copy_of=None):
+        """`copy_of` is one that has been stopped."""
         self._bin = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None) or Path(need("pg_ctl")).parent
         self._folder = Path(tempfile.mkdtemp(prefix="pawl-postgres-", dir="/tmp"))
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -22,7 +23,10 @@ class Postgres:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
         self.url = f"postgres://pawl@127.0.0.1:{self._port}/postgres"
-        self._run("initdb", "--username=pawl", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        if copy_of:
+            subprocess.run(["cp", "-a", copy_of._folder / "data", self._folder], check=True)
+        else:
+            self._run("initdb", "--username=pawl", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
         self.control("start")
 
     def control(self, action):
@@ -31,6 +35,9 @@ class Postgres:
 
     def close(self):
         self.control("stop")
+        self.remove()
+
+    def remove(self):
         shutil.rmtree(self._folder)
 
     def _run(self, program, *args):
