@@ -46,6 +46,7 @@ class AgentNote(documents.Document):
     spend: Spend | None = None  # once the agent has ended
     start: AgentStart = AFRESH
     conversation: Conversation | None = None  # once a preset has ended, if its model replied
+    stand_in: Charge = Charge()  # what it is charged if its usage stays unknown
 
     @classmethod
     def beside(cls, logs: Path) -> "AgentNote | None":
@@ -80,6 +81,7 @@ class AgentRun:
     refusal: str = ""  # the provider's words, if it failed on an error of theirs
     has_spoken: bool = False  # its events show that a model replied
     start: AgentStart = field(default_factory=AgentStart)
+    has_finished: bool = False  # its events show that it came to a good end, whatever then became of its process
 
     def failure_message(self, who: str) -> str:
         """How it ended, and its last words, but not as raw events."""
@@ -131,6 +133,7 @@ def run_agent(
         log_places={name: env[name] for name in program.log_variables if name in env},
         so_far=start.failed_try.charged if start.failed_try else Charge(),
         start=start,
+        stand_in=allowance.stand_in,
     )
     for memory in program.memories(workspace.cwd, env):
         remove(memory)
@@ -168,17 +171,19 @@ def run_agent(
     try:
         result = launch.run(workspace, prompted)
     except (InterruptError, OSError):
-        settle(was_cut=True, has_failed=True)
+        settle(was_cut=True, has_failed=_never_started(workspace.logs))
         raise
     stdout, stderr = (excerpt(path, _SUMMARY_CHARS, from_end=True).strip() for path in (result.stdout, result.stderr))
     reader = meter.reader
     reader.exited(result.code, stderr)
-    spend = settle(was_cut=result.code is None, has_failed=not result.ok)
+    reader.fault = launch.fault(result, reader.fault)
+    spend = settle(was_cut=result.code is None, has_failed=(result.code or 0) > 0)
     said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
-    fault = launch.fault(result, reader.fault) or limit_in(said) or limit_in(stdout) or limit_in(stderr)
+    fault = reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
     problem = printable(reader.last_problem[:800]) if agent.speaks else None
     refusal = "" if result.ok else reader.refusal
-    return AgentRun(result, said.strip(), spend, fault, problem, refusal, _has_replied(reader), start)
+    has_replied = _has_replied(reader)
+    return AgentRun(result, said.strip(), spend, fault, problem, refusal, has_replied, start, reader.has_finished)
 
 
 def words_to_resume(agent: AgentSettings, conversation: Conversation, folder: Path) -> list[str]:
@@ -191,6 +196,10 @@ def words_to_resume(agent: AgentSettings, conversation: Conversation, folder: Pa
         if has_flag(agent.args, flag):
             raise CannotResumeError(f"its args have {flag}")
     return agent.program.resuming(conversation, folder, agent.environment())
+
+
+def _never_started(logs: Path) -> bool:
+    return not (logs / "agent.stdout").exists()
 
 
 def _has_replied(reader: Reader) -> bool:
@@ -237,7 +246,8 @@ def spend_in(logs: Path, stand_in: Charge) -> Spend:
     meter = Meter(note.reader(note.log_places), note.prices, Caps(), model=note.likely_model)
     with suppress(FileNotFoundError):
         meter.sift((logs / "agent.stdout").read_bytes() + b"\n")
-    spend = note.with_failed_try(meter.spend(was_cut=True, has_failed=True, stand_in=stand_in))
+    own = meter.spend(was_cut=True, has_failed=_never_started(logs), stand_in=stand_in | note.stand_in)
+    spend = note.with_failed_try(own)
     return spend.model_copy(update={"charged": spend.charged | note.so_far})  # the program's own logs may be gone
 
 

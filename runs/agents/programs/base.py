@@ -82,6 +82,11 @@ class Reader:
                     self.fault, self.retries = None, 0
         return events
 
+    @property
+    def has_finished(self) -> bool:
+        """Whether the program has told of a good end to its work, so that it has only to exit."""
+        return self.is_whole and not (self.last_problem or self.fault)
+
     def events(self, data: Any) -> Iterable[AgentEvent]:
         """Raises LookupError, or the like, for what it doesn't know."""
         raise LookupError

@@ -87,6 +87,10 @@ class _OpencodeReader(Reader):
         self._error_at: float | None = None  # of the last error in its log, until it gets past that
         self._has_ended = False
 
+    @property
+    def has_finished(self) -> bool:
+        return self._has_ended and super().has_finished  # its figures are whole after every step
+
     def events(self, data: Any) -> Iterator[AgentEvent]:
         part = data.get("part")
         self.conversation = self.conversation or str(data.get("sessionID") or "")

@@ -100,6 +100,16 @@ def test_what_a_crashed_attempt_spent_is_counted(lab):
     assert [(r["outcome"], r["usage"]["usd"]) for r in lab.run()] == [("killed", 0.007785)]
 
 
+def test_an_attempt_that_crashed_before_its_first_reply_is_not_free(lab):
+    keys = {"agent": {"format": "claude"}, "budget": {"usd": 1.5, "attempt_usd": 1.5}}
+    lab.experiment("""echo '{"type": "system", "subtype": "init"}'; sleep 300""", **keys)
+    runner = lab.spawn("run", "x")
+    wait_for(lambda: (lab.folder / "iter-0001/agent.stdout").exists() and "init" in lab.artifact(1, "agent.stdout"))
+    runner.kill()
+    assert [(r["outcome"], r["charged"]["usd"]) for r in lab.run()] == [("killed", 1.5)]
+    assert (lab.state()["stop_reason"], lab.state()["spent"]["usage_is_partial"]) == ("budget", True)
+
+
 def test_silence_ends_an_agent_and_talk_does_not(lab):
     talk = "echo $$ > $OUT/pid; for n in 1 2 3 4 5 6; do echo $n; sleep .25; done; sleep 300"
     lab.experiment(talk, agent={"idle_timeout": "1s"})
