@@ -1,5 +1,7 @@
 """Asking the agent of a card or an attempt about its change."""
 
+from typing import NamedTuple
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -16,6 +18,13 @@ _MOST_OPEN = 5  # on one attempt
 _AUDITED_CHARACTERS = 200
 
 
+class AskProspect(NamedTuple):
+    """How a question would fare now."""
+
+    why_not: str = ""  # empty unless it would be refused
+    budget_left: str = ""  # of the run, in words. Empty if that has none
+
+
 def ask(about: TaskCard | Attempt, text: str, *, by: User) -> Inquiry:
     """Queue a question. If the same words wait for an answer already, as after a double click, that one is returned."""
     permissions.require_operator(by)
@@ -24,17 +33,16 @@ def ask(about: TaskCard | Attempt, text: str, *, by: User) -> Inquiry:
         raise ConfigError("The question is empty. Write what you want to know.", "text")
     if len(text) > MOST_CHARACTERS:
         raise ConfigError(f"A question has at most {MOST_CHARACTERS:,} characters. Shorten it.", "text")
-    subject = _askable(about)
+    subject = _subject_of(about)
+    funding.require_funds(subject, timezone.now())
     return _queue(subject.attempt, Secrets(subject.agent.settings.environment()).redact(text), by)
 
 
-def why_not(about: TaskCard | Attempt) -> str:
-    """Why a question would be refused now. Empty if it wouldn't."""
+def prospect(about: TaskCard | Attempt) -> AskProspect:
     try:
-        _askable(about)
+        return AskProspect(budget_left=funding.require_funds(_subject_of(about), timezone.now()).words)
     except (PawlError, OSError) as error:
-        return printable(explain(error))
-    return ""
+        return AskProspect(why_not=printable(explain(error)))
 
 
 @transaction.atomic
@@ -48,10 +56,8 @@ def stop(inquiry: Inquiry, *, by: User) -> None:
     audit.record(by, "inquiry.stopped", inquiry)
 
 
-def _askable(about: TaskCard | Attempt) -> subjects.InquirySubject:
-    subject = subjects.subject_of(subjects.attempt_to_ask(about) if isinstance(about, TaskCard) else about)
-    funding.require_funds(subject, timezone.now())
-    return subject
+def _subject_of(about: TaskCard | Attempt) -> subjects.InquirySubject:
+    return subjects.subject_of(subjects.attempt_to_ask(about) if isinstance(about, TaskCard) else about)
 
 
 @transaction.atomic

@@ -23,12 +23,14 @@ _SHOWN = 50
 def inquiries_context(about: TaskCard | Attempt) -> dict[str, Any]:
     is_card = isinstance(about, TaskCard)
     latest = about.inquiries.select_related("attempt").defer("attempt__packet", "attempt__report").order_by("-pk")
+    prospect = inquiries.prospect(about)
     return {
         "inquiries": list(latest[:_SHOWN]),
         "inquiry_count": about.inquiries.count(),
         "names_attempts": is_card,
         "ask_url": reverse("ask-card" if is_card else "ask-attempt", args=[about.pk]),
-        "why_not_ask": inquiries.why_not(about),
+        "why_not_ask": prospect.why_not,
+        "budget_left_to_ask": prospect.budget_left,
     }
 
 

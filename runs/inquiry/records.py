@@ -73,7 +73,7 @@ class InquiryProgress(Document):
 
     state: InquiryState = InquiryState.RUNNING
     answer: str = ""
-    note: str = ""  # what it is doing, or why it gave no whole answer
+    note: str = ""  # what it is doing, why it gave no whole answer, or that it reached a cap
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from runs.agents.budget import Caps
+from runs.agents.usage import Charge
 from runs.attempt.agent import AgentRun, Allowance
 from runs.attempt.produce import Producer
 from runs.attempt.resuming import Resumption
 from runs.attempt.sandboxing import sandbox_for
+from runs.attempt.waiting import waiting_in
 from runs.attempt.workspace import Workspace, WorkspaceConfig
 from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
@@ -28,6 +30,7 @@ from runs.process.shell import Shell
 from runs.scoring import machine_lock
 
 _DIFF_BYTES = 200_000
+_CAUSE_BYTES = 800
 _WITHOUT_THE_CHANGE = "This checkout is from before the change, which can't be made again. Go by the diff."
 
 
@@ -39,28 +42,27 @@ class InquiryRunner:
         assert packet
         self._folder = folder
         self._packet = packet
+        self._caps = Caps(packet.usd, packet.tokens)
         self._shell = Shell(folder.tag, must_stop)
         self._workspace: FollowedWorkspace | None = None
 
     def run(self) -> None:
         """Write the last progress, with whatever the agent has said, however it ends."""
-        state = InquiryState.FAILED
         try:
-            problem = _problem_of(self._ask())
+            run = self._ask()
+            state, note = outcome_of(run, self._answer(), self._caps)
         except InterruptError:
-            state = InquiryState.STOPPED
-            problem = "It was stopped."
+            state, note = InquiryState.STOPPED, "It was stopped."
         except (PawlError, OSError) as error:
-            problem = explain(error)
+            state, note = InquiryState.FAILED, explain(error)
         workspace = self._workspace
-        answer = workspace.answer.whole() if workspace and workspace.answer else ""
-        if not problem and answer:
-            state = InquiryState.ANSWERED
-        elif not problem:
-            problem = "The agent ended without a word."
         secrets = workspace.secrets if workspace else Secrets(self._packet.agent.settings.environment())
-        note = secrets.redact(printable(problem))
-        documents.save(self._folder.progress, InquiryProgress(state=state, answer=answer, note=note))
+        note = secrets.redact(printable(note))
+        documents.save(self._folder.progress, InquiryProgress(state=state, answer=self._answer(), note=note))
+
+    def _answer(self) -> str:
+        workspace = self._workspace
+        return workspace.answer.whole() if workspace and workspace.answer else ""
 
     def _ask(self) -> AgentRun:
         packet = self._packet
@@ -77,7 +79,8 @@ class InquiryRunner:
                     workspace.open(commit or packet.change.base, self._folder.path)
                     if failure := workspace.set_up():
                         raise PawlError(failure)
-                    return self._run_agent(workspace, [] if commit else [_WITHOUT_THE_CHANGE])
+                    with waiting_in(self._folder.path, self._shell.must_stop, lambda note: None):
+                        return self._run_agent(workspace, [] if commit else [_WITHOUT_THE_CHANGE])
 
     def _tell(self, note: str) -> None:
         documents.save(self._folder.progress, InquiryProgress(note=note), durable=False)
@@ -145,7 +148,7 @@ class InquiryRunner:
         return Producer(workspace, lambda step: None, writes=False).run_agent(
             packet.agent.settings,
             build_prompt(packet, packet.background, shown, notes),
-            Allowance(packet.seconds, Caps(packet.usd, packet.tokens), packet.stand_in, packet.pacing),
+            Allowance(packet.seconds, self._caps, packet.stand_in, packet.pacing),
             number=packet.agent.number,
             variables=variables,
             files=files,
@@ -153,9 +156,19 @@ class InquiryRunner:
         )
 
 
-def _problem_of(run: AgentRun) -> str:
-    """Why what the agent has said is no whole answer. Empty if it is."""
+def outcome_of(run: AgentRun, answer: str, caps: Caps) -> tuple[InquiryState, str]:
+    """The state in which the agent's run leaves the inquiry, and its note, which never repeats the answer."""
+    # An agent's last event may take it past a cap, and Pawl may then end it before it has exited.
+    has_ended_well = run.result.ok or (run.result.code is None and run.has_finished)
     is_plain = run.problem is None  # so a fault was only guessed from its words, which may well be about limits
-    if run.fault and not (run.result.ok and (is_plain or run.last_message)):
-        return f"The provider failed: {run.fault}"
-    return "" if run.result.ok else run.failure_message("The agent")
+    if run.fault and not (has_ended_well and (is_plain or run.last_message)):
+        return InquiryState.FAILED, f"The provider failed: {run.fault}"
+    if not has_ended_well:
+        cause = run.problem or excerpt(run.result.stderr, _CAUSE_BYTES, from_end=True).strip()
+        return InquiryState.FAILED, f"The agent {run.result.ending}" + ("." if cause in answer else f":\n{cause}")
+    if not answer:
+        return InquiryState.FAILED, "The agent ended without a word."
+    usage = run.spend.usage
+    if reached := caps.reached(Charge(usd=usage.usd or 0, tokens=usage.tokens or 0)):
+        return InquiryState.ANSWERED, f"The answer is whole, but it reached its cap ({reached})."
+    return InquiryState.ANSWERED, ""

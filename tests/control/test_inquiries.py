@@ -136,7 +136,7 @@ def test_it_is_charged_to_the_mission_and_the_route_and_refused_with_the_reason(
     assert api("runs")["items"][0]["usd"] == 2
     report = spending.report(spending.SpendQuery(), timezone.now().date())
     assert [(row.name, row.usd) for row in report.routes if row.usd] == [("cheap", 2)]
-    assert report.total.attempts == Attempt.objects.count()
+    assert report.total.attempts == Attempt.objects.exclude(role="").count()
 
     def refusal():
         return api(f"cards/{card.pk}/ask", {"text": "Why not?"}, 409)["detail"]
@@ -154,6 +154,18 @@ def test_it_is_charged_to_the_mission_and_the_route_and_refused_with_the_reason(
     answered(bridge, card)
     assert "spent its budget ($3.00 of $3.00)" in refusal()
     assert bridge.settle() == "completed"
+
+
+def test_a_whole_answer_that_passes_what_is_left_is_answered(bridge, client):
+    command = f"{codex_says('Because.')}; " + asked_or("sleep 600", f"{WRITE}; {DONE}")
+    bridge.run({"command": command, "stdin": "prompt", **PRICED}, limits={"usd": 1.25})
+    client.force_login(bridge.owner)
+    assert "which has $0.25 left" in client.get(bridge.card().get_absolute_url()).text
+
+    inquiry = answered(bridge, bridge.card())
+
+    assert (inquiry.state, inquiry.answer, inquiry.usd) == ("answered", "Because.", 1)
+    assert inquiry.note == "The answer is whole, but it reached its cap ($1.00 of $0.25)."
 
 
 def test_it_takes_a_place_on_its_route(bridge, lab):
@@ -236,7 +248,7 @@ def test_a_discarded_attempt_is_asked_about_in_its_sandbox_until_its_change_is_d
     assert [from_the_tree.answer, from_the_diff.answer] == ["ask 200"] * 2
     assert not (lab.repo / "escaped").exists()
     assert files == {name: (lab.folder / name).read_bytes() for name in files}
-    assert "has been deleted" in inquiries.why_not(attempt)
+    assert "has been deleted" in inquiries.prospect(attempt).why_not
 
 
 def test_an_experiments_own_budget_counts_it_until_a_fresh_run(bridge, lab):
@@ -254,7 +266,7 @@ def test_an_experiments_own_budget_counts_it_until_a_fresh_run(bridge, lab):
     lab.pawl("resume", "x")
     assert len(lab.records()) == 2
     assert lab.state()["stop_message"] == "reached the budget ($3.00 of $3.00)"
-    assert "spent its budget ($3.00 of $3.00)" in inquiries.why_not(experiment_of(bridge).attempts.first())
+    assert "spent its budget ($3.00 of $3.00)" in inquiries.prospect(experiment_of(bridge).attempts.first()).why_not
     assert len(lab.run("--fresh")) == 5
     assert experiment_of(bridge).usd == total_spend(experiment=experiment).usage.usd == 6
 

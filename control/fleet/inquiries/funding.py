@@ -13,22 +13,22 @@ from runs.card.records.packet import Budgets
 from runs.errors import ConflictError
 
 
-def require_funds(subject: InquirySubject, now: datetime) -> None:
-    """Raise ConflictError, with the reason, if no wait would let the agent answer."""
+def require_funds(subject: InquirySubject, now: datetime) -> Caps:
+    """What is left of the run's budget. Raises ConflictError, with the reason, if no wait would bring an answer."""
     cap, spent = _budget_of_the_run(subject)
     if reached := cap.reached(spent):
         raise ConflictError(f"The run has spent its budget ({reached}), and a question is charged to it.")
-    if not subject.attempt.route:
-        return
-    route = route_of(subject.attempt)
-    trouble = waits.of_a_route(route, now, limit="", spent=Allowances(list, now).reached_by(route))
-    if trouble.needs_a_person:
-        raise ConflictError(f"The agent can't be asked, since its route {trouble.words.rstrip('.')}.")
+    if subject.attempt.route:
+        route = route_of(subject.attempt)
+        trouble = waits.of_a_route(route, now, limit="", spent=Allowances(list, now).reached_by(route))
+        if trouble.needs_a_person:
+            raise ConflictError(f"The agent can't be asked, since its route {trouble.words.rstrip('.')}.")
+    return cap.less(spent)
 
 
 def grant(subject: InquirySubject, now: datetime) -> Budgets | QueueWait:
     """Its time and its share of the budgets, or what it must wait for. No write."""
-    require_funds(subject, now)
+    left = require_funds(subject, now)
     attempt = subject.attempt
     agent = subject.agent.settings
     allowances = Allowances(list, now)
@@ -45,8 +45,7 @@ def grant(subject: InquirySubject, now: datetime) -> Budgets | QueueWait:
     if attempt.mission and not allowances.grant_from_mission(attempt.mission, agent, budgets):
         return waits.FOR_THE_MISSIONS_BUDGET
     if attempt.experiment:
-        cap, spent = _budget_of_the_run(subject)
-        budgets.limit_to(cap.less(spent))
+        budgets.limit_to(left)
     return budgets
 
 

@@ -14,6 +14,7 @@ from control.fleet.item_guard import Clock, ItemGuard
 from control.models import Inquiry, Worker
 from control.models.failures import BackgroundTask
 from runs.attempt.agent import AgentNote, spend_in
+from runs.attempt.waiting import Wait
 from runs.errors import PawlError, explain
 from runs.experiment.records import inquiry_costs
 from runs.files import documents, lock
@@ -120,9 +121,10 @@ def _pass_on_stop(inquiry: Inquiry) -> None:
 def _copy_progress(inquiry: Inquiry) -> None:
     progress = documents.load(inquiry.folder.progress, InquiryProgress) or InquiryProgress()
     charged = (AgentNote.beside(inquiry.folder.path) or AgentNote()).so_far
+    waits_for = Wait.of_runner_in(inquiry.folder.path).what
     columns = {
         "answer": progress.answer,
-        "note": progress.note,
+        "note": f"It waits for {waits_for}." if waits_for else progress.note,
         "charged_usd": charged.usd,
         "charged_tokens": charged.tokens,
     }

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.support.asking import asked_or
 from tests.support.lab import wait_for
 from tests.support.missions import DONE, WRITE
 from tests.support.pacing import CALL, Endpoint, attempts, await_waiting, outcomes, processes_of, route, submit
@@ -31,6 +32,22 @@ def test_waiting_is_shown_and_spends_neither_time_limit(lab, serve, model):
     assert outcomes(server) == ["complete"]
     assert [target for _, target, _, _ in model.requests] == [f"{model.url}/v1/messages"] * 2
     assert "for places on the route r" in str(server.get("attempts/1/events"))
+
+
+def test_a_question_says_that_it_waits_for_a_place(serve, model):
+    server = serve()
+    work = asked_or(f"{CALL} > /dev/null && echo Because.", f"{CALL} && {WRITE} && {DONE}")
+    server.post("routes", route(work, model.url, requests_per_minute=1))
+    submit(server)
+    assert outcomes(server) == ["complete"]
+
+    server.post("attempts/1/ask", {"text": "Why?"})
+
+    waits = "It waits for a place on the route r, which is at its limit of 1 request a minute."
+    wait_for(lambda: server.get("inquiries/1")["note"] == waits)
+    server.post("routes", route(work, model.url, requests_per_minute=2))
+    wait_for(lambda: server.get("inquiries/1")["ended_at"])
+    assert [server.get("inquiries/1")[key] for key in ("state", "note")] == ["answered", ""]
 
 
 def test_agents_stay_paced_without_the_server_and_then_without_the_pacer(lab, serve, model):
