@@ -26,6 +26,9 @@ from runs.project.screening import ScreenOutcome
 
 RETRIES_WHEN_UNCLEAR = 2  # before a person is asked
 _MOST_REPEATS = 6  # in a row, for each lane
+_IF_A_STEP_FAILS = (
+    "A step is held up. Fail gives up this step: those before it go on to land, and the rest is proposed as a card."
+)
 _EXHAUSTED_CARDS_THAT_PAUSE = 2  # in a row
 
 
@@ -196,7 +199,10 @@ class PendingDecision:
         about: Subject | None = None,
         for_mission: bool = False,
     ) -> None:
-        """Ask a question, unless the same one is open. It holds its card still, unless it is `for_mission`."""
+        """Ask a question, unless the same one is open. It holds its card still, unless it is `for_mission`.
+
+        All of `text` after its first line is shown as a quotation, so Pawl's own words belong in that line.
+        """
         key = self.card.key if self.card and not for_mission else None
         about = about or Subject()
         for question in (*self.snapshot.questions, *self.questions):
@@ -204,7 +210,7 @@ class PendingDecision:
                 return
         if key and stepping.can_give_up(self):
             choices = (*choices[:-1], "fail", choices[-1])
-            text += "\n\nFail gives up this step. Those before it go on to land, and the rest is proposed as a card."
+            text = f"{_IF_A_STEP_FAILS} {text}"
         attempt = self.consumed[-1].id if self.consumed else None
         self.questions.append(OpenQuestion(kind, text, list(choices), key, about, attempt))
         self.say("A person is asked.")
@@ -253,9 +259,18 @@ class PendingDecision:
             return
         text = f"{used} The last time, {why}"
         self.ask_person(QuestionKind.EXHAUSTED, text, ("retry", "fail", "cancel"))
-        self.mission_state.exhausted += 1
-        if self.mission_state.exhausted >= _EXHAUSTED_CARDS_THAT_PAUSE:
-            self.mission_state.exhausted = 0
+        if self.card:
+            self._count_as_exhausted(self.card.key)
+
+    def _count_as_exhausted(self, key: str) -> None:
+        """Pause the mission at the second card in a row. One that a person retries in vain is still one card."""
+        state = self.mission_state
+        if state.exhausted and state.last_exhausted == key:
+            return
+        state.last_exhausted = key
+        state.exhausted += 1
+        if state.exhausted >= _EXHAUSTED_CARDS_THAT_PAUSE:
+            state.exhausted = 0
             self.status = MissionStatus.PAUSED
             self.pause_cause = PauseCause.EXHAUSTED
             self.say("That is two cards in a row, so the mission pauses.")

@@ -87,18 +87,24 @@ def evidence(decision: PendingDecision) -> dict[str, str]:
     progress = decision.progress
     gate = decision.snapshot.definition.gate
     facts = {"Gate": f"{gate} (passed)" if gate else "none"}
-    if progress.approved and progress.approved == progress.commit:  # which may have stood in for an auditor
-        facts["Review"] = "; ".join(filter(None, (progress.screening_claim, "approved by a person")))
-    elif progress.screening_claim:
-        facts["Review"] = progress.screening_claim
-    elif progress.passes:
-        facts["Review"] = "passed by an auditor" if progress.passes == 1 else f"passed by {progress.passes} auditors"
+    if reviews := _reviews(progress):
+        facts["Review"] = "; ".join(reviews)
     if tests := progress.latest_tests:
         facts["Tests"] = f"{tests.sentence} ({tests.files})" if tests.files else tests.sentence
     if measurement := progress.latest_measurement:
         facts["Score"] = measurement.objective.words if measurement.objective else ""
         facts["Guards"] = "; ".join(guard.words.removeprefix("the guard ") for guard in measurement.guards)
     return facts
+
+
+def _reviews(progress: Progress) -> list[str]:
+    """Who has read the change as it stands, in the order that they did."""
+    reviews = [progress.screening_claim] if progress.screening_claim else []
+    if progress.passes:
+        reviews.append("passed by an auditor" if progress.passes == 1 else f"passed by {progress.passes} auditors")
+    if progress.approved and progress.approved == progress.commit:
+        reviews.append("approved by a person")
+    return reviews
 
 
 def _joined(earlier: str, later: str) -> str:

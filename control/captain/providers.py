@@ -23,10 +23,9 @@ def after_failure(decision: PendingDecision, ended: OpenAttempt, report: Report)
         return
     decision.progress.repeats = 0
     after = f" after {failures.too_many}" if failures.too_many else ""
-    sentence = f"{who} is switched off{after}: {report.notes}"
-    decision.say(sentence)
+    decision.say(f"{who} is switched off{after}: {report.notes}")
     about = Subject(route=ended.route) if ended.route else Subject(role=ended.role)
-    text = f"{sentence}\n{remedy(report.failure)}, then retry."
+    text = f"{who} is switched off{after}. {remedy(report.failure)}, then retry. The last failure:\n{report.notes}"
     decision.ask_person(QuestionKind.ROUTE, text, about=about, for_mission=True)
 
 

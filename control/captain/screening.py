@@ -87,5 +87,6 @@ def _send_back(decision: PendingDecision, feedback: str) -> None:
 
 def _with_overrule(question: OpenQuestion) -> OpenQuestion:
     first, *others = question.choices
-    text = f"{question.text}\n\nOverrule sends the change on as it is, to the auditor if there is one."
+    used, last_time, said = question.text.partition("The last time, ")
+    text = f"{used}Overrule sends the change on as it is, to the auditor if there is one. {last_time}{said}"
     return replace(question, text=text, choices=[first, OVERRULE, *others])

@@ -223,6 +223,7 @@ class MissionState(VersionedDocument):
     blind_guards: list[GuardKey] = []  # with no value on the baseline, while a person is asked about them
     waived_guards: list[GuardKey] = []  # those of them that a person has said to go on without
     baseline: str = ""  # the target's commit that was last merged, which the guards then measure against
+    last_exhausted: str = ""  # the key of the last card that `exhausted` counts
 
     def is_past_deadline(self, now: datetime) -> bool:
         return self.deadline is not None and self.deadline <= now

@@ -181,11 +181,23 @@ def test_a_person_can_overrule_a_screener_that_has_used_up_the_cards_attempts(br
     by_hand.report(screening(bridge, by_hand, limits={"max_attempts": 1}), End.COMPLETE, p_defect=0.9123)
     assert by_hand.turn() == []
     assert bridge.question().choices == ["retry", "overrule", "fail", "cancel"]
+    own_words, _, quoted = bridge.question().text.partition("\n")
+    assert own_words.endswith("to the auditor if there is one. The last time, the screener said:")
+    assert "Overrule" not in quoted
     missions.answer(bridge.question(), "overrule", "It is fine.", by=bridge.owner)
     [audit] = by_hand.turn()
     assert audit.kind == "review"
     assert json.loads(audit.packet)["work"] == {"": COMMIT}
     assert "0.9123" not in audit.packet
+
+
+def test_a_commit_names_both_the_auditor_and_the_person(bridge, by_hand):
+    audit = after(by_hand, screening(bridge, by_hand, approval={"landing": True}), p_defect=0.3)
+    by_hand.report(audit, End.COMPLETE)
+    assert by_hand.turn() == []
+    missions.answer(bridge.question(), "approve", "", by=bridge.owner)
+    [landing] = by_hand.turn()
+    assert "Review: passed by an auditor; approved by a person" in landing.packet
 
 
 def test_a_screener_spends_the_missions_budget(bridge, by_hand):

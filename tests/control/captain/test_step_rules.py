@@ -207,3 +207,8 @@ def nested(levels):
 def test_steps_that_cant_be_worked_are_refused(card, words):
     with pytest.raises(ConfigError, match=words):
         parse_definition(definition(cards=[card]), "mission.toml")
+
+
+def test_what_fail_does_is_said_outside_the_quotation():
+    (question,) = OnPaper(TREE).play(f"{OK} blocked").questions
+    assert "Fail gives up this step" in question.text.partition("\n")[0]

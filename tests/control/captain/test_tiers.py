@@ -59,6 +59,15 @@ def test_a_person_is_asked_only_at_the_top_and_a_retry_or_an_edit_stays_there(br
     assert ends("stopped") == "work strong, work strong"
 
 
+def test_one_card_that_is_exhausted_twice_is_not_two_cards(bridge, ends):
+    bridge.submit(limits={"max_attempts": 1})
+    ends("failed")
+    cards.retry(bridge.card(), by=bridge.owner)
+    ends("failed")
+    assert bridge.mission.questions.filter(kind="exhausted").count() == 2
+    assert (bridge.mission.pause_cause, bridge.mission.load_state().exhausted) == ("", 1)
+
+
 def test_cards_that_only_move_up_do_not_pause_the_mission(bridge, ends):
     bridge.submit(LADDER, cards="abc", limits={"max_attempts": 1})
     assert ends("failed", "failed", "failed").endswith("work strong, work strong, work strong")
