@@ -53,7 +53,13 @@ class RouteOut(Schema):
 
 
 class SwitchIn(Schema):
-    enabled: bool
+    """What is left out stays as it is. The limits are checked as when a route is saved, and null lifts one."""
+
+    enabled: bool | None = None
+    max_at_once: Any = None
+    starts_per_minute: Any = None
+    requests_per_minute: Any = None
+    requests_at_once: Any = None
 
 
 @router.get("workers", response=list[WorkerOut])
@@ -91,7 +97,13 @@ def save_route(request: ApiRequest, body: Body[dict[str, Any]]) -> Route:
 
 @router.patch("routes/{int:pk}", response=RouteOut)
 def switch_route(request: ApiRequest, pk: int, body: SwitchIn) -> Route:
-    fleet.switch_route(get_object_or_404(Route, pk=pk), on=body.enabled, by=request.user)
+    """Switch it with `enabled`, change any of its four limits, or both."""
+    route = get_object_or_404(Route, pk=pk)
+    limits = body.model_dump(exclude={"enabled"}, exclude_unset=True)
+    if limits or body.enabled is None:
+        fleet.limit_route(route, limits, by=request.user)
+    if body.enabled is not None:
+        fleet.switch_route(route, on=body.enabled, by=request.user)
     return Route.objects.get(pk=pk)
 
 

@@ -13,7 +13,7 @@ from runs.agents.budget import Budget
 from runs.agents.settings import AgentSettings
 from runs.attempt.pacing.launch import require_paceable
 from runs.card.settings.spec import Name
-from runs.errors import ConflictError
+from runs.errors import ConfigError, ConflictError
 from runs.toml_schema import Count, Table, validate_strictly
 
 _Limit = Annotated[int, Field(ge=1, le=10**6)] | None
@@ -28,15 +28,24 @@ class WorkerSettings(Table):
     gap: Annotated[float, Field(ge=0)] | None = None
 
 
-class RouteSettings(Table):
-    name: Name
-    tier: Name
-    agent: AgentSettings
-    budget: Budget = Field(default_factory=Budget)
+class RouteLimits(Table):
     max_at_once: _Limit = None
     starts_per_minute: _Limit = None
     requests_per_minute: _RequestLimit = None
     requests_at_once: _RequestLimit = None
+
+    def require_kept_by(self, agent: AgentSettings) -> None:
+        """Refuse a limit on requests for an agent that can't be paced."""
+        if self.requests_per_minute or self.requests_at_once:
+            key = "requests_per_minute" if self.requests_per_minute else "requests_at_once"
+            require_paceable(agent, "The route", key)
+
+
+class RouteSettings(RouteLimits):
+    name: Name
+    tier: Name
+    agent: AgentSettings
+    budget: Budget = Field(default_factory=Budget)
 
 
 def set_worker(worker: Worker, given: dict[str, Any], *, by: User) -> None:
@@ -60,9 +69,7 @@ def save_route(given: dict[str, Any], *, by: User) -> Route:
     permissions.require_operator(by)
     wanted = validate_strictly(RouteSettings, _as_input(given), "The route")
     wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
-    if wanted.requests_per_minute or wanted.requests_at_once:
-        key = "requests_per_minute" if wanted.requests_per_minute else "requests_at_once"
-        require_paceable(wanted.agent, "The route", key)
+    wanted.require_kept_by(wanted.agent)
     columns = {
         **wanted.model_dump(exclude={"name", "agent", "budget"}),
         **Route.columns(wanted.agent, wanted.budget),
@@ -72,6 +79,21 @@ def save_route(given: dict[str, Any], *, by: User) -> Route:
         audit.record(by, "route.saved", route)
     switch_route(route, on=True, by=by)
     return Route.objects.get(pk=route.pk)
+
+
+def limit_route(route: Route, given: dict[str, Any], *, by: User) -> None:
+    """Change the limits that are given, and lift those given as None. A route that is off or rests stays so."""
+    permissions.require_operator(by)
+    wanted = validate_strictly(RouteLimits, given, "The route")
+    wanted.require_kept_by(route.agent)
+    changes = wanted.model_dump(exclude_unset=True)
+    if not changes:
+        raise ConfigError(f"Nothing to change. Give enabled, or any of {', '.join(RouteLimits.model_fields)}.")
+    words = ", ".join(f"{name} = {value or 'no limit'}" for name, value in changes.items())
+    with transaction.atomic():
+        Route.objects.filter(pk=route.pk).update(**changes)
+        audit.record(by, "route.saved", route, words)
+    _wake_missions()
 
 
 def _as_input(given: dict[str, Any]) -> dict[str, Any]:

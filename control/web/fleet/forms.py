@@ -1,6 +1,8 @@
 """The form that adds or changes a route."""
 
+import re
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -10,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 from control.models import Route
 from control.services import fleet, permissions
 from control.web.access import SignedInRequest
-from control.web.fields import SectionedForm, agent_choices, code, command_keys
+from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
 from control.web.posting import posted, refusing, show_form
 from runs.agents.programs import PROGRAMS
 
@@ -18,11 +20,12 @@ _PRICES = ("input", "cached_input", "output")
 _BUDGET = ("usd", "tokens", "attempt_usd", "attempt_tokens")
 _OWN = ("name", "tier", "max_at_once", "starts_per_minute", "requests_per_minute", "requests_at_once")
 _AGENT = ("preset", "model", "args", "command", "format")
+_VARIABLE = re.compile(r"""(?:export\s+)?(?P<name>[A-Za-z_]\w*)\s*(?:=\s*(?P<quote>["']?)(?P<value>.*)(?P=quote))?""")
 
 
 class RouteForm(SectionedForm):
     SECTIONS = {
-        "Route": ["name", "tier", *_AGENT],
+        "Route": ["name", "tier", *_AGENT, "env"],
         "Prices, in dollars for a million tokens": _PRICES,
         "Limits, across the fleet": [*_BUDGET, *_OWN[2:]],
     }
@@ -37,6 +40,12 @@ class RouteForm(SectionedForm):
         label="Its output is that of",
         choices=[("", "No program"), *((name, each.title) for name, each in PROGRAMS.items())],
         required=False,
+    )
+    env = lines(
+        "Its env",
+        "NAME=value, one on a line. Saved values are never shown: a name alone keeps its value. Delete a line to "
+        "remove its variable.",
+        "ANTHROPIC_BASE_URL=https://api.anthropic.com",
     )
     input = forms.FloatField(required=False)
     cached_input = forms.FloatField(required=False)
@@ -56,10 +65,27 @@ class RouteForm(SectionedForm):
         except ValueError as error:
             raise forms.ValidationError(f"{error}. Write the flags as in a shell.") from None
 
+    def __init__(self, *args: Any, saved_env: Mapping[str, str] = {}, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._saved_env = saved_env
+        self.initial["env"] = "\n".join(saved_env)
+
+    def clean_env(self) -> dict[str, str]:
+        """An error names its line by number, since the line may be a key."""
+        if "env" not in self.data:
+            return dict(self._saved_env)
+        env = {}
+        for number, line in enumerate(self.cleaned_data["env"], 1):
+            found = _VARIABLE.fullmatch(line)
+            if not found or (found["value"] is None and found["name"] not in self._saved_env):
+                raise forms.ValidationError(f"Variable {number} needs a name and a value. Write it as NAME=value.")
+            env[found["name"]] = self._saved_env[found["name"]] if found["value"] is None else found["value"]
+        return env
+
     def route(self, old: dict[str, Any]) -> dict[str, Any]:
-        """Keys of `old` that the form lacks, such as an `env` given through the API, are kept."""
+        """Keys of `old` that the form lacks, such as a `sandbox` given through the API, are kept."""
         agent = {key: value for key, value in old.items() if key not in (*_AGENT, "prices", "stdin")}
-        agent |= self.given(_AGENT) | command_keys(self.cleaned_data["command"])
+        agent |= self.given((*_AGENT, "env")) | command_keys(self.cleaned_data["command"])
         if prices := self.given(_PRICES):
             agent["prices"] = prices
         return {**self.given(_OWN), "agent": agent, "budget": self.given(_BUDGET)}
@@ -71,7 +97,7 @@ def write_route(request: SignedInRequest, pk: int | None = None) -> HttpResponse
     agent = route.agent.model_dump(mode="json")
     initial = {**vars(route), **agent, **(agent["prices"] or {}), **route.budget.model_dump()}
     initial["args"] = shlex.join(route.agent.args)
-    form = RouteForm(posted(request), initial=initial)
+    form = RouteForm(posted(request), initial=initial, saved_env=route.agent.env)
     form.fields["name"].disabled = pk is not None
     if form.is_valid():
         with refusing(form):
