@@ -174,7 +174,11 @@ def first_line(text: str) -> str:
 def gist(text: str) -> str:
     """Of a reason that ends in a command's output: how the command ended, and its last words."""
     first, *rest = text.strip().split("\n")
-    return " ".join([first, *(line.strip("= ") for line in rest[-1:])])
+    if not rest:
+        return first
+    first = first.rstrip()
+    stop = "" if first.endswith((":", ".", "!", "?", "…")) else "."
+    return f"{first}{stop} {rest[-1].strip('= ')}"
 
 
 @register.filter
