@@ -7,7 +7,7 @@ from datetime import UTC, date, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
-from django.db.models.functions import TruncDate
+from django.db.models.functions import Coalesce, TruncDate
 from pydantic import BaseModel, Field
 
 from control.models import Attempt, Experiment, Inquiry, Mission, TaskCard
@@ -46,6 +46,11 @@ class Sums:
     @property
     def cost_basis(self) -> CostBasis:
         return basis_of(self.usd, is_estimated=self.estimated > 0 or self.is_partly_estimated)
+
+    @property
+    def ran_an_agent(self) -> bool:
+        """If not, it has no cost, which is not an unknown one."""
+        return self.attempts > 0 or self.usd is not None
 
     @property
     def usd_per_kept(self) -> float | None:
@@ -147,9 +152,19 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
         places[place].add(Sums("", kept=kept, gain=share))
     for place, correction in _combinations(attempts.filter(day__range=(first, last))):
         places[place].add(correction)
+    for place, correction in _without_an_agent(attempts.filter(day__range=(first, last))):
+        places[place].add(correction)
     for place, cost in _inquiries(one_run, first, last):
         places[place].add(cost)
-    return places
+    return {place: sums for place, sums in places.items() if sums != Sums("")}
+
+
+def _without_an_agent(attempts: QuerySet[Attempt]) -> Iterator[tuple[_Place, Sums]]:
+    """Corrections to the sums of rows: a mission's landings, merges and scripts run no agent, and cost nothing."""
+    # An index has all but the role, which is then read of few rows.
+    free = attempts.filter(mission__isnull=False, route="", usd=None, role="")
+    for row in free.values_list(*_Place._fields).annotate(free=Count("*")):
+        yield _Place(*row[:4]), Sums("", attempts=-row[4])
 
 
 def _inquiries(one_run: Q, first: date, last: date) -> Iterator[tuple[_Place, Sums]]:
@@ -180,8 +195,9 @@ def _combinations(attempts: QuerySet[Attempt]) -> Iterator[tuple[_Place, Sums]]:
 
 
 def _landed(attempts: QuerySet[Attempt]) -> Iterator[_Kept]:
-    """A card counts on the day and the route of its last work."""
-    works = Attempt.objects.filter(card=OuterRef("pk"), kind=Kind.WORK).order_by("-pk").values("pk")[:1]
-    last = TaskCard.objects.filter(state=CardState.DONE).exclude(commit="").values(last=Subquery(works))
+    """A card counts on the day and the route of its last work: an agent's, if it had one."""
+    works = Attempt.objects.filter(card=OuterRef("pk"), kind=Kind.WORK).order_by("-pk").values("pk")
+    last_work = Coalesce(Subquery(works.exclude(role="")[:1]), Subquery(works[:1]))
+    last = TaskCard.objects.filter(state=CardState.DONE).exclude(commit="").values(last=last_work)
     for row in attempts.filter(pk__in=last).values_list(*_Place._fields).annotate(kept=Count("*")):
         yield _Place(*row[:4]), row[4], None
