@@ -41,7 +41,7 @@ def test_a_question_says_that_it_waits_for_a_place(serve, model):
     submit(server)
     assert outcomes(server) == ["complete"]
 
-    server.post("attempts/1/ask", {"text": "Why?"})
+    server.post("attempts/1/ask", {"text": "Why?"}, code=201)
 
     waits = "It waits for a place on the route r, which is at its limit of 1 request a minute."
     wait_for(lambda: server.get("inquiries/1")["note"] == waits)
