@@ -3,8 +3,8 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterator
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 from pydantic_core import ErrorDetails
@@ -49,6 +49,16 @@ VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False, serialize_by_alias=True)
 
+    # What to say of an unknown key for which the nearest known one would mislead.
+    advice_by_slip: ClassVar[Mapping[str, str]] = {}
+
+
+class _UnknownKey(NamedTuple):
+    dotted: str
+    message: str
+    has_advice: bool
+    is_in_an_array: bool = False  # of tables
+
 
 T = TypeVar("T", bound=Table)
 
@@ -79,6 +89,10 @@ def _shallow(table: dict[str, Any]) -> dict[str, Any]:
 
 def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
     """Each key that `kind` lacks, dotted, with a sentence that names the nearest known one."""
+    return ((key.dotted, key.message) for key in _unknown_in_table(kind, data, within))
+
+
+def _unknown_in_table(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[_UnknownKey]:
     known = {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
     for key, value in data.items():
         dotted = f"{within}.{key}".lstrip(".")
@@ -87,20 +101,21 @@ def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> I
         else:
             nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
             where = f" in [{within}]" if within else ""
-            yield dotted, f"unknown key {key!r}{where}. Did you mean {nearest!r}?"
+            advice = kind.advice_by_slip.get(key, f"Did you mean {nearest!r}?")
+            yield _UnknownKey(dotted, f"unknown key {key!r}{where}. {advice}", key in kind.advice_by_slip)
 
 
-def _unknown_within(kind: Any, value: object, within: str) -> Iterator[tuple[str, str]]:
+def _unknown_within(kind: Any, value: object, within: str) -> Iterator[_UnknownKey]:
     if get_origin(kind) is dict and isinstance(value, dict):
         for name, entry in value.items():
             yield from _unknown_within(get_args(kind)[1], entry, f"{within}.{name}")
     elif get_origin(kind) is list and isinstance(value, list):
         for entry in value:
-            yield from _unknown_within(get_args(kind)[0], entry, within)
+            yield from (key._replace(is_in_an_array=True) for key in _unknown_within(get_args(kind)[0], entry, within))
     elif get_origin(kind):
         yield from _unknown_within(get_args(kind)[0], value, within)
     elif isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Table):
-        yield from unknown_keys(kind, value, within)
+        yield from _unknown_in_table(kind, value, within)
 
 
 def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
@@ -109,12 +124,19 @@ def validate_strictly(kind: type[T], data: dict[str, Any], source: object) -> T:
         _shallow(data)
     except RecursionError:
         raise ConfigError(_TOO_DEEP, source=source) from None
-    for key, message in unknown_keys(kind, data):
-        table, _, name = key.rpartition(".")
-        if table and name in kind.model_fields:
-            message = f"{name} stands under [{table}]. Move it to the top, above the first table."
-        raise ConfigError(message, key, source=source, place="")
+    for key in _unknown_in_table(kind, data):
+        raise ConfigError(_complaint(key, kind), key.dotted, source=source, place="")
     return validate(kind, data, source)
+
+
+def _complaint(key: _UnknownKey, top: type[Table]) -> str:
+    """A key of the top that is written below a heading falls into that table. In an array, it may be meant there."""
+    table, _, name = key.dotted.rpartition(".")
+    if key.has_advice or not table or name not in top.model_fields:
+        return key.message
+    if key.is_in_an_array:
+        return f"{key.message} If it is meant for more than this one entry, it belongs above the first table."
+    return f"{name} stands under [{table}]. Move it to the top, above the first table."
 
 
 def validate(kind: type[T], data: dict[str, Any], source: object) -> T:

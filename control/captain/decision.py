@@ -11,12 +11,12 @@ from django.utils.text import capfirst
 
 from control.captain import remainders, stepping
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt, OpenQuestion
-from control.captain.step_outline import step_in_hand
 from control.captain.tiers import CardTiers, Shortfall
 from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus, PauseCause
 from control.models.progress import LANE_ENDS, LaneState, MissionState, Progress, Stage
 from control.models.questions import QuestionKind, Subject
+from control.models.step_outline import part_words, step_in_hand
 from control.models.tier_history import TierMove
 from runs.card.records.packet import Packet
 from runs.card.settings.card_steps import PlacedStep
@@ -129,7 +129,7 @@ class PendingDecision:
 
     def name_of_lane(self, lane_id: str) -> str:
         if self.step:
-            return f"step {self.step.key} of {self.name}"
+            return f"step “{self.step.key}” of {self.name}"
         return f"lane {lane_id} of {self.name}" if lane_id else self.name
 
     @property
@@ -324,7 +324,7 @@ class PendingDecision:
             progress.stage = Stage.APPROVE
             text = f"May {self.name} land? The change is commit {progress.commit[:10]}."
             if progress.failed_step:
-                text += f" It is only {remainders.part_words(self.spec, progress)}."
+                text += f" It is only {part_words(self.spec, progress)}."
             about = Subject(commit=progress.commit)
             self.ask_person(QuestionKind.LANDING, text, ("approve", "rework", "cancel"), about=about)
         else:
@@ -348,5 +348,5 @@ class PendingDecision:
         by = self.consumed[-1].id if self.consumed else None
         self.proposals.append(Proposal(spec, Origin.FOLLOW_UP, by, self.card.depth))
         self.remainder = spec.key
-        part = remainders.part_words(self.spec, self.progress)
+        part = part_words(self.spec, self.progress)
         self.say(f"That is only {part}. The rest is proposed as “{spec.key}”.")

@@ -187,6 +187,7 @@ def _keep_work(decision: PendingDecision, completed: list[LaneState]) -> None:
         progress.stage = Stage.COMBINE
         return
     if progress.lanes:
+        stepping.note_rework(decision, progress.lanes[0])
         progress.commit = progress.lanes[0].commit
     if decision.step:
         stepping.finish_step(decision, completed[0])

@@ -42,6 +42,7 @@ def _forget_all_work(decision: PendingDecision) -> None:
     progress.summaries = []
     progress.finished_steps = []
     progress.failed_step = None
+    progress.step_reworks = []
     progress.cut_short = {}
     progress.lanes = fan_in.fan_out(decision)
     decision.fenced += [attempt for attempt in decision.snapshot.attempts_of[decision.spec.key] if not attempt.report]

@@ -7,9 +7,10 @@ from itertools import count
 from control.captain.snapshot import MissionSnapshot
 from control.models.cards import CardState
 from control.models.progress import Progress
-from runs.card.settings.card_steps import leaves, without
+from control.models.step_outline import finished_keys
+from runs.card.settings.card_steps import without
 from runs.card.settings.spec import CardSpec
-from runs.files.text import join_truncated, printable
+from runs.files.text import printable
 
 _TITLE = "The rest of: "
 _FINDING_CHARS = 4000
@@ -25,13 +26,13 @@ def remainder_of(spec: CardSpec, progress: Progress, taken: Collection[str]) -> 
     finished = [step.key for step in progress.finished_steps]
     saved = f"Its work was left out, and is saved as commit {failed.commit}." if failed.commit else "It left no work."
     paragraphs = [
-        f"This is the rest of the card {spec.key}, of which these steps have landed: {join_truncated(finished, 20)}. "
-        f"The step {failed.key} failed. {saved} The last time, {printable(failed.finding)[:_FINDING_CHARS]}",
+        f"This is the rest of the card “{spec.key}”, of which these steps have landed: {finished_keys(progress)}. "
+        f"The step “{failed.key}” failed. {saved} The last time, {printable(failed.finding)[:_FINDING_CHARS]}",
         spec.brief,
     ]
     own = {
         "key": _new_key(spec.key, taken),
-        "title": (_TITLE + spec.title.removeprefix(_TITLE))[:_TITLE_CHARS].strip(),
+        "title": (_TITLE + whole_title(spec))[:_TITLE_CHARS].strip(),
         "brief": "\n\n".join(paragraphs)[:_BRIEF_CHARS].strip(),
         "needs": [*spec.needs, spec.key],
         "steps": without(spec.steps, finished),
@@ -39,10 +40,9 @@ def remainder_of(spec: CardSpec, progress: Progress, taken: Collection[str]) -> 
     return spec.model_copy(update=own)
 
 
-def part_words(spec: CardSpec, progress: Progress) -> str:
-    """Such as "2 of its 5 steps (parse, print)"."""
-    finished = [step.key for step in progress.finished_steps]
-    return f"{len(finished)} of its {len(leaves(spec.steps))} steps ({join_truncated(finished, 20)})"
+def whole_title(spec: CardSpec) -> str:
+    """Its title or, for a remainder, that of the card which it goes on from."""
+    return spec.title.removeprefix(_TITLE)
 
 
 def landed_in_part(snapshot: MissionSnapshot) -> list[str]:

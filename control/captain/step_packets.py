@@ -4,9 +4,8 @@ import textwrap
 
 from control.captain import describing
 from control.captain.decision import PendingDecision
-from control.captain.remainders import part_words
-from control.captain.step_outline import OutlineRow, outline
-from control.models.step_progress import FinishedStep
+from control.captain.remainders import whole_title
+from control.models.step_outline import outline_words, part_words
 from runs.card.records.packet import Kind, Packet
 from runs.card.records.step_orders import StepOrder
 from runs.card.settings.card_steps import PlacedStep, leaves
@@ -22,12 +21,15 @@ def with_steps(decision: PendingDecision, packet: Packet) -> Packet:
     progress = decision.progress
     in_hand = decision.step
     reached = leaves(decision.spec.steps)
+    reworks = list(dict.fromkeys(rework.description for rework in progress.step_reworks))
     for placed, finished in zip(reached, progress.finished_steps, strict=False):
-        message = _commit_message(decision, placed, finished) if packet.message else ""
-        packet.card_steps.append(
-            StepOrder(key=placed.key, bounds=placed.bounds, commit=finished.commit, message=message)
-        )
-    sections = {"The card's steps": "\n".join(map(_line_of, outline(decision.spec, progress)))}
+        order = StepOrder(key=placed.key, bounds=placed.bounds, commit=finished.commit)
+        if packet.message:
+            order.message = _commit_message(decision, placed, [finished.description])
+        if packet.message and reworks:
+            order.amended_message = _commit_message(decision, placed, [finished.description, *reworks])
+        packet.card_steps.append(order)
+    sections = {"The card's steps": outline_words(decision.spec, progress)}
     if in_hand:
         packet.card_step = in_hand.key
         packet.card_steps.append(StepOrder(key=in_hand.key, bounds=in_hand.bounds))
@@ -50,15 +52,8 @@ def with_steps(decision: PendingDecision, packet: Packet) -> Packet:
     return packet
 
 
-def _line_of(row: OutlineRow) -> str:
-    step = row.placed.step
-    paths = f" (in {', '.join(step.paths)})" if step.paths else ""
-    words = f"[{row.state}] {step.key}{paths}: {step.brief}".removesuffix(": ")
-    return textwrap.indent("- " + words.replace("\n", "\n  "), "  " * len(row.placed.groups))
-
-
 def _task_of(placed: PlacedStep, kind: Kind) -> str:
-    parts = [f"It is part of {group.key}. {group.brief}".strip() for group in placed.groups]
+    parts = [f"It is part of “{group.key}”. {group.brief}".strip() for group in placed.groups]
     parts.append(placed.step.brief)
     if kind is Kind.WORK:
         parts.append("Do this step alone, and leave the gate green. Each later step has an attempt of its own.")
@@ -68,17 +63,19 @@ def _task_of(placed: PlacedStep, kind: Kind) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _commit_message(decision: PendingDecision, placed: PlacedStep, finished: FinishedStep) -> str:
+def _commit_message(decision: PendingDecision, placed: PlacedStep, descriptions: list[str]) -> str:
     spec = decision.spec
     progress = decision.progress
-    title = textwrap.shorten(spec.title, max(WIDTH - len(placed.key) - 2, _SHORTEST_TITLE), placeholder="...")
+    whole = whole_title(spec)
+    title = textwrap.shorten(whole, max(WIDTH - len(placed.key) - 2, _SHORTEST_TITLE), placeholder="...")
     keys = [each.key for each in leaves(spec.steps)]
-    place = f"This is step {keys.index(placed.key) + 1} of {len(keys)} of the card: {spec.title}"
-    paragraphs = [finished.description, describing.task_words(placed.step.brief), place]
+    of_what = "the card" if whole == spec.title else "the rest of the card"
+    place = f"This is step {keys.index(placed.key) + 1} of {len(keys)} of {of_what}: {whole}"
+    paragraphs = [*dict.fromkeys(descriptions), describing.task_words(placed.step.brief), place]
     if failed := progress.failed_step:
         paragraphs.append(
             f"Only a part of the card lands: {part_words(spec, progress)}. "
-            f"The step {failed.key} failed, and the rest is left to another card."
+            f"The step “{failed.key}” failed, and the rest is left to another card."
         )
     evidence = {"Checked": "together with the card's other steps that land", **describing.evidence(decision)}
     trailers = describing.trailers(decision) | {"Pawl-Step": placed.key}

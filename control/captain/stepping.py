@@ -7,9 +7,9 @@ reworked and landed like any card's.
 from typing import TYPE_CHECKING
 
 from control.captain.snapshot import OpenQuestion
-from control.captain.step_outline import step_in_hand
 from control.models.progress import LaneState, LaneStatus, Progress, Stage
-from control.models.step_progress import FailedStep, FinishedStep
+from control.models.step_outline import step_in_hand
+from control.models.step_progress import FailedStep, FinishedStep, ReworkOfSteps
 from runs.card.settings.card_steps import leaves
 
 if TYPE_CHECKING:  # a decision calls on these rules
@@ -21,20 +21,27 @@ def finish_step(decision: "PendingDecision", lane: LaneState) -> None:
     progress = decision.progress
     assert decision.step
     has_work = progress.commit != progress.origin
-    description = (lane.result.body or lane.result.summary) if lane.result else ""
     progress.finished_steps.append(
         FinishedStep(
             key=decision.step.key,
             commit=progress.commit if has_work else None,
             attempt=lane.attempt,
             summary=lane.summary,
-            description=description,
+            description=_description_of(lane),
         )
     )
     decision.say(f"That makes {len(progress.finished_steps)} of {len(leaves(decision.spec.steps))} steps done.")
     begin_next(progress)
     if step_in_hand(decision.spec, progress) is None:
         _check_the_whole(decision)
+
+
+def note_rework(decision: "PendingDecision", lane: LaneState) -> None:
+    """Record work on the whole change of the card's steps, which is about to become the card's."""
+    progress = decision.progress
+    if progress.finished_steps and not decision.step and lane.commit != progress.commit:
+        rework = ReworkOfSteps(attempt=lane.attempt, summary=lane.summary, description=_description_of(lane))
+        progress.step_reworks.append(rework)
 
 
 def can_give_up(decision: "PendingDecision") -> bool:
@@ -49,7 +56,7 @@ def give_up(decision: "PendingDecision", finding: str) -> None:
     lane = _lane_of(progress)
     lane.unclear = 0  # nobody is to be asked about it now
     saved = lane.commit if lane.commit != progress.commit else None
-    decision.say(f"The step {decision.step.key} has failed for good, so only the steps before it go on.")
+    decision.say(f"The step “{decision.step.key}” has failed for good, so only the steps before it go on.")
     progress.failed_step = FailedStep(key=decision.step.key, finding=finding, commit=saved, attempt=lane.attempt)
     decision.reworked = False
     begin_next(progress)
@@ -81,6 +88,10 @@ def note_landing(decision: "PendingDecision") -> None:
     for step in decision.progress.finished_steps:
         step.landed = landed.get(step.key, "")
         step.commit = step.commit if step.landed else None
+
+
+def _description_of(lane: LaneState) -> str:
+    return (lane.result.body or lane.result.summary) if lane.result else ""
 
 
 def _lane_of(progress: Progress) -> LaneState:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from control.captain.remainders import part_words
 from control.delivery import follow_ups
 from control.delivery.standing import Run
 from control.models import Experiment, Mission, Suggestion, TaskCard
 from control.models.cards import CardState
+from control.models.step_outline import part_words
 from control.models.suggestions import SuggestionKind
 from control.models.totals import total_spend
 from runs.experiment.results.receipt import make_receipt

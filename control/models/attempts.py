@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -16,6 +17,7 @@ from control.models.events import Event
 from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
+from control.models.progress import Progress
 from control.models.spending import Spender, SpenderQuerySet
 from runs.agents.budget import Caps
 from runs.agents.usage import Charge, CostBasis, Spend, basis_of
@@ -59,6 +61,23 @@ class AttemptQuerySet(SpenderQuerySet["Attempt"]):
     def derived(self) -> Self:
         """An experiment's attempts that build on another, or combine others."""
         return self.filter(_DERIVED)
+
+    def maker_of(self, progress: Progress) -> "Attempt | None":
+        """Of a card's attempts, the last worker's whose work is in its change, or else the latest with work."""
+        works = self.filter(kind=Kind.WORK).defer(*BULKY).order_by("-number")
+        if makers := progress.step_makers:  # the last may be the reading of what a crash left
+            return works.filter(pk__lte=makers[-1]).first()
+
+        def claim(work: Attempt) -> tuple[bool, ...]:
+            return work.commit == progress.commit, bool(work.commit), work.outcome == End.COMPLETE
+
+        return max(works, key=claim, default=None)
+
+    def card_steps(self) -> dict[int, str]:
+        """By id, the key of the step that each is on. Only its packet has that, so the others' are left unread."""
+        on_a_step = self.filter(packet__contains='"card_step":"').exclude(packet__contains='"card_step":""')
+        rows = on_a_step.order_by().values_list("pk", "packet")
+        return {pk: json.loads(packet)["card_step"] for pk, packet in rows}
 
     def max_charge(self) -> Charge:
         """The most that any one of them has cost."""

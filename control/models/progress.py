@@ -8,7 +8,7 @@ from django.db import models
 from pydantic import ConfigDict, Field
 
 from control.models.screening import CardScreening
-from control.models.step_progress import FailedStep, FinishedStep
+from control.models.step_progress import FailedStep, FinishedStep, ReworkOfSteps
 from control.models.tier_history import TierHistory
 from runs import stored
 from runs.attempt.back_off import ProviderFailures
@@ -143,6 +143,15 @@ class Progress(VersionedDocument):
 
     green: list[str] = []  # the commits in hand that have passed the gate
     last_screening: CardScreening | None = None  # which may have lapsed
+
+    step_reworks: list[ReworkOfSteps] = []
+
+    @property
+    def step_makers(self) -> list[int]:
+        """The ids of the attempts that ended the steps and reworks which are in the card's change, oldest first."""
+        steps = [step.attempt for step in self.finished_steps if step.commit]
+        reworks = [rework.attempt for rework in self.step_reworks]
+        return sorted(filter(None, (*steps, *reworks)))
 
     @property
     def screening(self) -> CardScreening | None:

@@ -14,6 +14,14 @@ class FinishedStep(Document):
     landed: str = ""  # its commit on the mission's branch
 
 
+class ReworkOfSteps(Document):
+    """Work on the whole change, after the steps, that changed files."""
+
+    attempt: int | None = None  # its id
+    summary: str = ""
+    description: str = ""  # for the commits that take its files
+
+
 class FailedStep(Document):
     """The step at which a card stopped. Only the steps before it land."""
 

@@ -3,8 +3,8 @@
 from django.utils import timezone
 
 from control.captain import stepping, writing
-from control.captain.step_outline import step_in_hand
 from control.models import TaskCard
+from control.models.step_outline import step_in_hand
 from runs.card.settings.card_steps import leaves
 from runs.card.settings.spec import CardSpec
 from runs.errors import ConfigError
@@ -21,8 +21,8 @@ def follow_edit(card: TaskCard, old: CardSpec, new: CardSpec) -> None:
     now = [placed.step for placed in leaves(new.steps)]
     for number, placed in enumerate(done):
         if now[number : number + 1] != [placed.step]:
-            message = f"The step {placed.key} is done, so it must stay as it is, and in its place. Add a step after it."
-            raise ConfigError(message, "steps")
+            cause = f"The step “{placed.key}” is done, so it must stay as it is, and in its place."
+            raise ConfigError(f"{cause} Add a step after it.", "steps")
     before = step_in_hand(old, progress)
     progress.failed_step = None
     after = step_in_hand(new, progress)

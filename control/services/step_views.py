@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from control.captain.step_outline import StepState, outline
 from control.models import Attempt, TaskCard
 from control.models.cards import CardState
+from control.models.step_outline import StepState, outline
 from runs.card.records.packet import Kind
 
 # That of the step in hand, by its card's. In any other, it waits.

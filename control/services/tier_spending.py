@@ -15,6 +15,7 @@ from runs.card.records.packet import End, Kind
 
 # These say nothing of the agent. Empty is for an attempt that is yet to end.
 _NO_VERDICT = ("", End.PROVIDER, End.LOST, End.STOPPED, End.BAD_CHECKS, End.BASE_RED)
+_HAS_A_VERDICT = ~Q(outcome__in=_NO_VERDICT) & ~Q(evidence__has_key="blameless")
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Success:
     """The work of one tier, or of one of its routes."""
 
     name: str
-    cards: int = 0  # that it landed or fell short on
+    cards: int = 0  # that it landed or fell short on. One that it landed a part of, and gave up the rest of, is two
     landed: int = 0
     usd: float | None = None  # of all its work
     cost_basis: CostBasis = "unknown"
@@ -54,11 +55,19 @@ class _Stint(NamedTuple):
     last_complete: int | None
 
 
+class _Verdicts(NamedTuple):
+    has_landed: dict[_Stint, bool]  # without one whose card is still in its hands, or had nothing to land
+    gave_up_a_step: set[_Stint]
+
+
 def by_tier(attempts: QuerySet[Attempt]) -> list[Success]:
     """The figures of these attempts' work, each tier with its routes. The cheapest for a card comes first."""
     work = attempts.filter(kind=Kind.WORK).exclude(tier="").exclude(route="").order_by()
     stints = _stints(work)
-    verdicts = _verdicts(stints, _winners(work))
+    progresses = _progresses(work)
+    has_landed = _whole_cards(stints, {pk: progress.winner for pk, progress in progresses.items()})
+    of_steps = _steps(stints, work, {pk: progress for pk, progress in progresses.items() if progress.finished_steps})
+    verdicts = _Verdicts(has_landed | of_steps.has_landed, of_steps.gave_up_a_step)
     tiers = []
     for name, of_tier in _grouped(stints, lambda stint: stint.tier).items():
         tier = _success(name, of_tier, verdicts)
@@ -69,24 +78,48 @@ def by_tier(attempts: QuerySet[Attempt]) -> list[Success]:
 
 
 def _stints(work: QuerySet[Attempt]) -> list[_Stint]:
-    has_a_verdict = ~Q(outcome__in=_NO_VERDICT) & ~Q(evidence__has_key="blameless")
     rows = work.values_list("card", "card__state", "card__commit", "lane", "tier", "route").annotate(
         spent=Sum("usd"),
         estimated=Count("pk", filter=Q(cost_basis="estimated")),
-        unpriced=Count("pk", filter=has_a_verdict & Q(usd=None)),
-        last=Max("pk", filter=has_a_verdict),
+        unpriced=Count("pk", filter=_HAS_A_VERDICT & Q(usd=None)),
+        last=Max("pk", filter=_HAS_A_VERDICT),
         last_complete=Max("pk", filter=Q(outcome=End.COMPLETE)),
     )
     return [_Stint(*row) for row in rows]
 
 
-def _winners(work: QuerySet[Attempt]) -> dict[int, int | None]:
-    """By landed card with lanes, the attempt that won its `best_of`, if it had one."""
-    cards = TaskCard.objects.filter(state=CardState.DONE, pk__in=work.exclude(lane="").values("card"))
-    return {pk: Progress.parse(progress).winner for pk, progress in cards.order_by().values_list("pk", "progress")}
+def _progresses(work: QuerySet[Attempt]) -> dict[int, Progress]:
+    """Of the cards whose last work need not be the work that lands: those with lanes, tries or steps."""
+    with_lanes = Q(state=CardState.DONE, pk__in=work.exclude(lane="").values("card"))
+    with_steps = Q(steps_done__gt=0, pk__in=work.values("card"))
+    cards = TaskCard.objects.filter(with_lanes | with_steps)
+    return {pk: Progress.parse(progress) for pk, progress in cards.order_by().values_list("pk", "progress")}
 
 
-def _verdicts(stints: list[_Stint], winners: dict[int, int | None]) -> dict[_Stint, bool]:
+def _steps(stints: list[_Stint], work: QuerySet[Attempt], progresses: dict[int, Progress]) -> _Verdicts:
+    """Each step is judged apart, for the route that worked on it last."""
+    by_route = {(stint.card, stint.tier, stint.route): stint for stint in stints if stint.card in progresses}
+    turns: dict[int, list[tuple[int, _Stint]]] = defaultdict(list)
+    judged = work.filter(_HAS_A_VERDICT, card__steps_done__gt=0) if progresses else work.none()
+    for pk, card, tier, route in judged.order_by("-pk").values_list("pk", "card", "tier", "route"):
+        if stint := by_route.get((card, tier, route)):
+            turns[card].append((pk, stint))
+
+    def last_at_work(card: int, attempt: int) -> _Stint | None:
+        """That attempt may be the reading of what a crash left, or from before the period."""
+        return next((stint for pk, stint in turns[card] if pk <= attempt), None)
+
+    verdicts = _Verdicts({}, set())
+    for stint in by_route.values():
+        progress = progresses[stint.card]
+        if stint.state == CardState.DONE and stint.commit and stint.last:
+            verdicts.has_landed[stint] = any(last_at_work(stint.card, pk) == stint for pk in progress.step_makers)
+        if progress.failed_step and last_at_work(stint.card, progress.failed_step.attempt or 0) == stint:
+            verdicts.gave_up_a_step.add(stint)
+    return verdicts
+
+
+def _whole_cards(stints: list[_Stint], winners: dict[int, int | None]) -> dict[_Stint, bool]:
     """Whether each landed its card. One whose card is still in its hands, or had nothing to land, is left out."""
     verdicts: dict[_Stint, bool] = {}
     for of_card in _grouped([stint for stint in stints if stint.last], lambda stint: str(stint.card)).values():
@@ -108,13 +141,16 @@ def _in_hand(of_card: list[_Stint]) -> list[_Stint]:
     return list({stint.lane: stint for stint in in_order if stint.lane}.values())
 
 
-def _success(name: str, stints: list[_Stint], verdicts: dict[_Stint, bool]) -> Success:
+def _success(name: str, stints: list[_Stint], verdicts: _Verdicts) -> Success:
     known = [stint.usd for stint in stints if stint.usd is not None]
     usd = sum(known) if known else None
+    landed = {stint.card for stint in stints if verdicts.has_landed.get(stint)}
+    missed = {stint.card for stint in stints if stint in verdicts.has_landed} - landed
+    missed |= {stint.card for stint in stints if stint in verdicts.gave_up_a_step}
     return Success(
         name,
-        cards=len({stint.card for stint in stints if stint in verdicts}),
-        landed=len({stint.card for stint in stints if verdicts.get(stint)}),
+        cards=len(landed) + len(missed),
+        landed=len(landed),
         usd=usd,
         cost_basis=basis_of(usd, is_estimated=any(stint.estimated for stint in stints)),
         unpriced=sum(stint.unpriced for stint in stints),

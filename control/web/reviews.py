@@ -19,6 +19,7 @@ from control.web.actions import perform
 from control.web.diffs import read_diff
 from control.web.missions import card as card_page
 from runs.card.records.packet import Kind
+from runs.card.settings.card_steps import leaves
 from runs.errors import ConfigError, PawlError, explain
 from runs.files.documents import first_problem
 
@@ -93,7 +94,9 @@ def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
         "measurement": progress.measurements.get(commit),
         "screening": progress.screening,
         "awaits": changes.awaited_approval(card),
-        "work": attempts.filter(kind=Kind.WORK).exclude(summary="").first(),
+        "work": attempts.exclude(summary="").maker_of(progress),
+        "progress": progress,
+        "steps_left_out": [placed.key for placed in leaves(card.spec.steps)[len(progress.finished_steps) :]],
         "audit": audits.first(),
     }
     return render(request, "reviews/card.html", context | (_of_card(card, commit) if commit else {}))

@@ -1,5 +1,6 @@
 """Template tags and filters."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from django import template
@@ -222,3 +223,11 @@ def link_to(context: template.Context, name: str) -> SafeString:
     url = reverse(name)
     request = context.get("request")
     return format_html('href="{}" aria-current="page"' if request and request.path == url else 'href="{}"', url)
+
+
+@register.filter
+def with_card_steps(attempts: Iterable[Attempt]) -> list[tuple[Attempt, str]]:
+    """Each attempt with the key of the card's step that it is on, if any."""
+    rows = list(attempts)
+    steps = Attempt.objects.filter(pk__in=[row.pk for row in rows]).card_steps()
+    return [(row, steps.get(row.pk, "")) for row in rows]

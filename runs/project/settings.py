@@ -24,6 +24,12 @@ def _name(text: str) -> str:
     return text
 
 
+def _require_one_tier(tier: object) -> object:
+    if isinstance(tier, list):
+        raise ValueError('names one tier. For several, write tiers = ["cheap", "strong"]')
+    return tier
+
+
 def _require_list_of_tiers(tiers: object) -> object:
     if not isinstance(tiers, list):
         raise ValueError('should be a list, cheapest first, as in ["cheap", "strong"]')
@@ -38,7 +44,7 @@ Positive = Annotated[Count, Field(ge=1)]
 class RoleSettings(AgentSettings):
     """An agent of its own, or the tiers whose routes it draws."""
 
-    tier: Name | None = None
+    tier: Annotated[Name | None, BeforeValidator(_require_one_tier)] = None
     tiers: Annotated[list[Name], BeforeValidator(_require_list_of_tiers)] = []
 
     @model_validator(mode="after")
@@ -47,6 +53,8 @@ class RoleSettings(AgentSettings):
             raise ValueError("both tier and tiers are given. Keep one")
         if twice := [tier for tier in self.tiers if self.tiers.count(tier) > 1]:
             raise ValueError(f"tiers names {twice[0]} twice. Name each tier once, cheapest first")
+        if "tiers" in self.model_fields_set and not (self.ladder or self.command or self.preset):
+            raise ValueError('tiers is empty. Name at least one, cheapest first, as in ["cheap", "strong"]')
         if not self.ladder:
             self.require_one_program()
         elif self.command or self.preset or self.model or self.format:

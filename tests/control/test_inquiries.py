@@ -15,8 +15,9 @@ from control.services import fleet, inquiries, missions, rebuild, spending
 from runs.errors import ConflictError, InterruptError
 from runs.scoring import machine_lock
 from tests.support.asking import ANSWER, PRICED, asked_or, codex_says
+from tests.support.card_steps import in_steps
 from tests.support.lab import LOWER, is_alive, need_sandbox, wait_for
-from tests.support.missions import DONE, PASS, WRITE, first, says, until
+from tests.support.missions import DONE, PASS, WRITE, card, first, says, until
 
 pytestmark = pytest.mark.slow
 
@@ -295,3 +296,19 @@ def test_a_cancelled_missions_card_can_be_asked_about(bridge, lab):
 
     assert answered(bridge, bridge.card()).answer == "1"
     assert verdicts(bridge) == before
+
+
+@pytest.mark.parametrize(
+    "divided",
+    [in_steps("one", "two"), card("a", lanes=[{"id": "one", "paths": ["one*"]}, {"id": "two", "paths": ["two*"]}])],
+)
+def test_a_cards_question_is_shown_its_whole_change(bridge, divided):
+    writes = f'echo 1 > "$PAWL_STEP$PAWL_LANE.txt"; {DONE}'
+    work = f'if [ "$PAWL_PHASE" = ask ]; then ls; cat {{prompt_file}}; else {writes}; fi'
+    assert bridge.run(work, cards=[divided], gate="true") == "completed"
+
+    answer = answered(bridge, bridge.card()).answer
+
+    for name in ("one.txt", "two.txt"):
+        assert name in answer.splitlines()
+        assert f"+++ b/{name}" in answer

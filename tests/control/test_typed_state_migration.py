@@ -42,7 +42,7 @@ SUBJECTS = [("blocked", "x"), ("landing", "c0ffee"), ("route", "role:worker"), (
 # Younger than those migrations, so they take their defaults on loading.
 LATER_FIELDS = {"tests", "tests_first", "waived_checks", "unit", "doubt", "unclear", "name", "file"}
 LATER_FIELDS |= {"measurements", "blind_guards", "waived_guards", "min_gain", "max_samples", "measure_time"}
-LATER_FIELDS |= {"steps", "finished_steps", "failed_step"}
+LATER_FIELDS |= {"steps", "finished_steps", "failed_step", "step_reworks"}
 LATER_FIELDS |= {"screening", "green", "last_screening"}
 LATER_FIELDS |= {"repeats", "deadline", "seconds_allowed"}
 LATER_FIELDS |= {"baseline", "args", "cut_short", "commits"}

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from control.fleet.inquiries.card_context import place_in_the_card
 from control.models import Attempt, Experiment, Mission, Route, TaskCard
-from control.models.attempts import BULKY
 from runs.agents.budget import Budget
 from runs.agents.transcript import read_transcript
 from runs.attempt.agent import AgentNote
@@ -34,13 +34,11 @@ class InquirySubject:
 def attempt_to_ask(card: TaskCard) -> Attempt:
     """The attempt that made the card's change, or else its latest work. Raises ConflictError if no agent has worked."""
     begun = card.attempts.filter(kind=Kind.WORK).exclude(dealt_at=None)
-    works = list(begun.exclude(role="").defer(*BULKY).order_by("-number"))
-    if not works and (card.merges or begun.exists()):
+    if maker := begun.exclude(role="").maker_of(card.load_progress()):
+        return maker
+    if card.merges or begun.exists():
         raise ConflictError(f"No agent has worked on {card.key}, so there is none to ask.")
-    if not works:
-        raise ConflictError(f"No agent of Pawl's has started on {card.key}, so there is none to ask.")
-    current = card.load_progress().commit
-    return max(works, key=lambda work: (work.commit == current, bool(work.commit)))
+    raise ConflictError(f"No agent of Pawl's has started on {card.key}, so there is none to ask.")
 
 
 def subject_of(attempt: Attempt) -> InquirySubject:
@@ -95,6 +93,11 @@ def background_of(attempt: Attempt) -> dict[str, str]:
 
 
 def ending_of(attempt: Attempt) -> str:
+    """How it ended, and what has become of its work."""
+    return "\n\n".join([_outcome_of(attempt), *place_in_the_card(attempt)])
+
+
+def _outcome_of(attempt: Attempt) -> str:
     if not attempt.outcome:
         return "It has no outcome yet, and what it has changed so far may be missing here."
     score = "" if attempt.score is None else f", with the score {attempt.score:g}"

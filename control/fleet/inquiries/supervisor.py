@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from control.fleet import launcher, projector
 from control.fleet.inquiries import endings, subjects
+from control.fleet.inquiries.card_context import holder_of_the_change
 from control.fleet.inquiries.queue import LONGEST
 from control.fleet.item_guard import Clock, ItemGuard
-from control.models import Inquiry, Worker
+from control.models import Attempt, Inquiry, Worker
 from control.models.failures import BackgroundTask
 from runs.attempt.agent import AgentNote, spend_in
 from runs.attempt.waiting import Wait
@@ -63,9 +64,10 @@ def _launch(inquiry: Inquiry) -> None:
     folder = inquiry.folder
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-        documents.save(folder.packet, _packet_of(inquiry), durable=False)
+        shown = holder_of_the_change(inquiry.attempt)
+        documents.save(folder.packet, _packet_of(inquiry, shown), durable=False)
         folder.diff.touch()
-        if diff := inquiry.attempt.files().get("changes.diff"):
+        if diff := shown.files().get("changes.diff"):
             shutil.copyfile(diff, folder.diff)
         if Inquiry.objects.open().filter(pk=inquiry.pk, was_launched=False).update(was_launched=True):
             launcher.launch_inquiry(folder)
@@ -73,7 +75,8 @@ def _launch(inquiry: Inquiry) -> None:
         endings.end(inquiry, InquiryState.FAILED, printable(explain(error)))
 
 
-def _packet_of(inquiry: Inquiry) -> InquiryPacket:
+def _packet_of(inquiry: Inquiry, shown: Attempt) -> InquiryPacket:
+    """`shown` is the attempt whose change the agent reads."""
     attempt = inquiry.attempt
     budgets = inquiry.budgets
     answered = inquiry.thread().filter(state=InquiryState.ANSWERED).order_by("-pk")[:_MOST_EARLIER]
@@ -84,7 +87,7 @@ def _packet_of(inquiry: Inquiry) -> InquiryPacket:
         conversation=attempt.agent_note.conversation if attempt.agent_note else None,
         earlier=[EarlierAnswer(question=each.text, answer=each.answer[:_EARLIER_CHARS]) for each in answered][::-1],
         agent=subjects.subject_of(attempt).agent,
-        change=subjects.change_of(attempt),
+        change=subjects.change_of(shown),
         root=_root_of(inquiry),
         remote=inquiry.mission.remote if inquiry.mission else "",
         seconds=budgets.seconds,

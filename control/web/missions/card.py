@@ -9,6 +9,8 @@ from django.views.decorators.http import require_POST
 from control.captain.tiers import tier_of
 from control.models import TaskCard
 from control.models.attempts import BULKY
+from control.models.cards import ABANDONED, CardState
+from control.models.step_outline import step_in_hand
 from control.models.step_progress import with_remainders
 from control.models.totals import total_spend
 from control.services import cards, external_cards, step_views
@@ -34,15 +36,19 @@ def card_context(card: TaskCard) -> dict[str, Any]:
     latest = {attempt.lane: attempt for attempt in reversed(attempts) if attempt.lane and attempt.kind == Kind.WORK}
     diffs = {lane: attempt.files().get("changes.diff") for lane, attempt in latest.items() if attempt.outcome}
     state = card.mission.load_state()
+    progress = card.load_progress()
+    needs = list(card.mission.cards.filter(key__in=_needs_of(card)).defer("progress", "written", "search_text"))
     return {
         "card": card,
         "mission": card.mission,
-        "progress": card.load_progress(),
+        "progress": progress,
+        "step_in_hand": step_in_hand(card.spec, progress),
         "tier": tier_of(card),
         "tests_first": card.spec.puts_tests_first(card.mission.definition.tests_first),
         "guards": [(guard, state.has_waived(guard)) for guard in card.mission.definition.guards_for(card.spec)],
         "phases": card.mission.definition.phases(card.spec),
-        "needs": card.mission.cards.filter(key__in=_needs_of(card)).defer("progress", "written", "search_text"),
+        "needs": needs,
+        "abandoned_needs": [need for need in needs if need.state in ABANDONED and card.state == CardState.BLOCKED],
         "steps": step_views.tree_of(card),
         "spend": total_spend(card=card),
         "attempts": attempts,

@@ -1,5 +1,6 @@
 """The Inbox: plans, follow-ups, questions and suggestions that wait for a person."""
 
+from collections import defaultdict
 from typing import Any
 
 from django.http import HttpResponse
@@ -7,12 +8,14 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from control.models import Mission, Question, Suggestion, TaskCard, User
-from control.models.cards import CardState
+from control.models.cards import SETTLED, CardState
 from control.models.questions import QuestionKind
+from control.models.step_progress import with_remainders
 from control.services import cards, missions, suggestions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from runs.errors import ConflictError, PawlError
+from runs.files.text import join_truncated
 
 _SHOWN = 100
 _PLANS = 10
@@ -34,6 +37,9 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
     if mission:
         plans = plans.filter(pk=mission.pk)
     bulky = ("mission__source", "mission__settings", "mission__course")
+    proposed = TaskCard.objects.undecided_follow_ups().filter(**own)
+    follow_ups = list(proposed.select_related("mission", "proposed_by__card").defer(*bulky)[:_SHOWN])
+    waiting = _cards_waiting_for({card.mission_id for card in follow_ups})
     return {
         "plans": [
             (
@@ -43,16 +49,28 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
             )
             for each in plans.defer("source")[:_PLANS]
         ],
-        "follow_ups": TaskCard.objects.undecided_follow_ups()
-        .filter(**own)
-        .select_related("mission", "proposed_by__card")
-        .defer(*bulky)[:_SHOWN],
+        "follow_ups": [(card, join_truncated(waiting[card.mission_id, card.key])) for card in follow_ups],
         "questions": Question.objects.unanswered()
         .filter(**own)
         .select_related("mission", "card", "attempt")
         .defer(*bulky)[:_SHOWN],
         "suggestions": [] if mission else Suggestion.objects.undecided().select_related("project")[:_SHOWN],
     }
+
+
+def _cards_waiting_for(missions: set[int]) -> defaultdict[tuple[int, str], list[str]]:
+    """By a card's mission and key, the quoted keys of the cards that can't start until it has landed."""
+    linked = TaskCard.objects.filter(mission__in=missions).exclude(needs="", remainder="")
+    rows = linked.values_list("mission", "key", "state", "needs", "remainder")
+    remainders: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for mission, key, _, _, remainder in rows:
+        remainders[mission][key] = remainder
+    waiting = defaultdict(list)
+    for mission, key, state, needs, _ in rows:
+        if state not in SETTLED:
+            for need in with_remainders(key, needs.split(), remainders[mission].get):
+                waiting[mission, need].append(f"“{key}”")
+    return waiting
 
 
 def inbox(request: SignedInRequest) -> HttpResponse:

@@ -9,6 +9,7 @@ class StepOrder(Document):
     bounds: list[list[str]] = []  # the paths of its groups, and its own
     commit: str | None = None  # the card's work when the step was finished
     message: str = ""  # of the commit that it is to land as
+    amended_message: str = ""  # takes its place if that commit holds files of a rework
 
     def allowed_among(self, paths: list[str]) -> list[str]:
         """Those of the paths that the step may change."""

@@ -32,7 +32,8 @@ def commit_each_step(session: AttemptSession, whole: str, footing: Footing) -> d
         taken.update(amended[step.key])
         after = git("rev-parse", f"{whole}^{{tree}}") if step is steps[-1] else _with_files(git, tree, taken, whole)
         if between(git, before, after).paths or len(parents) > 1:
-            message = with_list(step.message, "Amended by a rework of the whole card", amended[step.key])
+            message = step.amended_message if amended[step.key] and step.amended_message else step.message
+            message = with_list(message, "Amended by a rework of the whole card", amended[step.key])
             message = with_list(message, "Conflicts", [] if commits else footing.conflicts)
             commits[step.key] = before = session.commit_to_land(after, parents, session.secrets.redact(message))
             parents = [before]

@@ -16,6 +16,10 @@ MAX_STEP_DEPTH = 6
 
 
 class CardStep(Table):
+    advice_by_slip = dict.fromkeys(
+        ("title", "description", "task", "prompt", "acceptance"), "Write what a step is to do in its 'brief'."
+    )
+
     key: Name
     brief: Prose = ""
     paths: Patterns = []
@@ -67,12 +71,12 @@ def check_steps(steps: Sequence[CardStep], card: str, paths: list[str]) -> None:
     if len(every) > MAX_STEPS:
         raise ValueError(f"the card {card} has {len(every):,} steps, and may have up to {MAX_STEPS}. Split the card")
     if twice := [key for key, times in Counter(placed.key for placed in every).items() if times > 1]:
-        raise ValueError(f"two steps of the card {card} have the key {twice[0]}. Rename one")
+        raise ValueError(f"two steps of the card {card} have the key “{twice[0]}”. Rename one")
     for placed in every:
-        name = f"the step {placed.key} of the card {card}"
+        name = f"the step “{placed.key}” of the card {card}"
         if len(placed.groups) >= MAX_STEP_DEPTH:
             raise ValueError(f"{name} is nested too deeply. Use up to {MAX_STEP_DEPTH} levels")
-        around = {"the card": paths, **{f"the step {group.key}": group.paths for group in placed.groups}}
+        around = {"the card": paths, **{f"the step “{group.key}”": group.paths for group in placed.groups}}
         for owner, allowed in around.items():
             if allowed and placed.step.paths and not first_overlap(allowed, placed.step.paths):
                 raise ValueError(

@@ -25,6 +25,10 @@ _STANDARD_ROLES = ("worker", "auditor", "planner", SCREENER)
 
 
 class Definition(ProjectSettings):
+    advice_by_slip = {
+        key: f"They belong to a card: write [[cards.{key}]] below its [[cards]]." for key in ("steps", "lanes")
+    }
+
     title: Title = ""
     goal: Prose = ""
     cards: Annotated[list[CardSpec], Field(max_length=MAX_CARDS)] = []

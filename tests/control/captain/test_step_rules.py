@@ -9,9 +9,9 @@ import pytest
 from control.captain.decide import decide
 from control.captain.remainders import remainder_of
 from control.captain.snapshot import Card, MissionSnapshot, OpenAttempt
-from control.captain.step_outline import outline
 from control.models import TaskCard
 from control.models.progress import MissionState, Progress
+from control.models.step_outline import outline
 from control.models.step_progress import FailedStep, FinishedStep, with_remainders
 from runs.card.records.packet import End, Report
 from runs.card.records.step_orders import StepOrder
@@ -190,12 +190,14 @@ def nested(levels):
 @pytest.mark.parametrize(
     ("card", "words"),
     [
-        (in_steps("one", step("two", step("one"))), "two steps of the card a have the key one"),
+        (in_steps("one", step("two", step("one"))), "two steps of the card a have the key “one”"),
         (in_steps(*(f"s{number}" for number in range(101))), "has 101 steps, and may have up to 100"),
-        (in_steps(nested(7)), "the step s1 of the card a is nested too deeply"),
+        (in_steps(nested(7)), "the step “s1” of the card a is nested too deeply"),
         (in_steps(step("one", paths=["docs"]), paths=["src"]), "outside those of the card"),
-        (in_steps(step("g", step("one", paths=["docs"]), paths=["src"])), "outside those of the step g"),
+        (in_steps(step("g", step("one", paths=["docs"]), paths=["src"])), "outside those of the step “g”"),
         (in_steps(step("g", step("one", path=["src"]))), "unknown key 'path' .* Did you mean 'paths'"),
+        (in_steps(step("one", title="One")), "unknown key 'title' .* Write what a step is to do in its 'brief'.$"),
+        (in_steps("one", gate="true"), "unknown key 'gate' .* Did you mean .* If it is meant for more than this one"),
         (in_steps({"brief": "No key."}), "steps 1.key: missing"),
         (in_steps("one", lanes=[{"id": "x"}]), "both lanes and steps"),
         (in_steps("one", best_of=2), "both best_of and steps"),
@@ -212,3 +214,18 @@ def test_steps_that_cant_be_worked_are_refused(card, words):
 def test_what_fail_does_is_said_outside_the_quotation():
     (question,) = OnPaper(TREE).play(f"{OK} blocked").questions
     assert "Fail gives up this step" in question.text.partition("\n")[0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"steps": [step("one")]}, "write [[cards.steps]] below"),
+        ({"lanes": [{"id": "x"}]}, "write [[cards.lanes]] below"),
+        ({"roles": {"worker": {"tiers": []}}}, "tiers is empty. Name at least one"),
+        ({"roles": {"worker": {"tier": ["cheap", "strong"]}}}, 'For several, write tiers = ["cheap", "strong"]'),
+    ],
+)
+def test_a_slip_gets_the_advice_that_mends_it(keys, words):
+    with pytest.raises(ConfigError) as refusal:
+        parse_definition(definition(cards=[in_steps({"key": "no-brief"})], **keys), "mission.toml")
+    assert words in str(refusal.value)

@@ -27,7 +27,7 @@ def test_a_tree_is_worked_depth_first_within_its_paths_and_a_rework_goes_into_th
     work = worker(
         one="mkdir -p src; echo 1 > src/one; " + first("touch one-outside-the-group src/outside-the-step", "true"),
         two="echo 2 > src/two",
-        whole="echo mended > src/one; touch src/new",
+        whole="echo mended > src/one; touch src/new; " + says(result="phase_complete", summary="I mended it."),
     )
     auditor = first(says(verdict="RETRY", feedback="Mend one."), PASS)
 
@@ -41,6 +41,7 @@ def test_a_tree_is_worked_depth_first_within_its_paths_and_a_rework_goes_into_th
     assert log.splitlines() == ["Ada Card a: one", "Ada Card a: two", "Ada Card a: three"]
     commits = bridge.lab.git("rev-list", "--reverse", f"main..{bridge.mission.branch}").split()
     assert [each.landed for each in bridge.card().load_progress().finished_steps] == commits
+    assert ["I mended it." in bridge.lab.git("log", "-1", commit) for commit in commits] == [True, True, False]
     prompt = bridge.file(3)
     for words in ("Do a.", "  - [done] one", "- [waiting] three", "The step in hand: two", "Change only: src"):
         assert words in prompt
@@ -57,13 +58,13 @@ def test_the_steps_before_a_failure_land_and_what_needs_the_card_waits_for_each_
     assert bridge.states() == {"a": "done", "b": "waiting", "a-rest": "proposed"}
     assert bridge.ends() == ["work complete", "work gate_red", "land complete", "review complete", "land complete"]
     assert landed(bridge) == [("one", ["one.txt"])]
-    assert "Only a part of the card is to land: 1 of its 3 steps (one)" in bridge.file(4)
+    assert "Only a part of the card is to land: 1 of its 3 steps (“one”)" in bridge.file(4)
     assert "All three are there." not in bridge.file(4)
     assert "Only a part of the card lands" in bridge.lab.git("log", "-1", bridge.mission.branch)
     assert bridge.attempt(2).commit in bridge.card("a-rest").spec.brief
     assert ("needs_you", "has follow-ups to approve") in [(kind, title[-25:]) for kind, title in bridge.notices()]
     body = describe(bridge.mission, branches.repository_of(bridge.mission)).body
-    assert "only a part of the card: 1 of its 3 steps (one). The rest, a-rest, has not landed." in body
+    assert "only a part of the card: 1 of its 3 steps (“one”). The rest, a-rest, has not landed." in body
     with pytest.raises(ConfigError, match="cycle"):
         cards.edit(bridge.card("a-rest"), {"needs": ["b"]}, by=bridge.owner)
 
@@ -73,6 +74,7 @@ def test_the_steps_before_a_failure_land_and_what_needs_the_card_waits_for_each_
     bridge.until(lambda: "a-rest-2" in bridge.states())
     assert bridge.settle() == "waiting"
     assert landed(bridge) == [("one", ["one.txt"]), ("two", ["two.txt"])]
+    assert bridge.lab.git("log", "-1", "--format=%s", bridge.mission.branch) == "Card a: two"
     assert [bridge.states()[key] for key in ("b", "late")] == ["waiting", "waiting"]
 
     cards.reject(bridge.card("a-rest-2"), "No.", by=bridge.owner)
@@ -107,9 +109,9 @@ def test_a_step_with_nothing_to_do_has_no_commit_and_an_edit_keeps_the_steps_tha
     work = worker(two=says(result="nothing_to_do"), three=f"touch half.txt; {says(result='blocked', summary='How?')}")
     assert bridge.run(work, cards=[in_steps("one", "two", "three")]) == "waiting"
     assert bridge.answer("done") == "waiting"
-    assert "On step three of “a”" in bridge.question().text
+    assert "On step “three” of “a”" in bridge.question().text
 
-    with pytest.raises(ConfigError, match="The step one is done"):
+    with pytest.raises(ConfigError, match="The step “one” is done"):
         cards.edit(bridge.card(), {"steps": [step("two"), step("four")]}, by=bridge.owner)
     cards.edit(bridge.card(), {"steps": [step("one"), step("two"), step("four")]}, by=bridge.owner)
     bridge.until(lambda: bridge.mission.has_ended)

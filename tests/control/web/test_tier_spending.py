@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from control.models import Attempt, Mission, Project, TaskCard
 from control.models.progress import Progress
+from control.models.step_progress import FailedStep, FinishedStep, ReworkOfSteps
 from control.services.tier_spending import by_tier
 from runs.card.records.packet import Report
 
@@ -56,6 +57,35 @@ def landed_of_cards():
 )
 def test_a_card_counts_for_the_tier_whose_work_landed_it(mission, state, work, expected):
     add_card(mission, state, *work)
+    assert landed_of_cards() == expected
+
+
+@pytest.mark.parametrize(
+    ("state", "work", "expected"),
+    [
+        ("done", "cheap:step cheap:short strong:given-up", {"cheap": (1, 1), "strong": (0, 1)}),
+        ("done", "cheap:step cheap:short strong:step", {"cheap": (1, 1), "strong": (1, 1)}),
+        ("done", "cheap:short strong:step strong:step", {"cheap": (0, 1), "strong": (1, 1)}),
+        ("done", "cheap:step strong:rework", {"cheap": (1, 1), "strong": (1, 1)}),
+        ("done", "cheap:step cheap:given-up", {"cheap": (1, 2)}),
+        ("failed", "cheap:step cheap:given-up", {"cheap": (0, 1)}),
+        ("review", "cheap:step cheap:given-up", {"cheap": (0, 1)}),
+        ("working", "cheap:step", {"cheap": (0, 0)}),
+    ],
+)
+def test_a_card_in_steps_counts_for_each_tier_whose_work_landed(mission, state, work, expected):
+    turns = [each.split(":") for each in work.split()]
+    ends = [f"{route} {'complete' if fate in ('step', 'rework') else 'gate_red'}" for route, fate in turns]
+    card = add_card(mission, state, *ends)
+    progress = Progress()
+    for (_, fate), attempt in zip(turns, card.attempts.all(), strict=True):
+        if fate == "step":
+            progress.finished_steps.append(FinishedStep(key="k", commit="c", attempt=attempt.pk))
+        elif fate == "rework":
+            progress.step_reworks.append(ReworkOfSteps(attempt=attempt.pk))
+        elif fate == "given-up":
+            progress.failed_step = FailedStep(key="never", attempt=attempt.pk)
+    TaskCard.objects.update(**TaskCard.progress_columns(progress))
     assert landed_of_cards() == expected
 
 

@@ -1,11 +1,13 @@
 """How each of a card's steps stands, for prompts, pages and the API."""
 
+import textwrap
 from dataclasses import dataclass
 from enum import StrEnum
 
 from control.models.progress import Progress
 from runs.card.settings.card_steps import PlacedStep, leaves, walk
 from runs.card.settings.spec import CardSpec
+from runs.files.text import join_truncated
 
 
 class StepState(StrEnum):
@@ -40,6 +42,28 @@ def outline(spec: CardSpec, progress: Progress, in_hand: StepState = StepState.W
     """The whole tree, depth first. `in_hand` is the state to give the step in hand."""
     rows = _rows_of_leaves(spec, progress, in_hand)
     return [rows.get(placed.key) or _row_of_group(placed, rows) for placed in walk(spec.steps)]
+
+
+def outline_words(spec: CardSpec, progress: Progress) -> str:
+    """The whole tree as a list for a prompt."""
+    return "\n".join(map(_line_of, outline(spec, progress)))
+
+
+def part_words(spec: CardSpec, progress: Progress) -> str:
+    """Such as "2 of its 5 steps (“parse”, “print”)"."""
+    return f"{len(progress.finished_steps)} of its {len(leaves(spec.steps))} steps ({finished_keys(progress)})"
+
+
+def finished_keys(progress: Progress) -> str:
+    """The steps that are done, for a sentence."""
+    return join_truncated([f"“{step.key}”" for step in progress.finished_steps], 20)
+
+
+def _line_of(row: OutlineRow) -> str:
+    step = row.placed.step
+    paths = f" (in {', '.join(step.paths)})" if step.paths else ""
+    words = f"[{row.state}] {step.key}{paths}: {step.brief}".removesuffix(": ")
+    return textwrap.indent("- " + words.replace("\n", "\n  "), "  " * len(row.placed.groups))
 
 
 def _rows_of_leaves(spec: CardSpec, progress: Progress, in_hand: StepState) -> dict[str, OutlineRow]:
