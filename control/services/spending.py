@@ -161,9 +161,9 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
 
 def _without_an_agent(attempts: QuerySet[Attempt]) -> Iterator[tuple[_Place, Sums]]:
     """Corrections to the sums of rows: a mission's landings, merges and scripts run no agent, and cost nothing."""
-    # An index has all but the role, which is then read of few rows.
-    free = attempts.filter(mission__isnull=False, route="", usd=None, role="")
-    for row in free.values_list(*_Place._fields).annotate(free=Count("*")):
+    # The index of days has all but the role. With `usd` in the filter, that of costs would be read, for all time.
+    free = attempts.filter(mission__isnull=False, route="", role="")
+    for row in free.values_list(*_Place._fields).annotate(free=Count("*") - Count("usd")):
         yield _Place(*row[:4]), Sums("", attempts=-row[4])
 
 
