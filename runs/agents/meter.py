@@ -76,8 +76,9 @@ class Meter:
     def spend(self, *, was_cut: bool, has_failed: bool, stand_in: Charge) -> Spend:
         """Figures that the program never completed are kept only if Pawl itself cut it short.
 
-        `has_failed` is for a program that gave up by itself, or never started. One that was ended before any reply
-        may have had a request under way, and is free only if it was being refused.
+        `has_failed` is for a program that died by itself, or never started. One that was cut short before any reply
+        may have had a request under way, unless it was being refused. It is charged the stand-in. With none, it is
+        free: one request is no reason to stop a run as unmetered.
         """
         with self._lock:
             self._poll()
@@ -91,8 +92,8 @@ class Meter:
             usage = Usage(
                 input_tokens=tokens.input, output_tokens=tokens.output if reader.knows_output else None, usd=usd
             )
-        has_no_request_open = has_failed or (was_cut and reader.fault is not None)
-        never_began = has_no_request_open and not reader.has_spoken and not (tokens and tokens.total)
+        is_free_if_silent = has_failed or (was_cut and (reader.fault is not None or stand_in == Charge()))
+        never_began = is_free_if_silent and not reader.has_spoken and not (tokens and tokens.total)
         seen = self._seen()
         charged = Charge(
             usd=seen.usd if usage.usd is not None or never_began else (seen | stand_in).usd,

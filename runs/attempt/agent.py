@@ -177,7 +177,7 @@ def run_agent(
     reader = meter.reader
     reader.exited(result.code, stderr)
     reader.fault = launch.fault(result, reader.fault)
-    spend = settle(was_cut=result.code is None, has_failed=(result.code or 0) > 0)
+    spend = settle(was_cut=result.code is None, has_failed=bool(result.code))
     said = workspace.secrets.redact(printable(reader.last_message)) if agent.speaks else stdout.rpartition("\n\n")[2]
     fault = reader.fault or limit_in(said) or limit_in(stdout) or limit_in(stderr)
     problem = printable(reader.last_problem[:800]) if agent.speaks else None

@@ -2,6 +2,7 @@
 
 import pytest
 
+from runs.agents.budget import Caps
 from runs.agents.programs import PROGRAMS
 from runs.agents.usage import Charge, Spend, Usage
 from runs.attempt.agent import AgentNote, spend_in
@@ -31,6 +32,12 @@ def test_one_that_may_have_reached_the_model_is_charged_its_own_stand_in(tmp_pat
 
     assert spend.charged.usd == usd
     assert Spend(usage=Usage(usd=2), cost_basis="billed").plus(spend).cost_words == total
+
+
+def test_one_request_with_nothing_to_stand_in_for_it_stops_no_run(tmp_path):
+    documents.save(tmp_path / "agent.json", AgentNote(format="claude"), durable=False)
+    (tmp_path / "agent.stdout").write_text(INIT)
+    assert not Caps(usd=5).are_blind_to(spend_in(tmp_path, Charge()))
 
 
 @pytest.mark.parametrize("recording", sorted(RECORDINGS.glob("*/*.jsonl")), ids=lambda p: f"{p.parent.name}/{p.stem}")
