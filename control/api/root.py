@@ -9,6 +9,7 @@ from control.api import (
     attempts,
     audit,
     cards,
+    clones,
     editing,
     experiments,
     fan_ins,
@@ -43,6 +44,7 @@ class Bearer(HttpBearer):
 api = NinjaAPI(title="Pawl", version="1", urls_namespace="api", auth=[Bearer(), django_auth])
 for module in (
     projects,
+    clones,
     experiments,
     picking,
     editing,

@@ -30,6 +30,8 @@ _FOR_ADMINS = (
     "/api/v1/system/",
 )
 _ONES_OWN = ("/sign-in/", "/sign-out/", "/join/", "/settings/account/", "/api/v1/me/")
+# Where a command that calls the API in its own process puts its user. No header can set it: their keys begin HTTP_.
+CALLER = "pawl.caller"
 
 
 class SignedInRequest(HttpRequest):
@@ -56,8 +58,8 @@ class AccessMiddleware(LoginRequiredMiddleware):
 
     def _admit(self, request: HttpRequest) -> HttpResponse | None:
         authorization = request.headers.get("Authorization", "")
-        if authorization.lower().startswith("bearer"):
-            request.user = accounts.bearer(authorization) or AnonymousUser()
+        if CALLER in request.META or authorization.lower().startswith("bearer"):
+            request.user = request.META.get(CALLER) or accounts.bearer(authorization) or AnonymousUser()
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]  # no cookie is being relied on
         if not isinstance(request.user, User):
             return self._turn_away(request)
