@@ -98,7 +98,7 @@ TEMPLATES = [
         "DIRS": [assets("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["control.web.tags", "django.templatetags.static"],
+            "builtins": ["control.web.tags", "control.web.once", "django.templatetags.static"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

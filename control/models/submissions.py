@@ -1,0 +1,14 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Submission(models.Model):
+    """A form that has created something, or is doing so. Of what was posted, only a keyed hash is stored."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    is_done = models.BooleanField(default=False)
+    location = models.TextField(blank=True, help_text="The page that its answer led to.")
+
+    def __str__(self) -> str:
+        return f"submission {self.pk}"
