@@ -3,6 +3,8 @@ from collections.abc import Collection
 from django.db import models, transaction
 from django.db.models import Q
 
+from control.models.dismissal import Dismissible
+
 
 class DeliveryState(models.TextChoices):
     """How far the last delivery got."""
@@ -23,8 +25,8 @@ class PullRequestState(models.TextChoices):
 HAS_OPEN_PULL_REQUEST = ~Q(pull_request="") & Q(pull_request_state__in=("", PullRequestState.OPEN))
 
 
-class Deliverable(models.Model):
-    """Has a branch that Pawl can push, and open a pull request for."""
+class Deliverable(Dismissible):
+    """A run of either kind. It has a branch that Pawl can push, and open a pull request for."""
 
     target = models.TextField(blank=True, help_text="The branch that its work returns to, such as `upstream/main`.")
     wants_pull_request = models.BooleanField(default=False, help_text="It is delivered unasked when it ends well.")

@@ -7,12 +7,16 @@ from django.db.models import Sum
 from control.models.attempts import Attempt
 from control.models.inquiries import Inquiry
 from control.models.missions import Mission
+from control.models.removals import RemovedSpend
 from runs.agents.usage import CostBasis, Spend, basis_of
 
 
 def total_spend(**scope: object) -> Spend:
     """`scope` filters on columns that both have, such as `mission`, `card`, `route` and `dealt_at`."""
-    return Attempt.objects.filter(**scope).spend().plus(Inquiry.objects.filter(**scope).spend())
+    spend = Attempt.objects.filter(**scope).spend().plus(Inquiry.objects.filter(**scope).spend())
+    if "route" in scope:  # removing a run gives nothing back to a route
+        return spend.plus(RemovedSpend.objects.filter(**scope).spend())
+    return spend
 
 
 def dollars_by_mission(missions: Iterable[Mission]) -> dict[int, tuple[float | None, CostBasis]]:
@@ -29,7 +33,7 @@ def dollars_by_mission(missions: Iterable[Mission]) -> dict[int, tuple[float | N
 def spent_by_route() -> list[tuple[str, float, int]]:
     """Each route's name, with its known dollars and its charged tokens. A run's own agents have an empty name."""
     totals: dict[str, tuple[float, int]] = {}
-    for rows in (Attempt.objects.order_by(), Inquiry.objects.order_by()):
+    for rows in (Attempt.objects.order_by(), Inquiry.objects.order_by(), RemovedSpend.objects.all()):
         for route, usd, tokens in rows.values_list("route").annotate(Sum("usd", default=0), Sum("charged_tokens")):
             usd_so_far, tokens_so_far = totals.get(route, (0, 0))
             totals[route] = (usd_so_far + usd, tokens_so_far + tokens)
