@@ -8,6 +8,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
+from control.web.stale import StaleSaveError
 from runs.errors import ConfigError, PawlError, explain
 
 
@@ -20,6 +21,8 @@ def refusing(form: forms.Form, fields: Mapping[str, str] = {}, *, otherwise: str
     """Shows a service's refusal beside the field that caused it. `fields` gives those not named like their key."""
     try:
         yield
+    except StaleSaveError:
+        pass  # the form has its errors
     except (PawlError, OSError) as error:
         if isinstance(error, ConfigError) and (field := _field_of(error.key, form, fields)):
             form.add_error(field, error.cause)
