@@ -14,11 +14,13 @@ from control.models.missions import Mission
 from control.models.notifications import Delivery, Destination, Notice
 from control.models.projects import Project
 from control.models.questions import Question
+from control.models.removals import Removal, RemovedSpend
 from control.models.request_places import RequestPlace
 from control.models.retention import Retention
 from control.models.reviews import Review
 from control.models.routes import Route
 from control.models.schedules import ScheduledWork
+from control.models.submissions import Submission
 from control.models.suggestions import Suggestion
 from control.models.workers import Worker
 
@@ -41,12 +43,15 @@ __all__ = [
     "Notice",
     "Project",
     "Question",
+    "Removal",
+    "RemovedSpend",
     "RequestPlace",
     "Retention",
     "Review",
     "Role",
     "Route",
     "ScheduledWork",
+    "Submission",
     "Suggestion",
     "TaskCard",
     "Token",
