@@ -119,7 +119,7 @@ class RunQuery(Query):
     )
 
     def rows(self) -> list[RunRow]:
-        projects = {project.pk: project.name for project in Project.objects.all()}
+        projects = {project.pk: str(project) for project in Project.objects.all()}
         runs = [
             *(self._experiments(projects) if self.kind != "mission" else ()),
             *(self._missions(projects) if self.kind != "experiment" else ()),
