@@ -60,6 +60,14 @@ class CardOut(Schema):
         return evidence.fail_without_change if evidence else None
 
 
+class OfferedCardOut(CardOut):
+    claimed_by: str
+
+    @staticmethod
+    def resolve_claimed_by(card: TaskCard) -> str:
+        return card.load_progress().claimed_by
+
+
 class CardDetail(CardOut):
     spec: CardSpec
     branch: str = Field(alias="mission.branch")
@@ -125,6 +133,13 @@ def _get(pk: int) -> TaskCard:
 @paginate(Paged)
 def list_cards(request: ApiRequest, query: Query[CardQuery]) -> QuerySet[TaskCard]:
     return query.rows().defer(None).defer("search_text")  # each card's evidence is in its progress
+
+
+@router.get("cards/offered", response=list[OfferedCardOut])
+@paginate(Paged)
+def list_offered_cards(request: ApiRequest) -> list[TaskCard]:
+    """Those that wait for an outside agent's work."""
+    return external_cards.on_offer()
 
 
 @router.post("missions/{int:pk}/cards", response={201: CardDetail})

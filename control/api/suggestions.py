@@ -7,7 +7,7 @@ from ninja.pagination import paginate
 from pydantic import ConfigDict
 
 from control.api.cards import ReasonIn
-from control.api.common import ApiRequest, Paged, given
+from control.api.common import ApiRequest, Paged, given, project_named
 from control.models import Suggestion
 from control.models.suggestions import SuggestionKind, SuggestionState
 from control.services import suggestions
@@ -30,6 +30,15 @@ class SuggestionOut(Schema):
     decided_at: datetime | None
     reason: str
     mission_id: int | None
+    proposed_by: str = ""
+
+
+class ProposalIn(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    project_id: Id
+    title: str = Field(max_length=300)
+    brief: str = Field("", max_length=100_000)
 
 
 class SuggestionApprovalIn(Schema):
@@ -50,6 +59,12 @@ def list_suggestions(
     request: ApiRequest, project: Id | None = None, state: SuggestionState | None = None
 ) -> QuerySet[Suggestion]:
     return Suggestion.objects.filter(**given(project_id=project, state=state))
+
+
+@router.post("suggestions", response=SuggestionOut)
+def propose_work(request: ApiRequest, body: ProposalIn) -> Suggestion:
+    """Nothing runs until it is approved. The same words again give the same suggestion, whatever its state."""
+    return suggestions.propose(project_named(body.project_id), body.title, body.brief, by=request.user)
 
 
 @router.get("suggestions/{int:pk}", response=SuggestionOut)

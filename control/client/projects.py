@@ -9,10 +9,16 @@ from runs.git.repository import Repository
 
 
 def project_here(client: ApiClient, named: str | None = None) -> dict[str, Any]:
+    """Like `known_project`, but this machine's own installation adds a repository that it doesn't know yet."""
+    if named is None and not client.is_remote:
+        return dict(client.post("projects", {"path": str(Repository.containing(Path.cwd()).root)}))
+    return known_project(client, named)
+
+
+def known_project(client: ApiClient, named: str | None = None) -> dict[str, Any]:
     """The project as the API gives it. `named` is its id, its name or its path on the server.
 
-    This machine's own installation adds a repository that it doesn't know yet. A server is asked for the one that
-    has this clone's first commit.
+    Without a name, it is the one that has this clone's first commit.
     """
     if named is not None:
         known = client.all("projects")
@@ -20,19 +26,17 @@ def project_here(client: ApiClient, named: str | None = None) -> dict[str, Any]:
         found = found or [each for each in known if named in (each["name"], each["path"], Path(each["path"]).name)]
         return _only(found, f"{client.url or 'Pawl'} has no repository {named!r}.", known)
     repository = Repository.containing(Path.cwd())
-    if not client.is_remote:
-        return dict(client.post("projects", {"path": str(repository.root)}))
     first = repository.git("rev-list", "--max-parents=0", "--first-parent", "HEAD")
     clones = client.get(f"projects/holding/{first}")
     found = [each for each in clones if each["path"] == str(repository.root)] or clones
-    return _only(found, f"{client.url} has no clone of {repository.root}. Add one on its overview.", [])
+    return _only(found, f"{client.url or 'Pawl'} has no clone of {repository.root}. Add one on its overview.", [])
 
 
 def _only(found: list[dict[str, Any]], if_none: str, others: list[dict[str, Any]]) -> dict[str, Any]:
     if not found:
         raise PawlError(f"{if_none} It has: {_listed(others)}." if others else if_none)
     if len(found) > 1:
-        raise PawlError(f"Several repositories fit: {_listed(found)}. Name one by its id, as with --project ID.")
+        raise PawlError(f"Several repositories fit: {_listed(found)}. Name one by its id (--project ID).")
     return found[0]
 
 

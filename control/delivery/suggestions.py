@@ -26,6 +26,7 @@ def propose(
     url: str = "",
     definition: dict[str, Any] | None = None,
     card: dict[str, Any] | None = None,
+    proposed_by: str = "",
 ) -> Suggestion | None:
     """Put a suggestion into the Inbox, and return it. None if its key is there already, or has been decided on.
 
@@ -38,6 +39,7 @@ def propose(
         "url": printable(url),
         "definition": definition or {},
         "card": card or {},
+        "proposed_by": proposed_by,
     }
     suggestion, is_new = project.suggestions.get_or_create(kind=SuggestionKind(kind), key=key, defaults=content)
     if not is_new:
@@ -56,11 +58,11 @@ def withdraw(project: Project, kind: str, key: str) -> bool:
 
 
 def _announce(suggestion: Suggestion) -> None:
-    """Tell of it. Issues come in heaps, so only the first of each hour is told of for a repository."""
+    """Tell of it. Issues and proposals come in heaps, so only a repository's first of each hour is told of."""
     project = suggestion.project
-    if suggestion.kind == SuggestionKind.ISSUE:
-        key = f"issues:{project.pk}:{timezone.now():%Y-%m-%dT%H}"
-        title = f"{project} has issues to approve"
+    if suggestion.kind in (SuggestionKind.ISSUE, SuggestionKind.PROPOSAL):
+        key = f"{suggestion.kind}s:{project.pk}:{timezone.now():%Y-%m-%dT%H}"
+        title = f"{project} has {suggestion.kind}s to approve"
         body = f"The first is: {suggestion.title}\nAny others of this hour are in the Inbox too."
     else:
         key = f"suggestion:{suggestion.pk}:{suggestion.revision}"

@@ -9,6 +9,7 @@ from control.models.projects import Project
 class SuggestionKind(models.TextChoices):
     ISSUE = "issue"
     LOST_GAIN = "lost_gain", "lost gain"
+    PROPOSAL = "proposal"  # by a person's own agent or script
 
 
 class SuggestionState(models.TextChoices):
@@ -24,7 +25,7 @@ class SuggestionQuerySet(models.QuerySet["Suggestion"]):
 
 
 class Suggestion(models.Model):
-    """Work that has arrived by itself, and waits in the Inbox. Approving it starts a mission."""
+    """Work that waits in the Inbox, and belongs to no mission yet. Approving it starts one."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="suggestions")
     kind = models.CharField(max_length=16, choices=SuggestionKind)
@@ -32,6 +33,7 @@ class Suggestion(models.Model):
     title = models.CharField(max_length=300)
     brief = models.TextField(blank=True)
     url = models.TextField(blank=True, help_text="Where it came from.")
+    proposed_by = models.CharField(max_length=150, blank=True, help_text="Of a proposal.")
     definition = models.JSONField(default=dict, help_text="Further keys of its mission. Never from the forge.")
     card = models.JSONField(default=dict, help_text="Further keys of that mission's one card. Never from the forge.")
     created_at = models.DateTimeField(auto_now_add=True)

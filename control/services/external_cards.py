@@ -4,6 +4,8 @@ import re
 
 from control.fleet import branches
 from control.models import TaskCard, User
+from control.models.cards import SETTLED
+from control.models.missions import ENDED
 from control.models.progress import Progress, Stage
 from control.services import changes, permissions
 from control.services.cards import holding, progress_of
@@ -12,6 +14,12 @@ from runs.errors import ConfigError, ConflictError
 from runs.files.text import printable
 from runs.git import remote
 from runs.git.command import GitError, RemoteError
+
+
+def on_offer() -> list[TaskCard]:
+    """The cards that wait for outside work now, claimed or not."""
+    cards = TaskCard.objects.filter(stage=Stage.WORK).exclude(state__in=SETTLED).exclude(mission__status__in=ENDED)
+    return [card for card in cards.exclude(questions__is_open=True) if card.load_progress().awaits_outside_work]
 
 
 def claim(card: TaskCard, *, by: User) -> None:

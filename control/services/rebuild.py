@@ -24,6 +24,15 @@ def rebuild() -> tuple[int, int]:
     return runs, attempts
 
 
+def catch_up() -> None:
+    """Read what the experiments on this machine have written since their rows were last brought up to date."""
+    for project in Project.objects.all():
+        projector.discover(project)
+    for experiment in Experiment.objects.select_related("project"):
+        while not projector.sync(experiment):
+            pass
+
+
 def _reread(experiment: Experiment) -> None:
     if experiment.home.path.is_dir():
         row = Experiment.objects.filter(pk=experiment.pk)
