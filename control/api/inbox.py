@@ -35,6 +35,11 @@ class InboxItemOut(Schema):
 
 class InboxItemDetail(InboxItemOut):
     cards: list[CardSpec] = Field(description="Those that approving it lets run.")
+    consequences: dict[str, str] = Field(description="For each choice that ends work, what to ask a person first.")
+
+    @staticmethod
+    def resolve_consequences(item: InboxItem) -> dict[str, str]:
+        return inbox.consequences_of(item)
 
     @staticmethod
     def resolve_cards(item: InboxItem) -> list[CardSpec]:

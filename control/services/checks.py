@@ -54,10 +54,12 @@ def check_new_experiment(project: Project, name: str, config: str, *, by: User, 
     return _start(CheckRequest(repository=project.path, experiment=subject), by, "a new experiment")
 
 
-def check_new_mission(project: Project, text: str, *, by: User, proposal: str = "") -> UUID:
-    """The same for a mission's TOML."""
+def check_new_mission(
+    project: Project, text: str, *, by: User, proposal: str = "", source: object = "The mission"
+) -> UUID:
+    """The same for a mission's TOML. `source` names that text in errors."""
     permissions.require_operator(by)
-    checked = new_mission.check(project, text, "The mission", proposal)
+    checked = new_mission.check(project, text, source, proposal)
     subject = MissionToCheck(definition=checked.definition, base=checked.base)
     return _start(CheckRequest(repository=project.path, mission=subject), by, "a new mission")
 

@@ -20,7 +20,7 @@ from control.models.cards import CardState
 from control.models.missions import ENDED
 from control.models.progress import PlanState
 from control.models.questions import QuestionKind
-from control.services import cards, missions, permissions, reviews, suggestions
+from control.services import cards, consequences, missions, permissions, reviews, suggestions
 from runs.errors import ConfigError, ConflictError
 
 Row = Mission | TaskCard | Question | Suggestion
@@ -104,6 +104,17 @@ def find(item_id: str) -> InboxItem:
     row = _waiting_row(item_id)
     _require_unchanged(row, item_id)
     return item_of(row)
+
+
+def consequences_of(item: InboxItem) -> dict[str, str]:
+    """For each of the item's choices that ends work, the question that a confirmation asks."""
+    match item.row:
+        case Question() as question:
+            asked = {choice: consequences.of_answering(question, choice) for choice in item.choices}
+            return {choice: words for choice, words in asked.items() if words}
+        case TaskCard() as card if consequences.Dependents([card.mission_id]).of(card):
+            return {"reject": consequences.of_ending_card(card, "reject")}
+    return {}
 
 
 def approve(item_id: str, *, by: User) -> InboxItem:
