@@ -33,9 +33,20 @@ def visit(link):
     assert all(map(get, files))
 
 
+def greet_mcp(options):
+    client = {"name": "installed", "version": "1"}
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    with subprocess.Popen([PAWL, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as server:
+        request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting}
+        print(json.dumps(request), file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "pawl"
+    assert server.returncode == 0
+
+
 def main(home):
     options = {"cwd": home, "env": os.environ | {"PAWL_HOME": home}, "text": True}
     assert "pawl init" in subprocess.check_output([PAWL, "llms"], **options)
+    greet_mcp(options)
     with subprocess.Popen([PAWL, "demo", "--no-browser", "--port=0"], stdout=subprocess.PIPE, **options) as server:
         try:
             visit(next(line.strip() for line in server.stdout if line.startswith("http://")))

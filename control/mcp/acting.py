@@ -14,9 +14,7 @@ from runs.errors import PawlError
 
 # A name such as HEAD would be looked up in Pawl's clone, which need not be the agent's.
 _Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{7,64})?$", description="As `git rev-parse HEAD` prints it.")]
-_Project = Annotated[
-    str | None, Field(description="A repository's name or id. The default is the one that you are in.")
-]
+_Project = Annotated[str | None, Field(description="A repository's name or id. By default, the one that you are in.")]
 
 
 class ActingTools:
