@@ -22,6 +22,7 @@ class NewPlace(Schema):
 class ProjectOut(Schema):
     id: int
     name: str
+    label: str = Field("", description="Its name, after as much of its path as tells it from the others.")
     path: str
     is_missing: bool = Field(False, description="No repository is at the path any more.")
 
