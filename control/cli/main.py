@@ -32,6 +32,7 @@ _MODULES = (
     "accounts",
     "doctor",
     "operations",
+    "mcp",
 )
 _POLLED = ("status", "list")  # by scripts and prompts, so they load nothing else
 
