@@ -166,7 +166,7 @@ def approve_plan(request: ApiRequest, pk: int) -> Mission:
 
 @router.post("missions/{int:pk}/replan", response=MissionDetail)
 def replan(request: ApiRequest, pk: int, body: TextIn) -> Mission:
-    """Drop the proposed cards, and ask the planner again with these words."""
+    """Drop the proposed cards, and ask the planner again with these words. Cards that people have added stay."""
     missions.replan(_get(pk), body.text, by=request.user)
     return _get(pk)
 

@@ -7,7 +7,7 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged, download, given
-from control.models import Attempt, Review, TaskCard
+from control.models import Attempt, Mission, Review, TaskCard
 from control.services import changes, reviews
 from control.services.reviews import Comment, Remarks
 from control.services.search import Id
@@ -47,9 +47,15 @@ def review_attempt(request: ApiRequest, pk: int, body: Remarks) -> Review:
 
 @router.get("cards/{int:pk}/diff", url_name="card-diff")
 def download_change(request: ApiRequest, pk: int, commit: str = "") -> FileResponse:
-    """The card's change as it stands. With `commit`, a 409 if it is no longer that one."""
+    """The card's change as it stands, or as it landed. With `commit`, a 409 if it is no longer that one."""
     card = get_object_or_404(TaskCard, pk=pk)
-    return download(changes.open_diff(card, commit or changes.current(card)), "changes.diff")
+    return download(changes.open_diff(card, commit or changes.latest(card)), "changes.diff")
+
+
+@router.get("missions/{int:pk}/diff", url_name="mission-diff")
+def download_branch(request: ApiRequest, pk: int) -> FileResponse:
+    """All that has landed on the mission's branch, without what it has merged from its target."""
+    return download(changes.open_branch_diff(get_object_or_404(Mission, pk=pk)), "changes.diff")
 
 
 @router.post("cards/{int:pk}/review", response={201: ReviewOut})

@@ -18,6 +18,7 @@ def take_answer(snapshot: MissionSnapshot) -> PendingDecision | None:
         return None
     decision = PendingDecision.about(snapshot, question.card, Action.ANSWER)
     decision.answered = question
+    decision.by = question.by
     on_card = f" on {decision.name}" if question.card else ""
     decision.say(f"{question.by} answers “{question.choice}”{on_card}")
     if question.answer and question.choice != "rework":
@@ -68,9 +69,14 @@ def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
     elif question.kind is QuestionKind.GUARDRAILS:
         progress.allowed |= progress.assessed
     elif question.choice == "rework":
+        progress.request_changes(question.by, question.answer)
         decision.rework(f"{question.by} sent it back.", question.answer)
-    elif question.choice in ("approve", "accept"):
+    elif question.choice == "accept":
+        progress.accepted = progress.commit
+        decision.toward_landing()
+    elif question.choice == "approve":
         progress.approved = progress.commit
+        progress.requested_changes = []
         decision.toward_landing()
     elif question.choice == screening.OVERRULE:
         screening.overrule(decision)

@@ -109,6 +109,7 @@ class PendingDecision:
     pause_cause: PauseCause | None = None
     also_offered: list["PendingDecision"] = field(default_factory=list)  # of which only the cards are written
     remainder: str = ""  # the key of the card that it proposes for the steps that don't land
+    by: str = ""  # the person whose word it carries out
 
     @classmethod
     def about(cls, snapshot: MissionSnapshot, key: str | None, action: Action) -> "PendingDecision":
@@ -233,6 +234,7 @@ class PendingDecision:
         progress.passes = 0
         progress.unclear = 0
         progress.approved = None
+        progress.accepted = None
         progress.reported = None
         progress.reported_commit = None
         progress.offered = False
@@ -311,7 +313,8 @@ class PendingDecision:
         progress.unclear = 0
         progress.finding = ""
         is_approved = progress.approved == progress.commit
-        is_accepted = progress.screening is not None and progress.screening.outcome is ScreenOutcome.ACCEPTED
+        is_screened = progress.screening is not None and progress.screening.outcome is ScreenOutcome.ACCEPTED
+        is_accepted = is_screened or progress.accepted == progress.commit
         if progress.commit is None:
             self.finish(f"{self.name} is done, with nothing to land.")
         elif definition.screens(self.spec) and progress.commit in progress.green and not progress.screening:

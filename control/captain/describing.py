@@ -102,6 +102,8 @@ def _reviews(progress: Progress) -> list[str]:
     reviews = [progress.screening_claim] if progress.screening_claim else []
     if progress.passes:
         reviews.append("passed by an auditor" if progress.passes == 1 else f"passed by {progress.passes} auditors")
+    if progress.accepted and progress.accepted == progress.commit:
+        reviews.append("accepted by a person in the auditor's place")
     if progress.approved and progress.approved == progress.commit:
         reviews.append("approved by a person")
     return reviews

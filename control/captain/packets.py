@@ -4,6 +4,7 @@ from typing import Any
 
 from control.captain import describing, measuring, step_packets
 from control.captain.decision import PendingDecision
+from control.models.cards import CardState
 from control.models.progress import LaneState, LaneStatus, Stage
 from runs.card.records.packet import Budgets, Checks, Kind, Packet, Protection
 from runs.card.settings.definition import Phase
@@ -153,7 +154,9 @@ def _packet(decision: PendingDecision, kind: Kind, role: str, **particulars: Any
         rules=definition.rules,
         variables=definition.variables,
         **(card.spec.model_dump(include={"title", "brief", "acceptance"}) if card else {}),
-        briefing=_briefing(decision, particulars.get("lane", "")) | decision.tiers.briefing(role),
+        briefing=_briefing(decision, particulars.get("lane", ""))
+        | _requested_changes(decision, kind, particulars.get("finding", ""))
+        | decision.tiers.briefing(role),
         role=role,
         tier=decision.tiers.of(role),
         agent=definition.roles[role] if role and not definition.roles[role].ladder else None,
@@ -214,13 +217,29 @@ def _briefing(decision: PendingDecision, lane_id: str) -> dict[str, str]:
     card = decision.card
     lanes = card.spec.lanes if card and not lane_id else []
     landed = [decision.snapshot.cards[need] for need in decision.snapshot.needs_of(card)[:20]] if card else []
+    written = [] if card else [each for each in decision.snapshot.cards.values() if each.state == CardState.PROPOSED]
     sections = {
+        "Cards that the team has written, which stay in the plan: don't repeat them or use their keys": [
+            f"{each.key}: {each.title}" for each in written[:100]
+        ],
         "What the card's lanes are for": [f"{lane.id}: {lane.brief}" for lane in lanes],
         "Landed before this card": [" ".join([f"{need.title}.", *need.progress.summaries[-1:]]) for need in landed],
         "What the workers have said so far": decision.progress.summaries[-30:],
         "Answers from the team": decision.progress.answers,
     }
     return {heading: _bullets(lines) for heading, lines in sections.items() if lines}
+
+
+def _requested_changes(decision: PendingDecision, kind: Kind, finding: str) -> dict[str, str]:
+    """The section with what people have sent the card back for. One that is the attempt's finding is said there."""
+    requests = decision.progress.requested_changes
+    if finding and requests and requests[-1].endswith(f" sent it back. {finding}"):
+        requests = requests[:-1]
+    if not requests:
+        return {}
+    duty = "The work must meet them." if kind is Kind.WORK else "A change that doesn't meet them must not pass."
+    rule = f"These stand until a person approves the change. {duty} Where two disagree, the later counts."
+    return {"Changes that people have asked for": f"{rule}\n\n{_bullets(requests)}"}
 
 
 def _bullets(lines: list[str]) -> str:

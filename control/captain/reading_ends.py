@@ -66,4 +66,6 @@ def _ask_again(decision: PendingDecision, notes: str, choices: tuple[str, ...]) 
         return
     kind = QuestionKind.CHOOSE if progress.stage is Stage.CHOOSE else QuestionKind.UNCLEAR
     text = f"{progress.unclear} tries on {decision.name} gave no clear answer. The last: {notes}"
+    if "accept" in choices:
+        text = f"Accept stands in for the auditor, and for nothing else. {text}"
     decision.ask_person(kind, text, choices)

@@ -95,7 +95,10 @@ def _waits_for_a_person(snapshot: MissionSnapshot) -> list[str]:
     waits = []
     if count := len(snapshot.questions):
         waits.append("1 question waits for an answer" if count == 1 else f"{count} questions wait for an answer")
-    if proposed := [card.key for card in cards if card.state == CardState.PROPOSED]:
+    proposed = [card.key for card in cards if card.state == CardState.PROPOSED]
+    if proposed and snapshot.mission_state.plan == PlanState.WANTED:
+        waits += [] if snapshot.attempts else ["the cards that were added by hand can be approved as the plan"]
+    elif proposed:
         waits.append(f"follow-ups wait for approval: {join_truncated(proposed)}")
     if offered := [f"“{card.key}”" for card in cards if card.has_started and _is_on_offer(card)]:
         waits.append(f"an outside agent is yet to claim {join_truncated(offered)}")

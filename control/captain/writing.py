@@ -10,7 +10,7 @@ from control.captain.decision import Action, PendingDecision, Proposal
 from control.captain.snapshot import OpenAttempt
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
 from control.models.attempts import AttemptQuerySet
-from control.models.cards import SETTLED, CardState, Origin
+from control.models.cards import ABANDONED, SETTLED, CardState, Origin
 from control.models.missions import ENDED
 from control.notifications import missions as notices
 from runs.card.records.packet import End, Halt, Packet, Report
@@ -65,18 +65,21 @@ def _write_status(mission: Mission, decision: PendingDecision) -> None:
         return
     mission.set_status(decision.status, decision.summary, pause_cause=decision.pause_cause or "")
     if decision.status in ENDED:
-        _end(mission, decision.snapshot.now, is_cut_short=decision.action != Action.RESOLVE)
+        _end(mission, decision)
     notices.announce_status(mission)
 
 
-def _end(mission: Mission, now: datetime, *, is_cut_short: bool) -> None:
+def _end(mission: Mission, decision: PendingDecision) -> None:
+    now = decision.snapshot.now
     mission.ended_at = now
     mission.questions.update(is_open=False)
-    if is_cut_short:
+    if decision.action != Action.RESOLVE:
         mission.was_cancelled = True
         mission.epoch += 1
         fence(mission.attempts.all(), "the mission was cancelled", now)
-        mission.cards.exclude(state__in=SETTLED).update(state=CardState.CANCELLED)
+        mission.cards.exclude(state__in=SETTLED).update(
+            state=CardState.CANCELLED, decided_by=decision.by, decided_at=now
+        )
 
 
 def _next_number(rows: QuerySet[Attempt] | QuerySet[FanIn] | QuerySet[models.Decision]) -> int:
@@ -126,7 +129,9 @@ def _write_card(decision: PendingDecision) -> None:
     card = decision.card
     if card is None:
         return
-    columns = TaskCard.progress_columns(None if decision.took_up else decision.progress)
+    columns: dict[str, object] = {**TaskCard.progress_columns(None if decision.took_up else decision.progress)}
+    if decision.by and decision.final_state in ABANDONED:
+        columns |= {"decided_by": decision.by, "decided_at": decision.snapshot.now}
     if decision.landed:
         columns["commit"] = decision.landed
     if decision.remainder:

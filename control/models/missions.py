@@ -44,7 +44,10 @@ class MissionQuerySet(models.QuerySet["Mission"]):
         return self.filter(wake_at__lte=now)
 
     def awaiting_plan_approval(self) -> Self:
-        return self.filter(plan_state=PlanState.PROPOSED).exclude(status__in=ENDED)
+        """Those with a proposed plan. While no planner is at work, as after its failure, people's cards are one."""
+        unplanned = self.model.objects.filter(plan_state=PlanState.WANTED).exclude(status__in=ENDED)
+        by_hand = unplanned.filter(cards__state="proposed").exclude(attempts__is_open=True)
+        return self.filter(Q(plan_state=PlanState.PROPOSED) | Q(pk__in=by_hand.values("pk"))).exclude(status__in=ENDED)
 
     def unlocked(self) -> Self:
         """Those whose rows nobody has locked just now."""
@@ -179,4 +182,6 @@ class Mission(Deliverable):
 
     @property
     def awaits_plan_approval(self) -> bool:
+        if self.plan_state == PlanState.WANTED:
+            return Mission.objects.awaiting_plan_approval().filter(pk=self.pk).exists()
         return self.plan_state == PlanState.PROPOSED and not self.has_ended

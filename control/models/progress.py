@@ -146,6 +146,9 @@ class Progress(VersionedDocument):
 
     step_reworks: list[ReworkOfSteps] = []
 
+    accepted: str | None = None  # the commit that a person passed in the auditor's place
+    requested_changes: list[str] = []  # by people, which stand until a person approves the card's change
+
     @property
     def step_makers(self) -> list[int]:
         """The ids of the attempts that ended the steps and reworks which are in the card's change, oldest first."""
@@ -171,17 +174,23 @@ class Progress(VersionedDocument):
     @property
     def latest_tests(self) -> EvidenceOfTests | None:
         """What the tests of the card's latest work do without it, also if that work was refused."""
-        return self.tests.get(self._latest_commit)
+        return self.tests.get(self.latest_commit)
 
     @property
     def latest_measurement(self) -> CardMeasurement | None:
         """The figures of the card's latest work, also if that work was refused."""
-        return self.measurements.get(self._latest_commit)
+        return self.measurements.get(self.latest_commit)
 
     @property
-    def _latest_commit(self) -> str:
+    def latest_commit(self) -> str:
+        """That of the card's latest work, also if that work was refused."""
         is_one_worker = self.stage is Stage.WORK and len(self.lanes) == 1
         return (self.lanes[0].commit if is_one_worker else self.commit) or ""
+
+    def request_changes(self, by: str, words: str) -> None:
+        """Keep what a person sent the card back with, for all its later prompts."""
+        if words:
+            self.requested_changes.append(f"{by} sent it back. {words}")
 
     def note_tests(self, commit: str, evidence: EvidenceOfTests) -> None:
         """Keep the evidence of a commit, and forget that of commits which are no longer in hand."""

@@ -1,13 +1,19 @@
-"""A card's change as it stands. It is read from git, so that what a person approves is what lands."""
+"""A card's change, and a mission's. They are read from git, so that what a person approves is what lands."""
 
+import io
+import json
+from collections.abc import Callable
 from typing import BinaryIO
 
 from control.fleet import branches
 from control.models import Mission, Question, Route, TaskCard
+from control.models.cards import ABANDONED, CardState
 from control.models.questions import QuestionKind
+from runs.card.records.packet import Kind
 from runs.errors import ConflictError
 from runs.files.scratch import scratch_folder
 from runs.git import remote
+from runs.git.command import Git
 from runs.git.leaks import history_leaks, scan_change
 from runs.git.merge import between
 from runs.git.private import private_git
@@ -29,19 +35,64 @@ def current(card: TaskCard) -> str:
     return card.load_progress().commit or ""
 
 
+def latest(card: TaskCard) -> str:
+    """The commit that it landed as, or else that of its work. For an abandoned card, also work that fell short."""
+    if card.state == CardState.DONE:
+        return card.commit
+    progress = card.load_progress()
+    saved = progress.latest_commit if card.state in ABANDONED else ""
+    return saved or progress.commit or ""
+
+
 def open_diff(card: TaskCard, commit: str) -> BinaryIO:
-    """All that `commit`, which must be the card's current one, adds to the mission's branch."""
-    if not commit or commit != current(card):
+    """All that the card adds, or has added, to the mission's branch. `commit` must be its current or latest one."""
+    if commit not in (current(card), latest(card)) or (latest(card) and not commit):
         raise ConflictError(f"That is not the change that {card.key} has now. Load it again.")
-    mission = card.mission
-    repository = branches.repository_of(card.mission)
+    if card.state == CardState.DONE:
+        return _open_landed_diff(card)
+    if not commit:
+        raise ConflictError(f"{card.key} has no change yet. It has one once a writing phase has ended.")
+    return _open_diff_from(card.mission, lambda git: start_of(git, card.mission.tip, commit), commit)
+
+
+def start_of_branch(mission: Mission) -> str:
+    """The commit that the mission's own work is measured against, so that what it merged from its target is not."""
+    return mission.load_state().baseline or mission.base_commit
+
+
+def open_branch_diff(mission: Mission) -> BinaryIO:
+    """All that has landed on the mission's branch."""
+    start = start_of_branch(mission)
+    if start == mission.tip:
+        return io.BytesIO()
+    return _open_diff_from(mission, lambda git: start, mission.tip)
+
+
+def _open_landed_diff(card: TaskCard) -> BinaryIO:
+    """From the tip that it landed on, since its steps are several commits. What it merged is not its own."""
+    landings = card.attempts.filter(kind=Kind.LAND, commit=card.commit).order_by("number")
+    packet = landings.values_list("packet", flat=True).last() if card.commit else None
+    if packet is None:
+        return io.BytesIO()
+    base = json.loads(packet)["base"]
+
+    def start(git: Git) -> str:
+        commits = git("rev-list", "--first-parent", "--parents", card.commit, f"^{base}").splitlines()
+        return footing_of(git, base, [merged for line in commits for merged in line.split()[2:]]).commit
+
+    return _open_diff_from(card.mission, start, card.commit)
+
+
+def _open_diff_from(mission: Mission, start: Callable[[Git], str], commit: str) -> BinaryIO:
+    repository = branches.repository_of(mission)
     if mission.remote:
         remote.fetch(repository, mission.remote, [commit, mission.tip])
+    if not repository.resolve(commit):
+        raise ConflictError(f"{repository.root} no longer has the commit {commit[:10]}, so its change can't be shown.")
     with scratch_folder() as folder:
         git = private_git(repository, folder / "git", folder)
         path = folder / "changes.diff"
-        change = between(git, start_of(git, mission.tip, commit), commit)
-        change.save_redacted_diff(git, path, _secrets_of(mission))
+        between(git, start(git), commit).save_redacted_diff(git, path, _secrets_of(mission))
         return path.open("rb")  # which outlives its name
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import tomli_w
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from control.captain import applying, branch_moves, new_mission
@@ -13,11 +14,12 @@ from control.captain.decision import Action, PendingDecision
 from control.captain.loading import load
 from control.delivery import mission_merges, pushing
 from control.fleet import reports
-from control.models import Attempt, Mission, Project, Question, User
+from control.models import Attempt, Mission, Project, Question, TaskCard, User
 from control.models.attempts import AttemptQuerySet
-from control.models.cards import CardState
+from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus, PauseCause
 from control.models.progress import PlanState
+from control.models.questions import QuestionKind
 from control.services import audit, permissions
 from runs.card.records.packet import End, Halt, Report
 from runs.durations import exact_duration, parse_duration
@@ -96,21 +98,27 @@ def approve_plan(mission: Mission, *, by: User) -> None:
         state = mission.load_state()
         state.plan = PlanState.APPROVED
         mission.store_state(state)
+        _withdraw_the_planners_questions(mission)
         audit.record(by, "plan.approved", mission)
 
 
 def replan(mission: Mission, text: str, *, by: User) -> None:
-    """Drop the proposed cards, and ask the planner again with these words."""
+    """Drop the proposed cards, and ask the planner again with these words. Cards that people have added stay."""
     with acting_on(mission.pk, by) as mission:
         _require_proposed_plan(mission)
-        titles = "; ".join(mission.cards.values_list("title", flat=True)[:100])
+        dropped = mission.cards.exclude(origin=Origin.PERSON, state=CardState.PROPOSED)
+        titles = "; ".join(dropped.values_list("title", flat=True)[:100])
+        said = f"{by} turned down the plan ({titles})" if titles else f"{by} asks for a plan"
         state = mission.load_state()
         state.plan = PlanState.WANTED
-        state.planning.answers.append(printable(f"{by} turned down the plan ({titles}): {text}"))
+        state.planning.answers.append(printable(f"{said}: {text}"))
+        state.plan_summary = ""
         state.planning.attempt += 1
-        state.planning.unclear = 0
+        state.planning.forgive()
         mission.store_state(state)
-        mission.cards.all().delete()
+        dropped.delete()
+        _forget_missing_needs(mission)
+        _withdraw_the_planners_questions(mission)
         audit.record(by, "plan.rejected", mission, text)
 
 
@@ -146,6 +154,7 @@ def cancel(mission: Mission, *, by: User) -> None:
     """End the mission and all its attempts, for good."""
     with acting_on(mission.pk, by) as mission:
         decision = PendingDecision.about(load(mission, timezone.now()), None, Action.CANCEL)
+        decision.by = str(by)
         decision.say(f"{by} cancels the mission.")
         decision.status = MissionStatus.CANCELLED
         applying.apply(mission, decision)
@@ -188,6 +197,20 @@ def halt(attempts: AttemptQuerySet, why: Halt) -> int:
     for attempt in attempts.queued():
         reports.deliver(attempt, Report(end=End.STOPPED, notes="it was stopped before it began"))
     return count
+
+
+def _withdraw_the_planners_questions(mission: Mission) -> None:
+    """Close those about a planner that failed. Any about money, time, the checks or a route still stands."""
+    kinds = (QuestionKind.UNCLEAR, QuestionKind.MACHINE, QuestionKind.STOPPED)
+    unanswered = Question.objects.unanswered().filter(mission=mission, card=None)
+    unanswered.filter(Q(kind__in=kinds) | Q(role="planner")).update(is_open=False)
+
+
+def _forget_missing_needs(mission: Mission) -> None:
+    keys = set(mission.cards.values_list("key", flat=True))
+    for card in mission.cards.exclude(needs=""):
+        spec = card.spec.model_copy(update={"needs": [need for need in card.spec.needs if need in keys]})
+        mission.cards.filter(pk=card.pk).update(**TaskCard.columns(spec))
 
 
 def _require_proposed_plan(mission: Mission) -> None:

@@ -96,7 +96,7 @@ def _interrupt(card: TaskCard, finding: str, by: User) -> None:
         missions.halt(card.attempts.all(), Halt.HOLD)
         with cards.progress_of(card) as progress:
             progress.edited = True
-            progress.answers.append(f"{by} sent it back. {finding}")
+            progress.request_changes(str(by), finding)
 
 
 def _note(remarks: Remarks, effect: Review.Effect, by: User, **about: object) -> Review:
