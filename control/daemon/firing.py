@@ -90,8 +90,7 @@ def _experiment_of(schedule: ScheduledWork) -> Experiment:
     """Its row, as its files are now."""
     project = schedule.project
     folder = Folder.find(Path(project.path), schedule.name)
-    projector.add_new_folders(project)
-    experiment = project.experiments.get(flavor=folder.flavor, name=folder.name)
+    experiment = projector.row_of(project, folder)
     projector.sync(experiment)
     return experiment
 

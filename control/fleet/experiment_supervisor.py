@@ -144,7 +144,8 @@ class ExperimentSupervisor:
             if jobs.is_fleet():
                 self._fetch_bests()
         statuses = dict(self._own.values_list("pk", "status"))
-        self._watched = {pk: watched for pk, watched in self._watched.items() if pk in statuses}
+        for pk in self._watched.keys() - statuses.keys():
+            self._known_folders.discard(str(self._watched.pop(pk).experiment.source.path))
         if new := statuses.keys() - self._watched.keys():
             for experiment in Experiment.objects.filter(pk__in=new).select_related("project"):
                 self._known_folders.add(str(experiment.source.path))

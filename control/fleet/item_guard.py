@@ -80,6 +80,8 @@ class ItemGuard:
                 raise
             if statements.is_locked_out(error):
                 self._pass_over(item)
+            elif _was_removed(item):
+                self.clear(item)
             else:
                 self.record(item, error)
             watch.item_ended()
@@ -196,6 +198,11 @@ def values_from(source: Path | str) -> Iterator[None]:
         raise PawlError(
             f"{source}: it holds a value that Pawl can't store ({cause}). Correct that value, or delete its entry."
         ) from error
+
+
+def _was_removed(item: Item) -> bool:
+    """Whether a person has removed its row while the step was at work on it."""
+    return not isinstance(item, str) and not type(item)._default_manager.filter(pk=item.pk).exists()
 
 
 def _name(item: Item) -> str:

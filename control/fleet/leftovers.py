@@ -9,9 +9,9 @@ from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 
-from control.fleet import inventory
+from control.fleet import inventory, removed_files
 from control.fleet.item_guard import ItemGuard
-from control.models import Artifact, Attempt, Invite, Project, Retention, Token
+from control.models import Artifact, Attempt, Invite, Project, Removal, Retention, Token
 from control.models.attempts import BULKY
 from control.models.failures import BackgroundTask
 from runs.files import lock
@@ -49,6 +49,7 @@ def sweep(now: datetime) -> Swept:
         one = _Sweep(now)
         for project in Project.objects.all():
             one.guard.run(project, partial(one.sweep_project, project))
+        one.sweep_removed()
         Session.objects.filter(expire_date__lt=now).delete()
         Token.objects.filter(expires_at__lt=now).delete()
         Invite.objects.filter(expires_at__lt=now).delete()
@@ -60,6 +61,7 @@ def sweep(now: datetime) -> Swept:
 def sweep_worker(worker: str, now: datetime) -> None:
     """Sweep the attempts and the clones on a fleet's worker."""
     one = _Sweep(now, worker)
+    one.sweep_removed()
     runs = [run for project in Project.objects.all() for run in inventory.of(project)]
     for run in runs:
         if not run.is_live:
@@ -79,6 +81,11 @@ class _Sweep:
         self._now = now
         for failure in self.guard.failures():  # the last pass's: this one tries again all that is still to go
             self.guard.clear(failure.item)
+
+    def sweep_removed(self) -> None:
+        """Delete what this machine still has of the runs that people have removed."""
+        for removal in Removal.objects.all():
+            self.guard.run(str(removal), partial(removed_files.delete_from_home, removal))
 
     def sweep_project(self, project: Project) -> None:
         root = Path(project.path)

@@ -9,20 +9,20 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from control.fleet import headlines, origins
+from control.fleet import forgetting, headlines, origins
 from control.fleet.cursor import read_on
 from control.fleet.fan_ins import sync_rounds
 from control.fleet.headlines import HeadlineReading
 from control.fleet.item_guard import ItemGuard, values_from
 from control.fleet.upsert import upsert
-from control.models import Attempt, Event, Experiment, Project
+from control.models import Attempt, Event, Experiment, Project, Removal
 from control.models.failures import BackgroundTask
 from control.notifications.experiments import announce_ending, is_under_way
 from control.notifications.outages import announce_outage
 from runs.agents.usage import Spend
 from runs.attempt.events import LoggedEvent
 from runs.attempt.waiting import Wait
-from runs.errors import PawlError, explain
+from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.records import errands, updates
 from runs.experiment.records import state as files
 from runs.experiment.records.folder import Folder
@@ -69,11 +69,19 @@ def add_new_folders(project: Project) -> None:
     """Give each experiment's folder in the repository a row, even one whose files can't be read."""
     known = set(project.experiments.values_list("flavor", "name"))
     for folder in Folder.all_in(Path(project.path)):
-        if (folder.flavor, folder.name) not in known:
+        if (folder.flavor, folder.name) not in known and not Removal.objects.hide(folder):
             reading = headlines.read(folder, headlines.stamp_of(folder))
             with transaction.atomic():
                 experiment, _ = project.experiments.get_or_create(flavor=folder.flavor, name=folder.name)
                 sync(experiment, reading)
+
+
+def row_of(project: Project, folder: Folder) -> Experiment:
+    """The row of a folder in the project's repository."""
+    add_new_folders(project)
+    if experiment := project.experiments.filter(flavor=folder.flavor, name=folder.name).first():
+        return experiment
+    raise ConflictError(f"{folder.name} has been removed. `pawl run {folder.name}` brings it back.")
 
 
 def sync(experiment: Experiment, reading: HeadlineReading | None = None) -> bool:
@@ -100,7 +108,7 @@ def update_rows(experiment: Experiment, reading: HeadlineReading | None = None) 
 
 @transaction.atomic
 def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | None:
-    """None if the reading is out of date, and then nothing is written."""
+    """None if it needs a new reading: this one is out of date, or the rows were of an earlier folder."""
     rows = Experiment.objects.select_for_update(of=["self"], no_key=True)
     experiment.refresh_from_db(from_queryset=rows.select_related("project"))
     if experiment.remote and not experiment.cloned.path.is_dir():
@@ -110,6 +118,9 @@ def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | Non
     problems: list[str] = []
     fields = _read_fields(experiment, folder, problems)
     if not reading.still_holds(experiment, folder):
+        return None
+    if not experiment.remote and forgetting.is_made_anew(experiment, folder, fields.get("started_at")):
+        forgetting.forget_results(experiment)
         return None
     headline_stamp = ""
     with _noting(problems), values_from(folder.state):
@@ -137,6 +148,8 @@ def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | Non
     if records.entries or fields.get("iterations_completed") != experiment.iterations_completed:
         since = fields.get("started_at", experiment.started_at)
         fields["combinations"] = origins.count_combinations(experiment, in_progress, since)
+    if experiment.dismissed_at and _has_news(experiment, fields, events.entries):
+        fields["dismissed_at"] = None
     fields["problems"] = [printable(problem) for problem in (*problems, records.problem) if problem]
 
     with values_from(f"{folder.state} or {folder.config.name}"):
@@ -147,6 +160,13 @@ def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | Non
     if experiment.is_running and (wait := Wait.of_runner_in(folder.path)).is_long:
         announce_outage(experiment, wait.what, timezone.now())
     return is_complete
+
+
+def _has_news(experiment: Experiment, fields: dict[str, Any], events: list[LoggedEvent]) -> bool:
+    """Whether anything has happened since its failure was dismissed."""
+    if any(name in fields and fields[name] != getattr(experiment, name) for name in ("status", "status_message")):
+        return True
+    return bool(events and experiment.dismissed_at and events[-1].ts > experiment.dismissed_at)
 
 
 def worker_of(experiment: Experiment) -> str:
@@ -305,6 +325,7 @@ def _save_records(experiment: Experiment, records: list[files.Record]) -> None:
     ]
     upsert(Attempt, rows, unique=["experiment_id", "number"], at_first={"worker": worker_of(experiment)})
     origins.mark_kept(experiment, records)
+    forgetting.take_back_spend(experiment, records)
     if any(record.includes for record in records):
         origins.forget_unpicked(experiment)
 

@@ -1,6 +1,8 @@
 """What outlasts a removed run: a note of the removal, and what the run spent."""
 
-from pathlib import Path
+import hashlib
+from contextlib import suppress
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -10,26 +12,44 @@ from control.models.spending import Spender, SpenderQuerySet
 from runs.experiment.records.folder import Folder
 
 
+def config_hash(folder: Folder) -> str:
+    """Empty if there is no config to read."""
+    with suppress(OSError):
+        return hashlib.sha256(folder.config.read_bytes()).hexdigest()
+    return ""
+
+
+class RemovalQuerySet(models.QuerySet["Removal"]):
+    def of(self, folder: Folder) -> Self:
+        return self.filter(root=str(folder.root), flavor=folder.flavor, name=folder.name)
+
+    def hide(self, folder: Folder) -> bool:
+        """Whether the folder is only what a removal left. It counts again once it runs, or its config changes."""
+        removal = self.of(folder).order_by("id").last()
+        if removal is None:
+            return False
+        found = config_hash(folder)
+        with suppress(OSError):
+            if folder.state.stat().st_mtime > removal.removed_at.timestamp():
+                return False
+        return found in ("", removal.config_hash)
+
+
 class Removal(models.Model):
-    """Written as a run's rows go. It says which files are still to delete, and keeps an experiment from returning."""
+    """Written as a run's rows go. It tells workers what to delete, and keeps an experiment from being found again."""
 
     root = models.TextField(help_text="The repository's path.")
-    run_id = models.BigIntegerField(help_text="The id that the run had.")
-    is_mission = models.BooleanField(default=False)
-    name = models.CharField(max_length=100, blank=True, help_text="An experiment's, while its folder is to be ignored.")
+    mission_number = models.BigIntegerField(null=True, help_text="The id that it had, if it was a mission.")
+    name = models.CharField(max_length=100, blank=True, help_text="An experiment's.")
     flavor = models.CharField(max_length=16, default="pawl")
-    remote = models.TextField(blank=True, help_text="What carried its commits between machines, if anything did.")
-    clone = models.CharField(max_length=40, blank=True, help_text="Names an experiment's clone on its worker.")
-    kept_config = models.CharField(max_length=64, blank=True, help_text="The hash of a config.toml that git tracks.")
+    clone = models.TextField(blank=True, help_text="The name of the experiment's clone, if a worker had one.")
+    config_hash = models.CharField(max_length=64, blank=True, help_text="Of its config.toml, while that is left.")
     removed_at = models.DateTimeField(auto_now_add=True)
-    is_complete = models.BooleanField(default=False, help_text="Its files and refs have been deleted.")
+
+    objects = RemovalQuerySet.as_manager()
 
     def __str__(self) -> str:
-        return f"the removed {'mission' if self.is_mission else 'experiment'} {self.run_id} of {self.root}"
-
-    @property
-    def folder(self) -> Folder:
-        return Folder(Path(self.root), self.name, self.flavor)
+        return f"the removed {self.name or f'mission {self.mission_number}'} of {self.root}"
 
 
 class RemovedSpendQuerySet(SpenderQuerySet["RemovedSpend"]):
@@ -40,9 +60,9 @@ class RemovedSpend(Spender):
     """What one attempt or inquiry of a removed run cost. It still counts in the totals, and against its route's cap."""
 
     project = models.ForeignKey(Project, models.SET_NULL, related_name="removed_spend", null=True)
-    project_path = models.TextField()
     run_name = models.CharField(max_length=300)
     route = models.CharField(max_length=80, blank=True)
+    agent = models.TextField(blank=True, help_text="An experiment's own, which stands for its route on Spend.")
     attempts = models.PositiveSmallIntegerField(default=1, help_text="0 for an inquiry.")
     day = models.DateField(db_index=True, help_text="In UTC.")
     started_at = models.DateTimeField(db_index=True)

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from control.fleet import jobs, launcher, projector, scheduler, steering
-from control.models import Experiment, Project, User, Worker
+from control.models import Experiment, Project, Removal, User, Worker
 from control.notifications.experiments import announce_ending
 from control.services import audit, permissions
 from runs.errors import ConfigError, ConflictError
@@ -37,8 +37,8 @@ def create(project: Project, name: str, config: str, program: str, *, by: User) 
     folder = Folder(Repository.containing(Path(project.path)).root, name)
     parse_config(config, folder, inheritance=inherited.from_project(folder))
     scaffold.create(folder, config, printable(program).rstrip() + "\n")
-    projector.add_new_folders(project)
-    return _done(project.experiments.get(flavor=folder.flavor, name=name), by, "created")
+    Removal.objects.of(folder).update(config_hash="")
+    return _done(projector.row_of(project, folder), by, "created")
 
 
 def start(experiment: Experiment, *, by: User, fresh: bool = False, allow_dirty: bool = False) -> Experiment:
@@ -129,6 +129,7 @@ def steer(experiment: Experiment, action: str, **arguments: Any) -> None:
 
 def _launch(experiment: Experiment, options: Options) -> None:
     _launch_with(experiment, options, _start_arguments(experiment, options))
+    Experiment.objects.filter(pk=experiment.pk).update(dismissed_at=None)
 
 
 def _start_arguments(experiment: Experiment, options: Options) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from control.fleet import projector
-from control.models import BranchMove, Project, User
+from control.models import BranchMove, Project, Removal, User
 from control.models.cards import SETTLED
 from control.models.missions import ENDED
 from control.services import audit, permissions
@@ -47,6 +47,7 @@ def relocate(project: Project, path: str, *, by: User) -> Project:
     with transaction.atomic():
         _absorb_duplicate(project, root)
         audit.record(by, "project.moved", root, f"from {project.path}")
+        Removal.objects.filter(root=project.path).update(root=str(root))
         project.path = str(root)
         project.save(update_fields=["path"])
         project.missions.all().touch(wake_at=timezone.now())
@@ -102,6 +103,7 @@ def _absorb_duplicate(project: Project, root: Path) -> None:
     if duplicate is None:
         return
     duplicate.missions.update(project=project)
+    duplicate.removed_spend.update(project=project)
     _absorb_arrivals(project, duplicate)
     own = set(project.experiments.values_list("flavor", "name"))
     for experiment in duplicate.experiments.all():
