@@ -18,6 +18,7 @@ DEBUG = False
 PAWL_ORIGINS = origins(os.environ.get("PAWL_ADDRESS", ""))
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *(urlsplit(o).netloc.rsplit(":", 1)[0] for o in PAWL_ORIGINS)]
 CSRF_TRUSTED_ORIGINS = PAWL_ORIGINS
+CSRF_FAILURE_VIEW = "control.web.accounts.csrf_failure"
 # Cookies ignore ports: under Django's usual name, Pawl and any other app on localhost would sign each other out.
 SESSION_COOKIE_NAME = "pawl_session"
 AUTH_USER_MODEL = "control.User"

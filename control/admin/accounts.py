@@ -28,8 +28,13 @@ class UserAdmin(ReadOnlyAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(obj != request.user)
 
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return super().formfield_for_dbfield(db_field, request, show_hidden_initial=True, **kwargs)
+
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        team.change(obj, role=obj.role, is_active=obj.is_active, by=_actor(request))
+        """A field that comes back as the page showed it is left alone: another admin may have changed it since."""
+        changed = [f.name for f in form if f.name in form.changed_data or f.html_initial_name not in form.data]
+        team.change(obj, **{name: form.cleaned_data[name] for name in changed}, by=_actor(request))
 
 
 @admin.register(Token)

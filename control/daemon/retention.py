@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from control.fleet import leftovers
 from control.models import Retention
+from control.models.submissions import Submission
 from control.services import audit
 
 _EVERY = timedelta(hours=1)
@@ -14,6 +15,7 @@ def sweep_if_due(now: datetime) -> None:
     last = Retention.current().swept_at
     if last is not None and now - last < _EVERY:
         return
+    Submission.forget_old(now)
     swept = leftovers.sweep(now)
     if swept.attempts or swept.refs or swept.checkouts:
         audit.record(audit.PAWL, "retention.swept", "retention", f"deleted {swept}")

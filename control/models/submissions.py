@@ -1,5 +1,9 @@
+from datetime import datetime, timedelta
+
 from django.db import models
 from django.utils import timezone
+
+REMEMBERED_FOR = timedelta(days=30)
 
 
 class Submission(models.Model):
@@ -12,3 +16,7 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return f"submission {self.pk}"
+
+    @classmethod
+    def forget_old(cls, now: datetime) -> None:
+        cls.objects.filter(created_at__lt=now - REMEMBERED_FOR).delete()

@@ -22,9 +22,36 @@ from runs.files.text import printable
 LINK_LIFE = timedelta(hours=24)
 
 
+def namesakes(name: str) -> list[User]:
+    """Those who have this name, in capitals or not. Only accounts from earlier releases can be several."""
+    wanted = _folded(name)  # here, since SQLite knows the capitals of ASCII alone
+    return [user for user in User.objects.order_by("pk") if _folded(user.username) == wanted]
+
+
+def active_user(name: str) -> User | None:
+    """Who signs in under this name."""
+    return _meant_by(name, [user for user in namesakes(name) if user.is_active])
+
+
+def _meant_by(name: str, users: list[User]) -> User | None:
+    """The only one of these namesakes, or else the one who is spelled just so."""
+    return users[0] if len(users) == 1 else next((user for user in users if user.username == name), None)
+
+
+def _folded(name: str) -> str:
+    return User.normalize_username(name).casefold()
+
+
 @transaction.atomic
 def add_user(name: str, role: str | None) -> User:
-    user = User.objects.filter(username=valid_name(name)).first()
+    users = namesakes(valid_name(name))
+    user = _meant_by(name, users)
+    if users and user is None:
+        raise ConfigError(f"{name} could be {' or '.join(map(str, users))}. Spell it as one of them.", "username")
+    return _admit(user, name, role)
+
+
+def _admit(user: User | None, name: str, role: str | None) -> User:
     action = "user.changed" if user else "user.added"
     if user is None:
         user = User(username=name)
@@ -46,9 +73,10 @@ def valid_name(name: str) -> str:
         raise ConfigError(f"{name[:200]!r} can't be a user's name. {rule}", "username") from None
 
 
+@transaction.atomic
 def owner() -> User:
-    """The account of whoever starts the server."""
-    return add_user("owner", Role.ADMIN)
+    """The account of whoever starts the server. It takes this very spelling, so that no `Owner` is made an admin."""
+    return _admit(User.objects.filter(username="owner").first(), "owner", Role.ADMIN)
 
 
 def sign_in_path(user: User, page: str = "") -> str:
@@ -88,7 +116,7 @@ def valid_password(password: str, user: User) -> str:
 
 @transaction.atomic
 def add_token(name: str, purpose: str = "") -> str:
-    user = User.objects.filter(username=printable(name), is_active=True).first()
+    user = active_user(name)
     if user is None:
         raise PawlError(f"There is no user {name!r}. Make one with `pawl user add {name} --role operator`.")
     token, secret = _issue(user, Token.Kind.API, None, fields.label(purpose, "name"))

@@ -46,13 +46,16 @@ def open_invite(secret: str) -> Invite | None:
 def join(invite: Invite, name: str, password: str) -> User:
     user = User(username=accounts.valid_name(User.normalize_username(name)), role=invite.role)
     taken = ConfigError(f"There is a {name} on the team already. Choose another name.", "username")
-    if User.objects.filter(username__iexact=user.username).exists():
+    if accounts.namesakes(name):
         raise taken
     user.set_password(accounts.valid_password(password, user))  # slow on purpose, so outside the transaction
     try:
         with transaction.atomic():
+            User.objects.select_for_update(no_key=True).order_by("pk").first()  # so that guests join one at a time
             if not Invite.objects.filter(pk=invite.pk).delete()[0]:
                 raise ConflictError("This invite has just been used. Ask an admin for another.")
+            if accounts.namesakes(name):
+                raise taken
             user.save()
             audit.record(user, "user.joined", user, f"as {user.role}, by {invite} of {invite.created_by}")
     except IntegrityError:

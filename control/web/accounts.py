@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views import csrf
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 from django.views.generic import RedirectView
@@ -28,6 +29,12 @@ _LINK_PROVES_FOR = 3600
 @never_cache
 def sign_in(request: HttpRequest) -> HttpResponse:
     form = LoginForm(request, posted(request))
+    if entered := _enter_by_password(request, form):
+        return entered
+    return render(request, "accounts/sign_in.html", {"form": form}, status=403 if form.is_bound else 200)
+
+
+def _enter_by_password(request: HttpRequest, form: LoginForm) -> HttpResponse | None:
     if form.is_valid():
         user = form.get_user()
         audit.record(user, "user.signed_in", user, "with a password")
@@ -37,7 +44,15 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         known = User.objects.filter(username=form.cleaned_data["username"]).first()
         if known:
             audit.record(audit.VISITOR, "user.sign_in_failed", known, f"from {request.META.get('REMOTE_ADDR')}")
-    return render(request, "accounts/sign_in.html", {"form": form}, status=403 if form.is_bound else 200)
+    return None
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Signing in outdates every open form. So the form that did it fails when it is sent again, which is no fault."""
+    is_a_way_in = request.resolver_match is not None and request.resolver_match.view_name in ("sign-in", "join")
+    if is_a_way_in and accounts.active_user(request.POST.get("username", "").strip()) == request.user:
+        return _go_on(request)
+    return csrf.csrf_failure(request, reason)
 
 
 def locked_out(request: HttpRequest, response: HttpResponse, credentials: object = None) -> HttpResponse:
@@ -75,12 +90,20 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     """Only the POST uses the invite up, so a chat program's preview of the link doesn't."""
     invite = team.open_invite(secret)
     if invite is None:
-        return render(request, "accounts/spent.html", {"invite": True}, status=403)
+        return _join_again(request)
     form = JoinForm(posted(request))
     if form.is_valid():
         with refusing(form):
             return _enter(request, team.join(invite, form.cleaned_data["username"], form.cleaned_data["password"]))
+        if team.open_invite(secret) is None:
+            return _join_again(request)
     return show_form(request, "accounts/join.html", form, invite=invite)
+
+
+def _join_again(request: HttpRequest) -> HttpResponse:
+    """A browser drops the answer to the first of two clicks, with its session. The second signs the new account in."""
+    entered = _enter_by_password(request, LoginForm(request, posted(request)))
+    return entered or render(request, "accounts/spent.html", {"invite": True}, status=403)
 
 
 @require_POST
@@ -92,6 +115,10 @@ def sign_out(request: SignedInRequest) -> HttpResponse:
 
 def _enter(request: HttpRequest, user: User) -> HttpResponse:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+    return _go_on(request)
+
+
+def _go_on(request: HttpRequest) -> HttpResponse:
     page = request.GET.get("next", "")
     is_ours = page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, None)
     return redirect(page if is_ours else "overview")

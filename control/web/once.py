@@ -11,7 +11,6 @@ import json
 import secrets
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from functools import wraps
 from typing import Any
 
@@ -25,7 +24,6 @@ from django_htmx.http import HttpResponseClientRedirect
 from control.models.submissions import Submission
 
 FIELD = "once"
-REMEMBERED_FOR = timedelta(days=30)
 WAIT_SECONDS = 60.0
 
 View = Callable[..., HttpResponse]
@@ -74,11 +72,10 @@ def _digest(request: HttpRequest) -> str:
 
 def _claim(digest: str) -> tuple[Submission, bool]:
     """The row, and whether this request is the one to act. If an earlier one is refused meanwhile, this one is."""
-    Submission.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()
-    deadline = time.monotonic() + WAIT_SECONDS
     while True:
         submission, is_first = Submission.objects.get_or_create(digest=digest)
-        if is_first or submission.is_done or time.monotonic() >= deadline:
+        is_overdue = (timezone.now() - submission.created_at).total_seconds() >= WAIT_SECONDS
+        if is_first or submission.is_done or is_overdue:
             return submission, is_first
         time.sleep(0.05)
 

@@ -1,16 +1,18 @@
 """One's own password and API tokens."""
 
 from django.contrib import auth, messages
-from django.http import HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from control.services import accounts
 from control.web.access import SignedInRequest
 from control.web.accounts import came_by_link, forget_link
+from control.web.once import creates_once
 from control.web.posting import refusing
 from control.web.settings.forms import PasswordForm, TokenForm
+from control.web.settings.outcome import made_already
 
 
 def page(request: SignedInRequest) -> HttpResponse:
@@ -18,6 +20,7 @@ def page(request: SignedInRequest) -> HttpResponse:
 
 
 @require_POST
+@creates_once()
 def set_password(request: SignedInRequest) -> HttpResponse:
     form = _password_form(request, request.POST)
     if form.is_valid():
@@ -34,6 +37,7 @@ def set_password(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 @never_cache
+@creates_once(again=made_already("token", "account", "revoke it and make another"))
 def add_token(request: SignedInRequest) -> HttpResponse:
     form = TokenForm(request.POST)
     if form.is_valid():
@@ -44,7 +48,10 @@ def add_token(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
-    accounts.revoke_token(get_object_or_404(accounts.api_tokens(), pk=pk, user=request.user), request.user)
+    if token := accounts.api_tokens().filter(pk=pk).first():
+        if token.user != request.user:
+            raise Http404
+        accounts.revoke_token(token, request.user)
     messages.success(request, "The token is revoked.")
     return redirect("account")
 

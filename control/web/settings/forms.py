@@ -6,7 +6,9 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm, SetPasswordMixin
 from django.http import QueryDict
 
-from control.models import Notice, Role
+from control.models import Notice, Role, User
+from control.services import accounts
+from control.web.stale import EditForm
 
 _PASSWORD_RULE = "At least 10 characters, and not a common one."
 
@@ -30,6 +32,12 @@ class LoginForm(AuthenticationForm):
     username = _name()
     password = _password("Password", "current-password")
     error_messages = {"invalid_login": "That name and password don't match an account."}
+
+    def clean_username(self) -> str:
+        """One spelling for each name, since the wrong passwords are counted by it."""
+        typed: str = self.cleaned_data["username"]
+        user = accounts.active_user(typed)
+        return user.username if user else typed.casefold()
 
 
 class _TypedTwice(SetPasswordMixin, forms.Form):  # type: ignore[type-arg]
@@ -62,12 +70,20 @@ class TokenForm(forms.Form):
     name = forms.CharField(label="What it is for", required=False, widget=forms.TextInput({"placeholder": "CI"}))
 
 
+class RoleForm(EditForm):
+    role = forms.ChoiceField(choices=Role.choices)
+
+    def __init__(self, data: QueryDict | None, person: User) -> None:
+        super().__init__(data, initial={"role": person.role}, auto_id=f"user-{person.pk}-%s")
+        self.fields["role"].widget.attrs["aria-label"] = f"Role of {person}"
+
+
 class InviteForm(forms.Form):
     note = forms.CharField(label="Who it is for", required=False)
     role = forms.ChoiceField(choices=Role.choices)
 
 
-class DestinationForm(forms.Form):
+class DestinationForm(EditForm):
     name = forms.CharField(widget=forms.TextInput({"placeholder": "Team chat"}))
     url = forms.CharField(
         label="Apprise URL",
@@ -91,7 +107,7 @@ class DestinationForm(forms.Form):
             self.fields["url"].help_text = "Leave it empty to keep the one that is saved."
 
 
-class RetentionForm(forms.Form):
+class RetentionForm(EditForm):
     artifact_days = _days("Days to keep artifacts", "Output, prompts, and diffs that never became a commit.")
     ref_days = _days("Days to keep unmerged work", "An ended mission's refs under refs/pawl/. Never a branch.")
     checkout_days = _days("Days to keep idle checkouts", "The next run makes them again.")

@@ -1,5 +1,7 @@
 """The Team page: people, invites and everyone's tokens."""
 
+from collections.abc import Mapping
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,12 +10,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from control import installation
-from control.models import Invite, Role, User
+from control.models import Invite, User
 from control.services import accounts, team
 from control.web.access import SignedInRequest
+from control.web.once import creates_once
 from control.web.posting import refusing
-from control.web.settings.forms import InviteForm
-from control.web.settings.outcome import reporting
+from control.web.settings.forms import InviteForm, RoleForm
+from control.web.settings.outcome import made_already, reporting
 
 
 def page(request: SignedInRequest) -> HttpResponse:
@@ -22,6 +25,7 @@ def page(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 @never_cache
+@creates_once(again=made_already("invite", "team", "revoke it and make another"))
 def invite(request: SignedInRequest) -> HttpResponse:
     form = InviteForm(request.POST)
     if form.is_valid():
@@ -34,23 +38,34 @@ def invite(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def revoke_invite(request: SignedInRequest, pk: int) -> HttpResponse:
-    with reporting(request, "The invite is revoked."):
-        team.revoke_invite(get_object_or_404(Invite, pk=pk), by=request.user)
+    if still_open := Invite.objects.filter(pk=pk).first():
+        with reporting(request, "The invite is revoked."):
+            team.revoke_invite(still_open, by=request.user)
+    else:
+        messages.info(request, "That invite has been used or revoked already.")
     return redirect("team")
 
 
 @require_POST
 def change(request: SignedInRequest, pk: int) -> HttpResponse:
-    user = get_object_or_404(User, pk=pk)
+    """Set someone's role, or deactivate or reactivate them."""
     is_active = {"yes": True, "no": False}.get(request.POST.get("active", ""))
+    user = get_object_or_404(User, pk=pk)
+    role = None
+    if "role" in request.POST:
+        form = RoleForm(request.POST, user)
+        if not form.is_valid() and form.conflicts:
+            return _show(request, 422, refused={pk: form})
+        role = None if form.untouched else request.POST.get("role")
     with reporting(request):
-        user = team.change(user, role=request.POST.get("role"), is_active=is_active, by=request.user)
+        user = team.change(user, role=role, is_active=is_active, by=request.user)
         messages.success(request, f"{user} has the {user.role} role." if user.is_active else f"{user} is deactivated.")
     return redirect("team")
 
 
 @require_POST
 @never_cache
+@creates_once(again=made_already("sign-in link", "team", "make another"))
 def sign_in_link(request: SignedInRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
     with reporting(request):
@@ -62,16 +77,21 @@ def sign_in_link(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
-    accounts.revoke_token(get_object_or_404(accounts.api_tokens(), pk=pk), request.user)
+    if token := accounts.api_tokens().filter(pk=pk).first():
+        accounts.revoke_token(token, request.user)
     messages.success(request, "The token is revoked.")
     return redirect("team")
 
 
-def _show(request: SignedInRequest, status: int = 200, **news: object) -> HttpResponse:
+def _show(
+    request: SignedInRequest, status: int = 200, refused: Mapping[int, RoleForm] = {}, **news: object
+) -> HttpResponse:
+    people = User.objects.order_by("-is_active", "username")
+    invites = Invite.objects.open_at(timezone.now()).select_related("created_by")
     context = {
-        "people": User.objects.order_by("-is_active", "username"),
-        "roles": Role.choices,
-        "invites": Invite.objects.open_at(timezone.now()).select_related("created_by"),
+        "people": [(person, refused.get(person.pk) or RoleForm(None, person)) for person in people],
+        "invites": invites,
+        "inviters": {invite.created_by_id for invite in invites},
         "tokens": accounts.api_tokens(),
         "form": InviteForm(),
     }
