@@ -5,6 +5,7 @@ from control.api.root import api
 from control.web import (
     accounts,
     attempts,
+    changes,
     checks,
     editing,
     experiments,
@@ -29,7 +30,9 @@ urlpatterns = [
     path("projects/new/", overview.add_project, name="add-project"),
     path("projects/<int:pk>/move/", overview.move_project, name="move-project"),
     path("projects/<int:pk>/import-backlog/", overview.import_backlog, name="import-backlog"),
+    path("seen/", overview.mark_seen, name="mark-seen"),
     path("", include(removal.routes)),
+    path("", include(changes.routes)),
     path("", include(fleet_routes)),
     path("", include(search.routes)),
     path("", include(screening.routes)),

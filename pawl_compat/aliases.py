@@ -101,6 +101,7 @@ ALIASES = {
     "control.web.live.passes": "control.web.live.socket_auth",
     "control.web.live.passes:Pass": "control.web.live.socket_auth:SocketAuth",
     "control.web.live.topics:Look": "control.web.live.topics:Fragments",
+    "control.web.missions.inbox:waiting_count": "control.services.inbox:waiting_count",
     "control.web.settings.forms:SignInForm": "pawl_compat.adapters.pages:SignInForm",
     "runs.agents.failures:back_off": "runs.attempt.back_off:back_off",
     "runs.agents.run": "runs.attempt.agent",

@@ -11,5 +11,19 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (control.matches("textarea, input:not([type=checkbox])")) control.focus();
   else control.click();
-  if (control.matches("summary")) control.parentElement.querySelector("input").focus();
+  if (control.matches("summary")) control.parentElement.querySelector("input:not([type=hidden])").focus();
+});
+
+// Deciding on the ticked items asks what each would ask alone, and doesn't pass over what was typed into one.
+document.addEventListener("htmx:confirm", (event) => {
+  const action = event.target.dataset.ticked;
+  if (!action) return;
+  const ticked = [...document.querySelectorAll(".item:has([name=item]:checked)")];
+  const questions = ticked.flatMap((item) => {
+    const typed = [...item.querySelectorAll("textarea, input:not([type])")].some((field) => field.value !== field.defaultValue);
+    const own = action === "reject" && item.querySelector("[data-rejects][hx-confirm]")?.getAttribute("hx-confirm");
+    const title = item.querySelector("header .grow").textContent;
+    return [own, typed && `What you typed under “${title}” is sent only by its own buttons. Go on without it?`].filter(Boolean);
+  });
+  if (questions.length && !confirm(questions.join("\n\n"))) event.preventDefault();
 });

@@ -1,8 +1,6 @@
-// What every page needs around htmx: clocks, the lost-socket banner, refusals, repeated clicks, the focus,
-// and not moving what is being read.
+// What every page needs around htmx: clocks, the lost-socket banner, refusals, and not moving what is being read.
 (() => {
   const SILENCE = 10000; // the server speaks at least every three seconds
-  const PATIENCE = 15000; // with a form that has been sent
   const byId = (id) => document.getElementById(id);
 
   function span(seconds, round = Math.floor) {
@@ -50,12 +48,17 @@
     byId("offline").hidden = true;
     expectNews();
     showTimes();
+    renewWhatHasEnded();
   });
 
-  // What a person has unfolded, ticked or typed is theirs, whatever the server sends.
-  Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, node) =>
-    !(name === "tabindex" && node === document.activeElement) &&
-    !(["open", "checked", "value"].includes(name) && node.matches("details, textarea, input:not([type=hidden])"));
+  // A part that no socket sends is fetched again, once, when its selector first finds something.
+  function renewWhatHasEnded() {
+    for (const part of document.querySelectorAll("[data-renew-at]")) {
+      if (!document.querySelector(part.dataset.renewAt)) continue;
+      delete part.dataset.renewAt;
+      htmx.ajax("GET", location.href, { source: part, target: part, select: `#${part.id}`, swap: "outerHTML" });
+    }
+  }
 
   // News for the output waits while someone has scrolled back in it, or selected some of it.
   const heldOutput = new Map(); // by the element that it is for
@@ -76,58 +79,6 @@
       heldOutput.delete(output);
     }
   }, 250);
-
-  // The second half of a double click would press whatever has taken the button's place by then.
-  document.addEventListener("click", (event) => {
-    const button = event.target.closest("button");
-    if (event.detail < 2 || !button?.closest("[hx-post], form[method=post]")) return;
-    event.preventDefault();
-    event.stopPropagation();
-  }, true);
-  // A control ignores a press while its request is under way. htmx would send it afterwards.
-  document.addEventListener("htmx:confirm", (event) => {
-    const { elt, triggeringEvent } = event.detail;
-    if (["click", "submit"].includes(triggeringEvent?.type) && elt.matches(".htmx-request")) event.preventDefault();
-  });
-  // So does a plain form, though not for ever: a person may have stopped the page from loading.
-  const sentAt = new Map();
-  addEventListener("submit", (event) => {
-    if (event.defaultPrevented || !event.target.matches("[method=post]")) return;
-    if (Date.now() - sentAt.get(event.target) < PATIENCE) event.preventDefault();
-    else sentAt.set(event.target, Date.now());
-  });
-  addEventListener("pageshow", () => sentAt.clear());
-
-  // When what has the focus leaves the page, the focus goes to the next item, or else to the nearest thing that stays.
-  const ITEM = ".item, li[id], tr[id]";
-  let place; // the element with the focus before a swap, and for each thing around it, the items beside that
-  function notePlace() {
-    const focused = document.activeElement;
-    const around = [];
-    for (let node = focused; node && node !== document.body; node = node.parentElement) {
-      const items = node.matches(ITEM) ? [...node.parentElement.children].filter((each) => each.matches(ITEM)) : [];
-      const at = items.indexOf(node);
-      around.push([node, ...items.slice(at + 1), ...items.slice(0, at).reverse()]);
-    }
-    place = { focused, around };
-  }
-  function keepPlace() {
-    if (!place) return;
-    const { focused, around } = place;
-    place = null;
-    if (document.activeElement !== document.body && document.activeElement.checkVisibility()) return;
-    const stayed = around.flat().map((node) => (node.isConnected ? node : node.id && byId(node.id))).find((node) => node && node.checkVisibility());
-    if (!stayed) return;
-    const next = stayed.closest(ITEM) ?? stayed.querySelector(".item") ?? stayed;
-    const target = stayed === focused || (focused.id && stayed.id === focused.id) ? stayed : next;
-    if (target.tabIndex < 0) target.tabIndex = -1;
-    target.focus({ preventScroll: !target.matches(":is(.item, li, tr)") || !usesKeys });
-  }
-  let usesKeys = false; // the page scrolls after the focus only for someone who follows it
-  document.addEventListener("keydown", () => (usesKeys = true), true);
-  for (const name of ["pointerdown", "wheel"]) document.addEventListener(name, () => (usesKeys = false), true);
-  for (const name of ["htmx:wsBeforeMessage", "htmx:beforeSwap"]) document.addEventListener(name, notePlace);
-  for (const name of ["htmx:wsAfterMessage", "htmx:afterSwap"]) document.addEventListener(name, keepPlace);
 
   function refuse(message) {
     const toast = Object.assign(document.createElement("div"), { className: "toast", textContent: message });

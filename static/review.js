@@ -1,7 +1,8 @@
 // Comments on a diff's lines. Until they are sent they are drafts, which outlive a reload.
-(() => {
-  const form = document.getElementById("review");
+htmx.onLoad(() => {
+  const form = document.querySelector("#review:not(.ready)"); // it comes later to the page of an attempt at work
   if (!form) return;
+  form.classList.add("ready");
   const store = `pawl-review ${location.pathname} ${form.elements.commit.value}`;
   const saved = JSON.parse(localStorage.getItem(store)) ?? { text: "", drafts: {} };
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -66,7 +67,8 @@
     if (form.dataset.then) location.assign(form.dataset.then);
     else location.reload();
   });
-  form.elements.text.value = saved.text;
+  form.elements.text.value = [saved.text, sessionStorage.getItem("pawl-review-words")].filter(Boolean).join("\n\n");
+  sessionStorage.removeItem("pawl-review-words");
   restore();
   save();
-})();
+});

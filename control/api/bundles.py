@@ -13,6 +13,6 @@ router = Router(tags=["cards"])
 
 @router.get("cards/{int:pk}/bundle")
 def download_bundle(request: ApiRequest, pk: int, commit: str, have: str) -> FileResponse:
-    """A git bundle of the card's `commit`, `change` or `base`. `have` lists commits of your clone, with commas."""
+    """A git bundle of the card's `latest_change`, `change` or `base`. `have` lists your commits, with commas."""
     card = get_object_or_404(TaskCard, pk=pk)
     return download(bundles.open_bundle(card, commit, have.split(","), by=request.user), "card.bundle")

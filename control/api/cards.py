@@ -37,6 +37,8 @@ class CardOut(Schema):
     reason: str
     commit: str
     source_url: str = Field("", description="The issue, or the pull request's comment or check, that it answers.")
+    merges: str = Field("", description="The commit that it brings in, if that is its job.")
+    merges_from: str = Field("", description="That commit's branch.")
     tests_fail_without_change: bool | None = Field(None, description="Of its latest work. Null if that isn't known.")
     remainder: str = Field("", description="If only some of its steps have landed, the key of the card with the rest.")
     review: Literal["audited", "screened"] | None = Field(None, description="Of its change as it stands.")
@@ -73,6 +75,7 @@ class CardDetail(CardOut):
     branch: str = Field(alias="mission.branch")
     base: str = Field(alias="mission.tip", description="The commit to build on.")
     change: str = Field(description="The commit that holds its work so far.")
+    latest_change: str = Field("", description="The same or, once it has landed, the commit that it landed as.")
     progress: dict[str, Any] = Field(description="The attempt's number, the last finding, who has claimed it.")
     tests_first: bool = Field(False, description="Its own value, or else the mission's.")
     measurement: dict[str, Any] | None = Field(None, description="The objective and the guards, on its latest work.")
@@ -105,6 +108,10 @@ class CardDetail(CardOut):
     @staticmethod
     def resolve_change(card: TaskCard) -> str:
         return changes.current(card)
+
+    @staticmethod
+    def resolve_latest_change(card: TaskCard) -> str:
+        return changes.latest(card)
 
     @staticmethod
     def resolve_progress(card: TaskCard) -> dict[str, Any]:

@@ -1,5 +1,4 @@
 from datetime import datetime
-from tempfile import TemporaryFile
 
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpResponse
@@ -11,7 +10,7 @@ from control.api.common import ApiRequest, EventOut, Paged, SpendOut, StandingOu
 from control.api.pull_requests import PullRequestOut
 from control.delivery.asked_looks import look_briefly
 from control.models import Event, Experiment
-from control.services import experiment_updates, experiments, receipts
+from control.services import changes, experiment_updates, experiments, receipts
 from control.services.search import Id
 from runs.experiment.records.guidance import Guidance
 from runs.experiment.records.updates import BranchUpdate
@@ -202,11 +201,7 @@ def verify(request: ApiRequest, pk: int) -> Experiment:
 def download_patch(request: ApiRequest, pk: int) -> FileResponse:
     """Pawl's changes that are on the branch, as one diff against the branch without them."""
     experiment = _get(pk)
-    folder = experiment.folder
-    file = TemporaryFile()  # noqa: SIM115 - the response closes it
-    exports.write_patch(folder, file, experiment.repository)
-    file.seek(0)
-    return download(file, f"{folder.name}.patch", "text/x-diff")
+    return download(changes.open_patch(experiment), f"{experiment.name}.patch", "text/x-diff")
 
 
 @router.get("experiments/{int:pk}/attempts.csv", url_name="attempts-csv")

@@ -7,6 +7,7 @@ from control.api.common import ApiRequest
 from control.models import Mission
 from control.services import consequences, mission_news
 from control.services.mission_news import MissionNews
+from control.services.search import Id
 
 router = Router(tags=["missions"])
 
@@ -16,12 +17,9 @@ class CancellationOut(Schema):
 
 
 @router.get("missions/{int:pk}/news", response=MissionNews)
-def get_mission_news(
-    request: ApiRequest, pk: int, decision: int | None = None, event: int | None = None
-) -> MissionNews:
+def get_mission_news(request: ApiRequest, pk: int, decision: Id | None = None, event: Id | None = None) -> MissionNews:
     """Its status, and the lines since the `last_decision` and `last_event` of an earlier reply. Cheap to poll."""
-    mission = get_object_or_404(Mission.objects.defer("source", "settings", "course"), pk=pk)
-    return mission_news.since(mission, decision, event)
+    return mission_news.since(get_object_or_404(Mission.objects.only("pk"), pk=pk).pk, decision, event)
 
 
 @router.get("missions/{int:pk}/cancellation", response=CancellationOut)

@@ -24,6 +24,7 @@ router = Router(tags=["missions"])
 class MissionIn(Schema):
     project_id: int
     definition: str = Field(description="The TOML text.")
+    source: str = Field("definition", max_length=1000, description="What errors call that text, such as its file.")
 
 
 class CorrectionIn(Schema):
@@ -134,7 +135,7 @@ def list_missions(
 @router.post("missions", response={201: MissionDetail})
 def submit_mission(request: ApiRequest, body: MissionIn) -> Mission:
     """It starts at once."""
-    return missions.submit(project_named(body.project_id), body.definition, by=request.user)
+    return missions.submit(project_named(body.project_id), body.definition, by=request.user, source=body.source)
 
 
 @router.get("missions/{int:pk}", response=MissionDetail)

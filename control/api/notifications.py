@@ -5,6 +5,7 @@ from ninja.pagination import paginate
 
 from control.api.common import ApiRequest, Paged, given
 from control.models import Delivery, Destination, Notice
+from control.models.notifications import USUAL_DIGEST_AT, USUAL_KINDS
 from control.services import notifications
 
 router = Router(tags=["notifications"])
@@ -13,13 +14,17 @@ router = Router(tags=["notifications"])
 class DestinationIn(Schema):
     name: str
     url: str = Field(description="An Apprise URL. It is never sent back.")
-    kinds: list[Notice.Kind] = list(Notice.Kind)
+    kinds: list[Notice.Kind] = USUAL_KINDS
+    digest_at: str = Field(
+        USUAL_DIGEST_AT, description="When the kind `digest` is sent, such as `07:30 Europe/Berlin`."
+    )
 
 
 class DestinationChange(Schema):
     name: str | None = None
     url: str | None = None
     kinds: list[Notice.Kind] | None = None
+    digest_at: str | None = None
 
 
 class DestinationOut(Schema):
@@ -27,6 +32,7 @@ class DestinationOut(Schema):
     name: str
     masked_url: str
     kinds: list[Notice.Kind]
+    digest_at: str = USUAL_DIGEST_AT
 
 
 class TestOut(Schema):
@@ -63,7 +69,7 @@ def list_destinations(request: ApiRequest) -> QuerySet[Destination]:
 
 @router.post("notifications/destinations", response={201: DestinationOut})
 def add_destination(request: ApiRequest, body: DestinationIn) -> Destination:
-    return notifications.add_destination(body.name, body.url, body.kinds, by=request.user)
+    return notifications.add_destination(body.name, body.url, body.kinds, by=request.user, digest_at=body.digest_at)
 
 
 @router.patch("notifications/destinations/{int:pk}", response=DestinationOut)

@@ -1,5 +1,7 @@
 """Dismissing a failed run, and removing a run or a repository."""
 
+from typing import cast
+
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
@@ -31,12 +33,12 @@ def _add_removal(model: type[Removable]) -> None:
     @router.get(f"{name}s/{{int:pk}}/removal", response=RemovalOut, operation_id=f"plan_{name}_removal")
     def plan_removal(request: ApiRequest, pk: int) -> RemovalPlan:
         """What would go, and what would stay. It changes nothing."""
-        return plan_of(get_object_or_404(model, pk=pk))
+        return plan_of(cast(Removable, get_object_or_404(model, pk=pk)))
 
     @router.delete(f"{name}s/{{int:pk}}", response=RemovalOut, operation_id=f"remove_{name}")
     def remove(request: ApiRequest, pk: int) -> RemovalPlan:
         """Remove it for good. The repository, its branches and the record of what was spent stay."""
-        return removal.remove(get_object_or_404(model, pk=pk), by=request.user)
+        return removal.remove(cast(Removable, get_object_or_404(model, pk=pk)), by=request.user)
 
 
 def _add_dismissal(model: type[Experiment | Mission]) -> None:
@@ -45,7 +47,7 @@ def _add_dismissal(model: type[Experiment | Mission]) -> None:
     @router.post(f"{name}s/{{int:pk}}/dismiss", response=DismissalOut, operation_id=f"dismiss_{name}")
     def dismiss(request: ApiRequest, pk: int, undo: bool = False) -> Experiment | Mission:
         """Put its failure out of sight until it fails again. `undo` shows it again."""
-        run = get_object_or_404(model, pk=pk)
+        run = cast(Experiment | Mission, get_object_or_404(model, pk=pk))
         removal.dismiss(run, by=request.user, undo=undo)
         return run
 

@@ -61,6 +61,17 @@ def _let_agents_start(decision: PendingDecision, question: OpenQuestion) -> None
         state.faults.pop(question.about.role, None)
 
 
+def _pass_the_change(decision: PendingDecision, choice: str) -> None:
+    """`accept` stands in for the auditor. Only `approve` is a person's word on the change itself."""
+    progress = decision.progress
+    if choice == "accept":
+        progress.accepted = progress.commit
+    else:
+        progress.approved = progress.commit
+        progress.requested_changes = []
+    decision.toward_landing()
+
+
 def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
     """Remove what held the card or the mission up."""
     progress = decision.progress
@@ -71,13 +82,8 @@ def _let_it_go_on(decision: PendingDecision, question: OpenQuestion) -> None:
     elif question.choice == "rework":
         progress.request_changes(question.by, question.answer)
         decision.rework(f"{question.by} sent it back.", question.answer)
-    elif question.choice == "accept":
-        progress.accepted = progress.commit
-        decision.toward_landing()
-    elif question.choice == "approve":
-        progress.approved = progress.commit
-        progress.requested_changes = []
-        decision.toward_landing()
+    elif question.choice in ("approve", "accept"):
+        _pass_the_change(decision, question.choice)
     elif question.choice == screening.OVERRULE:
         screening.overrule(decision)
     elif question.choice == "done":

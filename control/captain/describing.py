@@ -87,7 +87,7 @@ def evidence(decision: PendingDecision) -> dict[str, str]:
     progress = decision.progress
     gate = decision.snapshot.definition.gate
     facts = {"Gate": f"{gate} (passed)" if gate else "none"}
-    if reviews := _reviews(progress):
+    if reviews := reviews_of(progress):
         facts["Review"] = "; ".join(reviews)
     if tests := progress.latest_tests:
         facts["Tests"] = f"{tests.sentence} ({tests.files})" if tests.files else tests.sentence
@@ -97,7 +97,8 @@ def evidence(decision: PendingDecision) -> dict[str, str]:
     return facts
 
 
-def _reviews(progress: Progress) -> list[str]:
+def reviews_of(progress: Progress) -> list[str]:
+    """Who has read the change as it stands, in words."""
     """Who has read the change as it stands, in the order that they did."""
     reviews = [progress.screening_claim] if progress.screening_claim else []
     if progress.passes:

@@ -133,7 +133,7 @@ def _write_card(decision: PendingDecision) -> None:
     if decision.by and decision.final_state in ABANDONED:
         columns |= {"decided_by": decision.by, "decided_at": decision.snapshot.now}
     if decision.landed:
-        columns["commit"] = decision.landed
+        columns |= {"commit": decision.landed, "landed_at": decision.snapshot.now}
     if decision.remainder:
         columns["remainder"] = decision.remainder
     TaskCard.objects.filter(pk=card.id).update(state=decision.final_state or card.state, taken_up=True, **columns)

@@ -9,9 +9,10 @@ import typer
 
 from control.cli.arguments import find, repository_root, warn
 from control.cli.boot import boot
+from control.cli.missions import missions
+from control.cli.terminal import AsJson, MissionId, api, get_mission, say, show
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
-from runs.files.text import printable
 
 if TYPE_CHECKING:
     from control.models import Experiment, Mission
@@ -19,15 +20,50 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
+IncludePrivate = Annotated[
+    bool, typer.Option("--include-private", help="Also push commits that the run began on and the remote lacks.")
+]
+
+
 @app.command()
 def deliver(
     name: Annotated[str, typer.Argument(metavar="NAME", help="An experiment, or a mission such as mission-3.")],
-    include_private: Annotated[
-        bool, typer.Option("--include-private", help="Also push commits that the run began on and the remote lacks.")
-    ] = False,
+    include_private: IncludePrivate = False,
+    as_json: AsJson = False,
 ) -> None:
     """Push the branch, never by force, and open or update its pull request. Exits 1 unless both are done."""
-    run = _run_named(name)
+    from control.client.api import server_url
+    from control.client.runs import address_of_run
+
+    if server_url():
+        _deliver_on_the_server(address_of_run(api(), name), include_private, as_json)
+    else:
+        _deliver_here(_run_named(name), include_private, as_json)
+
+
+@missions.command("deliver")
+def deliver_mission(number: MissionId, include_private: IncludePrivate = False, as_json: AsJson = False) -> None:
+    """Push its branch, never by force, and open or update its pull request. Exits 1 unless both are done."""
+    client = api()
+    get_mission(client, number)
+    if client.is_remote:
+        _deliver_on_the_server(f"missions/{number}", include_private, as_json)
+    else:
+        from control.models import Mission
+
+        _deliver_here(Mission.objects.get(pk=number), include_private, as_json)
+
+
+def _deliver_on_the_server(address: str, include_private: bool, as_json: bool) -> None:
+    delivered = api().post(f"{address}/deliver", include_private=include_private)
+    if delivered["delivery_state"] != "complete":
+        raise PawlError(delivered["delivery"])
+    show(delivered, f"{delivered['delivery']}\nPull request: {delivered['pull_request']}", as_json)
+
+
+def _deliver_here(run: "Experiment | Mission", include_private: bool, as_json: bool) -> None:
+    """With no server up, this also does the work that a delivery may wait for."""
+    from control.api.pull_requests import PullRequestOut
     from control.models.deliverable import DeliveryState
     from control.services import accounts, pull_requests
 
@@ -37,10 +73,10 @@ def deliver(
         pull_requests.deliver(run, by=accounts.owner(), include_private=include_private)
     if run.delivery_state != DeliveryState.COMPLETE:
         raise PawlError(f"{run.delivery} {_how_to_go_on(run)}")
-    _print_delivery(run)
+    show(PullRequestOut.from_orm(run).model_dump(mode="json"), _delivery_words(run), as_json)
 
 
-def deliver_if_asked_for(run: "Experiment | Mission | Folder") -> None:
+def deliver_if_asked_for(run: "Experiment | Mission | Folder", *, aside: bool = False) -> None:
     """At the end of a command that has done a run's work: do what `pull_request = true` asks, and say how that went."""
     if isinstance(run, Folder):
         run = _row_of(run)
@@ -54,7 +90,7 @@ def deliver_if_asked_for(run: "Experiment | Mission | Folder") -> None:
         type(run).objects.filter(pk=run.pk).update(delivery_retry_at=None)
         pull_requests.deliver_unasked(run)
     if run.delivery_state == DeliveryState.COMPLETE:
-        _print_delivery(run)
+        say(_delivery_words(run), aside=aside)
     else:
         warn(f"{run.delivery} To try again: pawl deliver {run.branch.partition('/')[2]}")
 
@@ -78,8 +114,8 @@ def _see_a_replay_through(run: "Experiment | Mission") -> bool:
     return True
 
 
-def _print_delivery(run: "Experiment | Mission") -> None:
-    print(printable(f"{run.delivery}\nPull request: {run.pull_request}"))
+def _delivery_words(run: "Experiment | Mission") -> str:
+    return f"{run.delivery}\nPull request: {run.pull_request}"
 
 
 def _how_to_go_on(run: "Experiment | Mission") -> str:
@@ -109,7 +145,7 @@ def _row_of(folder: Folder) -> "Experiment":
     from control.services import accounts, projects
 
     project = projects.register(str(folder.root), by=accounts.owner())
-    experiment = project.experiments.get(flavor=folder.flavor, name=folder.name)
+    experiment = projector.row_of(project, folder)
     while not experiment.remote and not projector.sync(experiment):
         pass
     return experiment

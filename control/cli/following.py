@@ -9,6 +9,7 @@ from django.db import Error, connection
 
 from control import database
 from control.cli import leaving
+from control.cli.terminal import say
 from control.daemon.engine import Engine
 from control.fleet.item_guard import is_database_away
 from control.models import Mission
@@ -26,7 +27,8 @@ def is_served() -> bool:
 class DatabaseOutage:
     """Lets a loop go on while the database is away, locked or full, for as long as a runner would wait."""
 
-    def __init__(self) -> None:
+    def __init__(self, speaks_aside: bool = False) -> None:
+        self._speaks_aside = speaks_aside
         self._give_up: float | None = None
 
     @contextmanager
@@ -39,7 +41,8 @@ class DatabaseOutage:
                 raise
             if self._give_up is None:
                 self._give_up = time.monotonic() + outage_limit()
-                print(f"Waiting, since {database.trouble(error)}. The work then goes on by itself.", flush=True)
+                words = f"Waiting, since {database.trouble(error)}. The work then goes on by itself."
+                say(words, aside=self._speaks_aside)
             if time.monotonic() > self._give_up:
                 raise
             connection.close()

@@ -13,7 +13,6 @@ from runs.files.text import printable
 app = typer.Typer(
     help="Run coding agents against a score, and keep a change only with evidence.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -25,6 +24,10 @@ _MODULES = (
     "updates",
     "watches",
     "missions",
+    "mission_reports",
+    "inbox",
+    "checkout",
+    "removal",
     "delivery",
     "projects",
     "server",

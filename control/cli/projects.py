@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from control.cli.boot import boot
+from control.cli.terminal import require_own_installation
 from runs.errors import PawlError
 from runs.files.text import printable
 from runs.home import pawl_home
@@ -20,6 +21,7 @@ def move(
     number: Annotated[int, typer.Argument(metavar="ID")], path: Annotated[Path, typer.Argument(metavar="PATH")]
 ) -> None:
     """Tell Pawl where a repository has been moved to. Its missions go on there."""
+    require_own_installation("`pawl project move`")
     boot()
     from control.models import Project
     from control.services import accounts, projects

@@ -132,6 +132,8 @@ def list_iterations(
     for record in records:
         if record.outcome is Outcome.MERGED:
             since |= dict.fromkeys(record.includes, (f"kept in {record.iter}", OUTCOME_STYLES[Outcome.MERGED]))
+    if state:
+        since |= {number: (fate, "white") for number, fate in read_headline(find(name), state).gone.items()}
     lines = []
     for record in records:
         word, colour = since.get(record.iter, (record.outcome, OUTCOME_STYLES[record.outcome]))
@@ -148,5 +150,5 @@ def llms() -> None:
     """Print the reference, for an agent to read."""
     settings = ("commands", "project", "config", "setup", "scores", "changes", "canary")
     experiments = ("experiments", "acceptance", "search", "receipt", "picking")
-    for page in (*settings, *experiments, "agents", "files", "missions", "cards"):
+    for page in (*settings, *experiments, "agents", "files", "missions", "cards", "terminal"):
         print((assets("docs") / f"{page}.md").read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ from threading import Event
 
 from django.utils import timezone
 
-from control.daemon import audit_spool, retention
+from control.daemon import audit_spool, digests, retention
 from control.daemon.arrivals import ArrivalWatcher
 from control.daemon.loop import Loop
 from control.daemon.stall_alarm import StallAlarm
@@ -42,6 +42,7 @@ def start() -> Callable[[], None]:
     _every(2, BackgroundTask.AUDIT_SPOOL, lambda now: spool_reader.take_in()).start(stopped)
     Loop(BackgroundTask.ARRIVALS, ArrivalWatcher().tick, pause=1).start(stopped)
     _every(2, BackgroundTask.PULL_REQUESTS, tend_pull_requests).start(stopped)
+    _every(20, BackgroundTask.DIGESTS, digests.write_due).start(stopped)
     _every(60, BackgroundTask.RETENTION, retention.sweep_if_due).start(stopped)
     return stopped.set
 

@@ -38,7 +38,10 @@ def keep_spend(run: Experiment | Mission) -> None:
         attempts = run.attempts.exclude(role="", route="", usd=None)
     costs = [
         *attempts.values(*_COST, "started_at"),
-        *({**cost, "attempts": 0} for cost in run.inquiries.exclude(dealt_at=None).values(*_COST, started_at=F("dealt_at"))),
+        *(
+            {**cost, "attempts": 0}
+            for cost in run.inquiries.exclude(dealt_at=None).values(*_COST, started_at=F("dealt_at"))
+        ),
     ]
     rows = (
         RemovedSpend(project_id=run.project_id, day=cost["started_at"].astimezone(UTC).date(), **about, **cost)

@@ -1,5 +1,6 @@
 """Deleting old leftovers, as the retention says. Never a record, a branch, or anything of a live run."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,6 +17,7 @@ from control.models.attempts import BULKY
 from control.models.failures import BackgroundTask
 from runs.files import lock
 from runs.files.remove import remove
+from runs.files.text import excerpt
 from runs.git import remote
 from runs.git.repository import Repository
 from runs.git.slots import Pool
@@ -144,6 +146,12 @@ def _prune(attempt: Attempt, folder: Path, now: datetime) -> bool:
         remove(path)
     (folder / NOTE).write_text(f"Retention deleted these on {now:%Y-%m-%d}: {', '.join(names)}\n", errors="replace")
     return True
+
+
+def pruned_on(folder: Path) -> str:
+    """The day on which retention deleted the folder's artifacts. Empty if it hasn't."""
+    day = re.search(r"\d{4}-\d\d-\d\d", excerpt(folder / NOTE, 100))
+    return day[0] if day else ""
 
 
 def _needs_its_diff(attempt: Attempt) -> bool:

@@ -16,6 +16,7 @@ from runs.experiment.records.notes import save_notes
 from runs.experiment.results import measurement
 from runs.experiment.results.status import Status, limit, read_status
 from runs.experiment.settings.config import load_config
+from runs.experiment.settings.limits import WAYS_PAST
 from runs.experiment.settings.preflight import Options, preflight
 from runs.experiment.watching import watcher
 from runs.files.atomic import write_atomic
@@ -89,5 +90,8 @@ def require_startable(folder: Folder, options: Options) -> None:
         raise ConflictError(f"{folder.name} is running already.")
     carries_on = not (options.fresh or options.only_retests)
     if found.state and found.status is Status.FINISHED and carries_on and (stop := limit(folder, found.state)):
-        raise ConflictError(f"{folder.name} has finished: {stop.message}. Start it with fresh to run it again.")
+        raise ConflictError(
+            f"{folder.name} has finished: {stop.message}. Start it with fresh to run it again, "
+            f"or {WAYS_PAST[stop.reason]}, and resume it."
+        )
     preflight(folder, options)

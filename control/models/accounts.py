@@ -19,6 +19,8 @@ class Role(models.TextChoices):
 
 class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
+    seen_at = models.DateTimeField(null=True, blank=True, help_text="When they last opened the overview.")
+    away_since = models.DateTimeField(null=True, blank=True, help_text="Where the overview's news begins for them.")
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self._state.adding and self.is_superuser:  # as `manage.py createsuperuser` makes them

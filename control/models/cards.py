@@ -72,6 +72,7 @@ class TaskCard(models.Model):
     decided_at = models.DateTimeField(null=True)
     reason = models.TextField(blank=True)
     commit = models.CharField(max_length=64, blank=True, help_text="The one that landed.")
+    landed_at = models.DateTimeField(null=True, blank=True, db_index=True)
     merges = models.CharField(max_length=64, blank=True, help_text="The commit that it brings in, if that is its job.")
     merges_from = models.TextField(blank=True, help_text="That commit's branch, such as `main`.")
     replays = models.TextField(blank=True, help_text="`SINCE..TIP`, if that work goes on top of the commit instead.")

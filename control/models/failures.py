@@ -48,6 +48,7 @@ class BackgroundTask(models.TextChoices):
     PAGES = "pages", "bring the pages up to date"
     HEARTBEAT = "heartbeat", "renew the worker's lease"
     NOTIFICATIONS = "notifications", "send notifications"
+    DIGESTS = "digests", "write the daily digests"
     PULL_REQUESTS = "pull_requests", "open and follow pull requests"
     STANDING = "standing", "follow the targets"
     RETENTION = "retention", "apply the retention"

@@ -12,6 +12,7 @@ class Notice(models.Model):
         ENDED = "ended", "A run ends"
         FAILED = "failed", "A run fails or crashes"
         BUDGET = "budget", "A budget runs out"
+        DIGEST = "digest", "The daily digest is due"
 
     key = models.TextField(unique=True, help_text="Names the happening, so that it is told once.")
     kind = models.CharField(max_length=16, choices=Kind)
@@ -27,10 +28,17 @@ class Notice(models.Model):
         return self.title
 
 
+# What a new destination is told of unless somebody chooses.
+USUAL_KINDS: list[Notice.Kind] = [kind for kind in Notice.Kind if kind != Notice.Kind.DIGEST]
+USUAL_DIGEST_AT = "07:00 UTC"
+
+
 class Destination(models.Model):
     name = models.CharField(max_length=100, unique=True)
     url = models.TextField(help_text="An Apprise URL. It is a secret, and is never shown again.")
     kinds = models.JSONField(default=list)
+    digest_at = models.CharField(max_length=100, default=USUAL_DIGEST_AT, help_text="A time of day, and its zone.")
+    digested_until = models.DateTimeField(null=True, blank=True, help_text="Where its next digest begins.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

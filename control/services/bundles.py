@@ -23,7 +23,7 @@ def open_bundle(card: TaskCard, commit: str, have: Sequence[str], *, by: User) -
     """
     permissions.require_operator(by)
     mission = card.mission
-    if not commit or commit not in (card.commit, changes.current(card), mission.tip):
+    if not commit or commit not in (changes.latest(card), changes.current(card), mission.tip):
         raise ConflictError(f"That is not the work that {card.key} has now. Try again.")
     if not all(map(_COMMIT.fullmatch, have)):
         raise ConfigError("Give each commit's whole id.", "have")

@@ -9,7 +9,7 @@ from django.utils import timezone
 from control.captain import writing
 from control.captain.proposals import new_key
 from control.models import Mission, TaskCard, User
-from control.models.cards import ABANDONED, CardState
+from control.models.cards import ABANDONED, CardState, Origin
 from control.models.progress import PlanState, Progress
 from control.models.step_progress import with_remainders
 from control.services import audit, step_edits
@@ -78,7 +78,7 @@ def move(card: TaskCard, position: int, *, by: User) -> None:
 
 
 def approve(card: TaskCard, changes: dict[str, Any] | None = None, *, by: User) -> None:
-    with holding(card, by, "approved") as card:
+    with holding(card, by, "approved", f"with another {' and '.join(changes)}" if changes else "") as card:
         _decide(card, CardState.WAITING, by)
         if card.mission.plan_state != PlanState.APPROVED:
             raise ConflictError(f"{card.key} is part of a plan. Approve the plan as a whole.")
@@ -147,6 +147,8 @@ def _edit(card: TaskCard, changes: dict[str, Any]) -> None:
         step_edits.follow_edit(card, old, new)
     for name, value in TaskCard.columns(new).items():
         setattr(card, name, value)
+    if changed and card.state == CardState.PROPOSED and card.origin == Origin.PLAN:
+        card.origin = Origin.PERSON  # so that it stays if the rest is planned again
     if not (changed and card.has_started):
         return
     if is_reshaped:

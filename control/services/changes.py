@@ -1,4 +1,4 @@
-"""A card's change, and a mission's. They are read from git, so that what a person approves is what lands."""
+"""A card's change, and a run's. They are read from git, so that what a person approves is what lands."""
 
 import io
 import json
@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from control.fleet import branches
-from control.models import Mission, Question, Route, TaskCard
+from control.models import Experiment, Mission, Question, Route, TaskCard
 from control.models.cards import ABANDONED, CardState
 from control.models.questions import QuestionKind
 from runs.card.records.packet import Kind
 from runs.errors import ConflictError
+from runs.experiment.results import exports
 from runs.files.scratch import scratch_folder
 from runs.git import remote
 from runs.git.command import Git
@@ -66,6 +67,13 @@ def open_branch_diff(mission: Mission) -> BinaryIO:
     if start == mission.tip:
         return io.BytesIO()
     return _open_diff_from(mission, lambda git: start, mission.tip)
+
+
+def open_patch(experiment: Experiment) -> BinaryIO:
+    """Pawl's changes that are on the experiment's branch, as one diff against the branch without them."""
+    with scratch_folder() as folder, (folder / "changes.diff").open("wb") as file:
+        exports.write_patch(experiment.folder, file, experiment.repository)
+        return (folder / "changes.diff").open("rb")  # which outlives its name
 
 
 def _open_landed_diff(card: TaskCard) -> BinaryIO:

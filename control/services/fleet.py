@@ -67,18 +67,44 @@ def forget_worker(worker: Worker, *, by: User) -> None:
 def save_route(given: dict[str, Any], *, by: User) -> Route:
     """Add a route, or replace the one of the same name. Either way it is switched on."""
     permissions.require_operator(by)
-    wanted = validate_strictly(RouteSettings, _as_input(given), "The route")
-    wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
-    wanted.require_kept_by(wanted.agent)
-    columns = {
-        **wanted.model_dump(exclude={"name", "agent", "budget"}),
-        **Route.columns(wanted.agent, wanted.budget),
-    }
+    name, columns = _checked_route(given)
     with transaction.atomic():
-        route, _ = Route.objects.update_or_create(name=wanted.name, defaults=columns)
+        route, _ = Route.objects.update_or_create(name=name, defaults=columns)
         audit.record(by, "route.saved", route)
     switch_route(route, on=True, by=by)
     return Route.objects.get(pk=route.pk)
+
+
+def add_route(given: dict[str, Any], *, by: User) -> None:
+    """Add a route, unless its name is in use."""
+    permissions.require_operator(by)
+    name, columns = _checked_route(given)
+    with transaction.atomic():
+        route, is_new = Route.objects.get_or_create(name=name, defaults=columns)
+        if not is_new:
+            raise ConfigError(f"There is a route called {name} already. Edit that one, or choose another name.", "name")
+        audit.record(by, "route.saved", route)
+    _wake_missions()
+
+
+def change_route(route: Route, given: dict[str, Any], *, by: User) -> None:
+    """Replace a route's settings. One that is off or rests stays so."""
+    permissions.require_operator(by)
+    _, columns = _checked_route(given)
+    with transaction.atomic():
+        if not Route.objects.filter(pk=route.pk).update(**columns):
+            raise ConflictError(f"{route} has been removed meanwhile.")
+        audit.record(by, "route.saved", route)
+    _wake_missions()
+
+
+def _checked_route(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Its name, and its other columns."""
+    wanted = validate_strictly(RouteSettings, _as_input(given), "The route")
+    wanted.agent.require_metered(wanted.budget.whole & wanted.budget.each, "The route", "budget")
+    wanted.require_kept_by(wanted.agent)
+    own = wanted.model_dump(exclude={"name", "agent", "budget"})
+    return wanted.name, own | Route.columns(wanted.agent, wanted.budget)
 
 
 def limit_route(route: Route, given: dict[str, Any], *, by: User) -> None:

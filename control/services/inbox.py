@@ -17,8 +17,6 @@ from django.urls import reverse
 
 from control.models import Mission, Question, Suggestion, TaskCard, User
 from control.models.cards import CardState
-from control.models.missions import ENDED
-from control.models.progress import PlanState
 from control.models.questions import QuestionKind
 from control.services import cards, consequences, missions, permissions, reviews, suggestions
 from runs.errors import ConfigError, ConflictError
@@ -114,6 +112,8 @@ def consequences_of(item: InboxItem) -> dict[str, str]:
             return {choice: words for choice, words in asked.items() if words}
         case TaskCard() as card if consequences.Dependents([card.mission_id]).of(card):
             return {"reject": consequences.of_ending_card(card, "reject")}
+        case Suggestion() as suggestion:
+            return {"reject": f"Reject “{suggestion.title}” for good? It is not proposed again."}
     return {}
 
 
@@ -204,11 +204,11 @@ def _waiting_rows(mission: Mission | None) -> list[QuerySet[Row]]:
     own = {"mission": mission} if mission else {}
     questions = Question.objects.unanswered().filter(**own)
     plans = Mission.objects.awaiting_plan_approval()
-    proposed = TaskCard.objects.filter(state=CardState.PROPOSED, mission__plan_state=PlanState.APPROVED, **own)
+    proposed = TaskCard.objects.undecided_follow_ups().filter(**own)
     return [
         questions.select_related("mission", "card").defer(*_BULKY),
         (plans.filter(pk=mission.pk) if mission else plans).defer("source"),
-        proposed.exclude(mission__status__in=ENDED).select_related("mission").defer(*_BULKY),
+        proposed.select_related("mission").defer(*_BULKY),
         Suggestion.objects.none() if mission else Suggestion.objects.undecided(),
     ]
 

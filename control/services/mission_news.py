@@ -6,6 +6,7 @@ from django.db.models import Max
 
 from control.models import Mission
 from control.models.missions import MissionStatus
+from control.services import inbox
 from runs.attempt.canary.trial import STARTING
 
 
@@ -16,14 +17,16 @@ class MissionNews:
     has_ended: bool
     is_idle: bool  # no runner of its is being followed
     is_delivering: bool  # it asks for a pull request, and the first try at that isn't over
+    needs_a_person: bool  # it is paused, or it waits, with something in the inbox
     warnings: list[str]
     lines: list[str]
     last_decision: int
     last_event: int
 
 
-def since(mission: Mission, decision: int | None, event: int | None) -> MissionNews:
+def since(pk: int, decision: int | None, event: int | None) -> MissionNews:
     """The news after that decision and that event. With None, there is none of that kind, only where it ends."""
+    mission = Mission.objects.defer("source", "settings", "course").get(pk=pk)
     last_decision = mission.decisions.aggregate(last=Max("number", default=0))["last"]
     last_event = mission.events.aggregate(last=Max("seq", default=0))["last"]
     lines: list[str] = []
@@ -38,6 +41,8 @@ def since(mission: Mission, decision: int | None, event: int | None) -> MissionN
         has_ended=mission.has_ended,
         is_idle=not mission.attempts.filter(is_tended=True).exists(),
         is_delivering=_is_delivering(mission),
+        needs_a_person=mission.status == MissionStatus.PAUSED
+        or (mission.status == MissionStatus.WAITING and bool(inbox.waiting_items(mission, limit=1))),
         warnings=mission.warnings,
         lines=lines,
         last_decision=last_decision,

@@ -7,14 +7,16 @@ from django.urls import reverse
 from django.utils import timezone
 
 from control.models import Delivery, Destination, Notice, User
-from control.notifications import sender
+from control.models.notifications import USUAL_DIGEST_AT
+from control.notifications import digest_times, sender
 from control.services import audit, fields, permissions
 from runs.errors import ConfigError, ConflictError
 
 
-def add_destination(name: str, url: str, kinds: Sequence[str], *, by: User) -> Destination:
+def add_destination(name: str, url: str, kinds: Sequence[str], *, by: User, digest_at: str = "") -> Destination:
     permissions.require_admin(by)
-    return _save(Destination(), name, url, kinds, by, "destination.added")
+    new = Destination(digest_at=digest_times.normalized(digest_at or USUAL_DIGEST_AT))
+    return _save(new, name, url, kinds, by, "destination.added")
 
 
 def change(
@@ -24,10 +26,14 @@ def change(
     name: str | None = None,
     url: str | None = None,
     kinds: Sequence[str] | None = None,
+    digest_at: str | None = None,
 ) -> Destination:
     permissions.require_admin(by)
+    current = Destination.objects.get(pk=destination.pk)
+    if digest_at is not None:
+        current.digest_at = digest_times.normalized(digest_at or USUAL_DIGEST_AT)
     return _save(
-        Destination.objects.get(pk=destination.pk),
+        current,
         destination.name if name is None else name,
         destination.url if url is None else url,
         destination.kinds if kinds is None else kinds,
@@ -69,6 +75,8 @@ def _save(destination: Destination, name: str, url: str, kinds: Sequence[str], b
     destination.name = fields.label(name, "name", required=True)
     destination.url = url.strip()
     destination.kinds = [kind for kind in Notice.Kind.values if kind in kinds]
+    if Notice.Kind.DIGEST not in kinds:  # so that one which is asked for again doesn't go back to the last
+        destination.digested_until = None
     if not sender.understands(destination.url):
         examples = "slack://TOKEN/CHANNEL, mailtos://USER:PASSWORD@DOMAIN or, for a webhook, jsons://HOST/PATH"
         raise ConfigError(f"Apprise doesn't know this URL. Write one such as {examples}.", "url")

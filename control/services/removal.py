@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Model
 from django.utils import timezone
 
 from control.fleet import forgetting, projector, removed_files
@@ -27,13 +27,12 @@ def dismiss(run: Experiment | Mission, *, by: User, undo: bool = False) -> None:
     """Put a failure out of sight until the run fails again, or with `undo` show it again."""
     permissions.require_operator(by)
     with transaction.atomic():
-        row = type(run).objects.filter(pk=run.pk)
-        run.refresh_from_db(from_queryset=row.select_for_update())
+        _lock(run)
         if not (undo or run.has_failed):
             raise ConflictError(f"{run} has not failed (it is {run.status}), so there is nothing to dismiss.")
         if run.is_dismissed == undo:
             run.dismissed_at = None if undo else timezone.now()
-            row.update(dismissed_at=run.dismissed_at, revision=F("revision") + 1)
+            type(run).objects.filter(pk=run.pk).update(dismissed_at=run.dismissed_at, revision=F("revision") + 1)
             audit.record(by, f"{run._meta.model_name}.{'undismissed' if undo else 'dismissed'}", run)
 
 
@@ -56,6 +55,10 @@ def remove(thing: Removable, *, by: User) -> RemovalPlan:
     return plan
 
 
+def _lock(run: Model) -> None:
+    run.refresh_from_db(from_queryset=type(run)._default_manager.select_for_update())
+
+
 @contextmanager
 def _keeping_runners_out(experiments: list[Experiment]) -> Iterator[None]:
     """Hold their locks, and end what crashed runners have left. A shared lock doesn't make a run look alive."""
@@ -75,11 +78,13 @@ def _delete_rows(thing: Removable, plan: RemovalPlan, by: User) -> tuple[list[Re
     row = type(thing).objects.select_for_update().filter(pk=thing.pk).first()
     if row is None:
         raise ConflictError(f"{plan.name} has been removed already.")
-    audit.record(by, f"{row._meta.model_name}.removed", row.path if isinstance(row, Project) else row, " ".join(plan.goes))
+    audit.record(
+        by, f"{row._meta.model_name}.removed", row.path if isinstance(row, Project) else row, " ".join(plan.goes)
+    )
     removals = []
     in_home = []
     for run in runs_of(row):
-        run.refresh_from_db(from_queryset=type(run).objects.select_for_update())
+        _lock(run)
         if reason := work_in_hand(run):
             raise ConflictError(reason)
         mirror = f"{run._meta.model_name}-{run.pk}"
@@ -106,7 +111,6 @@ def _note(run: Experiment | Mission, *, is_to_stay_away: bool) -> Removal:
 def _delete_files(thing: Removable, removals: list[Removal], in_home: list[Path], tracked: list[str]) -> None:
     if isinstance(thing, Experiment):
         removed_files.delete_folder(thing.source, tracked)
-        Pool(thing.source.root).release(thing.source.tag)
         if not thing.source.config.exists():  # so that the same config can be written there again
             Removal.objects.of(thing.source).update(config_hash="")
     for removal in removals:

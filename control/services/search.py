@@ -1,5 +1,6 @@
 """Filtering, searching, sorting and paging runs, attempts and cards, alike for the pages and the API."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, TypeVar
@@ -25,15 +26,36 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 Text = Annotated[str, Field(max_length=300), AfterValidator(printable)]
 M = TypeVar("M", bound=Model)
 _WORDS = 10
+_NAMES: dict[str, tuple[type[Model], tuple[str, ...]]] = {
+    "project": (Project, ("label",)),
+    "experiment": (Experiment, ("name",)),
+    "mission": (Mission, ("title",)),
+    "card": (TaskCard, ("key", "title")),
+}
+
+
+def _has(word: str, columns: Sequence[str]) -> Q:
+    return Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR)
+
+
+def _belongs_to_one_called(word: str, relations: Sequence[str]) -> Q:
+    """A relation in which no name has the word is left out, which spares most searches any join."""
+    found = Q()
+    for relation in relations:
+        model, columns = _NAMES[relation]
+        named = model._default_manager.filter(_has(word, columns)).order_by()
+        if named.exists():
+            found |= Q(**{f"{relation}__in": named.values("pk")})
+    return found
 
 
 class Query(BaseModel):
     q: Text = Field("", description="Words that must all occur.")
     project: Id | None = None
 
-    def holding(self, *columns: str) -> Q:
-        words = self.q.split()[:_WORDS]
-        return Q(*(Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR) for word in words))
+    def holding(self, *columns: str, of: Sequence[str] = ()) -> Q:
+        """Each word is in one of the columns, or in the name of one of the related rows that `of` lists."""
+        return Q(*(_has(word, columns) | _belongs_to_one_called(word, of) for word in self.q.split()[:_WORDS]))
 
     def equal(self, *names: str) -> Q:
         return Q(**{name: value for name in names if (value := getattr(self, name)) is not None})
@@ -56,7 +78,7 @@ class AttemptQuery(Query):
 
     def rows(self) -> QuerySet[Attempt]:
         wanted = self.equal("experiment", "mission", "card", "outcome", "failure", "kind", "worker", "route")
-        rows = Attempt.objects.filter(wanted, self.holding("notes", "summary"))
+        rows = Attempt.objects.filter(wanted, self.holding("notes", "summary", of=["experiment", "mission", "card"]))
         for name in ("failure", "route"):
             if getattr(self, name):  # SQLite uses a partial index only if the query repeats its condition
                 rows = rows.exclude(**{name: ""})
@@ -79,7 +101,8 @@ class CardQuery(Query):
     sort: Literal["position", "created", "-created", "title", "-title", "state", "-state"] = "position"
 
     def rows(self) -> QuerySet[TaskCard]:
-        rows = TaskCard.objects.filter(self.equal("mission", "state", "origin"), self.holding("search_text"))
+        words = self.holding("search_text", of=["mission"])
+        rows = TaskCard.objects.filter(self.equal("mission", "state", "origin"), words)
         rows = rows.defer("progress", "search_text")
         if self.project is not None:
             rows = rows.filter(mission__project=self.project)
@@ -130,7 +153,8 @@ class RunQuery(Query):
         return [*known[:: -1 if self.sort[0] == "-" else 1], *(run for run in runs if getattr(run, name) is None)]
 
     def _experiments(self, projects: dict[int, str]) -> list[RunRow]:
-        rows = Experiment.objects.filter(self.equal("project", "status"), self.holding("name", "description"))
+        words = self.holding("name", "description", of=["project"])
+        rows = Experiment.objects.filter(self.equal("project", "status"), words)
         own = ("status", "started_at", F("iterations_completed") - F("combinations"), "usd", "cost_basis")
         of_headline = ("settings__headline", "baseline_score", "best_score", "direction")
         runs = []
@@ -143,7 +167,7 @@ class RunQuery(Query):
         return runs
 
     def _missions(self, projects: dict[int, str]) -> list[RunRow]:
-        rows = Mission.objects.filter(self.equal("project", "status"), self.holding("title"))
+        rows = Mission.objects.filter(self.equal("project", "status"), self.holding("title", of=["project"]))
         attempts = Attempt.objects.filter(mission__in=rows)
         tried = dict(attempts.order_by().values_list("mission").annotate(Count("pk")))
         spent = dollars_by_mission(rows)

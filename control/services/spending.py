@@ -10,7 +10,7 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, TruncDate
 from pydantic import BaseModel, Field
 
-from control.models import Attempt, Experiment, Inquiry, Mission, TaskCard
+from control.models import Attempt, Experiment, Inquiry, Mission, RemovedSpend, TaskCard
 from control.models.attempts import COMBINATION
 from control.models.cards import CardState
 from control.services.search import Id
@@ -21,6 +21,7 @@ from runs.experiment.records.state import Outcome
 from runs.scoring.scores import gain
 
 _OWN_AGENTS = "Missions' own agents"
+_REMOVED = "Removed runs"
 
 
 class SpendQuery(BaseModel):
@@ -125,6 +126,10 @@ def report(query: SpendQuery, today: date) -> Spending:
             days[place.day].add(sums)
             runs.setdefault(place[1:3], Sums(name, *place[1:3])).add(sums)
             routes.setdefault(route, Sums(route)).add(sums)
+    for day, route, sums in _removed(query, first, today):
+        days[day].add(sums)
+        runs.setdefault((None, None), Sums(_REMOVED)).add(sums)
+        routes.setdefault(route, Sums(route)).add(sums)
     total = Sums("total")
     for sums in days.values():
         total.add(sums)
@@ -134,6 +139,20 @@ def report(query: SpendQuery, today: date) -> Spending:
     return Spending(
         total, list(days.values()), _dearest_first(runs.values()), _dearest_first(routes.values()), by_tier(in_scope)
     )
+
+
+def _removed(query: SpendQuery, first: date, last: date) -> Iterator[tuple[date, str, Sums]]:
+    """What runs that have been removed spent, by day and route."""
+    if query.experiment is not None or query.mission is not None:
+        return
+    rows = RemovedSpend.objects.filter(day__range=(first, last))
+    if query.project is not None:
+        rows = rows.filter(project=query.project)
+    grouped = rows.values_list("day", "route", "agent", "attempts", "cost_basis")
+    for day, route, agent, attempts, basis, count, usd in grouped.annotate(Count("pk"), Sum("usd")):
+        sums = Sums("", attempts=attempts * count, usd=usd, is_partly_estimated=basis == "estimated")
+        sums.priced = 0 if usd is None else sums.attempts
+        yield day, route or agent or _OWN_AGENTS, sums
 
 
 def _dearest_first(sums: Iterable[Sums]) -> list[Sums]:

@@ -29,7 +29,7 @@ _FOR_ADMINS = (
     "/api/v1/notifications/",
     "/api/v1/system/",
 )
-_ONES_OWN = ("/sign-in/", "/sign-out/", "/join/", "/settings/account/", "/api/v1/me/")
+_ONES_OWN = ("/sign-in/", "/sign-out/", "/join/", "/seen/", "/settings/account/", "/api/v1/me/")
 # Where a command that calls the API in its own process puts its user. No header can set it: their keys begin HTTP_.
 CALLER = "pawl.caller"
 

@@ -8,6 +8,7 @@ from django_htmx.http import trigger_client_event
 
 from control.services import permissions
 from control.web.access import SignedInRequest
+from control.web.stale import StaleSaveError
 from runs.errors import PawlError, explain
 from runs.experiment.settings.preflight import UncommittedError
 from runs.files.text import printable
@@ -21,5 +22,8 @@ def perform(request: SignedInRequest, action: Callable[[], object] | None, **con
         action()
     except (PawlError, OSError) as error:
         context |= {"message": printable(explain(error)), "dirty": isinstance(error, UncommittedError)}
-        return render(request, "_refusal.html", context, status=409)
+        refusal = render(request, "_refusal.html", context, status=409)
+        if isinstance(error, StaleSaveError):
+            trigger_client_event(refusal, "pawl:conflict", {"seen": error.seen})
+        return refusal
     return trigger_client_event(HttpResponse(), "pawl:done")

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from control.fleet import leftovers
 from control.models import Attempt
 from control.services import missions
 from control.web import reviews
@@ -81,6 +82,7 @@ def attempt(request: SignedInRequest, pk: int) -> HttpResponse:
     context = attempt_context(attempt) | {
         "tabs": tabs,
         "tab": tab,
+        "pruned_on": leftovers.pruned_on(attempt.folder) if leftovers.NOTE in files else "",
         "previous": siblings.filter(number__lt=attempt.number).last(),
         "next": siblings.filter(number__gt=attempt.number).first(),
     }
@@ -103,6 +105,8 @@ def attempt(request: SignedInRequest, pk: int) -> HttpResponse:
         ]
     else:
         context["streams"] = streams(attempt.folder, ["agent"] if tab == "output" else CHECKS, _SHOWN)
+    follows = bool(attempt.includes) if tab == "checks" else tab == "output" and "transcript" not in context
+    context["shows_live_output"] = follows and not attempt.outcome
     return render(request, "attempts/page.html", context | inquiries_context(attempt))
 
 

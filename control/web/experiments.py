@@ -21,6 +21,7 @@ from control.web.forms import ExperimentForm
 from control.web.lanes import lanes_of
 from control.web.lineage import lineage_of
 from control.web.notes import notes_editor, notes_of
+from control.web.once import creates_once
 from control.web.output import live_output
 from control.web.posting import refusing, show_form
 from control.web.receipts import receipt
@@ -28,12 +29,18 @@ from control.web.steps import steps_of
 from runs.attempt.canary.report import read_report
 from runs.errors import ConfigError, PawlError
 from runs.experiment.records.guidance import Guidance
-from runs.experiment.records.state import Outcome
+from runs.experiment.records.state import Outcome, State
+from runs.experiment.results.status import Status, limit
+from runs.experiment.settings.limits import WAYS_PAST
+from runs.files import documents
 
 _LATEST = 20
 _NOTICES_OF_A_KIND = 5
 _ROWS = 50
-LIVE_PARTS = ("header", "figures", "lanes", "now", "guidance", "notices", "attempts", "notes", "waiting", "lineage")
+LIVE_PARTS = (
+    *("header", "figures", "change", "lanes", "now", "guidance"),
+    *("notices", "attempts", "notes", "waiting", "lineage"),
+)
 
 
 def find(pk: int) -> Experiment:
@@ -56,6 +63,8 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
         "guidance": [Guidance(**entry) for entry in experiment.guidance],
         "headline": headline,
         "warnings": warnings,
+        "has_ended": experiment.status in (Status.FINISHED, Status.STOPPED),
+        "limit": _limit_in_the_way(experiment),
         "fan_in": fan_in,
         "lanes": lanes_of(fan_in, experiment) if fan_in else [],
         "steps": steps_of(attempt) if attempt else [],
@@ -66,6 +75,17 @@ def experiment_context(experiment: Experiment) -> dict[str, Any]:
         "lineage": cache(partial(lineage_of, experiment)),
         "waiting": experiment.attempts.filter(number__in=experiment.waiting_numbers).order_by("-number"),
     }
+
+
+def _limit_in_the_way(experiment: Experiment) -> dict[str, str] | None:
+    """For a run that stands still, the limit at which it would end at once if it were resumed, and what to change."""
+    if experiment.is_live or not experiment.started_at:
+        return None
+    with suppress(PawlError, OSError):
+        state = documents.load(experiment.folder.state, State)
+        if stop := state and limit(experiment.source, state):
+            return {"message": stop.message, "way_past": WAYS_PAST[stop.reason]}
+    return None
 
 
 def _notices(experiment: Experiment, shown_above: list[str]) -> list[Event]:
@@ -159,6 +179,7 @@ def _notes_text(sent: QueryDict) -> str:
     return text
 
 
+@creates_once()
 def create(request: SignedInRequest) -> HttpResponse:
     permissions.require_operator(request.user)
     if not Project.objects.exists():

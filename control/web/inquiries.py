@@ -1,9 +1,5 @@
 """The Ask box on a card's page and on an attempt's, and its actions."""
 
-from collections.abc import Iterable
-from datetime import datetime
-from heapq import merge
-from operator import itemgetter
 from typing import Any
 
 from django.db.models.functions import Length
@@ -12,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
-from control.models import Attempt, Decision, Inquiry, Route, TaskCard
+from control.models import Attempt, Inquiry, Route, TaskCard
 from control.services import inquiries
 from control.web.access import SignedInRequest
 from control.web.actions import perform
@@ -32,16 +28,6 @@ def inquiries_context(about: TaskCard | Attempt) -> dict[str, Any]:
         "why_not_ask": prospect.why_not,
         "budget_left_to_ask": prospect.budget_left,
     }
-
-
-def with_inquiries(decisions: Iterable[Decision], card: TaskCard) -> list[Decision | Inquiry]:
-    """A card's timeline, with the newest first, as the decisions come."""
-    asked = card.inquiries.defer("answer").order_by("-pk")[:_SHOWN]
-    timed: list[list[tuple[datetime, Decision | Inquiry]]] = [
-        [(decision.made_at, decision) for decision in decisions],
-        [(inquiry.asked_at, inquiry) for inquiry in asked],
-    ]
-    return [entry for _, entry in merge(*timed, key=itemgetter(0), reverse=True)]
 
 
 def inquiries_stamp(about: TaskCard | Attempt) -> object:

@@ -1,11 +1,13 @@
 """The Overview page, and adding a repository to it."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from control.models import (
@@ -13,61 +15,75 @@ from control.models import (
     ItemFailure,
     Mission,
     Project,
-    Question,
     ScheduledWork,
-    Suggestion,
     TaskCard,
 )
-from control.models.missions import ENDED, MissionStatus
+from control.models.dismissal import EXPERIMENT_DISMISSED, MISSION_DISMISSED
+from control.models.missions import ENDED
 from control.models.totals import dollars_by_mission
 from control.services import backlog, permissions, projects
+from control.services.morning import summary, visits
 from control.web import health
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.forms import ProjectForm
 from control.web.posting import posted, refusing, show_form
-from runs.errors import ConflictError
+from runs.errors import ConfigError, ConflictError
 from runs.experiment.results.status import Status
 
+EPOCH = datetime.fromtimestamp(0, UTC)
 _ENDED_MISSIONS = 5
 _OF_A_PROJECT = 10
-_NEEDY = (Status.CRASHED, Status.FAILED, Status.PAUSED)
+
+
+def morning_context(since: datetime) -> dict[str, Any]:
+    return {"morning": summary.since(since, timezone.now())}
 
 
 def overview_context() -> dict[str, Any]:
-    newest = Prefetch("experiments", Experiment.objects.order_by("-id")[:_OF_A_PROJECT], to_attr="newest")
+    """All that is below the morning's summary. It leaves out the failures that have been dismissed."""
+    in_sight = Experiment.objects.exclude(EXPERIMENT_DISMISSED).order_by("-id")
+    newest = Prefetch("experiments", in_sight[:_OF_A_PROJECT], to_attr="newest")
     everything = Project.objects.annotate(experiment_count=Count("experiments")).prefetch_related(newest, "failures")
-    active_or_needy = Experiment.objects.filter(status__in=(*_NEEDY, Status.RUNNING))
-    experiments = list(active_or_needy.select_related("project"))
-    missions = Mission.objects.select_related("project").defer("source", "settings", "course")
+    missions = (
+        Mission.objects.exclude(MISSION_DISMISSED).select_related("project").defer("source", "settings", "course")
+    )
     shown = [*missions.exclude(status__in=ENDED), *missions.filter(status__in=ENDED)[:_ENDED_MISSIONS]]
     cards = TaskCard.objects.filter(mission__in=shown).order_by().values_list("mission")
     counts = {pk: rest for pk, *rest in cards.annotate(done=Count("pk", filter=Q(state="done")), all=Count("pk"))}
     spent = dollars_by_mission(shown)
-    asking = {
-        *Question.objects.unanswered().values_list("mission", flat=True),
-        *TaskCard.objects.undecided_follow_ups().values_list("mission", flat=True),
-    }
     return {
         "missions": [
             (mission, *counts.get(mission.pk, (0, 0)), *spent.get(mission.pk, (None, "unknown"))) for mission in shown
         ],
-        "needy_missions": [
-            m for m in shown if m.status in (MissionStatus.WAITING, MissionStatus.PAUSED) or m.pk in asking
-        ],
         "schedules": ScheduledWork.objects.in_force()
         .select_related("project", "mission", "experiment")
         .defer("mission__source", "mission__settings", "mission__course"),
-        "suggestion_count": Suggestion.objects.undecided().count(),
         "projects": everything.order_by("path"),
         "failing_experiments": set(ItemFailure.objects.values_list("experiment", flat=True)),
-        "needy": [e for e in experiments if e.status in _NEEDY],
-        "running": [e for e in experiments if e.is_running],
+        "running": Experiment.objects.filter(status=Status.RUNNING).select_related("project"),
     }
 
 
 def overview(request: SignedInRequest) -> HttpResponse:
-    return render(request, "overview/page.html", overview_context())
+    now = timezone.now()
+    since = visits.note_visit(request.user, now)
+    asked = request.GET.get("since", "")
+    problem = ""
+    try:
+        since = visits.parse_since(asked, now) if asked else since
+    except ConfigError as error:
+        problem = error.cause
+    context = {"since": since, "asked": "" if problem else asked, "problem": problem}
+    context["since_in_microseconds"] = (since - EPOCH) // timedelta(microseconds=1)
+    context |= morning_context(since) | overview_context()
+    return render(request, "overview/page.html", context, status=400 if problem else 200)
+
+
+@require_POST
+def mark_seen(request: SignedInRequest) -> HttpResponse:
+    visits.mark_seen(request.user, timezone.now())
+    return redirect("overview")
 
 
 def add_project(request: SignedInRequest) -> HttpResponse:

@@ -1,6 +1,7 @@
 """The page that confirms a removal, and the button that dismisses a failure."""
 
 from dataclasses import replace
+from typing import cast
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -33,7 +34,7 @@ def remove(request: SignedInRequest, pk: int, model: type[Removable]) -> HttpRes
 
 @require_POST
 def dismiss(request: SignedInRequest, pk: int, model: type[Experiment | Mission]) -> HttpResponse:
-    run = get_object_or_404(model, pk=pk)
+    run = cast(Experiment | Mission, get_object_or_404(model, pk=pk))
     return perform(request, lambda: removal.dismiss(run, by=request.user, undo="undo" in request.POST))
 
 

@@ -4,23 +4,23 @@ import json
 from typing import Any
 
 from django.db.models import Q
-from django.http import Http404, HttpResponse, QueryDict
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
-from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
-from control.models import Attempt, Review, TaskCard
+from control.models import Attempt, Review
 from control.models.attempts import BULKY
 from control.models.cards import CardState
 from control.services import changes, reviews
 from control.web.access import SignedInRequest
 from control.web.actions import perform
+from control.web.changes import file_number, of_card
 from control.web.diffs import read_diff
 from control.web.missions import card as card_page
 from runs.card.records.packet import Kind
 from runs.card.settings.card_steps import leaves
-from runs.errors import ConfigError, PawlError, explain
+from runs.errors import ConfigError
 from runs.files.documents import first_problem
 
 _SHOWN = 50
@@ -52,28 +52,13 @@ def of_step(attempt: Attempt, only: int | None = None) -> dict[str, Any]:
     }
 
 
-def _of_card(card: TaskCard, commit: str, only: int | None = None) -> dict[str, Any]:
-    said = list(card.reviews.order_by("-id")[:_SHOWN])[::-1]
-    query = urlencode({"commit": commit})
-    context = {
-        "reviews": said,
-        "unfold": f"{reverse('card-file', args=[card.pk])}?{query}&",
-        "download": f"{reverse('api:card-diff', args=[card.pk])}?{query}",
-    }
-    try:
-        diff = read_diff(changes.open_diff(card, commit), only=only)
-    except (PawlError, OSError) as error:
-        return context | {"problem": explain(error)}
-    return context | {"diff": diff.annotate(review for review in said if review.commit == commit)}
-
-
 def attempt_file(request: SignedInRequest, pk: int) -> HttpResponse:
     of = of_step if "step" in request.GET else of_attempt
-    return render(request, "attempts/_unfolded.html", of(get_object_or_404(Attempt, pk=pk), _file(request)))
+    return render(request, "attempts/_unfolded.html", of(get_object_or_404(Attempt, pk=pk), file_number(request)))
 
 
 def card_file(request: SignedInRequest, pk: int) -> HttpResponse:
-    context = _of_card(card_page.find(pk), request.GET.get("commit", ""), _file(request))
+    context = of_card(card_page.find(pk), request.GET.get("commit", ""), file_number(request))
     return render(request, "attempts/_unfolded.html", context)
 
 
@@ -99,7 +84,7 @@ def card_change(request: SignedInRequest, pk: int) -> HttpResponse:
         "steps_left_out": [placed.key for placed in leaves(card.spec.steps)[len(progress.finished_steps) :]],
         "audit": audits.first(),
     }
-    return render(request, "reviews/card.html", context | (_of_card(card, commit) if commit else {}))
+    return render(request, "reviews/card.html", context | (of_card(card, commit) if commit else {}))
 
 
 @require_POST
@@ -119,13 +104,6 @@ def decide(request: SignedInRequest, pk: int) -> HttpResponse:
         "rework": lambda: reviews.request_changes(card, commit, _remarks(posted), by=by),
     }
     return perform(request, actions.get(posted.get("verdict", "")))
-
-
-def _file(request: SignedInRequest) -> int:
-    number = request.GET.get("file", "")
-    if not number.isdecimal():
-        raise Http404
-    return int(number[:9])
 
 
 def _remarks(posted: QueryDict) -> reviews.Remarks:

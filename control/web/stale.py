@@ -22,12 +22,16 @@ SHOWN = "shown-"  # before a field's name, the hidden input with its fingerprint
 class StaleSaveError(ConflictError):
     """The form can't be saved over what is stored now. Its fields have the errors already."""
 
+    def __init__(self, message: str, seen: Mapping[str, str]) -> None:
+        super().__init__(message)
+        self.seen = seen  # the hidden inputs of the fields in conflict, for a form that isn't rendered again
+
 
 class EditForm(forms.Form):
     """A form for something that is stored. Its `initial` is what is stored now, and its page has `{{ form.shown }}`.
 
     `cleaned_data` is the stored values with the person's changes on top, and `changes()` is only those changes.
-    A post without the fingerprints, such as a program's, changes every field.
+    A post without the fingerprints, such as a program's, changes every field that it has.
     """
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -46,8 +50,9 @@ class EditForm(forms.Form):
             self.full_clean()
         if not self.is_valid():
             problems = [f"{field.label}: {error}" for field in self for error in field.errors]
-            raise StaleSaveError("\n".join([*map(str, self.non_field_errors()), *problems]))
-        return {name: value for name, value in self.cleaned_data.items() if name not in self.untouched}
+            seen = {SHOWN + name: self.fingerprint(name) for name in self.conflicts}
+            raise StaleSaveError("\n".join([*map(str, self.non_field_errors()), *problems]), seen)
+        return {name: value for name, value in self.cleaned_data.items() if self._is_changed(name)}
 
     def shown(self) -> SafeString:
         """The hidden inputs. A form that comes back has taken in, or has pointed out, all that is stored now."""
@@ -64,6 +69,10 @@ class EditForm(forms.Form):
         super().full_clean()
         for name in self.conflicts:
             self.add_error(name, self._conflict_message(name))
+
+    def _is_changed(self, name: str) -> bool:
+        is_left_out = self.fields[name].widget.value_omitted_from_data(self._posted, self.files, name)
+        return name not in self.untouched and not is_left_out
 
     def _compare(self) -> None:
         """Sort the fields into untouched, changed and in conflict, and bring the untouched ones up to date."""

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from control.fleet.stalls import watch
 from control.models import Attempt
-from control.web.missions.inbox import waiting_count
+from control.services.inbox import waiting_count
 from control.web.steps import CARD_WORDS
 from runs.agents.usage import format_usd
 from runs.attempt.events import STEP_WORDS, Step

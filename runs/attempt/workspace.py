@@ -159,12 +159,17 @@ class Workspace:
     def salvage(self, claim: Claim) -> None:
         """Save the change that a crash left unsaved, and tear the checkout down."""
         self.reopen(claim)
+        self.save_unfinished(claim)
+        self.close()
+
+    def save_unfinished(self, claim: Claim) -> None:
+        """Save the change that a crash left unsaved. It runs no command, and the claim stays."""
+        self._claim = claim
         if claim.logs.is_dir() and not (claim.logs / "changes.diff").exists():
             try:
                 self.capture()
             except (GitError, PermissionError) as error:
                 self._warn(f"The unfinished change can't be saved: {error}")
-        self.close()
 
     def set_up(self) -> str | None:
         """Copy in `copy_paths`, then run setup or restore what it made. Returns what went wrong, if anything did."""

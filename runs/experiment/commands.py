@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import BinaryIO
 
-from runs.errors import ConflictError
+from runs.errors import ConflictError, PawlError, explain
 from runs.experiment.records import requests
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.requests import StopRequest
@@ -43,7 +43,14 @@ def pause(folder: Folder) -> None:
 
 def unpause(folder: Folder) -> bool:
     """Withdraw a pause that the runner hasn't reached yet. False if there is none."""
-    return read_status(folder).request is StopRequest.PAUSE and requests.take(folder)
+    if read_status(folder).request is not StopRequest.PAUSE:
+        return False
+    if folder.config.stat().st_mtime > folder.lock.stat().st_mtime:  # the runner signed its lock as it started
+        raise ConflictError(
+            f"{folder.config} has changed, and a run reads it only as it starts. "
+            f"{folder.name} pauses after the attempt in hand. Resume it then."
+        )
+    return requests.take(folder)
 
 
 def stop(folder: Folder, *, now: bool) -> None:
@@ -53,10 +60,23 @@ def stop(folder: Folder, *, now: bool) -> None:
     elif found.state and found.status in (Status.PAUSED, Status.CRASHED):
         with take_lock(folder):
             descendants.end(lambda: recovery.leftovers(folder))
-            state = read_status(folder).state or found.state
-            RunWriter(folder, state, lambda event: None).stop(Stop(Reason.STOPPED, "stopped on request"))
+            writer = RunWriter(folder, read_status(folder).state or found.state, lambda event: None)
+            if found.status is Status.CRASHED and folder.is_native:
+                _settle_the_crash(writer)
+            writer.stop(Stop(Reason.STOPPED, "stopped on request"))
     else:
         raise ConflictError(f"{folder.name} is not running (it is {found.status}), so there is nothing to stop.")
+
+
+def _settle_the_crash(writer: RunWriter) -> None:
+    """Save the unfinished attempt's change, and record what it cost. Whatever stands in the way, the run stops."""
+    folder = writer.folder
+    repository = Repository(folder.root)
+    try:
+        recovery.save_unfinished(folder, load_config(folder).workspace_config(folder), writer.warn)
+        recovery.settle(repository, writer, repository.tip(folder.branch) or writer.state.base_commit)
+    except (PawlError, OSError) as error:
+        writer.warn(f"The unfinished attempt is saved only when the run resumes. {explain(error)}")
 
 
 def clean(folder: Folder, *, remove_worktrees: bool, warn: Callable[[str], None]) -> tuple[int, int]:

@@ -212,6 +212,17 @@ class Shell:
         descendants.reap()
 
 
+class IdleShell(Shell):
+    """For a process that only reads a checkout, such as the server. It takes charge of no child, and runs nothing."""
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+        self.must_stop = lambda: False
+
+    def run(self, command: ShellCommand, *, linger: bool = False, stoppable: bool = True) -> CommandResult:
+        raise AssertionError("only a runner runs commands")
+
+
 def _is_at_work(process: psutil.Process) -> bool:
     """A sandbox's first process outlasts its last command by a moment, so only what runs inside it counts."""
     with suppress(psutil.NoSuchProcess):

@@ -47,7 +47,7 @@ LATER_FIELDS |= {"screening", "green", "last_screening"}
 LATER_FIELDS |= {"repeats", "deadline", "seconds_allowed"}
 LATER_FIELDS |= {"baseline", "args", "cut_short", "commits"}
 LATER_FIELDS |= {"tiers", "tier", "blameless"}
-LATER_FIELDS |= {"last_exhausted"}
+LATER_FIELDS |= {"last_exhausted", "accepted", "requested_changes"}
 
 
 def as_migrated(value):

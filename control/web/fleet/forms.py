@@ -1,4 +1,4 @@
-"""The form that adds or changes a route."""
+"""The forms that add or change a route, and that change a worker."""
 
 import re
 import shlex
@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
-from control.models import Route
+from control.models import Route, Worker
 from control.services import fleet, permissions
 from control.web.access import SignedInRequest
 from control.web.fields import SectionedForm, agent_choices, code, command_keys, lines
+from control.web.once import creates_once
 from control.web.posting import posted, refusing, show_form
+from control.web.stale import EditForm
 from runs.agents.programs import PROGRAMS
 
 _PRICES = ("input", "cached_input", "output")
@@ -23,7 +25,21 @@ _AGENT = ("preset", "model", "args", "command", "format")
 _VARIABLE = re.compile(r"""(?:export\s+)?(?P<name>[A-Za-z_]\w*)\s*(?:=\s*(?P<quote>["']?)(?P<value>.*)(?P=quote))?""")
 
 
-class RouteForm(SectionedForm):
+class WorkerForm(EditForm):
+    width = forms.IntegerField(min_value=0, max_value=1000, required=False)
+    labels = forms.CharField(required=False)
+    floor_gb = forms.FloatField(label="Disk floor, GB", min_value=0, required=False)
+    gap = forms.FloatField(label="Seconds between starts", min_value=0, required=False)
+
+    def __init__(self, worker: Worker, data: QueryDict | None = None) -> None:
+        numbers = {"width": worker.width, "floor_gb": f"{worker.floor_gb:g}", "gap": f"{worker.gap:g}"}
+        super().__init__(data, initial={**numbers, "labels": " ".join(worker.labels)})
+
+    def clean_labels(self) -> list[str]:
+        return str(self.cleaned_data["labels"]).replace(",", " ").split()
+
+
+class RouteForm(EditForm, SectionedForm):
     SECTIONS = {
         "Route": ["name", "tier", *_AGENT, "env"],
         "Prices, in dollars for a million tokens": _PRICES,
@@ -91,6 +107,7 @@ class RouteForm(SectionedForm):
         return {**self.given(_OWN), "agent": agent, "budget": self.given(_BUDGET)}
 
 
+@creates_once()
 def write_route(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     permissions.require_operator(request.user)
     route = get_object_or_404(Route, pk=pk) if pk is not None else Route()
@@ -101,6 +118,9 @@ def write_route(request: SignedInRequest, pk: int | None = None) -> HttpResponse
     form.fields["name"].disabled = pk is not None
     if form.is_valid():
         with refusing(form):
-            fleet.save_route(form.route(agent), by=request.user)
+            if pk is None:
+                fleet.add_route(form.route(agent), by=request.user)
+            else:
+                fleet.change_route(route, form.route(agent), by=request.user)
             return redirect("fleet")
     return show_form(request, "fleet/route.html", form)

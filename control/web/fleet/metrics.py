@@ -10,8 +10,8 @@ from control.fleet import scheduler
 from control.fleet.stalls import watch
 from control.models import Attempt, Experiment, Mission, Route, TaskCard, Worker
 from control.models.totals import spent_by_route
+from control.services.inbox import waiting_count
 from control.web.access import SignedInRequest
-from control.web.missions.inbox import waiting_count
 
 
 def metrics(request: SignedInRequest) -> HttpResponse:

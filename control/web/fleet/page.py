@@ -14,6 +14,7 @@ from control.models.totals import total_spend
 from control.services import fleet
 from control.web.access import SignedInRequest
 from control.web.actions import perform
+from control.web.fleet.forms import WorkerForm
 
 
 def fleet_context() -> dict[str, Any]:
@@ -22,7 +23,7 @@ def fleet_context() -> dict[str, Any]:
     today = Attempt.objects.filter(dealt_at__gt=since)
     routes = [(route, today.filter(route=route.name).exclude(route="")) for route in Route.objects.all()]
     return {
-        "workers": [(worker, busy[worker.name]) for worker in Worker.objects.all()],
+        "workers": [(worker, busy[worker.name], WorkerForm(worker)) for worker in Worker.objects.all()],
         "routes": [
             (route, attempts.in_flight().count(), total_spend(route=route.name, dealt_at__gt=since))
             for route, attempts in routes
@@ -40,13 +41,9 @@ def page(request: SignedInRequest) -> HttpResponse:
 def act_on_worker(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     worker = get_object_or_404(Worker, pk=pk)
     by = request.user
-    given: dict[str, Any] = {
-        key: request.POST[key] for key in ("width", "mode", "floor_gb", "gap") if key in request.POST
-    }
-    if "labels" in request.POST:
-        given["labels"] = request.POST.get("labels", "").replace(",", " ").split()
+    mode = {"mode": request.POST["mode"]} if "mode" in request.POST else {}
     actions = {
-        "set": lambda: fleet.set_worker(worker, given, by=by),
+        "set": lambda: fleet.set_worker(worker, WorkerForm(worker, request.POST).changes() | mode, by=by),
         "forget": lambda: fleet.forget_worker(worker, by=by),
     }
     return perform(request, actions.get(action))

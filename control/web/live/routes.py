@@ -9,6 +9,7 @@ from control.web.live.sockets import PageSocket
 _socket: Any = PageSocket.as_asgi()
 routes = [
     path("ws/overview/", _socket, {"kind": "overview"}),
+    path("ws/overview/<int:pk>/", _socket, {"kind": "morning"}),
     path("ws/experiments/<int:pk>/", _socket, {"kind": "experiment"}),
     path("ws/attempts/<int:pk>/", _socket, {"kind": "attempt"}),
     path("ws/attempts/<int:pk>/verdict/", _socket, {"kind": "verdict"}),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -10,12 +11,33 @@ from django.db.models import Count, QuerySet, Sum
 from django.template.loader import render_to_string
 
 from control.fleet.stalls import watch
-from control.models import Attempt, ItemFailure, Mission, Project, ScheduledWork, Suggestion, TaskCard
+from control.models import (
+    Attempt,
+    Experiment,
+    Inquiry,
+    ItemFailure,
+    Mission,
+    Project,
+    ScheduledWork,
+    Suggestion,
+    TaskCard,
+)
 from control.web import attempts, experiments, inquiries, overview
 from control.web.fleet.page import fleet_context
 from control.web.missions import card, inbox, mission
 from control.web.notes import notes_stamp
 from control.web.output import output_stamp
+
+# What the morning's summary shows of an experiment. Its revision rises at every step, which would be far too often.
+_MORNING_NEWS = (
+    "status",
+    "status_message",
+    "iterations_completed",
+    "best_commit",
+    "dismissed_at",
+    "delivery_state",
+    "pull_request_state",
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +86,14 @@ def _overview(pk: int) -> Fragments:
     return Fragments(stamp, ("overview/_lists.html",), overview.overview_context)
 
 
+def _morning(since: int) -> Fragments:
+    """The overview of somebody who was last here at that time, in microseconds."""
+    experiments = list(Experiment.objects.values_list(*_MORNING_NEWS))
+    stamp = (experiments, _all_missions(), _all_suggestions(), Inquiry.objects.exclude(ended_at=None).count())
+    start = overview.EPOCH + timedelta(microseconds=min(since, time.time_ns() // 1000))
+    return Fragments(stamp, ("overview/_morning.html",), lambda: overview.morning_context(start), _overview(0))
+
+
 def _experiment(pk: int) -> Fragments:
     experiment = experiments.find(pk)
     context = cache(lambda: experiments.experiment_context(experiment))
@@ -108,7 +138,9 @@ def _mission(pk: int) -> Fragments:
 def _card(pk: int) -> Fragments:
     found = card.find(pk)
     parts = tuple(f"cards/_{part}.html" for part in card.LIVE_PARTS)
-    busier = replace(_at_work(found.attempts.all()), busier=_ask_box(found))
+    stamp = found.is_settled and (found.state, found.commit, found.reviews.count())
+    change = Fragments(stamp, ("cards/_change.html",), lambda: card.change_context(found), _ask_box(found))
+    busier = replace(_at_work(found.attempts.all()), busier=change)
     return Fragments(found.mission.revision, parts, lambda: card.card_context(found), busier)
 
 
@@ -146,6 +178,7 @@ def _all_suggestions() -> object:
 
 _KINDS = {
     "overview": _overview,
+    "morning": _morning,
     "experiment": _experiment,
     "attempt": _attempt,
     "verdict": _verdict,

@@ -9,31 +9,23 @@ from control.web.access import SignedInRequest
 from control.web.fields import SectionedForm, code
 from control.web.missions import mission as mission_page
 from control.web.posting import posted, refusing, show_form
+from control.web.stale import EditForm
 
 
 def _command(label: str, help_text: str) -> forms.CharField:
     widget = forms.Textarea({"class": "code", "rows": 2, "spellcheck": "false"})
-    return forms.CharField(label=label, help_text=help_text, widget=widget, required=False, show_hidden_initial=True)
+    return forms.CharField(label=label, help_text=help_text, widget=widget, required=False)
 
 
-def _time_limit(label: str) -> forms.CharField:
-    return code(label, show_hidden_initial=True)
-
-
-class CorrectionForm(SectionedForm):
-    """Each field remembers what it showed, so saving never undoes what somebody else has corrected meanwhile."""
-
+class CorrectionForm(EditForm, SectionedForm):
     SECTIONS = {"Commands": ["gate", "gate_timeout", "setup", "setup_timeout", "teardown", "teardown_timeout"]}
 
     gate = _command("Gate", "Must pass before a card lands. It runs in a clean checkout of committed files.")
-    gate_timeout = _time_limit("Gate's time limit")
+    gate_timeout = code("Gate's time limit")
     setup = _command("Setup", "Runs first in each checkout.")
-    setup_timeout = _time_limit("Setup's time limit")
+    setup_timeout = code("Setup's time limit")
     teardown = _command("Teardown", "Runs after each use of a checkout.")
-    teardown_timeout = _time_limit("Teardown's time limit")
-
-    def changes(self) -> dict[str, str]:
-        return {name: self.cleaned_data[name] for name in self.changed_data}
+    teardown_timeout = code("Teardown's time limit")
 
 
 def edit(request: SignedInRequest, pk: int) -> HttpResponse:

@@ -16,7 +16,9 @@ from control.web.inheriting import InheritingForm
 from control.web.missions import card as card_page
 from control.web.missions import mission as mission_page
 from control.web.missions.steps_field import CardStepsField, as_toml
+from control.web.once import creates_once
 from control.web.posting import posted, refusing, show_form
+from control.web.stale import EditForm
 
 
 def _prose(help_text: str, rows: int = 3, *, required: bool = False) -> forms.CharField:
@@ -108,7 +110,7 @@ class PastedForm(InheritingForm):
         return str(self.cleaned_data["toml"])
 
 
-class CardForm(forms.Form):
+class CardForm(EditForm):
     title = forms.CharField()
     brief = _prose("What to do.", 6)
     acceptance = _prose("How an auditor can tell that it is done.")
@@ -117,17 +119,15 @@ class CardForm(forms.Form):
     reviews = forms.IntegerField(help_text="Auditors that must agree.", min_value=0, required=False)
     steps = CardStepsField()
 
-    def card(self) -> dict[str, Any]:
-        fields = self.cleaned_data | {"needs": self.cleaned_data["needs"].replace(",", " ").split()}
-        if "steps" not in self.data:  # a post without the field leaves them as they are
-            del fields["steps"]
-        return fields
+    def clean_needs(self) -> list[str]:
+        return str(self.cleaned_data["needs"]).replace(",", " ").split()
 
 
 def form_class(request: SignedInRequest) -> type[MissionForm] | type[PastedForm]:
     return PastedForm if "toml" in request.GET else MissionForm
 
 
+@creates_once()
 def create(request: SignedInRequest) -> HttpResponse:
     permissions.require_operator(request.user)
     if not Project.objects.exists():
@@ -146,6 +146,7 @@ def _as_written(card: TaskCard) -> dict[str, Any]:
     return spec.model_dump() | {"needs": card.needs, "paths": "\n".join(spec.paths), "steps": as_toml(spec.steps)}
 
 
+@creates_once()
 def write_card(request: SignedInRequest, pk: int, *, is_new: bool) -> HttpResponse:
     permissions.require_operator(request.user)
     card = None if is_new else card_page.find(pk)
@@ -153,9 +154,9 @@ def write_card(request: SignedInRequest, pk: int, *, is_new: bool) -> HttpRespon
     form = CardForm(posted(request), initial=_as_written(card) if card else None)
     if form.is_valid():
         with refusing(form):
-            if card:
-                cards.edit(card, form.card(), by=request.user)
-            else:
-                cards.add(mission, form.card(), by=request.user)
+            if card is None:
+                cards.add(mission, form.cleaned_data, by=request.user)
+            elif changes := form.changes():
+                cards.edit(card, changes, by=request.user)
             return redirect(mission)
     return show_form(request, "cards/form.html", form, card=card, mission=mission)

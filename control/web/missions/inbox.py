@@ -1,76 +1,88 @@
 """The Inbox: plans, follow-ups, questions and suggestions that wait for a person."""
 
-from collections import defaultdict
 from typing import Any
 
-from django.http import HttpResponse
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.models import Mission, Question, Suggestion, TaskCard, User
-from control.models.cards import SETTLED, CardState
-from control.models.questions import QuestionKind
-from control.models.step_progress import with_remainders
-from control.services import cards, missions, suggestions
+from control.models import Mission, Question, Suggestion, TaskCard
+from control.models.missions import MissionStatus
+from control.services import consequences, missions, suggestions
+from control.services import inbox as items
+from control.services.consequences import CardEnding, Dependents
 from control.web.access import SignedInRequest
 from control.web.actions import perform
+from control.web.stale import EditForm
 from runs.errors import ConflictError, PawlError
 from runs.files.text import join_truncated
 
 _SHOWN = 100
 _PLANS = 10
+_BULKY = ("mission__source", "mission__settings", "mission__course")
 
 
-def waiting_count() -> int:
-    waiting = (
-        Mission.objects.awaiting_plan_approval(),
-        TaskCard.objects.undecided_follow_ups(),
-        Question.objects.unanswered(),
-        Suggestion.objects.undecided(),
-    )
-    return sum(rows.count() for rows in waiting)
+class FollowUpForm(EditForm):
+    """A follow-up's "Edit first". Approve sends it too, so what is typed there is never passed over."""
+
+    title = forms.CharField(required=False)
+    brief = forms.CharField(required=False, widget=forms.Textarea)
+
+    def __init__(self, card: TaskCard, data: QueryDict | None = None) -> None:
+        super().__init__(data, initial={"title": card.title, "brief": card.spec.brief})
 
 
 def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
     own = {"mission": mission} if mission else {}
-    plans = Mission.objects.awaiting_plan_approval()
-    if mission:
-        plans = plans.filter(pk=mission.pk)
-    bulky = ("mission__source", "mission__settings", "mission__course")
+    awaiting = Mission.objects.awaiting_plan_approval().filter(**{"pk": mission.pk} if mission else {})
+    plans = list(awaiting.defer("source")[:_PLANS])
     proposed = TaskCard.objects.undecided_follow_ups().filter(**own)
-    follow_ups = list(proposed.select_related("mission", "proposed_by__card").defer(*bulky)[:_SHOWN])
-    waiting = _cards_waiting_for({card.mission_id for card in follow_ups})
+    follow_ups = list(proposed.select_related("mission", "proposed_by__card").defer(*_BULKY)[:_SHOWN])
+    dependents = Dependents([*(each.pk for each in plans), *(card.mission_id for card in follow_ups)])
+    paused = Mission.objects.filter(status=MissionStatus.PAUSED).defer("source", "settings", "course")
     return {
-        "plans": [
-            (
-                each,
-                each.load_state().plan_summary,
-                each.cards.filter(state=CardState.PROPOSED),
-            )
-            for each in plans.defer("source")[:_PLANS]
-        ],
-        "follow_ups": [(card, join_truncated(waiting[card.mission_id, card.key])) for card in follow_ups],
-        "questions": Question.objects.unanswered()
-        .filter(**own)
-        .select_related("mission", "card", "attempt")
-        .defer(*bulky)[:_SHOWN],
+        "plans": [_plan(each, dependents) for each in plans],
+        "follow_ups": [_follow_up(card, dependents) for card in follow_ups],
+        "questions": with_consequences(Question.objects.unanswered().filter(**own)),
         "suggestions": [] if mission else Suggestion.objects.undecided().select_related("project")[:_SHOWN],
+        "paused": [] if mission else paused[:_SHOWN],
     }
 
 
-def _cards_waiting_for(missions: set[int]) -> defaultdict[tuple[int, str], list[str]]:
-    """By a card's mission and key, the quoted keys of the cards that can't start until it has landed."""
-    linked = TaskCard.objects.filter(mission__in=missions).exclude(needs="", remainder="")
-    rows = linked.values_list("mission", "key", "state", "needs", "remainder")
-    remainders: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    for mission, key, _, _, remainder in rows:
-        remainders[mission][key] = remainder
-    waiting = defaultdict(list)
-    for mission, key, state, needs, _ in rows:
-        if state not in SETTLED:
-            for need in with_remainders(key, needs.split(), remainders[mission].get):
-                waiting[mission, need].append(f"“{key}”")
-    return waiting
+def with_consequences(questions: QuerySet[Question]) -> list[tuple[Question, dict[str, str]]]:
+    """Each question with its choices, and for each choice what to ask first if it ends work."""
+    shown = list(questions.select_related("mission", "card", "attempt").defer(*_BULKY)[:_SHOWN])
+    dependents = Dependents(question.mission_id for question in shown)
+    return [
+        (question, {choice: consequences.of_answering(question, choice, dependents) for choice in question.choices})
+        for question in shown
+    ]
+
+
+def _plan(mission: Mission, dependents: Dependents) -> dict[str, Any]:
+    return {
+        "mission": mission,
+        "id": items.id_of(mission),
+        "summary": mission.load_state().plan_summary,
+        "cards": [(card, _if_needed(card, "drop", dependents)) for card in items.planned_cards(mission)],
+    }
+
+
+def _follow_up(card: TaskCard, dependents: Dependents) -> dict[str, Any]:
+    return {
+        "card": card,
+        "id": items.id_of(card),
+        "form": FollowUpForm(card),
+        "needed_by": join_truncated(dependents.of(card)),
+        "if_rejected": _if_needed(card, "reject", dependents),
+    }
+
+
+def _if_needed(card: TaskCard, ending: CardEnding, dependents: Dependents) -> str:
+    """What to ask before a proposed card is turned down. That can be undone, so only if other cards need it."""
+    return consequences.of_ending_card(card, ending, dependents) if dependents.of(card) else ""
 
 
 def inbox(request: SignedInRequest) -> HttpResponse:
@@ -103,16 +115,16 @@ def decide_on_suggestion(request: SignedInRequest, pk: int, action: str) -> Http
 @require_POST
 def several(request: SignedInRequest, action: str) -> HttpResponse:
     def each() -> None:
-        items = request.POST.getlist("item")
+        ticked = request.POST.getlist("item")
         refusals = []
-        for item in items:
+        for item in ticked:
             try:
-                _decide(item, action, request.POST.get("reason", ""), request.user)
+                items.decide_on_ticked(item, action, request.POST.get("reason", ""), by=request.user)
             except PawlError as error:
                 refusals.append(str(error))
-        if refusals or not items:
+        if refusals or not ticked:
             raise ConflictError(
-                "\n".join([f"{len(items) - len(refusals)} of {len(items)} ticked items are done.", *refusals])
+                "\n".join([f"{len(ticked) - len(refusals)} of {len(ticked)} ticked items are done.", *refusals])
             )
 
     return perform(request, each if action in ("approve", "reject") else None)
@@ -120,37 +132,3 @@ def several(request: SignedInRequest, action: str) -> HttpResponse:
 
 def _number(text: str) -> int:
     return int(text[:18]) if text.isdecimal() else 0
-
-
-def _decide(item: str, action: str, reason: str, by: User) -> None:
-    """Decide on one ticked item, such as `card-7`. A suggestion's has its revision too: `suggestion-7-0`."""
-    kind, _, rest = item.partition("-")
-    number, _, revision = rest.partition("-")
-    pk = _number(number)
-    approves = action == "approve"
-    if kind == "card":
-        card = get_object_or_404(TaskCard, pk=pk)
-        if approves:
-            cards.approve(card, by=by)
-        else:
-            cards.reject(card, reason, by=by)
-    elif kind == "suggestion":
-        suggestion = get_object_or_404(Suggestion, pk=pk)
-        if approves:
-            suggestions.approve(suggestion, by=by, revision=_number(revision))
-        else:
-            suggestions.reject(suggestion, reason, by=by)
-    elif kind == "plan":
-        mission = get_object_or_404(Mission, pk=pk)
-        if approves:
-            missions.approve_plan(mission, by=by)
-        else:
-            missions.replan(mission, reason, by=by)
-    else:
-        question = get_object_or_404(Question, pk=pk)
-        if approves and question.kind == QuestionKind.LANDING:
-            raise ConflictError(
-                f"The change to {question.card} is approved on the page that shows it. Review it there."
-            )
-        wanted = ("approve", "retry") if approves else ("rework",)
-        missions.answer(question, next((each for each in wanted if each in question.choices), "?"), reason, by=by)

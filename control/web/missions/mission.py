@@ -13,7 +13,7 @@ from control.models import Attempt, Mission
 from control.models.attempts import BULKY
 from control.models.cards import ABANDONED, CardState
 from control.models.totals import total_spend
-from control.services import mission_updates, missions
+from control.services import consequences, inbox, mission_updates, missions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.missions import graph
@@ -32,7 +32,7 @@ _IN_A_COLUMN = 12
 _DECISIONS = 12
 _AT_WORK = 8
 _ROWS = 50
-LIVE_PARTS = ("header", "needs", "board", "graph", "decisions")
+LIVE_PARTS = ("header", "needs", "change", "board", "graph", "decisions")
 
 
 def find(pk: int) -> Mission:
@@ -58,6 +58,7 @@ def mission_context(mission: Mission) -> dict[str, Any]:
         "mission": mission,
         "mission_state": mission.load_state(),
         "spend": total_spend(mission=mission),
+        "if_cancelled": "" if mission.has_ended else consequences.of_cancelling_mission(mission),
         "counts": counts,
         "total": total,
         "board": board,
@@ -117,8 +118,9 @@ def lists(request: SignedInRequest, pk: int, tab: str) -> HttpResponse:
 def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     mission = find(pk)
     by = request.user
+    seen = request.POST.get("seen")  # the plan as the page showed it
     actions = {
-        "approve-plan": lambda: missions.approve_plan(mission, by=by),
+        "approve-plan": lambda: inbox.approve(seen, by=by) if seen else missions.approve_plan(mission, by=by),
         "replan": lambda: missions.replan(mission, request.POST.get("text", ""), by=by),
         "advance": lambda: missions.advance(mission, by=by),
         "update": lambda: mission_updates.update_mission(mission, by=by),

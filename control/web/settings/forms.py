@@ -7,6 +7,7 @@ from django.contrib.auth.forms import AuthenticationForm, SetPasswordMixin
 from django.http import QueryDict
 
 from control.models import Notice, Role, User
+from control.models.notifications import USUAL_DIGEST_AT, USUAL_KINDS
 from control.services import accounts
 from control.web.stale import EditForm
 
@@ -96,8 +97,14 @@ class DestinationForm(EditForm):
     kinds = forms.MultipleChoiceField(
         label="Tell it when",
         choices=Notice.Kind.choices,
-        initial=Notice.Kind.values,
+        initial=[kind.value for kind in USUAL_KINDS],
         widget=forms.CheckboxSelectMultiple,
+    )
+    digest_at = forms.CharField(
+        label="Send the digest at",
+        help_text="A time of day and its zone, such as 07:30 Europe/Berlin.",
+        initial=USUAL_DIGEST_AT,
+        required=False,
     )
 
     def __init__(self, data: QueryDict | None, **options: Any) -> None:

@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -10,11 +11,13 @@ from control import installation
 from control.models import Delivery, Destination, Notice
 from control.services import notifications
 from control.web.access import SignedInRequest
+from control.web.once import creates_once
 from control.web.posting import posted, refusing, show_form
 from control.web.settings.forms import DestinationForm
 from control.web.settings.outcome import reporting
 
 
+@creates_once()
 def page(request: SignedInRequest) -> HttpResponse:
     form = DestinationForm(posted(request))
     if form.is_valid():
@@ -34,10 +37,10 @@ def page(request: SignedInRequest) -> HttpResponse:
 
 def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
-    form = DestinationForm(posted(request), initial={"name": destination.name, "kinds": destination.kinds})
+    form = DestinationForm(posted(request), initial=model_to_dict(destination, ["name", "kinds", "digest_at"]))
     if form.is_valid():
         with refusing(form):
-            changes = form.cleaned_data | {"url": form.cleaned_data["url"] or None}
+            changes = form.changes() | {"url": form.cleaned_data["url"] or None}
             messages.success(request, f"{notifications.change(destination, **changes, by=request.user)} is saved.")
             return redirect("notifications")
     return show_form(request, "settings/destination.html", form, destination=destination)
@@ -55,9 +58,11 @@ def test(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def remove(request: SignedInRequest, pk: int) -> HttpResponse:
-    destination = get_object_or_404(Destination, pk=pk)
-    with reporting(request, f"{destination} is removed."):
-        notifications.remove(destination, by=request.user)
+    if destination := Destination.objects.filter(pk=pk).first():
+        with reporting(request, f"{destination} is removed."):
+            notifications.remove(destination, by=request.user)
+    else:
+        messages.info(request, "That destination has been removed already.")
     return redirect("notifications")
 
 

@@ -150,6 +150,8 @@ class State(Document):
     first_baseline_score: float | None = None  # the base's, while `baseline_score` is of that commit
     tier: str = _unless_set("")  # that the run has come to
     inquiries_counted: int = _unless_set(0)  # the lines of inquiries.jsonl that `spent` includes
+    total_budget: float | None = _unless_set()  # the schedule's key that `deadline` came from: this one
+    deadline_as_written: str = _unless_set("")  # or this
 
     @property
     def baseline_at(self) -> str:

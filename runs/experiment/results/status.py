@@ -61,12 +61,15 @@ def limit(folder: Folder, state: State) -> Stop | None:
     from runs.experiment.settings.config import (
         load_config,  # here, since it is a third of what `pawl status` would load
     )
-    from runs.experiment.settings.limits import limit_reached
+    from runs.experiment.settings.limits import follow_schedule, limit_reached
 
     try:
-        return limit_reached(state, load_config(folder), documents.now())
+        config = load_config(folder)
     except PawlError:
         return None
+    resumed = state.model_copy()
+    follow_schedule(resumed, config.schedule, documents.now())
+    return limit_reached(resumed, config, documents.now())
 
 
 def _wait_in_words(folder: Folder, state: State | None) -> str:

@@ -20,7 +20,7 @@ from runs.experiment.running import recovery, turns
 from runs.experiment.running.catching_up import catch_up
 from runs.experiment.running.iteration_runner import IterationRunner
 from runs.experiment.settings import inherited
-from runs.experiment.settings.limits import limit_reached
+from runs.experiment.settings.limits import follow_schedule, limit_reached, start_schedule
 from runs.experiment.settings.preflight import Options, RunContext, at_tip, preflight
 from runs.files import documents
 from runs.files.documents import now
@@ -103,8 +103,9 @@ def _begin(context: RunContext, writer: RunWriter, shell: Shell, options: Option
     recovery.salvage(context.folder, context.config.workspace_config(context.folder), shell, writer.warn)
     recovery.settle(context.repository, writer, context.tip)
     inquiry_costs.add_to(state, context.folder)
+    follow_schedule(state, context.config.schedule, now())
     if options.fresh:
-        state.deadline = context.config.schedule.end(now())
+        start_schedule(state, context.config.schedule, now())
         state.run_iterations_completed = state.consecutive_noops = state.attempts_without_gain = 0
         state.spent.charged = Charge()
         state.tier = ""

@@ -29,7 +29,7 @@ from runs.git.repository import Repository
 from runs.git.slots import Pool, claims_left_by_a_move
 from runs.process import descendants
 from runs.process.secrets import Secrets
-from runs.process.shell import Shell
+from runs.process.shell import IdleShell, Shell
 
 
 def leftovers(folder: Folder) -> list[psutil.Process]:
@@ -55,6 +55,13 @@ def salvage(folder: Folder, workspace_config: WorkspaceConfig, shell: Shell, war
     if state and state.iter_in_progress:
         secrets = Secrets(workspace_config.agent_env)
         _salvage_autorize_worktree(repository, folder, folder.iteration(state.iter_in_progress), secrets)
+
+
+def save_unfinished(folder: Folder, workspace_config: WorkspaceConfig, warn: Callable[[str], None]) -> None:
+    """Like `salvage`, for a process that is no runner. The teardown is left to the next run, or to `pawl clean`."""
+    repository = Repository(folder.root)
+    for slot, claim in Pool(folder.root).claimed_by(folder.tag):
+        Workspace(repository, slot, IdleShell(folder.tag), workspace_config, warn).save_unfinished(claim)
 
 
 def _salvage_autorize_worktree(repository: Repository, folder: Folder, logs: Path, secrets: Secrets) -> None:

@@ -1,6 +1,6 @@
 """What a run's config lets it do next. Decisions only: no clock, file or process."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from runs.agents.failures import REMEDIES, Fault
 from runs.agents.usage import Spend
@@ -8,8 +8,43 @@ from runs.attempt.budget_share import Funds
 from runs.experiment.records.state import State
 from runs.experiment.records.stops import Reason, Stop
 from runs.experiment.settings.config import Config
+from runs.experiment.settings.schedule import Schedule
 from runs.experiment.settings.tiers import next_tier
 from runs.scoring.scores import format_score, is_better
+
+# What a person changes in config.toml so that a run goes on past each limit.
+WAYS_PAST = {
+    Reason.TARGET: "move objective.target",
+    Reason.BUDGET: "raise the caps under [budget]",
+    Reason.MAX_ITERATIONS: "raise max_iterations",
+    Reason.MAX_NOOPS: "raise max_consecutive_noops",
+    Reason.PATIENCE: "raise patience",
+    Reason.MAX_QUERIES: "raise holdout.max_queries",
+    Reason.DEADLINE: "raise total_budget, which counts from the run's start, or give a later deadline",
+}
+
+
+def start_schedule(state: State, schedule: Schedule, now: datetime) -> None:
+    """Give a run that begins now its deadline."""
+    state.deadline = schedule.end(now)
+    _note_schedule(state, schedule)
+
+
+def follow_schedule(state: State, schedule: Schedule, now: datetime) -> None:
+    """Move the deadline of a run that goes on, if its schedule has been edited since the deadline was set."""
+    if state.total_budget is not None and schedule.total_budget is not None:
+        state.deadline += timedelta(seconds=schedule.total_budget - state.total_budget)
+    elif state.total_budget is not None or state.deadline_as_written:
+        if state.deadline_as_written != str(schedule.deadline):
+            state.deadline = schedule.end(now)
+    elif schedule.total_budget is not None:  # an earlier release didn't note its schedule
+        state.deadline = max(state.deadline, schedule.end(state.started_at))
+    _note_schedule(state, schedule)
+
+
+def _note_schedule(state: State, schedule: Schedule) -> None:
+    state.total_budget = schedule.total_budget
+    state.deadline_as_written = "" if schedule.deadline is None else str(schedule.deadline)
 
 
 def limit_reached(state: State, config: Config, now: datetime) -> Stop | None:
