@@ -39,6 +39,7 @@ BENCHMARKS = {
     "watch-alarms": watching.false_alarms,
     "timing": timing.real_timing,
     "pages": size.pages,
+    "morning": size.morning,
     "search": size.search,
     "chart": size.chart,
     "crash": liveness.crash_shown,

@@ -27,6 +27,7 @@ from control.captain import export
 from control.models import Experiment, Project
 from tests.support import crowd
 print(json.dumps(crowd.addresses(Experiment.objects.get(name="x"), crowd.fill(Project.objects.get()))))
+crowd.add_a_night(Project.objects.get())
 export.export_missing({})
 """
 
@@ -105,6 +106,15 @@ def _searches_everything(address):
 
 def pages():
     return _slowest("pages and lists", lambda address: not _searches_everything(address))
+
+
+def morning():
+    server, _ = crowded_server()
+    night = server.get("morning")
+    assert night["changes"] > 100
+    month = _p95_ms(server, "/?since=30d")
+    words = f"ms at p95 of the overview after a night of {night['changes']} changes (after a month: {month:.0f})"
+    return words, _p95_ms(server, "/"), 100
 
 
 def search():

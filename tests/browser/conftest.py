@@ -44,3 +44,18 @@ def look(page):
 
     yield check
     assert errors == []
+
+
+@pytest.fixture
+def person(lab, page):
+    """Signs somebody in, in a browser of their own, and opens a page. Ask for a server first."""
+    faults = []
+
+    def sign_in(name, path, role="operator", **options):
+        own = page.context.browser.new_context(**options).new_page()
+        own.on("pageerror", lambda error: faults.append(error))
+        own.goto(lab.pawl("user", "add", name, "--role", role).stdout.split()[0] + f"?next={path}")
+        return own
+
+    yield sign_in
+    assert faults == []

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.steps import asked_by, button
 from tests.support.lab import wait_for
 from tests.support.missions import definition
 
@@ -17,7 +18,7 @@ def test_from_a_held_push_through_a_review_to_merged(lab, forge, serve, page, lo
     page.goto(f"{server.url}/missions/1/")
 
     expect(page.locator("#delivery")).to_contain_text("A <b>draft</b>")
-    page.get_by_role("button", name="Publish these commits too").click()
+    assert "can't take them back" in asked_by(page, button(page, "Publish these commits too").click, accept=True)
     expect(page.locator("#pull-request")).to_contain_text("open")
 
     [pull] = forge.pulls

@@ -3,6 +3,7 @@
 import random
 from datetime import timedelta
 
+from django.db.models import F
 from django.utils import timezone
 
 from control.models import Attempt, Decision, Event, Experiment, FanIn, Mission, Question, Review, TaskCard
@@ -73,7 +74,7 @@ def add_mission(project, cards, *, waits=False):
     mission = Mission.objects.create(project=project, title=prose(4), source=source, settings=settings, status=status)
     specs = [CardSpec(**card(f"c{n}", brief=prose(60), needs=[f"c{n // 2}"][:n])) for n in range(cards * (1 + waits))]
     rows = TaskCard.objects.bulk_create(
-        TaskCard(mission=mission, state=CardState.DONE, commit="a" * 40, **TaskCard.columns(spec))
+        TaskCard(mission=mission, state=CardState.DONE, commit="a" * 40, landed_at=started, **TaskCard.columns(spec))
         for spec in specs[:cards]
     )
     attempts = Attempt.objects.bulk_create(
@@ -109,6 +110,15 @@ def fill(project):
     for _ in range(175):
         add_experiment(project, 400)
     return [add_mission(project, CARDS, waits=n == 99) for n in range(100)][-1]
+
+
+def add_a_night(project):
+    """Move a busy night's work into the last 12 hours: 5 experiments and 5 missions, with 3,000 attempts."""
+    for runs in (project.experiments.order_by("-id")[:5], project.missions.all()[:5]):
+        for run in runs:
+            later = timezone.now() - timedelta(hours=12) - run.attempts.first().started_at
+            run.attempts.update(ended_at=F("ended_at") + later)
+            TaskCard.objects.filter(attempts__in=run.attempts.all()).update(landed_at=F("landed_at") + later)
 
 
 def addresses(experiment, mission):
