@@ -5,6 +5,7 @@ from typing import cast
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
+from control.api import experiments, missions, projects
 from control.api.common import ApiRequest
 from control.models import Experiment, Mission, Project
 from control.services import removal
@@ -27,7 +28,8 @@ class DismissalOut(Schema):
     is_dismissed: bool
 
 
-def _add_removal(model: type[Removable]) -> None:
+def _add_removal(model: type[Removable], own: Router) -> None:
+    """`own` is the router that has the row's other methods, since an address can be in only one."""
     name = model._meta.model_name
 
     @router.get(f"{name}s/{{int:pk}}/removal", response=RemovalOut, operation_id=f"plan_{name}_removal")
@@ -35,7 +37,7 @@ def _add_removal(model: type[Removable]) -> None:
         """What would go, and what would stay. It changes nothing."""
         return plan_of(cast(Removable, get_object_or_404(model, pk=pk)))
 
-    @router.delete(f"{name}s/{{int:pk}}", response=RemovalOut, operation_id=f"remove_{name}")
+    @own.delete(f"{name}s/{{int:pk}}", response=RemovalOut, operation_id=f"remove_{name}")
     def remove(request: ApiRequest, pk: int) -> RemovalPlan:
         """Remove it for good. The repository, its branches and the record of what was spent stay."""
         return removal.remove(cast(Removable, get_object_or_404(model, pk=pk)), by=request.user)
@@ -52,8 +54,8 @@ def _add_dismissal(model: type[Experiment | Mission]) -> None:
         return run
 
 
-_add_removal(Experiment)
-_add_removal(Mission)
-_add_removal(Project)
+_add_removal(Experiment, experiments.router)
+_add_removal(Mission, missions.router)
+_add_removal(Project, projects.router)
 _add_dismissal(Experiment)
 _add_dismissal(Mission)

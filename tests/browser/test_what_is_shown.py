@@ -125,7 +125,9 @@ def test_a_diff_appears_when_its_attempt_ends_or_is_stopped_and_a_pruned_one_say
 
     with closing(sqlite3.connect(lab.home / "pawl.sqlite3", isolation_level=None, timeout=30)) as database:
         database.execute("UPDATE control_attempt SET ended_at = '2020-01-01 00:00:00'")
-    server.post("system/sweep")
+    days = {"artifact_days": 30, "ref_days": 30, "checkout_days": 30}
+    server.http.put("/api/v1/system/retention", json=days).raise_for_status()
+    assert server.post("system/sweep")["attempts"] == 2
     for tab in ("diff", "output", "checks", "prompt"):
         page.goto(f"{page.url.partition('?')[0]}?tab={tab}")
         expect(page.locator("#parts")).to_contain_text(f"deleted by retention on {datetime.now(UTC):%Y-%m-%d}")

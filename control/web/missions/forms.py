@@ -119,6 +119,10 @@ class CardForm(EditForm):
     reviews = forms.IntegerField(help_text="Auditors that must agree.", min_value=0, required=False)
     steps = CardStepsField()
 
+    def card(self) -> dict[str, Any]:
+        """All the keys of a new card, and of a stored one those that the person has changed."""
+        return self.changes() if self.initial else self.cleaned_data
+
     def clean_needs(self) -> list[str]:
         return str(self.cleaned_data["needs"]).replace(",", " ").split()
 
@@ -155,8 +159,8 @@ def write_card(request: SignedInRequest, pk: int, *, is_new: bool) -> HttpRespon
     if form.is_valid():
         with refusing(form):
             if card is None:
-                cards.add(mission, form.cleaned_data, by=request.user)
-            elif changes := form.changes():
+                cards.add(mission, form.card(), by=request.user)
+            elif changes := form.card():
                 cards.edit(card, changes, by=request.user)
             return redirect(mission)
     return show_form(request, "cards/form.html", form, card=card, mission=mission)

@@ -99,8 +99,9 @@ def test_only_a_real_change_answers_and_only_questions_about_the_checks(bridge, 
 def test_the_form_keeps_what_somebody_else_corrected_meanwhile(bridge, api, client):
     bridge.submit(gate="false", setup="cd a\nmake")
     shown = {key: value.replace("\n", "\r\n") for key, value in bridge.mission.checks.items()}
+    form = client.get(f"/missions/{bridge.mission.pk}/edit/").context["form"]
+    sent = shown | {f"shown-{key}": form.fingerprint(key) for key in shown} | {"gate": "true"}
     patch(api, bridge, setup="npm ci")
-    sent = shown | {f"initial-{key}": value for key, value in shown.items()} | {"gate": "true"}
 
     refused = client.post(f"/missions/{bridge.mission.pk}/edit/", sent | {"gate_timeout": "5"})
     assert refused.context["form"].errors.keys() == {"gate_timeout"}

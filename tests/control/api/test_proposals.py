@@ -8,7 +8,7 @@ from control.models import Mission, Notice, Suggestion
 
 @pytest.fixture
 def propose(lab, bridge, api):
-    lab.commit({".pawl/project.toml": '[roles.worker]\ncommand = "true"\n'})
+    lab.commit({".pawl/project.toml": '[roles.worker]\ncommand = "true"\nstdin = "prompt"\n'})
     body = {"project_id": bridge.project.pk, "title": "Tidy"}
     return lambda code=200, **keys: api("POST suggestions", body | keys, code=code)
 

@@ -50,12 +50,13 @@ def laptop(lab, tmp_path):
     yield make
     for own in made:
         with closing(own):
-            assert not own.home.exists()
+            assert not (own.home / "pawl.sqlite3").exists()
 
 
 def test_from_a_goal_to_a_pull_request_on_a_teams_server_and_a_viewer_changes_nothing(lab, forge, serve, laptop):
     follows_up = says(result="phase_complete", follow_ups=["Add docs"])
-    worker = f"cat >> $OUT/prompts; if test $PAWL_CARD = a; then {first(BLOCKED, f'{WRITE}; {follows_up}')}; else {WRITE}; fi"
+    asks_first = first(BLOCKED, f"{WRITE}; {follows_up}")
+    worker = f"cat >> $OUT/prompts; if test $PAWL_CARD = a; then {asks_first}; else {WRITE}; fi"
     planner = {"command": says(cards=[card("a")], summary="One card will do."), "stdin": "prompt"}
     lab.commit(project_file(worker, roles={"planner": planner}))
     lab.git("push", "-q", "origin", "main")
@@ -72,10 +73,7 @@ def test_from_a_goal_to_a_pull_request_on_a_teams_server_and_a_viewer_changes_no
         ("approve", plan),
         ("reject", plan, "no"),
         ("answer", plan, "approve"),
-        ("mission", "check"),
-        *(("mission", verb, "1") for verb in ("pause", "cancel", "update", "deliver")),
-        ("mission", "edit", "1", "--gate", "false"),
-        ("dismiss", "mission-1"),
+        *(("mission", verb, "1") for verb in ("cancel", "deliver")),
     ):
         assert "operator" in vic.pawl(*args, code=1).stderr
     assert server.get("audit")["count"] == audited

@@ -27,7 +27,7 @@ def test_with_no_server_up_an_agent_reads_an_experiment_and_guides_it(lab, serve
         listed = tools.listed()
         assert listed.keys() == READERS | ACTS
         assert {name for name, tool in listed.items() if tool.annotations.read_only_hint} == READERS
-        assert "experiment 1 in repo [completed, 1.0% better] x" in tools.use("list_runs")
+        assert "experiment 1 in repo [finished, 1.0% better] x" in tools.use("list_runs")
         assert "attempt 1 [number 1, merged, 99]" in tools.use("show", kind="experiment", id=1)
         assert "-100\n+99" in tools.use("read_diff", kind="experiment", id=1)
         assert "-100\n+99" in tools.use("read_diff", kind="attempt", id=1)
