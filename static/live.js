@@ -49,6 +49,7 @@
     expectNews();
     showTimes();
     renewWhatHasEnded();
+    unfoldWhatHasBegun();
   });
 
   // A part that no socket sends is fetched again, once, when its selector first finds something.
@@ -57,6 +58,14 @@
       if (!document.querySelector(part.dataset.renewAt)) continue;
       delete part.dataset.renewAt;
       htmx.ajax("GET", location.href, { source: part, target: part, select: `#${part.id}`, swap: "outerHTML" });
+    }
+  }
+
+  function unfoldWhatHasBegun() {
+    for (const fold of document.querySelectorAll("[data-unfold-at]")) {
+      if (!document.querySelector(fold.dataset.unfoldAt)) continue;
+      delete fold.dataset.unfoldAt;
+      fold.open = true;
     }
   }
 

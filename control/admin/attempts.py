@@ -16,10 +16,10 @@ from django.utils.http import urlencode
 from control.admin.base import ReadOnlyAdmin, one_of
 from control.models import Attempt, Review
 from control.models.attempts import BULKY, COMBINATION, ITERATION
-from control.web.tags import gist, score, usd
+from control.web.tags import score, usd
 from runs.agents.failures import Failure
 from runs.card.records.packet import Kind
-from runs.files.text import excerpt
+from runs.files.text import excerpt, gist
 
 _FILE_BYTES = 20_000
 _STATE_FILES = (".json", ".jsonl")

@@ -189,7 +189,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="attempt",
-            index=models.Index(fields=["ended_at", "experiment", "mission", "usd"], name="attempts_by_end"),
+            index=models.Index(
+                fields=["ended_at", "experiment", "mission", "cost_basis", "usd", "kind", "role"],
+                name="attempts_by_end",
+            ),
         ),
         migrations.AddConstraint(
             model_name="suggestion",

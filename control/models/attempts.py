@@ -188,7 +188,10 @@ class Attempt(Spender):
             models.Index(fields=["route", "dealt_at"], condition=~Q(route=""), name="attempts_of_a_route"),
             # Each of these holds all that a list's count and order, or a sum, needs: the wide rows stay unread.
             models.Index(fields=["started_at", "experiment", "mission"], name="attempts_by_start"),
-            models.Index(fields=["ended_at", "experiment", "mission", "usd"], name="attempts_by_end"),
+            models.Index(
+                fields=["ended_at", "experiment", "mission", "cost_basis", "usd", "kind", "role"],
+                name="attempts_by_end",
+            ),
             models.Index(fields=["usd"], name="attempts_by_cost"),
             models.Index(fields=["diff_lines"], name="attempts_by_size"),
             models.Index(fields=["score"], name="attempts_by_score"),

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from django.utils.text import Truncator
-
 from control.models import Mission, Question, TaskCard
 from control.models.cards import SETTLED
 from control.models.step_outline import step_in_hand
@@ -90,4 +88,4 @@ def _lands_its_first_steps(card: TaskCard) -> bool:
 
 
 def _name(key: str, title: str) -> str:
-    return f"“{key}”" if title == key else f"“{Truncator(title).chars(_TITLE_CHARS)}” ({key})"
+    return f"“{key}”" if title == key else f"“{title[:_TITLE_CHARS]}{'…' if len(title) > _TITLE_CHARS else ''}” ({key})"

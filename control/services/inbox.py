@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -59,12 +60,20 @@ def waiting_items(mission: Mission | None = None, *, limit: int | None = None) -
     items: list[InboxItem] = []
     for rows in _waiting_rows(mission):
         room = None if limit is None else limit - len(items)
-        items += map(item_of, rows[:room])
+        if room != 0:
+            items += map(item_of, rows[:room])
     return items
 
 
 def waiting_count() -> int:
     return sum(rows.count() for rows in _waiting_rows(None))
+
+
+def missions_with_items() -> set[int]:
+    """The ids of the missions that have something in the inbox."""
+    questions, plans, follow_ups, _ = _all_that_waits()
+    of_missions = (rows.values_list("mission", flat=True) for rows in (questions, follow_ups))
+    return set(plans.values_list("pk", flat=True)).union(*of_missions)
 
 
 def id_of(row: Row) -> str:
@@ -201,16 +210,23 @@ def _choice_among(question: Question, *wanted: str) -> str:
 
 
 def _waiting_rows(mission: Mission | None) -> list[QuerySet[Row]]:
-    own = {"mission": mission} if mission else {}
-    questions = Question.objects.unanswered().filter(**own)
-    plans = Mission.objects.awaiting_plan_approval()
-    proposed = TaskCard.objects.undecided_follow_ups().filter(**own)
-    return [
-        questions.select_related("mission", "card").defer(*_BULKY),
-        (plans.filter(pk=mission.pk) if mission else plans).defer("source"),
-        proposed.select_related("mission").defer(*_BULKY),
-        Suggestion.objects.none() if mission else Suggestion.objects.undecided(),
-    ]
+    questions, plans, follow_ups, proposals = _all_that_waits()
+    if mission is None:
+        return [rows.all() for rows in (questions, plans, follow_ups, proposals)]
+    return [questions.filter(mission=mission), plans.filter(pk=mission.pk), follow_ups.filter(mission=mission)]
+
+
+@cache  # every page counts them, and making these queries takes longer than running them
+def _all_that_waits() -> tuple[QuerySet[Question], QuerySet[Mission], QuerySet[TaskCard], QuerySet[Suggestion]]:
+    """Never to be read as they are, but only through a copy."""
+    titles = ("mission__title", "mission__project", "card__title", "card__key", "card__mission")
+    asked = ("kind", "text", "choices", "commit", "asked_at")
+    return (
+        Question.objects.unanswered().select_related("mission", "card").only(*asked, *titles),
+        Mission.objects.awaiting_plan_approval().defer("source"),
+        TaskCard.objects.undecided_follow_ups().select_related("mission").defer(*_BULKY),
+        Suggestion.objects.undecided(),
+    )
 
 
 def _waiting_row(item_id: str) -> Row:
@@ -252,6 +268,12 @@ def _digest(texts: Iterable[str]) -> str:
     return hashlib.sha256(repr(list(texts)).encode()).hexdigest()[:6]
 
 
+def _in_a_line(text: str) -> str:
+    """Its first line and, if that only leads up to the rest, the start of the rest."""
+    first, _, rest = text.partition("\n")
+    return " ".join((f"{first} {rest}" if first.endswith(":") else first).split())[:300]
+
+
 def _in_the_inbox(anchor: str) -> str:
     return f"{reverse('inbox')}#{anchor}"
 
@@ -262,7 +284,7 @@ def _question_item(question: Question) -> InboxItem:
     return InboxItem(
         id=id_of(question),
         kind=ItemKind.CHANGE if is_change else ItemKind.QUESTION,
-        title=card.title if card and is_change else question.text.partition("\n")[0][:300],
+        title=card.title if card and is_change else _in_a_line(question.text),
         url=reverse("card-change", args=[question.card_id]) if is_change else _in_the_inbox(f"question-{question.pk}"),
         text=question.text,
         choices=tuple(question.choices),

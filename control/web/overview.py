@@ -1,5 +1,6 @@
 """The Overview page, and adding a repository to it."""
 
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -43,7 +44,11 @@ def morning_context(since: datetime) -> dict[str, Any]:
 def overview_context() -> dict[str, Any]:
     """All that is below the morning's summary. It leaves out the failures that have been dismissed."""
     in_sight = Experiment.objects.exclude(EXPERIMENT_DISMISSED).order_by("-id")
-    newest = Prefetch("experiments", in_sight[:_OF_A_PROJECT], to_attr="newest")
+    ids: defaultdict[int, list[int]] = defaultdict(list)
+    for project, pk in in_sight.values_list("project", "pk"):
+        ids[project].append(pk)
+    latest = in_sight.filter(pk__in=[pk for own in ids.values() for pk in own[:_OF_A_PROJECT]])
+    newest = Prefetch("experiments", latest, to_attr="newest")
     everything = Project.objects.annotate(experiment_count=Count("experiments")).prefetch_related(newest, "failures")
     missions = (
         Mission.objects.exclude(MISSION_DISMISSED).select_related("project").defer("source", "settings", "course")

@@ -16,10 +16,11 @@ from runs.agents.usage import format_usd
 from runs.attempt.events import STEP_WORDS, Step
 from runs.durations import format_duration
 from runs.experiment.records.formatting import gain_words, percent_words
-from runs.files.text import printable
+from runs.files.text import gist, printable
 from runs.scoring.scores import is_placeholder, with_unit
 
 register = template.Library()
+register.filter(gist)
 
 # A state is always an icon, a word and a colour.
 _LOOKS = {
@@ -153,8 +154,9 @@ def card_step_words(step: str) -> str:
 
 
 @register.simple_tag
-def needs_you() -> int:
-    return waiting_count()
+def needs_you(counted: int | str = "") -> int:
+    """How many items the inbox has, unless the page has counted them already."""
+    return counted if isinstance(counted, int) else waiting_count()
 
 
 @register.simple_tag
@@ -169,17 +171,6 @@ def stalls() -> dict[str, list[str]]:
 @register.filter
 def first_line(text: str) -> str:
     return text.partition("\n")[0].rstrip(":")
-
-
-@register.filter
-def gist(text: str) -> str:
-    """Of a reason that ends in a command's output: how the command ended, and its last words."""
-    first, *rest = text.strip().split("\n")
-    if not rest:
-        return first
-    first = first.rstrip()
-    stop = "" if first.endswith((":", ".", "!", "?", "…")) else "."
-    return f"{first}{stop} {rest[-1].strip('= ')}"
 
 
 @register.filter

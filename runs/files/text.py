@@ -64,3 +64,13 @@ def fenced(text: str, language: str = "") -> str:
 def table(rows: dict[str, str]) -> str:
     """Labels beside their texts, for a terminal. An empty text is left out."""
     return "\n".join(f"{label:<11} " + text.replace("\n", "\n" + " " * 12) for label, text in rows.items() if text)
+
+
+def gist(text: str) -> str:
+    """Of a reason that ends in a command's output: how the command ended, and its last words."""
+    first, *rest = text.strip().split("\n")
+    if not rest:
+        return first
+    first = first.rstrip()
+    stop = "" if first.endswith((":", ".", "!", "?", "…")) else "."
+    return f"{first}{stop} {rest[-1].strip('= ')}"

@@ -89,6 +89,7 @@ class Morning:
     spent: Cost
     at_work: int  # the runs that are going on
     spent_at_work: float  # so far, by agents that haven't ended, and so are not in `spent`
+    in_the_inbox: int  # of what waits
 
     @property
     def is_empty(self) -> bool:
@@ -112,14 +113,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def kind_of(run: Run) -> str:
-    return "mission" if isinstance(run, Mission) else "experiment"
-
-
 def entry_of(run: Run, words: str, action: NextAction, **more: Any) -> Entry:
-    title = run.title if isinstance(run, Mission) else run.name
+    kind, title = ("mission", run.title) if isinstance(run, Mission) else ("experiment", run.name)
     fields = {"state": run.status, "words": words, "action": action, **more}
-    return Entry(kind_of(run), str(run.pk), title, str(run.project), run.get_absolute_url(), **fields)
+    return Entry(kind, str(run.pk), title, str(run.project), run.get_absolute_url(), **fields)
 
 
 def why(run: Run) -> str:

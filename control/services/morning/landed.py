@@ -1,108 +1,114 @@
 """What has landed in a span of time, by run, and what it gained."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
+from operator import itemgetter
 
-from django.db.models import Count, Max, QuerySet
 from django.urls import reverse
 
 from control.models import Attempt, Experiment, Mission, TaskCard
-from control.models.attempts import COMBINATION
 from control.models.cards import Origin
+from control.services.morning import run_rows
 from control.services.morning.costs import Costs
-from control.services.morning.entries import Detail, Entry, NextAction, Run, Section, counted, entry_of, why
+from control.services.morning.entries import Cost, Detail, Entry, NextAction, Run, Section, counted, entry_of, why
+from control.services.morning.run_rows import RunKey
 from runs.experiment.records.state import Outcome
+from runs.experiment.results.headline import Headline
 from runs.experiment.results.status import Status
 
 _DETAILS = 3
 _LINE = 200
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Landing:
-    at: datetime
-    model: type[Run]
-    pk: int
-    changes: int
+    """What one run has landed."""
+
+    at: datetime  # the last time
+    changes: int = 0
+    rows: list[int] = field(default_factory=list)  # the ids of its cards or attempts, with the newest first
 
 
 class Landed:
     def __init__(self, since: datetime, until: datetime) -> None:
-        cards = TaskCard.objects.filter(landed_at__gt=since, landed_at__lte=until)
-        self._cards = cards.exclude(origin=Origin.MERGE).order_by()
-        self._kept = Attempt.objects.filter(outcome=Outcome.MERGED, ended_at__gt=since, ended_at__lte=until).order_by()
-        by_mission = self._cards.values_list("mission").annotate(Max("landed_at"), Count("pk"))
-        landings = [_Landing(at, Mission, pk, count) for pk, at, count in by_mission]
-        self._landings = sorted([*landings, *_of_experiments(self._kept)], key=lambda each: each.at, reverse=True)
-        self.changes = sum(landing.changes for landing in self._landings)
-        self.experiment_ids = {landing.pk for landing in self._landings if landing.model is Experiment}
+        self._landings: dict[RunKey, _Landing] = {}
+        landed = [*_cards(since, until), *_kept_attempts(since, until)]
+        for at, run, row, changes in sorted(landed, key=itemgetter(0, 2), reverse=True):
+            landing = self._landings.setdefault(run, _Landing(at))
+            landing.changes += changes
+            landing.rows.append(row)
+        self.changes = sum(landing.changes for landing in self._landings.values())
+        self.experiment_ids = {pk for model, pk in self._landings if model is Experiment}
 
     def section(self, costs: Costs, limit: int) -> Section:
         """The runs that landed something last come first."""
-        shown = self._landings[:limit]
-        ids = [landing.pk for landing in shown]
-        missions = Mission.objects.select_related("project").defer("source", "settings", "course").in_bulk(ids)
-        experiments = Experiment.objects.select_related("project").in_bulk(ids)
+        shown = dict(islice(self._landings.items(), limit))
+        runs = run_rows.load(shown)
+        details = _details(shown)
+        spent = costs.of(shown)
         entries = [
-            self._of_mission(missions[landing.pk], landing, costs)
-            if landing.model is Mission
-            else self._of_experiment(experiments[landing.pk], landing, costs)
-            for landing in shown
-            if landing.pk in (missions if landing.model is Mission else experiments)  # unless removed just now
+            _entry(runs[key], landing, details[key], spent.get(key)) for key, landing in shown.items() if key in runs
         ]
         return Section(entries, len(self._landings))
 
-    def _of_mission(self, mission: Mission, landing: _Landing, costs: Costs) -> Entry:
-        latest = self._cards.filter(mission=mission).defer("written", "search_text").order_by("-landed_at")
-        review = NextAction("Review the change", mission.get_absolute_url(), command=f"pawl mission show {mission.pk}")
-        return entry_of(
-            mission,
-            words=f"{counted(landing.changes, 'card')} landed on {mission.branch}.",
-            action=_pull_request(mission) or review,
-            at=landing.at,
-            details=[Detail(_card_words(card), card.get_absolute_url()) for card in latest[:_DETAILS]],
-            cost=costs.of(mission),
-        )
 
-    def _of_experiment(self, experiment: Experiment, landing: _Landing, costs: Costs) -> Entry:
-        headline = experiment.headline
-        kept = self._kept.filter(experiment=experiment).exclude(number__in=list(headline.gone))
-        words = f"{counted(landing.changes, 'change')} kept on {experiment.branch}."
-        if headline.words and headline.kept > landing.changes:
-            words += f" With the {headline.kept - landing.changes} from before, it is {headline.comparison_words}."
-        elif headline.words:
-            words += f" It is {headline.comparison_words}."
-        if experiment.status == Status.FINISHED:
-            words += f" {why(experiment)}"
-        latest = kept.only("number", "summary", "notes").order_by("-number")[:_DETAILS]
-        return entry_of(
-            experiment,
-            gain="implausible" if headline.implausible else headline.words,
-            tone=headline.tone,
-            words=words,
-            action=_next_for(experiment),
-            at=landing.at,
-            details=list(map(_kept_detail, latest)),
-            cost=costs.of(experiment),
-        )
+_Row = tuple[datetime, RunKey, int, int]  # when, of which run, its id, and how many changes it is
 
 
-def _of_experiments(kept: QuerySet[Attempt]) -> list[_Landing]:
+def _cards(since: datetime, until: datetime) -> Iterator[_Row]:
+    cards = TaskCard.objects.filter(landed_at__gt=since, landed_at__lte=until).order_by()
+    for at, mission, pk, origin in cards.values_list("landed_at", "mission", "pk", "origin"):
+        if at and origin != Origin.MERGE:
+            yield at, (Mission, mission), pk, 1
+
+
+def _kept_attempts(since: datetime, until: datetime) -> Iterator[_Row]:
     """A combination counts as the changes that it holds. What a person has taken off the branch since doesn't."""
-    records = list(kept.values_list("experiment", "number", "ended_at"))
-    combinations = kept.filter(kind=COMBINATION).values_list("experiment", "number", "includes")
-    holds = {(pk, number): includes for pk, number, includes in combinations}
-    runs = Experiment.objects.filter(pk__in={pk for pk, _, _ in records})
+    kept = Attempt.objects.filter(outcome=Outcome.MERGED, ended_at__gt=since, ended_at__lte=until).order_by()
+    records = list(kept.values_list("ended_at", "experiment", "pk", "number", "includes"))
+    runs = Experiment.objects.filter(pk__in={record[1] for record in records})
     gone = {pk: numbers or {} for pk, numbers in runs.values_list("pk", "settings__headline__gone")}
-    changes: Counter[int] = Counter()
-    times: defaultdict[int, list[datetime]] = defaultdict(list)
-    for pk, number, at in records:
-        standing = [each for each in holds.get((pk, number), [number]) if str(each) not in gone.get(pk, {})]
-        if standing and at:
-            changes[pk] += len(standing)
-            times[pk].append(at)
-    return [_Landing(max(times[pk]), Experiment, pk, count) for pk, count in changes.items()]
+    for at, experiment, pk, number, includes in records:
+        standing = [each for each in includes or [number] if str(each) not in gone.get(experiment, {})]
+        if at and standing:
+            yield at, (Experiment, experiment), pk, len(standing)
+
+
+def _details(landings: dict[RunKey, _Landing]) -> defaultdict[RunKey, list[Detail]]:
+    """Each run's latest changes."""
+    ids: defaultdict[type[Run], list[int]] = defaultdict(list)
+    for (model, _), landing in landings.items():
+        ids[model] += landing.rows[:_DETAILS]
+    details: defaultdict[RunKey, list[Detail]] = defaultdict(list)
+    cards = TaskCard.objects.filter(pk__in=ids[Mission]).only("mission", "title", "remainder", "progress")
+    for card in cards.order_by("-landed_at"):
+        details[Mission, card.mission_id].append(Detail(_card_words(card), card.get_absolute_url()))
+    attempts = Attempt.objects.filter(pk__in=ids[Experiment]).only("experiment", "number", "summary", "notes")
+    for attempt in attempts.order_by("-number"):
+        details[Experiment, attempt.experiment_id or 0].append(_kept_detail(attempt))
+    return details
+
+
+def _entry(run: Run, landing: _Landing, details: list[Detail], cost: Cost | None) -> Entry:
+    shared = {"at": landing.at, "details": details, "cost": cost}
+    if isinstance(run, Mission):
+        page = run.get_absolute_url() if run.has_ended or not details else details[0].url  # the one with a diff
+        review = NextAction("Review the change", page, command=f"pawl mission show {run.pk} --diff")
+        words = f"{counted(landing.changes, 'card')} landed on {run.branch}."
+        return entry_of(run, words, _pull_request(run) or review, **shared)
+    headline = run.headline
+    words = f"{counted(landing.changes, 'change')} kept on {run.branch}."
+    if headline.words and headline.kept > landing.changes:
+        words += f" With the {headline.kept - landing.changes} from before, it is {headline.comparison_words}."
+    elif headline.words:
+        words += f" It is {headline.comparison_words}."
+    if run.status == Status.FINISHED:
+        words += f" {why(run)}"
+    gain = "implausible" if headline.implausible else headline.words
+    return entry_of(run, words, _next_for(run, headline), gain=gain, tone=headline.tone, **shared)
 
 
 def _card_words(card: TaskCard) -> str:
@@ -119,8 +125,8 @@ def _kept_detail(attempt: Attempt) -> Detail:
     return Detail(f"Attempt {attempt.number}: {said}", attempt.get_absolute_url())
 
 
-def _next_for(experiment: Experiment) -> NextAction:
-    if implausible := experiment.headline.implausible:
+def _next_for(experiment: Experiment, headline: Headline) -> NextAction:
+    if implausible := headline.implausible:
         attempts = reverse("attempts", args=[experiment.pk])
         return NextAction(f"Check attempt {implausible[0]}", f"{attempts}{implausible[0]}/")
     receipt = NextAction("Read the receipt", reverse("receipt", args=[experiment.pk]))

@@ -1,7 +1,11 @@
 """Where a person's news begins."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from django.db import OperationalError
+
+from control import statements
 from control.models import User
 from runs.durations import parse_duration
 from runs.errors import ConfigError
@@ -19,13 +23,14 @@ def start_of_news(seen_at: datetime | None, away_since: datetime | None, now: da
 
 
 def last_visit(user: User, now: datetime) -> datetime:
-    return start_of_news(*User.objects.values_list("seen_at", "away_since").get(pk=user.pk), now)
+    return start_of_news(user.seen_at, user.away_since, now)
 
 
 def note_visit(user: User, now: datetime) -> datetime:
     """Record that they are looking, and return where their news begins."""
     since = last_visit(user, now)
-    User.objects.filter(pk=user.pk).update(seen_at=now, away_since=since)
+    with suppress(OperationalError), statements.without_waiting():  # a full disk is when people most need to look
+        User.objects.filter(pk=user.pk).update(seen_at=now, away_since=since)
     return since
 
 

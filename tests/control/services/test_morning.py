@@ -94,7 +94,9 @@ def test_kept_changes_count_through_combinations_and_not_once_they_have_left_the
 
 def test_a_run_that_kept_nothing_is_news_once_and_a_failure_until_it_is_dismissed(run, owner):
     ended(run, 5)
-    assert [entry.words for entry in summary.since(NOW - 8 * HOUR, NOW).stopped.entries] == ["Reached the deadline."]
+    assert [entry.words for entry in summary.since(NOW - 8 * HOUR, NOW).stopped.entries] == [
+        "Reached the deadline. It has kept nothing."
+    ]
     assert summary.since(NOW - HOUR, NOW).is_empty
     Experiment.objects.update(status="crashed", started_at=NOW)
     assert summary.since(NOW - HOUR, NOW).stopped.entries[0].action.label == "Resume"
