@@ -56,6 +56,7 @@ class InboxDecisionOut(Schema):
     id: str
     kind: ItemKind
     title: str
+    choice: str = Field("", description="Of a question, the answer that it got.")
     mission_id: int | None = Field(description="Of the mission that goes on, or that a suggestion has started.")
     mission_status: str
     mission_status_message: str
@@ -70,6 +71,7 @@ def _outcome(item: InboxItem) -> InboxDecisionOut:
         id=item.id,
         kind=item.kind,
         title=item.title,
+        choice=Question.objects.get(pk=item.row.pk).choice if item.kind is ItemKind.QUESTION else "",
         mission_id=mission.pk if mission else None,
         mission_status=mission.status if mission else "",
         mission_status_message=mission.status_message if mission else "",

@@ -124,6 +124,7 @@ def _tell(client: "ApiClient", decided: Answer, done: str, as_json: bool) -> Non
     """Say what was decided, and why nothing follows from it yet, if that is so."""
     from control.cli.connection import is_unattended
 
+    done = f"Answered “{decided['choice']}”" if decided["choice"] else done
     number = decided["mission_id"]
     status = decided["mission_status"]
     show(decided, f"{done}: {decided['title']}" + (f"\nMission {number} is {status}." if number else ""), as_json)

@@ -44,6 +44,7 @@ class Follower:
         self._event: int | None = None
         self._warned: list[str] = []
         self._said = ""
+        self._remarks: set[str] = set()
         self._unreachable_since: float | None = None
         self.signal: int | None = None
         if from_the_start:
@@ -64,7 +65,7 @@ class Follower:
         say(mission_text.outcome(mission, is_remote=self._client.is_remote), aside=self._as_json)
         if not self.signal:
             mission |= self._see_it_delivered(mission)
-        elif mission["ended_at"] is None and not is_unattended(self._client):
+        elif mission["status"] in ("planning", "active", "waiting") and not is_unattended(self._client):
             say(f"The server goes on with it. To stop that: pawl mission pause {self._number}", aside=True)
         if self._as_json:
             show(mission, "", as_json=True)
@@ -105,12 +106,23 @@ class Follower:
 
     def _is_at_rest(self, news: Answer, leaves_at_a_question: bool) -> bool:
         if not news["is_idle"]:
+            if news["status"] == "paused":
+                self._say_once("This waits for the attempts in hand to end.")
             return False
         if news["has_ended"]:
             return not (self._client.is_remote and news["is_delivering"])
         if news["status"] not in ("waiting", "paused"):
             return False
-        return is_unattended(self._client) or (leaves_at_a_question and news["needs_a_person"])
+        if is_unattended(self._client) or (leaves_at_a_question and news["needs_a_person"]):
+            return True
+        if news["needs_a_person"]:
+            self._say_once("This goes on following while you decide, with `pawl inbox` or in the dashboard.")
+        return False
+
+    def _say_once(self, remark: str) -> None:
+        if remark not in self._remarks:
+            self._remarks.add(remark)
+            say(remark, aside=self._as_json)
 
     def _read_news_patiently(self) -> Answer | None:
         """None while a server is away, as it is for a restart."""

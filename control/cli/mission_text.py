@@ -22,7 +22,7 @@ def whole(mission: Answer) -> str:
     """For `pawl mission show`. It has its `cards`, and the items that are `waiting` in the inbox."""
     status = ": ".join(filter(None, (mission["status"], mission["status_message"])))
     cards = [(str(card["id"]), card["state"], card["key"], one_line(card["title"])) for card in mission["cards"]]
-    standing = [f"{mission['behind']} commits behind {mission['target']}"] if mission["behind"] else []
+    standing = [f"behind {mission['target']} by {mission['behind']}"] if mission["behind"] else []
     standing += [f"conflicts in {', '.join(mission['conflicts'][:10])}"] if mission["conflicts"] else []
     return table(
         {
@@ -57,5 +57,6 @@ def outcome(mission: Answer, *, is_remote: bool) -> str:
     if mission["waiting"]:
         lines += ["It waits for you. `pawl inbox ID` shows an item:", inbox_lines(mission["waiting"])]
     if mission["ended_at"] is None:
-        lines.append(f"Decide in the dashboard (pawl serve), or carry on with: pawl mission resume {number}")
+        decide = "Decide with `pawl answer`, `approve` or `reject`. Then carry" if mission["waiting"] else "Carry"
+        lines.append(f"{decide} on with: pawl mission resume {number}")
     return "\n".join(lines)

@@ -195,9 +195,9 @@ def _leave(client: "ApiClient", mission: Answer, words: str, as_json: bool) -> N
 
 
 def _follow(follower: "Follower") -> NoReturn:
-    """Stay through its questions while a server is up, and exit 1 only if it fails."""
+    """Stay through its questions while a server is up, and exit 1 only if it has failed or was cancelled."""
     mission = follower.follow()
-    raise typer.Exit(128 + follower.signal if follower.signal else int(mission["status"] == "failed"))
+    raise typer.Exit(128 + follower.signal if follower.signal else int(mission["status"] in ("failed", "cancelled")))
 
 
 def _follow_to_a_verdict(follower: "Follower") -> NoReturn:

@@ -129,6 +129,6 @@ def remote_client(url: str) -> ApiClient:
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
         raise PawlError("PAWL_URL is not a server's address. Give one such as https://pawl.example.com.")
     if not (token and token.isascii() and token.isprintable()):
-        raise PawlError(f"PAWL_URL is set, but PAWL_TOKEN holds no token. Make one at {url}/settings/account/.")
+        raise PawlError(f"PAWL_URL is set, but PAWL_TOKEN holds no valid token. Make one at {url}/settings/account/.")
     headers = {"Authorization": f"Bearer {token}"}
     return ApiClient(httpx2.Client(base_url=address, headers=headers, timeout=_TIMEOUT), url)

@@ -7,7 +7,7 @@ from control.client.api import ApiClient, NotFoundError
 from control.client.projects import known_project
 from runs.errors import PawlError
 
-_MISSION = re.compile(r"mission-([0-9]{1,18})")
+_MISSION = re.compile(r"(?:mission-)?([0-9]{1,18})")
 
 
 def address_of_run(client: ApiClient, name: str, project: str | None = None) -> str:
@@ -24,7 +24,7 @@ def address_of_run(client: ApiClient, name: str, project: str | None = None) -> 
     number = _MISSION.fullmatch(bare)
     if number and int(number[1]) in _all("id", client.all("missions", project=found["id"])):
         return f"missions/{int(number[1])}"
-    known = ", ".join([*_all("name", experiments)[:20], "and missions, such as mission-3"]).removeprefix("and ")
+    known = ", ".join([*_all("name", experiments)[:20], "and a mission, by its number"]).removeprefix("and ")
     raise PawlError(f"{found['path']}: it has no run {name!r}. You can name: {known}.")
 
 

@@ -21,6 +21,7 @@ from control.models.cards import CardState
 from control.models.questions import QuestionKind
 from control.services import cards, consequences, missions, permissions, reviews, suggestions
 from runs.errors import ConfigError, ConflictError
+from runs.files.text import gist
 
 Row = Mission | TaskCard | Question | Suggestion
 
@@ -138,6 +139,8 @@ def reject(item_id: str, reason: str, *, by: User) -> InboxItem:
     """Say no to an item, and return it as it was. A plan is made again, and a change goes back to its worker."""
     permissions.require_operator(by)
     item = find(item_id)
+    if item.kind in (ItemKind.PLAN, ItemKind.CHANGE) and not reason.strip():
+        raise ConfigError("The reason is empty. Say what the agent should do differently.", "reason")
     _reject(item, reason, by)
     return item
 
@@ -268,12 +271,6 @@ def _digest(texts: Iterable[str]) -> str:
     return hashlib.sha256(repr(list(texts)).encode()).hexdigest()[:6]
 
 
-def _in_a_line(text: str) -> str:
-    """Its first line and, if that only leads up to the rest, the start of the rest."""
-    first, _, rest = text.partition("\n")
-    return " ".join((f"{first} {rest}" if first.endswith(":") else first).split())[:300]
-
-
 def _in_the_inbox(anchor: str) -> str:
     return f"{reverse('inbox')}#{anchor}"
 
@@ -284,7 +281,7 @@ def _question_item(question: Question) -> InboxItem:
     return InboxItem(
         id=id_of(question),
         kind=ItemKind.CHANGE if is_change else ItemKind.QUESTION,
-        title=card.title if card and is_change else _in_a_line(question.text),
+        title=card.title if card and is_change else " ".join(gist(question.text).split())[:300],
         url=reverse("card-change", args=[question.card_id]) if is_change else _in_the_inbox(f"question-{question.pk}"),
         text=question.text,
         choices=tuple(question.choices),

@@ -181,6 +181,10 @@ class ExperimentForm(InheritingForm):
         data = super().clean()
         if not self.errors and not data["name"]:
             data["name"] = _free_name(data["project"], data["program"])
+        elif data.get("name") and "project" in data and _has_folder(Path(data["project"].path), data["name"]):
+            self.add_error("name", "This repository has an experiment of this name already. Choose another.")
+        if data.get("hidden_paths") and not data.get("holdout"):
+            self.add_error("holdout", "Paths are hidden for a held-out scorer. Give one, or hide no path.")
         if not data.get("parse_with"):  # that field is then out of sight
             self.FIELDS = self.FIELDS | {"objective.parse": "parse_kind"}
         return data
@@ -233,6 +237,10 @@ def _free_name(project: Project, goal: str) -> str:
     root = Path(project.path)
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if not _is_taken(root, name))
+
+
+def _has_folder(root: Path, name: str) -> bool:
+    return any(folder.name == name for folder in Folder.all_in(root))
 
 
 def _is_taken(root: Path, name: str) -> bool:

@@ -4,6 +4,7 @@ import pytest
 import tomli_w
 from playwright.sync_api import expect
 
+from tests.browser.steps import asked_by
 from tests.support.missions import until
 
 pytestmark = pytest.mark.slow
@@ -33,7 +34,7 @@ def test_issues_appear_live_and_are_decided_and_a_backlog_is_imported(lab, forge
     items.first.get_by_label("Title", exact=True).fill("As edited")
     items.first.get_by_role("button", name="Save and approve").click()
     expect(items).to_have_count(2)
-    items.first.get_by_role("button", name="Reject").click()
+    assert "for good" in asked_by(page, items.first.get_by_role("button", name="Reject").click, accept=True)
     expect(items).to_have_count(1)
     page.get_by_label("Tick Ticked").check()
     page.get_by_role("button", name="Approve ticked").click()
@@ -43,7 +44,7 @@ def test_issues_appear_live_and_are_decided_and_a_backlog_is_imported(lab, forge
     page.goto(server.url)
     expect(page.locator("#schedules")).to_contain_text("01 Jan 00:00 UTC")
     page.get_by_role("button", name="Import backlog").click()
-    expect(page.locator("#needy")).to_contain_text("The plan waits for approval")
+    expect(page.locator("#needy")).to_contain_text("A plan waits for approval")
     look()
     page.get_by_role("link", name="Open the inbox").click()
     expect(items).to_contain_text("From the backlog")

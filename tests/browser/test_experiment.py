@@ -6,13 +6,10 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.steps import button
 from tests.support.lab import LOWER
 
 GATED = f"echo 'thinking about {{iter}}'; until test -e $OUT/go-{{iter}}; do sleep .02; done; {LOWER}"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def status(page):
@@ -126,7 +123,7 @@ def test_a_crash_shows_on_the_overview_with_a_resume_button(lab, serve, page):
     runner = lab.spawn("run", "x")
     expect(page.locator("#running")).to_contain_text("Agent at work")
     runner.kill()
-    expect(page.locator("#needy")).to_contain_text("crashed")
+    expect(page.locator("#stopped")).to_contain_text("crashed")
     (lab.out / "go-2").touch()
     button(page, "Resume").click()
     expect(page.locator("#experiment-1")).to_contain_text("finished")

@@ -35,7 +35,7 @@ def test_lanes_have_the_counts_of_their_own_fan_in(serve, page):
         expect(page.locator("#lanes > h2")).to_contain_text(f": {count} completed")
 
 
-def test_an_experiment_made_again_is_clean_and_runs_can_be_dismissed_and_removed(lab, serve, page, look):
+def test_an_experiment_made_again_is_clean_and_runs_can_be_dismissed_and_removed(lab, serve, page, look, person):
     lab.experiment(n=2)
     lab.run()
     server = serve()
@@ -59,7 +59,9 @@ def test_an_experiment_made_again_is_clean_and_runs_can_be_dismissed_and_removed
     expect(page.locator("#goes")).to_contain_text(str(lab.folder))
     expect(page.locator("#stays")).to_contain_text("pawl/x")
     look()
+    colleague = person("bea", "/experiments/1/")
     button(page, "Remove experiment").click()
+    expect(colleague.locator("#refusal")).to_contain_text("This has been removed")
     expect(page.locator("h1")).to_contain_text("is removed")
     assert not lab.folder.exists()
     assert lab.kept() == "98"

@@ -74,7 +74,7 @@ def _of_mission(mission: Mission) -> tuple[str, NextAction]:
     if card is None:
         return why(mission), NextAction("Open it", mission.get_absolute_url(), command=command)
     notes = card.attempts.exclude(notes="").order_by("number").values_list("notes", flat=True).last() or ""
-    cause = f": {gist(notes)[:_CAUSE]}" if notes else "."
+    cause = f": {gist(notes)[:_CAUSE].rstrip('.')}." if notes else "."
     words = f"{why(mission)} “{card.title}” failed{cause}"
     return words, NextAction("See the failed card", card.get_absolute_url(), command=command)
 

@@ -3,7 +3,6 @@
 import math
 import socket
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django.http import Http404
@@ -13,6 +12,7 @@ from control.models.failures import BackgroundTask
 from control.web.live.topics import Fragments, Topic, navigation
 
 BEAT = 3.0
+_REMOVED = Fragments(None, ("_removed.html",), dict)
 
 
 @dataclass
@@ -37,11 +37,14 @@ class Broadcaster:
 
     def _render(self, topic: Topic, on_every_page: list[Fragments], now: float) -> None:
         sent = self._sent[topic]
-        with suppress(Http404):
-            for part in (*topic.look().parts, *on_every_page):
-                if part.templates not in sent.stamps or sent.stamps[part.templates] != part.stamp:
-                    sent.fragments = sent.fragments | part.render_alone()
-                    sent.stamps[part.templates] = part.stamp
-                    sent.at = now
-            if now - sent.at >= BEAT:
+        try:
+            parts = topic.look().parts
+        except Http404:
+            parts = [_REMOVED]
+        for part in (*parts, *on_every_page):
+            if part.templates not in sent.stamps or sent.stamps[part.templates] != part.stamp:
+                sent.fragments = sent.fragments | part.render_alone()
+                sent.stamps[part.templates] = part.stamp
                 sent.at = now
+        if now - sent.at >= BEAT:
+            sent.at = now

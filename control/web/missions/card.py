@@ -66,6 +66,7 @@ def card_context(card: TaskCard) -> dict[str, Any]:
         "decisions": _timeline(card),
         "questions": with_consequences(card.questions.filter(is_open=True, choice="")),
         "if_cancelled": "" if card.is_settled else consequences.of_ending_card(card, "cancel"),
+        "ended_by": _ended_by(card, attempts),
         "read_by": reviews_of(progress),
         "last_finding": next((attempt for attempt in attempts if attempt.notes), None),
     }
@@ -75,6 +76,12 @@ def change_context(card: TaskCard) -> dict[str, Any]:
     """The change that a settled card leads with: what landed, or else the work that didn't."""
     commit = changes.latest(card) if card.is_settled else ""
     return {"card": card, "change": of_card(card, commit) if commit else None}
+
+
+def _ended_by(card: TaskCard, attempts: list[Attempt]) -> str:
+    """Who decided on it last, unless work followed: an earlier release kept only who had approved it."""
+    has_worked_since = card.decided_at and attempts and attempts[0].started_at > card.decided_at
+    return "" if has_worked_since else card.decided_by
 
 
 def _lanes(card: TaskCard, attempts: list[Attempt]) -> tuple[dict[str, Attempt], FanIn | None]:

@@ -117,7 +117,7 @@ def test_with_no_server_do_is_the_whole_mission_and_its_exit_code_is_true(lab):
 
     assert "question-1" in lab.pawl("do", "break", "it", code=3).stdout
     assert "pawl answer question-1" in lab.pawl("inbox", "question-1").stdout
-    lab.pawl("answer", "question-1", "fail")
+    assert "Answered “fail”" in lab.pawl("answer", "question-1", "fail").stdout
     lab.pawl("mission", "wait", "2", code=1)
     assert as_json(lab, "morning")["stopped"]["count"] == 1
     lab.pawl("dismiss", "mission-2")
@@ -137,6 +137,7 @@ def test_a_change_is_approved_by_the_id_that_showed_its_diff_and_ids_complete(la
     lab.pawl("mission", "run", "../mission.toml")
     shown = only_item(lab, "change")
     assert "+1" in lab.pawl("inbox", shown).stdout
+    assert "The reason is empty" in lab.pawl("reject", shown, " ", code=1).stderr
     lab.pawl("reject", shown, "Make it 2")
     lab.pawl("mission", "wait", "1", code=3)
     assert "answered already" in lab.pawl("approve", shown, code=1).stderr

@@ -83,4 +83,4 @@ def test_an_agent_elsewhere_does_a_card_and_proposes_work_and_a_viewers_only_rea
 
 def test_a_fault_of_the_settings_is_told_to_the_agent(lab):
     with tools_in(lab, PAWL_URL="http://127.0.0.1:1") as tools:
-        assert "PAWL_TOKEN holds no token" in tools.refusal("list_runs")
+        assert "PAWL_TOKEN holds no valid token" in tools.refusal("list_runs")

@@ -189,3 +189,14 @@ def test_a_benchmarks_name_file_and_unit_reach_the_config(lab, post):
     objective = written(lab, "x")["objective"]
     assert objective["parse"] == {"kind": "hyperfine", "name": "load", "file": "out.json"}
     assert objective["unit"] == "ms"
+
+
+def test_a_name_in_use_and_a_missing_held_out_scorer_are_marked_on_their_fields(lab, post):
+    lab.commit({".pawl/project.toml": PROJECT})
+    lab.experiment()
+
+    refused = post("experiments", name="x", program="Faster.", scorer="bash score.sh", hidden_paths="secret")
+
+    errors = refused.context["form"].errors
+    assert errors.keys() == {"name", "holdout"}
+    assert "[holdout]" not in errors["holdout"][0]
