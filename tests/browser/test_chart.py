@@ -26,7 +26,7 @@ def show(serve, page):
     def open_chart(points):
         page.add_init_script(SPY)
         page.goto(serve().link)
-        page.get_by_role("link", name="x", exact=True).click()
+        page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
         expect(page.locator("#chart")).to_have_attribute("data-points", str(points))
         return page.evaluate("drawn.data[1]")
 

@@ -24,7 +24,7 @@ def picture(page):
 def test_start_from_the_page_and_see_steps_and_chart_change_with_no_reload(lab, serve, page, look):
     lab.experiment(GATED, n=3)
     page.goto(serve().link)
-    page.get_by_role("link", name="x", exact=True).click()
+    page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
     page.wait_for_url("**/experiments/1/")
     page.evaluate("window.neverReloaded = true")
     button(page, "Start").click()

@@ -14,7 +14,7 @@ def test_update_says_why_it_is_refused_and_then_merges(lab, serve, page):
     lab.run()
     lab.commit({"broken": "", "theirs": "5\n"})
     page.goto(serve().link)
-    page.get_by_role("link", name="x", exact=True).click()
+    page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
 
     page.get_by_role("button", name="Update").click()
     expect(page.locator("#update-note")).to_contain_text("With main merged in, the gate")

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 def test_the_proposed_changes_are_ticked_and_a_persons_choice_is_picked(lab, serve, page, look):
     with_three_changes(lab)
     page.goto(serve().link)
-    page.get_by_role("link", name="x", exact=True).click()
+    page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
     page.get_by_role("link", name="Receipt").click()
     page.get_by_role("link", name="Pick changes").click()
     expect(page.locator("#change-1")).to_contain_text("Parsed each row <b>once</b>.")

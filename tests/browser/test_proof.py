@@ -14,7 +14,7 @@ def test_lanes_show_live_side_by_side_and_the_receipt_measures_the_gain(lab, ser
     lab.experiment(f"{talk}; {in_turn(100, 60)}", n=2, iteration={"parallel": 2}, holdout={"command": "echo 1"})
     server = serve()
     page.goto(server.link)
-    page.get_by_role("link", name="x", exact=True).click()
+    page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
     expect(page.locator("#header")).to_contain_text("the held-out data is not hidden")
     page.get_by_role("button", name="Start").click()
     first, second = page.locator("#lane-1"), page.locator("#lane-2")

@@ -18,7 +18,7 @@ def test_a_person_edits_the_notes_builds_on_an_attempt_and_sees_a_held_one_kept(
     agent = adding_parts(60, gated(2, writes), gated(3, "true"), "echo -40 > parts/1", -2.5)
     lab.experiment(agent, n=5, iteration={"search": "tree"})
     page.goto(serve().link)
-    page.get_by_role("link", name="x", exact=True).click()
+    page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
     address = page.url
     page.get_by_role("button", name="Start").click()
     expect(page.locator("#attempt-1")).to_contain_text("discarded")

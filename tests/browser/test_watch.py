@@ -14,7 +14,7 @@ def test_watch_now_names_the_culprit_and_the_inbox_has_the_work(lab, serve, page
     culprit = lab.commit({"c": "50\n"}, "Check <b>every</b> row")
     server = serve()
     page.goto(server.link)
-    page.get_by_role("link", name="x", exact=True).click()
+    page.locator("#experiment-1").get_by_role("link", name="x", exact=True).click()
     page.get_by_role("link", name="Receipt").click()
 
     page.get_by_role("button", name="Watch now").click()
