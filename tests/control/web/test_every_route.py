@@ -30,7 +30,7 @@ ROLES = ["visitor", "viewer", "operator", "admin"]
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 # Any other route takes a viewer to read, and an operator to write.
 OPEN = r"/healthz|/sign-in/(\w+/)?|/join/\w+/"
-ONES_OWN = r"/sign-out/|/settings/account/.*|/api/v1/me/.*"
+ONES_OWN = r"/sign-out/|/seen/|/settings/account/.*|/api/v1/me/.*"
 FOR_ADMINS = r"/admin/.*|/settings/(team|notifications|system)/.*|/api/v1/(users|invites|tokens|notifications|system).*"
 
 
@@ -100,8 +100,9 @@ def test_every_url_and_socket_lets_in_whom_it_should(role, lab, register, monkey
     wrong, walked = [], set()
     for method in METHODS:
         # A write goes to rows that don't exist, so that no run starts.
-        for path, _ in addresses(get_resolver().url_patterns, experiment.pk if method == "GET" else 999999):
-            route = (method, re.sub(rf"\b(999999|{experiment.pk})\b", "*", path))
+        number = experiment.pk if method == "GET" else 999999
+        for path, _ in addresses(get_resolver().url_patterns, number):
+            route = (method, re.sub(rf"\b({UUID(int=number)}|{number})\b", "*", path))
             if not (method == "GET" or route in documented() or (method == "POST" and not path.startswith("/admin/"))):
                 continue
             if user and not getattr(client.cookies.get("pawl_session"), "value", ""):
