@@ -62,7 +62,7 @@ def test_a_part_is_shown_and_asked_about_as_a_part(bridge, partial, page):
 def test_what_waits_for_a_remainder_is_named_and_says_why_it_is_blocked(bridge, by_hand, partial, page, client):
     missions.answer(bridge.question(), "approve", "", by=bridge.owner)
     finish(bridge, by_hand, "Landed.")
-    assert "blocked if you reject it: “b”." in client.get("/inbox/").text
+    assert "blocked if you reject it: “Card b” (b)." in client.get("/inbox/").text
     assert "won't land" not in page("b")
 
     cards.reject(bridge.card("a-rest"), "Too hard.", by=bridge.owner)
