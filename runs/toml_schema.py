@@ -88,21 +88,42 @@ def _shallow(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def unknown_keys(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
-    """Each key that `kind` lacks, dotted, with a sentence that names the nearest known one."""
+    """Each key that `kind` lacks, dotted, with a sentence that says what may be meant."""
     return ((key.dotted, key.message) for key in _unknown_in_table(kind, data, within))
 
 
 def _unknown_in_table(kind: type[Table], data: dict[str, Any], within: str = "") -> Iterator[_UnknownKey]:
-    known = {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
+    known = _keys_of(kind)
     for key, value in data.items():
         dotted = f"{within}.{key}".lstrip(".")
         if key in known:
             yield from _unknown_within(known[key], value, dotted)
         else:
-            nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
             where = f" in [{within}]" if within else ""
-            advice = kind.advice_by_slip.get(key, f"Did you mean {nearest!r}?")
+            advice = kind.advice_by_slip.get(key) or _advice(key, known, within)
             yield _UnknownKey(dotted, f"unknown key {key!r}{where}. {advice}", key in kind.advice_by_slip)
+
+
+def _advice(key: str, known: dict[str, Any], within: str) -> str:
+    """The tables below this one that have the key, or else the nearest key of this one."""
+    homes = [f"{within}.{name}".lstrip(".") for name, kind in known.items() if _has_key(kind, key)]
+    if homes:
+        return f"It belongs under {' or '.join(f'[{home}]' for home in homes)}."
+    nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
+    return f"Did you mean {nearest!r}?"
+
+
+def _has_key(kind: Any, key: str) -> bool:
+    if get_origin(kind) in (dict, list):  # of tables, which have no one heading
+        return False
+    if get_origin(kind):
+        return _has_key(get_args(kind)[0], key)
+    return isinstance(kind, type) and issubclass(kind, Table) and key in _keys_of(kind)
+
+
+def _keys_of(kind: type[Table]) -> dict[str, Any]:
+    """Its keys as a file spells them, with their types."""
+    return {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
 
 
 def _unknown_within(kind: Any, value: object, within: str) -> Iterator[_UnknownKey]:

@@ -48,9 +48,12 @@ def checkout(
     branch = f"card-{card['id']}-{commit[:7]}"
     start = [branch] if repository.tip(branch) else ["-b", branch, commit]
     folder = worktree.absolute() if worktree else repository.root
-    if worktree:
+    holder = repository.work_tree_of(branch)
+    if holder and holder != folder.resolve():
+        raise PawlError(f"{holder} has {card['key']} already, on the branch {branch}. Use it there.")
+    if worktree and not holder:
         repository.git("worktree", "add", str(folder), *start)
-    else:
+    elif not holder:
         repository.git("checkout", *start, "--")
     found = {"card_id": card["id"], "key": card["key"], "commit": commit, "branch": branch, "path": str(folder)}
     back = "" if worktree else " To go back: git switch -"

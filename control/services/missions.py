@@ -155,7 +155,7 @@ def cancel(mission: Mission, *, by: User) -> None:
     with acting_on(mission.pk, by) as mission:
         decision = PendingDecision.about(load(mission, timezone.now()), None, Action.CANCEL)
         decision.by = str(by)
-        decision.say(f"{by} cancels the mission.")
+        decision.say(f"The mission is cancelled by {by}.")
         decision.status = MissionStatus.CANCELLED
         applying.apply(mission, decision)
         audit.record(by, "mission.cancelled", mission)

@@ -220,11 +220,16 @@ class Repository:
             )
             if heads and not any(sign in heads for sign in (os.fsencode(branch), b".invalid")):
                 return
-        if where := self.git("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip("\n"):
+        if where := self.work_tree_of(branch):
             raise ConflictError(
                 f"{where}: the branch {branch} is checked out here, so Pawl won't move it. "
                 "Switch to another branch (or run `git switch --detach`), then try again."
             )
+
+    def work_tree_of(self, branch: str) -> Path | None:
+        """The folder in which the branch is checked out."""
+        folder = self.git("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip("\n")
+        return Path(folder) if folder else None
 
     def move(self, branch: str, to: str, *, expected: str | None) -> None:
         """Compare and swap. `expected=None` creates the branch."""

@@ -125,6 +125,8 @@ def test_with_no_server_do_is_the_whole_mission_and_its_exit_code_is_true(lab):
 
     lab.pawl("checkout", "2/break-it", "--worktree", "../look")
     assert (lab.base / "look/broken").exists()
+    assert "look is on the branch" in lab.pawl("checkout", "2/break-it", "--worktree", "../look").stdout
+    assert f"{lab.base}/look has break-it already" in lab.pawl("checkout", "2/break-it", code=1).stderr
     assert lab.git("branch", "--show-current") == "main"
     assert "No server is up" in lab.pawl("do", "--detach", "later").stderr
     assert "has no change to check out" in lab.pawl("checkout", "later", code=1).stderr

@@ -23,6 +23,7 @@ def lanes(*paths):
         ({"cards": lanes(*[[name] for name in "abcde"])}, "up to 4 lanes"),
         ({"roles": {"audtor": "true"}}, "Did you mean 'auditor'?"),
         ({"worker": {"comand": "x"}}, "Did you mean 'command'?"),
+        ({"max_attempts": 5}, "unknown key 'max_attempts'. It belongs under [limits]."),
         ({"limits": {"usd": 5}}, "reports no usage"),
         ({"cards": [], "goal": ""}, "needs a goal"),
         ({"limits": {"gate": "true"}}, "gate stands under [limits]. Move it to the top"),

@@ -38,6 +38,8 @@ def with_key(table, line):
             with_key("boundaries", "deny_path = []"),
             "unknown key 'deny_path' in [boundaries]. Did you mean 'deny_paths'?",
         ),
+        (f"deadline = 'tomorrow'\n{VALID}", "unknown key 'deadline'. It belongs under [schedule]."),
+        (with_key("objective", "pattern = '(a)'"), "It belongs under [objective.parse]."),
         (with_key("gates", "command = 'x'"), "Did you mean 'gate'?"),
         (with_key("objective", "parse = {kind = 'regex', patern = '(a)'}"), "Did you mean 'pattern'?"),
         (with_key("objective", "parse = {kind = 'regex', pattern = '(a'}"), "not a valid regex"),
