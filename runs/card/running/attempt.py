@@ -21,7 +21,7 @@ from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
 from runs.files.atomic import write_atomic
 from runs.files.remove import remove
-from runs.files.text import count_lines, printable
+from runs.files.text import count_lines
 from runs.git import remote
 from runs.git.commits import require_signing
 from runs.git.limits import TooLargeError
@@ -188,8 +188,8 @@ def _pin(session: AttemptSession, report: Report) -> Report:
 def _write_result(session: AttemptSession, report: Report) -> None:
     folder = session.folder
     budgets = session.packet.budgets
-    report.left_out = session.secrets.redact(printable(report.left_out))
-    report.notes = session.secrets.redact(printable("\n".join(filter(None, (report.notes, report.left_out)))))
+    report.left_out = session.fit_to_store(report.left_out)
+    report.notes = session.fit_to_store("\n".join(filter(None, (report.notes, report.left_out))))
     report.spend = spend_in(folder.path, budgets.stand_in)
     if report.end in (End.CRASHED, End.UNCLEAR):
         is_at_its_cap = budgets.caps.reached(spend_in(folder.path, Charge()).charged)

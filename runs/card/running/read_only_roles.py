@@ -35,7 +35,7 @@ def read(session: AttemptSession) -> Report:
         return answer(session, workspace, run)
 
     with session.produce(start, run_reader) as product:
-        report = product.result or stopped()
+        report = session.without_secrets(product.result or stopped())
         documents.save(session.folder.unchecked, report, durable=False)  # a crash in teardown must not cost the answer
     return report
 

@@ -31,7 +31,7 @@ def save(session: AttemptSession, report: Report) -> None:
     commit = session.repository.resolve(ref) if session.is_salvaging else None
     if commit is None:
         parent = report.commit or packet.base
-        text = SavedAnswer(report=_without_secrets(session, report), agent_seconds=session.agent_seconds)
+        text = SavedAnswer(report=session.without_secrets(report), agent_seconds=session.agent_seconds)
         commit = session.commit(f"{parent}^{{tree}}", parent, message=text.model_dump_json())
         session.repository.git("update-ref", "--no-deref", ref, commit)
     if packet.remote:
@@ -69,8 +69,3 @@ def _find(session: AttemptSession) -> SavedAnswer | None:
     if packet.remote:
         despite_outages(partial(remote.fetch, repository, packet.remote, [commit]))
     return SavedAnswer.model_validate_json(repository.subject(commit))
-
-
-def _without_secrets(session: AttemptSession, report: Report) -> Report:
-    texts = {"notes": session.fit_to_store(report.notes), "left_out": session.fit_to_store(report.left_out)}
-    return report.model_copy(update=texts)

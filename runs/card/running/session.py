@@ -149,6 +149,11 @@ class AttemptSession:
         """A command's words, without secrets or control characters."""
         return self.secrets.redact(printable(text))
 
+    def without_secrets(self, report: Report) -> Report:
+        """The report as it may be written down, however briefly: a fleet's worker uploads what it finds."""
+        texts = {"notes": self.fit_to_store(report.notes), "left_out": self.fit_to_store(report.left_out)}
+        return report.model_copy(update=texts)
+
     def workspace_config(self, role: Role) -> WorkspaceConfig:
         """Setup and teardown run what other agents wrote, so they may be confined where this agent is not."""
         checks = self.packet.checks

@@ -52,8 +52,7 @@ def work(session: AttemptSession) -> Report:
             if packet.script:
                 session.step(Step.INVOKE_AGENT)
                 return _run_script(session, workspace, "agent")
-            report = answer(session, workspace, session.run_agent(workspace, notes=notes))
-            report.notes = session.fit_to_store(report.notes)
+            report = session.without_secrets(answer(session, workspace, session.run_agent(workspace, notes=notes)))
             documents.save(session.folder.answered, report)  # a later runner can't see how it ended
             return report
         finally:
@@ -137,7 +136,7 @@ def save(session: AttemptSession, product: Product[Report]) -> Report:
     if product.candidate:
         report = commit_within_bounds(session, report, own_merges.of_agent(session, product.candidate))
     if not session.packet.script:  # which is quicker run anew than trusted half checked
-        documents.save(session.folder.unchecked, report)
+        documents.save(session.folder.unchecked, session.without_secrets(report))
     return report
 
 

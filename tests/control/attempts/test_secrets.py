@@ -40,6 +40,19 @@ def test_a_change_with_a_key_is_denied_and_the_key_is_stored_nowhere(bridge, mon
 
 
 @pytest.mark.slow
+def test_the_reports_that_a_runner_keeps_until_its_result_hold_no_key(bridge, monkeypatch):
+    kind = AsMission(bridge, monkeypatch)
+    attempts = bridge.lab.home / "missions/*/attempts/*"
+    copy = f"cat {attempts}/answered.json {attempts}/unchecked.json >> $OUT/meanwhile; true"
+
+    kind.run(f"{GOOD}; mkfifo $API_KEY", agent={"env": ENV}, teardown=copy)
+
+    meanwhile = (bridge.lab.out / "meanwhile").read_text()
+    assert "Left out of the change: [redacted]" in meanwhile
+    assert KEY not in meanwhile
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["file", "earlier commit", "message"])
 def test_an_outside_report_with_a_roles_key_is_dropped(bridge, client, place):
     lab = bridge.lab
