@@ -13,8 +13,10 @@ from tests.support.models import Say, Shell
 
 def test_claude_code_works_and_codex_audits_without_writing(lab, models, connect):
     worker, auditor = connect("claude"), connect("codex")
-    models.script(worker, Shell(f"echo 99 > value.txt; {says(result='phase_complete')}"), Say("Done."))
-    models.script(worker, Shell("echo 98 > value.txt"), Say('{"result": "phase_complete"}'), when="One lower, please.")
+    writes = Shell(f"echo 99 > value.txt; {says(result='phase_complete')}")
+    mends = Shell("echo 98 > value.txt")
+    models.script(worker, writes, Say("Done."))
+    models.script(worker, writes, mends, Say('{"result": "phase_complete"}'), when="One lower, please.")
     models.script(auditor, Shell("touch $OUT/wrote"), Say('{"verdict": "RETRY", "feedback": "One lower, please."}'))
     models.script(auditor, Say('It is right.\n{"verdict": "DONE"}'), when="+98")
     roles = {"worker": {"preset": "claude", "sandbox": True}, "auditor": {"preset": "codex"}}
