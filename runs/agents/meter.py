@@ -12,6 +12,7 @@ from runs.agents.default_prices import default_prices
 from runs.agents.failures import REMEDIES
 from runs.agents.programs.base import Reader
 from runs.agents.usage import Charge, CostBasis, Prices, Spend, Tokens, Usage
+from runs.files.text import printable
 
 _LONGEST_LINE = 8 << 20
 _HOPELESS_RETRIES = 3
@@ -68,6 +69,8 @@ class Meter:
                     self._tell(self._told)
             if reader.fault and reader.fault.failure in REMEDIES and reader.retries >= _HOPELESS_RETRIES:
                 return "kept retrying a request that can't succeed"
+            if reader.is_stuck:
+                return f"kept retrying a request that can't succeed ({printable(reader.refusal[:200])})"
             if reader.is_asleep:
                 return "fell asleep on an error of the provider's"
             reached = self._caps.reached(self._seen())

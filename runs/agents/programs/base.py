@@ -58,6 +58,7 @@ class Reader:
         self.refusal = ""  # the provider's last error, whether or not it is a fault
         self.retries = 0  # in a row
         self.is_asleep = False  # it is waiting out an error in silence, on the attempt's time
+        self.is_stuck = False  # it would meet `refusal` for ever, and pay for each try
         self.has_spoken = False  # a model has answered, so something was spent
         self.last_message = self.last_problem = ""
         self.conversation = ""  # its id
@@ -85,7 +86,7 @@ class Reader:
     @property
     def has_finished(self) -> bool:
         """Whether the program has told of a good end to its work, so that it has only to exit."""
-        return self.is_whole and not (self.last_problem or self.fault)
+        return self.is_whole and not (self.last_problem or self.fault or self.is_stuck)
 
     def events(self, data: Any) -> Iterable[AgentEvent]:
         """Raises LookupError, or the like, for what it doesn't know."""

@@ -40,6 +40,8 @@ _LIMIT = re.compile(r"usage.?limit|quota|out of|spend|credit|hit your", re.I)
 # Seconds of silence after an error. Its own pauses are half a minute at most, unless the provider asks for more.
 _SURELY_RETRYING = 5
 _SURELY_ASLEEP = 90
+# It answers a prompt that is too long by paying for a summary, without end if that doesn't help.
+_HOPELESS_OVERFLOWS = 3
 
 
 class Opencode(Program):
@@ -86,6 +88,7 @@ class _OpencodeReader(Reader):
         self._active_at = 0.0
         self._error_at: float | None = None  # of the last error in its log, until it gets past that
         self._has_ended = False
+        self._overflows = 0  # since its last tool call
 
     @property
     def has_finished(self) -> bool:
@@ -99,6 +102,7 @@ class _OpencodeReader(Reader):
             case "text":
                 yield Message(text_of(part["text"]))
             case "tool_use":
+                self._overflows = 0
                 call = str(part["callID"])
                 state = part["state"]
                 if part["tool"] == "task" and (child := (state.get("metadata") or {}).get("sessionId")):
@@ -195,4 +199,9 @@ class _OpencodeReader(Reader):
             words += f" (retry after {wait}s)"
         if name == "APIError" or name.startswith("Provider") or "model not found" in words.lower():
             self.refused(words, 401 if name == "ProviderAuthError" else details.get("statusCode"))
+        if name == "ContextOverflowError":
+            self._overflows += 1
+            if self._overflows >= _HOPELESS_OVERFLOWS:
+                self.is_stuck = True
+                self.refusal = words
         return Problem(words)

@@ -100,3 +100,24 @@ def test_opencodes_log_tells_what_it_waits_for(words, age, went_on, failure, is_
     reader.poll()
     assert (reader.fault and reader.fault.failure) == failure
     assert reader.is_asleep == is_asleep
+
+
+OVERFLOW = {"type": "error", "error": {"name": "ContextOverflowError", "data": {"message": "Prompt is too long"}}}
+SUMMARY = {"type": "step_finish", "part": {"reason": "stop", "tokens": {"input": 10, "output": 1}}}
+TOOL = {"type": "tool_use", "part": {"callID": "1", "tool": "bash", "state": {"status": "completed"}}}
+
+
+@pytest.mark.parametrize(
+    ("events", "reason"),
+    [
+        ([OVERFLOW, SUMMARY] * 2, None),
+        ([OVERFLOW, SUMMARY, TOOL] * 5, None),
+        ([OVERFLOW, SUMMARY] * 3, "kept retrying a request that can't succeed (Prompt is too long)"),
+    ],
+)
+def test_opencode_is_ended_when_its_summaries_do_not_help(events, reason):
+    meter = Meter(PROGRAMS["opencode"].reader({}), None, Caps())
+
+    meter.sift("".join(f"{json.dumps(event)}\n" for event in events).encode())
+
+    assert meter.stop_reason() == reason
