@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from runs.errors import PawlError
-from runs.files.text import printable
+from runs.files.text import clipped, printable
 
 if TYPE_CHECKING:
     from control.client.api import ApiClient
@@ -70,8 +70,7 @@ def show(answer: object, text: str, as_json: bool) -> None:
 
 
 def one_line(text: str, most: int = 100) -> str:
-    line = " ".join(printable(text).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    return clipped(" ".join(printable(text).split()), most)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

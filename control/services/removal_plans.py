@@ -5,7 +5,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from control.fleet import removed_files
@@ -14,7 +13,7 @@ from control.models.schedules import ScheduleKind
 from control.models.totals import total_spend
 from runs.agents.usage import Spend
 from runs.files import lock
-from runs.files.text import join_truncated
+from runs.files.text import counted, join_truncated
 from runs.git.repository import Repository
 
 Removable = Experiment | Mission | Project
@@ -85,7 +84,7 @@ def _refusal(thing: Removable) -> str:
 def _of_experiment(experiment: Experiment) -> RemovalPlan:
     folder = experiment.source
     tracked = removed_files.tracked_in(folder)
-    goes = [f"Its page, its receipt and its {_count(experiment.attempts.count(), 'attempt')}, with their logs."]
+    goes = [f"Its page, its receipt and its {counted(experiment.attempts.count(), 'attempt')}, with their logs."]
     if folder.path.exists():
         what = "What git doesn't track in" if tracked else "Its config, program, guidance and notes: all of"
         goes.append(f"{what} {folder.path}.")
@@ -104,8 +103,8 @@ def _of_experiment(experiment: Experiment) -> RemovalPlan:
 
 def _of_mission(mission: Mission) -> RemovalPlan:
     goes = [
-        f"Its page and its {_count(mission.cards.count(), 'card')}, with their answers, reviews and decisions.",
-        f"Its {_count(mission.attempts.count(), 'attempt')}, with their logs.",
+        f"Its page and its {counted(mission.cards.count(), 'card')}, with their answers, reviews and decisions.",
+        f"Its {counted(mission.attempts.count(), 'attempt')}, with their logs.",
     ]
     stays = [
         *_work_that_stays(mission),
@@ -119,8 +118,8 @@ def _of_project(project: Project) -> RemovalPlan:
     attempts = Attempt.objects.filter(mission__project=project).count()
     goes = [
         "Its place in Pawl, with its schedules and the work that was proposed for it.",
-        f"Its {_count(project.missions.count(), 'mission')} and their {_count(attempts, 'attempt')}, for good.",
-        f"The pages of its {_count(project.experiments.count(), 'experiment')}.",
+        f"Its {counted(project.missions.count(), 'mission')} and their {counted(attempts, 'attempt')}, for good.",
+        f"The pages of its {counted(project.experiments.count(), 'experiment')}.",
         "Pawl's idle checkouts of it.",
     ]
     stays = [
@@ -145,7 +144,3 @@ def _money(spend: Spend) -> list[str]:
     if spend.usage.usd is None and spend.usage.tokens is None:
         return []
     return [f"What it spent: {spend.words}. {_STILL_COUNTS}"]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{pluralize(number)}"

@@ -16,11 +16,12 @@ from runs.agents.usage import format_usd
 from runs.attempt.events import STEP_WORDS, Step
 from runs.durations import format_duration
 from runs.experiment.records.formatting import gain_words, percent_words
-from runs.files.text import gist, printable
+from runs.files.text import clipped, gist, printable
 from runs.scoring.scores import is_placeholder, with_unit
 
 register = template.Library()
 register.filter(gist)
+register.filter(clipped)  # Django's truncatechars goes one character at a time, which shows in a list
 
 # A state is always an icon, a word and a colour.
 _LOOKS = {
@@ -199,13 +200,6 @@ def spaced(name: object) -> str:
 @register.filter
 def percent(share: float | None) -> str:
     return "\N{EN DASH}" if share is None else percent_words(share)
-
-
-@register.filter
-def clipped(text: object, room: int) -> str:
-    """Django's truncatechars goes through a text one character at a time, which shows in a list."""
-    whole = str(text)
-    return whole if len(whole) <= room else f"{whole[: room - 1]}…"
 
 
 @register.simple_tag(takes_context=True)

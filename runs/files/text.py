@@ -74,3 +74,14 @@ def gist(text: str) -> str:
     first = first.rstrip()
     stop = "" if first.endswith((":", ".", "!", "?", "…")) else "."
     return f"{first}{stop} {rest[-1].strip('= ')}"
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 card" or "2,000 cards"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clipped(text: object, room: int) -> str:
+    """The text in at most `room` characters, with … where it is cut."""
+    whole = str(text)
+    return whole if len(whole) <= room else f"{whole[: room - 1]}…"

@@ -5,9 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from django.urls import reverse
+from django.utils.text import capfirst
 
 from control.models import Experiment, Mission
 from runs.agents.usage import format_usd
+from runs.files.text import counted
 
 Run = Experiment | Mission
 
@@ -109,10 +111,6 @@ class Morning:
         return f"{', '.join(parts)}, and {waiting} {needs} you."
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def entry_of(run: Run, words: str, action: NextAction, **more: Any) -> Entry:
     kind, title = ("mission", run.title) if isinstance(run, Mission) else ("experiment", run.name)
     fields = {"state": run.status, "words": words, "action": action, **more}
@@ -125,7 +123,7 @@ def why(run: Run) -> str:
     if isinstance(run, Experiment):
         message = message.replace(f"{run.source.config}: ", "")
     line = message.strip().partition("\n")[0].rstrip(":.")[:_WHY] or f"it is {run.status}"
-    return f"{line[0].upper()}{line[1:]}."
+    return f"{capfirst(line)}."
 
 
 def resume(run: Run) -> NextAction:

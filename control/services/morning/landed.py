@@ -13,11 +13,12 @@ from control.models import Attempt, Experiment, Mission, TaskCard
 from control.models.cards import Origin
 from control.services.morning import run_rows
 from control.services.morning.costs import Costs
-from control.services.morning.entries import Cost, Detail, Entry, NextAction, Run, Section, counted, entry_of, why
+from control.services.morning.entries import Cost, Detail, Entry, NextAction, Run, Section, entry_of, why
 from control.services.morning.run_rows import RunKey
 from runs.experiment.records.state import Outcome
 from runs.experiment.results.headline import Headline
 from runs.experiment.results.status import Status
+from runs.files.text import counted
 
 _DETAILS = 3
 _LINE = 200

@@ -1,6 +1,7 @@
 """The morning's summary as plain text, for a digest or a terminal."""
 
-from control.services.morning.entries import Entry, Morning, Section, counted
+from control.services.morning.entries import Entry, Morning, Section
+from runs.files.text import counted
 
 
 def in_words(morning: Morning, *, with_commands: bool = False) -> str:
