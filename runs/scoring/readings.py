@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from runs.scoring.units import convert, is_known
 
 _GAP = r"[^\S\n]*"
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_IN_THOUSANDS = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+\.[0-9]+|(?:,[0-9]{3}){2,}(?![0-9]))"
+_ONE_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?![,.]?[0-9])")
+_NUMBER = re.compile(rf"[-+]?(?:{_IN_THOUSANDS}|[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WORD = r"[^\W\d_]{1,30}+"
 _PREFIX = r"(?:[kKMGT]|thousand|million|billion) "
 _UNIT = re.compile(
@@ -42,7 +44,12 @@ def read_number(text: str, start: int = 0, end: int | None = None) -> Reading:
     except ValueError:
         if not number or number.end() > end:
             raise NoScoreError(f"{taken[:80]!r} is not a number") from None
-        reading, read_to = _with_unit(float(number[0]), text, number.end())
+        reading, read_to = _with_unit(float(number[0].replace(",", "")), text, number.end())
+        if _ONE_COMMA.match(taken):
+            raise NoScoreError(
+                f"{taken[:80]!r} is not a number, since its comma may mark thousands or decimals. "
+                "End the command with `| tr -d ,` for thousands, or `| tr , .` for decimals"
+            ) from None
         if read_to < end:
             raise NoScoreError(f"{taken[:80]!r} is not a number") from None
     if not math.isfinite(reading.value):

@@ -47,6 +47,19 @@ def test_failures_say_why(parser, output, words):
         Parser(**parser).score(output)
 
 
+@pytest.mark.parametrize(("printed", "value"), [("10,790.35", 10790.35), ("1,234,567", 1234567), ("-1,000.5", -1000.5)])
+def test_commas_that_can_only_mark_thousands_are_read(printed, value):
+    reading = Parser(kind="regex", pattern=r"bench: (\S+)").read(f"bench: {printed} ns/iter (+/- 218.25)")
+    assert reading.value == value
+    assert reading.unit == "ns/iter"
+
+
+@pytest.mark.parametrize("printed", ["31,659", "31,659 ops/sec", "0,5"])
+def test_a_comma_that_may_mark_decimals_is_refused_with_both_remedies(printed):
+    with pytest.raises(NoScoreError, match=r"tr -d ,.*tr , \."):
+        Parser().score(printed)
+
+
 @pytest.mark.parametrize("number", ["9.5e-05", "1,234.5"])
 def test_a_pattern_that_takes_only_part_of_a_number_gives_no_score(number):
     with pytest.raises(NoScoreError, match="takes only"):
