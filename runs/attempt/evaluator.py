@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
 from runs.files import stamps
+from runs.files.text import printable
 from runs.git.repository import TOOL_CACHES, Repository
 from runs.git.slots import Pool
 from runs.outages import FillsTheDiskError, again_if_the_disk_fills
@@ -19,6 +20,7 @@ from runs.scoring.score_file import ScoreFile
 from runs.scoring.seeds import PairedSeeds, any_seed
 
 T = TypeVar("T")
+_FILES_OF_A_BUILD = 10
 _FILES_ALWAYS_WATCHED = 2000
 
 
@@ -113,6 +115,7 @@ class Evaluator:
         self._best = ""
         self._clean_repeats = 0
         self._file_count = 0
+        self._has_warned_of_a_build = False
 
     @contextmanager
     def batch(self, best: str = "") -> Iterator[None]:
@@ -226,7 +229,16 @@ class Evaluator:
         if found == gated.files:
             return True
         self._clean_repeats = -1
+        self._warn_of_a_build(sorted(set(found or ()) - gated.files.keys()))
         return found is not None and stamps.undo(gated.workspace.checkout.path, gated.files, found)
+
+    def _warn_of_a_build(self, made: list[str]) -> None:
+        if len(made) >= _FILES_OF_A_BUILD and not self._has_warned_of_a_build:
+            self._has_warned_of_a_build = True
+            self._warn(
+                f"The scorer makes {len(made)} files, such as {printable(made[0])}, which are deleted after each run. "
+                "If they are a build, it is made again every time: make it in the gate too, as with `--no-run`."
+            )
 
     def _free_workspace(self) -> Workspace:
         if self._idle:
