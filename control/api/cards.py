@@ -40,6 +40,7 @@ class CardOut(Schema):
     merges: str = Field("", description="The commit that it brings in, if that is its job.")
     merges_from: str = Field("", description="That commit's branch.")
     tests_fail_without_change: bool | None = Field(None, description="Of its latest work. Null if that isn't known.")
+    tests_warning: str = Field("", description="If its latest work weakens or rewrites tests that were there, how.")
     remainder: str = Field("", description="If only some of its steps have landed, the key of the card with the rest.")
     review: Literal["audited", "screened"] | None = Field(None, description="Of its change as it stands.")
     p_defect: float | None = Field(None, description="The screener's figure for that change.")
@@ -60,6 +61,10 @@ class CardOut(Schema):
     def resolve_tests_fail_without_change(card: TaskCard) -> bool | None:
         evidence = card.load_progress().latest_tests
         return evidence.fail_without_change if evidence else None
+
+    @staticmethod
+    def resolve_tests_warning(card: TaskCard) -> str:
+        return card.load_progress().tests_warning
 
 
 class OfferedCardOut(CardOut):

@@ -328,6 +328,8 @@ class PendingDecision:
             text = f"May {self.name} land? The change is commit {progress.commit[:10]}."
             if progress.failed_step:
                 text += f" It is only {part_words(self.spec, progress)}."
+            if progress.tests_warning:
+                text += f"\n{progress.tests_warning}"
             about = Subject(commit=progress.commit)
             self.ask_person(QuestionKind.LANDING, text, ("approve", "rework", "cancel"), about=about)
         else:

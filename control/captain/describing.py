@@ -91,6 +91,7 @@ def evidence(decision: PendingDecision) -> dict[str, str]:
         facts["Review"] = "; ".join(reviews)
     if tests := progress.latest_tests:
         facts["Tests"] = f"{tests.sentence} ({tests.files})" if tests.files else tests.sentence
+        facts["Warning"] = progress.tests_warning
     if measurement := progress.latest_measurement:
         facts["Score"] = measurement.objective.words if measurement.objective else ""
         facts["Guards"] = "; ".join(guard.words.removeprefix("the guard ") for guard in measurement.guards)
@@ -98,7 +99,6 @@ def evidence(decision: PendingDecision) -> dict[str, str]:
 
 
 def reviews_of(progress: Progress) -> list[str]:
-    """Who has read the change as it stands, in words."""
     """Who has read the change as it stands, in the order that they did."""
     reviews = [progress.screening_claim] if progress.screening_claim else []
     if progress.passes:

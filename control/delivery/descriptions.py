@@ -104,5 +104,6 @@ def _of_card(card: TaskCard) -> str:
         fate = "has landed too" if card.has_landed_whole else "has not landed"
         part = part_words(card.spec, progress)
         said += f"\n\nThis is only a part of the card: {part}. The rest, {card.remainder}, {fate}."
+    warning = f"\n\n**Warning:**\n\n{fenced(progress.tests_warning)}" if progress.tests_warning else ""
     screened = f"\n\nThis change was only {progress.screening_claim}." if progress.screening_claim else ""
-    return f"### `{card.key}` ({card.commit[:10]})\n\n{fenced(said)}{screened}"
+    return f"### `{card.key}` ({card.commit[:10]})\n\n{fenced(said)}{screened}{warning}"

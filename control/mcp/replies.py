@@ -198,4 +198,4 @@ def _evidence(done: Answer) -> str:
     review = done["review"] or "not audited"
     words = _joined(f"as {done['commit'][:10]}", part, review, approval, _TESTS[done["tests_fail_without_change"]])
     figures = CardMeasurement.model_validate(done["measurement"]).for_a_prompt if done["measurement"] else ""
-    return "\n  ".join([words, *figures.splitlines()])
+    return "\n  ".join([words, *done["tests_warning"].splitlines(), *figures.splitlines()])

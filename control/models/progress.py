@@ -177,6 +177,12 @@ class Progress(VersionedDocument):
         return self.tests.get(self.latest_commit)
 
     @property
+    def tests_warning(self) -> str:
+        """What the latest work does to the tests that were there before it, if a reviewer should know."""
+        tests = self.latest_tests
+        return tests.altered.warning if tests and tests.altered else ""
+
+    @property
     def latest_measurement(self) -> CardMeasurement | None:
         """The figures of the card's latest work, also if that work was refused."""
         return self.measurements.get(self.latest_commit)

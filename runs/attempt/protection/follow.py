@@ -7,7 +7,14 @@ from dataclasses import replace
 from runs.attempt.protection.found import CheckFiles
 from runs.attempt.protection.programs import follow_command
 from runs.attempt.protection.shell import UNKNOWN, SimpleCommand, commands_in, expand, plain_words
-from runs.attempt.protection.trail import ROOT, RepositoryFiles, Scope, Trail, looks_like_a_check
+from runs.attempt.protection.trail import (
+    ROOT,
+    RepositoryFiles,
+    Scope,
+    Trail,
+    is_in_a_benchmark_folder,
+    looks_like_a_check,
+)
 from runs.attempt.protection.wrappers import ASSIGNMENT
 from runs.attempt.settings import CheckoutSettings
 from runs.files.text import join_truncated
@@ -51,6 +58,8 @@ def find_check_files(
     if not settings.workdir:  # whatever the program, and even in text that can't be read as commands
         named = {posixpath.normpath(word) for command in checks.values() for word in plain_words(command)}
         trail.files.update(named.intersection(repository.paths))
+    if trail.runs_benchmarks:  # their cases and their data are as much the scorer as its script is
+        trail.files.update(filter(is_in_a_benchmark_folder, repository.paths))
     is_open = Globs(exempt).match
     is_settled = Globs([*exempt, *closed, *settings.protect]).match
     doubts = [text for path, text in trail.doubts if not (path and (path in trail.files or is_settled(path)))]
@@ -69,6 +78,8 @@ def find_check_files(
         entries={path: keys for path, keys in trail.entries.items() if is_partly_open(path)},
         absent_entries={path: keys for path, keys in trail.absent_entries.items() if is_partly_open(path)},
         doubts=_at_most(doubts),
+        parts=sorted(trail.parts),
+        exempt=list(exempt),
     )
 
 

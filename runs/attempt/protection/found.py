@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from runs.attempt.protection.parts import PARTS, altered_part
 from runs.git.candidate import Candidate
+from runs.git.changes import changes_between
 from runs.git.command import Git, GitError
+from runs.globs import Globs
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class CheckFiles:
     entries: dict[str, list[list[str]]] = field(default_factory=dict)  # of manifests: the keys that lead to each
     absent_entries: dict[str, list[list[str]]] = field(default_factory=dict)  # as `entries`, but would run if added
     doubts: list[str] = field(default_factory=list)  # where a check couldn't be followed, as sentences
+    parts: list[str] = field(default_factory=list)  # of PARTS, by name
+    exempt: list[str] = field(default_factory=list)  # patterns for the files whose parts are open
 
     @property
     def paths(self) -> list[str]:
@@ -29,13 +34,25 @@ class CheckFiles:
         return [*self.files, *(_name(path, entries) for path, entries in self.entries.items())]
 
     def changed_entries(self, git: Git, change: Candidate) -> dict[str, str]:
-        """The manifests in which a change alters a protected entry, each with the name of what it alters."""
-        changed = {}
+        """The files in which a change alters a protected entry or part, each with the name of what it alters."""
+        changed = self._changed_parts(git, change)
         for path in sorted({*self.entries, *self.absent_entries}.intersection(change.paths)):
             protected = [*self.entries.get(path, []), *self.absent_entries.get(path, [])]
             before, after = (_read(git, tree, path) for tree in (change.parent, change.tree))
             if altered := [keys for keys in protected if entry(before, keys) != entry(after, keys)]:
                 changed[path] = _name(path, altered)
+        return changed
+
+    def _changed_parts(self, git: Git, change: Candidate) -> dict[str, str]:
+        paths = {path for path in change.paths if any(PARTS[name].is_in(path) for name in self.parts)}
+        if not paths:
+            return {}
+        is_exempt = Globs(self.exempt).match
+        changed = {}
+        for each in changes_between(git, change.parent, change.tree):
+            part = altered_part(git, each, self.parts) if each.path in paths else None
+            if part and (part.is_among_the_code or not is_exempt(each.path)):
+                changed[each.path] = f"{each.path} ({part.words})"
         return changed
 
 

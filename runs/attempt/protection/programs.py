@@ -9,6 +9,7 @@ from itertools import product
 from runs.attempt.protection.make import follow_make
 from runs.attempt.protection.options import split_options, values_of
 from runs.attempt.protection.packages import follow_package_manager, follow_several_scripts
+from runs.attempt.protection.parts import parts_run_by
 from runs.attempt.protection.shell import UNKNOWN, SimpleCommand
 from runs.attempt.protection.task_runners import follow_just, follow_nox, follow_tox
 from runs.attempt.protection.trail import ROOT, Scope, Trail, is_source_code, is_tooling, looks_like_a_check
@@ -50,6 +51,7 @@ def follow_command(trail: Trail, words: list[str], scope: Scope, command: Simple
         return
     program = posixpath.basename(words[0])
     if program not in _READERS:
+        trail.runs_benchmarks |= scope.is_a_check and any("bench" in word for word in words)
         for word in (*words[1:], command.input_file):
             _protect_argument(trail, word, scope)
     if "/" in words[0] and (trail.find(words[0], scope) or "*" in words[0]):
@@ -63,6 +65,8 @@ def follow_command(trail: Trail, words: list[str], scope: Scope, command: Simple
 def _follow_program(trail: Trail, words: list[str], scope: Scope, written: str) -> None:
     program = posixpath.basename(words[0])
     arguments = words[1:]
+    if scope.is_a_check:
+        trail.parts.update(parts_run_by(program, arguments))
     if _PYTHON.fullmatch(program) or (program == "coverage" and arguments[:1] == ["run"]):
         _follow_python(trail, arguments[program == "coverage" :], scope, written)
     elif program in (*_INTERPRETERS, "awk", "jq"):

@@ -17,6 +17,7 @@ _CHECK_WORDS = re.compile(
     r"(?<![a-z])((run|conf|unit|py)?test(s|ing)?|specs?|(run)?bench\w*|check(s|er)?|verif\w+|validate|scor(e|er|ing)"
     r"|eval(uate|uation|uator)?|gate|lint|measure|perf|grade|judge|hold_?out|harness|e2e|smoke|ci)(?![a-z])"
 )
+_BENCHMARK_FOLDERS = frozenset({"bench", "benches", "benchmark", "benchmarks"})
 _TOOLING_FOLDERS = frozenset({"script", "scripts", "tools", "hack", "dev", ".github", ".pawl"})
 
 
@@ -86,6 +87,8 @@ class Trail:
         self.shadows: set[str] = set()
         self.entries: dict[str, list[list[str]]] = {}
         self.absent_entries: dict[str, list[list[str]]] = {}
+        self.parts: set[str] = set()
+        self.runs_benchmarks = False
         self.checks_met = 0  # how often a protected file or entry, or a test runner, has been come to
         self.doubts: list[tuple[str, str]] = []  # each with the file that it is about, if it is about one
         self._seen: set[tuple[str, ...]] = set()
@@ -152,6 +155,10 @@ def looks_like_a_check(path: str) -> bool:
     if is_source_code(path):
         return bool(re.search(r"(?<![a-z])(tests?|spec|bench(marks?)?)(?![a-z])", path.lower()))
     return has_a_checks_word(path)
+
+
+def is_in_a_benchmark_folder(path: str) -> bool:
+    return not is_source_code(path) and not _BENCHMARK_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 
 def is_tooling(path: str) -> bool:

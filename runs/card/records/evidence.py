@@ -1,4 +1,4 @@
-"""What a commit's new and changed tests do without the rest of its change."""
+"""What a commit's new and changed tests do without the rest of its change, and what it does to the earlier ones."""
 
 from enum import StrEnum
 
@@ -36,12 +36,30 @@ _REMEDIES = {
 }
 
 
+class AlteredTests(Document):
+    """A change's edits to the tests that were there before it. They may be just what the card asks for."""
+
+    files: str  # as a list that fits in a sentence
+    failure: str = ""  # of the gate, on the change's code with those tests as they were
+
+    @property
+    def sentence(self) -> str:
+        if self.failure:
+            return "The change alters existing tests, and the gate fails with the tests as they were."
+        return "The change rewrites or removes parts of existing tests."
+
+    @property
+    def warning(self) -> str:
+        return f"{self.sentence} ({self.files})"
+
+
 class EvidenceOfTests(Document):
     """The outcome of running the gate on the base plus only a commit's test files."""
 
     finding: TrialFinding
     files: str = ""  # the new and changed tests, as a list that fits in a sentence
     output: str = ""  # the end of the failure that the finding rests on
+    altered: AlteredTests | None = None
 
     @property
     def fail_without_change(self) -> bool | None:
@@ -64,7 +82,11 @@ class EvidenceOfTests(Document):
 
     @property
     def for_a_prompt(self) -> str:
-        return "\n\n".join(filter(None, (self.sentence, self._listed, self.output and fenced(self.output))))
+        paragraphs = [self.sentence, self._listed, self.output and fenced(self.output)]
+        if self.altered:
+            paragraphs.append(f"{self.altered.warning} Accept that only if the card calls for it.")
+            paragraphs.append(self.altered.failure and fenced(self.altered.failure))
+        return "\n\n".join(filter(None, paragraphs))
 
     @property
     def _listed(self) -> str:

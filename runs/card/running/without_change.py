@@ -3,6 +3,7 @@
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError
 from runs.attempt.which_tests import tests_among
 from runs.card.records.evidence import EvidenceOfTests, TrialFinding
+from runs.card.running.earlier_tests import try_earlier_tests
 from runs.card.running.session import AttemptSession
 from runs.files.text import join_truncated, printable
 from runs.git.candidate import Candidate
@@ -12,8 +13,14 @@ _FILES_NAMED = 20
 
 
 def try_tests(session: AttemptSession, evaluator: Evaluator, commit: str) -> EvidenceOfTests:
-    """What the tests of a commit that has passed the gate do without the rest of it."""
+    """What the tests of a commit that has passed the gate do without the rest of it, and what it does to others."""
     change = between(session.git, session.footing(commit).commit, commit)
+    evidence = _try_its_own_tests(session, evaluator, change)
+    evidence.altered = try_earlier_tests(session, evaluator, change)
+    return evidence
+
+
+def _try_its_own_tests(session: AttemptSession, evaluator: Evaluator, change: Candidate) -> EvidenceOfTests:
     tests = tests_among(change.paths, session.packet.checks.checkout.test_paths)
     deleted = _deleted(session, change) if tests else set()
     written = [path for path in tests if path not in deleted]
