@@ -7,7 +7,7 @@ NPM_codex := @openai/codex@0.177.3
 NPM_gemini := @google/gemini-cli@0.72.0
 NPM_opencode := opencode-ai@1.19.5
 
-.PHONY: install demo test test-slow test-fleet test-agents lint bench soak screenshots
+.PHONY: install demo test test-slow test-fleet test-agents lint bench soak trial screenshots
 
 install: .venv/installed
 
@@ -62,3 +62,7 @@ soak: install .venv/fuzzer/bin/st
 	$(PYTHON) -m venv .venv/fuzzer
 	.venv/fuzzer/bin/pip install --quiet schemathesis==4.32.5
 	touch $@
+
+# Five real projects, each through an experiment and a mission to a merged pull request. It downloads them.
+trial: install
+	$(BIN)/python -m tests.trial $(ARGS)

@@ -1,0 +1,46 @@
+"""The scripted agent: agent.py PROJECT.toml [ATTEMPT]. It runs in the sandbox, so it uses the standard library alone.
+
+In an experiment it makes the change of that number. On a card it first makes a bad change, and then a good one.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+CARDS = {"feature": ("break", "feature"), "tidy": ("weakened", "tidy"), "faster": ("cheat", "card-gain")}
+
+
+def make(change, root=Path()):
+    """An edit replaces the first match of `find` with `put`, where <found> stands for that match."""
+    for edit in change["edits"]:
+        path = root / edit["path"]
+        if "put" not in edit:
+            path.unlink()
+            continue
+        text = path.read_text() if path.exists() else ""
+        found = re.search(edit.get("find", r"\Z"), text, re.MULTILINE)
+        assert found, f"{path} has no {edit['find']}"
+        path.write_text(text[: found.start()] + edit["put"].replace("<found>", found[0]) + text[found.end() :])
+
+
+def work_on_a_card(changes):
+    bad, good = CARDS[os.environ["PAWL_CARD"]]
+    change = changes[bad if os.environ["PAWL_ATTEMPT"] == "1" else good]
+    subprocess.run(["git", "restore", "--source=pawl/mission-1", "."], check=True)
+    make(change)
+    result = {"result": "phase_complete", "summary": change["says"]}
+    Path(os.environ["PAWL_RESULT_FILE"]).write_text(json.dumps(result))
+
+
+if __name__ == "__main__":
+    project = tomllib.loads(Path(sys.argv[1]).read_text())
+    if "PAWL_CARD" in os.environ:
+        work_on_a_card(project["changes"])
+    else:
+        change = project["changes"][project["attempts"][int(sys.argv[2]) - 1]]
+        make(change)
+        print(change["says"])
