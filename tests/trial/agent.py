@@ -29,8 +29,10 @@ def make(change, root=Path()):
 
 def work_on_a_card(changes):
     bad, good = CARDS[os.environ["PAWL_CARD"]]
-    change = changes[bad if os.environ["PAWL_ATTEMPT"] == "1" else good]
-    subprocess.run(["git", "restore", "--source=pawl/mission-1", "."], check=True)
+    change = changes[bad]
+    if os.environ["PAWL_ATTEMPT"] != "1":
+        subprocess.run(["git", "restore", "--source=HEAD^", "."], check=True)  # a rework starts from the earlier work
+        change = changes[good]
     make(change)
     result = {"result": "phase_complete", "summary": change["says"]}
     Path(os.environ["PAWL_RESULT_FILE"]).write_text(json.dumps(result))
