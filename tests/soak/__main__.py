@@ -12,7 +12,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from tests.soak.checks import BrokenError
-from tests.soak.rig import Rig
+from tests.soak.rig import PLACES, Rig
 from tests.soak.scenarios import SCENARIOS
 from tests.soak.trials import Trial, matrix
 
@@ -25,33 +25,41 @@ def main():
     parser.add_argument("--only", default="", help="the trials whose name holds this text")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="trials at once")
     parser.add_argument("--log", type=Path, help="note each trial here, and skip those that have passed")
+    parser.add_argument("--places", nargs="+", choices=PLACES, default=PLACES, help="where Pawl runs")
     args = parser.parse_args()
     with TemporaryDirectory(prefix="pawl-soak-") as scratch:
-        log, trials = args.log or Path(scratch, "log.jsonl"), []
+        log = args.log or Path(scratch, "log.jsonl")
         log.touch()
-        with closing(Rig(Path(scratch, "matrix"))) as rig:
-            for name in args.scenarios or SCENARIOS:
-                trials += matrix(rig, name, args.seed)
-                trials += [Trial(name, args.seed * 1000 + number, at_random=5) for number in range(args.random)]
-        Random(args.seed).shuffle(trials)  # so that a run which is cut short has sampled everything
-        passed = {name for name, result in _results(log).items() if not result["fault"]}
-        trials = [trial for trial in trials if args.only in str(trial) and str(trial) not in passed]
-        print(f"{len(trials)} trials", flush=True)
-        with ProcessPoolExecutor(args.jobs) as jobs:
-            shares = [(Path(scratch, str(job)), trials[job :: args.jobs], log) for job in range(args.jobs)]
-            for done in [jobs.submit(_work, *share) for share in shares]:
-                done.result()
+        for place in args.places:
+            _soak(place, args, Path(scratch, place), log)
         results = _results(log).values()
     _summarize(results)
     return any(result["fault"] for result in results)
+
+
+def _soak(place, args, scratch, log):
+    names = [name for name in args.scenarios or SCENARIOS if place in SCENARIOS[name].victims]
+    trials = []
+    with closing(Rig(scratch / "matrix", place)) as rig:
+        for name in names:
+            trials += matrix(rig, name, args.seed)
+            trials += [Trial(name, args.seed * 1000 + each, at_random=5, place=place) for each in range(args.random)]
+    Random(args.seed).shuffle(trials)  # so that a run which is cut short has sampled everything
+    passed = {name for name, result in _results(log).items() if not result["fault"]}
+    trials = [trial for trial in trials if args.only in str(trial) and str(trial) not in passed]
+    print(f"{len(trials)} trials on {place}", flush=True)
+    with ProcessPoolExecutor(args.jobs) as jobs:
+        shares = [(scratch / str(job), place, trials[job :: args.jobs], log) for job in range(args.jobs)]
+        for done in [jobs.submit(_work, *share) for share in shares]:
+            done.result()
 
 
 def _results(log):
     return {result["trial"]: result for result in map(json.loads, log.read_text().splitlines())}
 
 
-def _work(base, trials, log):
-    with closing(Rig(base)) as rig:
+def _work(base, place, trials, log):
+    with closing(Rig(base, place)) as rig:
         for trial in trials:
             line = json.dumps(_try(rig, trial)) + "\n"
             with log.open("a") as file:
@@ -70,7 +78,7 @@ def _try(rig, trial):
 
 def _summarize(results):
     columns = ("trials", "kills at a write", "kills at random", "trials with no kill", "faults")
-    table = {name: Counter() for name in (*SCENARIOS, "all")}
+    table = {f"{name} on {place}": Counter() for place in PLACES for name in SCENARIOS} | {"all": Counter()}
     for result in results:
         at_random = result["kills"].count("at random")
         counts = (1, len(result["kills"]) - at_random, at_random, not result["kills"], bool(result["fault"]))
@@ -78,7 +86,8 @@ def _summarize(results):
             table[name].update(dict(zip(columns, map(int, counts), strict=True)))
     print("| scenario |", " | ".join(columns), "|")
     for name, counts in table.items():
-        print(f"| {name} |", " | ".join(str(counts[column]) for column in columns), "|")
+        if counts:
+            print(f"| {name} |", " | ".join(str(counts[column]) for column in columns), "|")
 
 
 if __name__ == "__main__":

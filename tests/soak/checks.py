@@ -3,7 +3,6 @@
 import json
 import time
 from collections import Counter
-from contextlib import closing
 
 from tests.support.lab import MARKS
 
@@ -35,13 +34,16 @@ def same(what, found, expected):
 class Witness:
     """What was there after each kill, and must still be there at the end."""
 
-    def __init__(self, rig):
-        self._rig, self._tips, self._journal = rig, set(), ""
+    def __init__(self, rig, branches="pawl/*"):
+        self._rig = rig
+        self._branches = branches
+        self._tips = set()
+        self._journal = ""
 
     def look(self):
         """Also after a kill: nothing that was kept may ever be taken back."""
         rig, journal = self._rig, self._rig.folder / "iterations.jsonl"
-        kept = set(rig.git("rev-list", "--branches=pawl/*").split())
+        kept = set(rig.git("rev-list", f"--branches={self._branches}").split())
         same("kept commits that are lost", self._tips - kept, set())
         written = journal.read_text() if journal.exists() else ""
         require(written.startswith(self._journal), "a record was lost or rewritten")
@@ -102,28 +104,38 @@ def combinations(rig):
     same("the held attempts that were tried in a combination", (tried, rig.state()["held"]), (held, []))
 
 
-def mission(rig):
+def mission(rig, added):
+    """`added` has the lines that each commit must add, for all that lands."""
     files_parse(rig)
     same("the missions", [row["status"] for row in rig.rows("mission")], ["completed"])
     (row,), cards = rig.rows("mission"), rig.rows("taskcard")
     branch, folder = f"pawl/mission-{row['id']}", rig.home / f"missions/{row['id']}"
-    same("the branches", _branches(rig), ["main", branch])
+    # PostgreSQL never gives out an id twice, so there a submit that died leaves its branch, with nothing on it.
+    left = set(_branches(rig, "--merged=main")) if rig.place != "sqlite" else {"main"}
+    same("the branches", set(_branches(rig)) - left, {branch})
+    if rig.place == "fleet":
+        same("the remote's branch", rig.forge.tip(branch), row["tip"])
     same("the mission's tip", rig.git("rev-parse", branch), row["tip"])
     same("the cards", {card["state"] for card in cards}, {"done"})
-    same("what landed", sorted(rig.git("rev-list", f"main..{branch}").split()), sorted(c["commit"] for c in cards))
-    for card in cards:
-        added = rig.git("show", "--format=", "--unified=0", card["commit"]).splitlines()
-        same("a card's change", {line for line in added if line[0] == "+" and line[1] != "+"}, {f"+{card['key']}"})
+    landed = rig.git("rev-list", "--first-parent", f"main..{branch}").split()
+    same("what landed", sorted(_lines_added(rig, commit) for commit in landed), sorted(added))
+    same("cards' commits that didn't land", {card["commit"] for card in cards} - set(landed), set())
     same("the mission's former tips", json.loads(row["course"]).get("former_tips", []), [])
     exported = [json.loads(path.read_text()) for path in sorted(folder.glob("orchestration/attempts/*.json"))]
     require(exported == [json.loads(each["record"]) for each in rig.rows("decision")], "the decisions' files differ")
     for attempt in rig.rows("attempt"):
         require(not attempt["is_open"], f"attempt {attempt['number']} is still open")
-        result = folder / f"attempts/{attempt['number']:04}/result.json"
+        result = rig.worker_home / f"missions/{row['id']}/attempts/{attempt['number']:04}/result.json"
         report = json.loads(result.read_text()) if result.exists() else {"end": "lost", "commit": None}
         same("an attempt's row", (attempt["outcome"], attempt["commit"] or None), (report["end"], report["commit"]))
         if report["commit"]:
-            require(rig.git("for-each-ref", "--points-at", report["commit"]), "an attempt's commit has no ref")
+            git = rig.forge.git if rig.place == "fleet" else rig.git
+            require(git("for-each-ref", "--points-at", report["commit"]), "an attempt's commit has no ref")
+
+
+def _lines_added(rig, commit):
+    lines = rig.git("diff", "--unified=0", f"{commit}^", commit).splitlines()
+    return [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
 
 
 def audited(rig, acknowledged):
@@ -132,7 +144,7 @@ def audited(rig, acknowledged):
 
 
 def files_parse(rig):
-    for path in (*rig.folder.rglob("*.json*"), *rig.home.glob("missions/**/*.json*")):
+    for path in (*rig.folder.rglob("*.json*"), *rig.base.glob("*/missions/**/*.json*")):
         texts = {".json": [path.read_text()], ".jsonl": path.read_text().splitlines()}.get(path.suffix, [])
         try:
             for text in texts:
@@ -147,17 +159,21 @@ def everything_else(rig, witness):
     while (left := rig.processes()) and time.monotonic() < give_up:
         time.sleep(0.05)
     same("processes left", [process.info["cmdline"] for process in left], [])
-    same("checkouts still claimed", list(rig.home.glob("checkouts/*/*/claim.json")), [])
-    in_attempts = [folder for folder in rig.home.glob("missions/*/attempts/*/*/") if folder.name != "canary"]
-    same("scratch folders left", [*rig.tmp.iterdir(), *rig.home.glob("scratch/*"), *in_attempts], [])
-    same("git's locks left", list(rig.repo.glob(".git/**/*.lock")), [])
+    same("checkouts still claimed", list(rig.base.glob("*/checkouts/*/*/claim.json")), [])
+    in_attempts = [folder for folder in rig.base.glob("*/missions/*/attempts/*/*/") if folder.name != "canary"]
+    same("scratch folders left", [*rig.tmp.iterdir(), *rig.base.glob("*/scratch/*"), *in_attempts], [])
+    same("git's locks left", list(rig.base.glob("**/*.git/**/*.lock")), [])
     same("the user's checkout", (rig.git("rev-parse", "@"), rig.git("status", "--short", "-uno")), (rig.main, ""))
-    logs = [rig.out / "log", *rig.base.glob("**/runner.log")]
+    logs = [*rig.out.glob("*log"), *rig.base.glob("**/runner.log")]
     same("tracebacks", [text for path in logs if "Traceback" in (text := path.read_text())], [])
-    with closing(rig.database()) as database:
-        same("the database", database.execute("PRAGMA integrity_check").fetchone()[0], "ok")
+    require(rig.database.is_whole(), "the database is damaged")
+    if rig.place != "fleet":  # where the files are the worker's
+        _rebuilds_alike(rig)
+
+
+def _rebuilds_alike(rig):
     before = _mirrored(rig)
-    rig.execute(_FORGET)
+    rig.database.execute(_FORGET)
     rig.call("rebuild")
     same("what `pawl rebuild` changes", sorted(before ^ _mirrored(rig))[:4], [])
 
@@ -180,5 +196,5 @@ def _events(rig):
         yield row | {"seq": (row["iter"], seen[row["iter"]])} if row["mission_id"] else row
 
 
-def _branches(rig):
-    return rig.git("branch", "--format=%(refname:short)").split()
+def _branches(rig, *options):
+    return rig.git("branch", "--format=%(refname:short)", *options).split()

@@ -3,45 +3,75 @@
 import json
 import shutil
 import socket
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from tests.soak.databases import PostgresDatabase, SqliteFile
+from tests.support.forge import Forge
 from tests.support.lab import Lab, is_alive, wait_for
 
 _ROOT = Path(__file__).parents[2]
+PLACES = ("sqlite", "postgresql", "fleet")
 
 
 class Rig(Lab):
-    def __init__(self, base):
+    """In a fleet, the server has no worker of its own, and the worker shares only the database and the remote."""
+
+    def __init__(self, base, place="sqlite"):
         self._template = base / "template"
         (base / "lab/tmp").mkdir(parents=True)
         super().__init__(base / "lab")
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
-        self.url, self.tmp, self.main = f"http://127.0.0.1:{self.port}", self.base / "tmp", self.git("rev-parse", "@")
+        self.place = place
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.tmp = self.base / "tmp"
+        self.main = self.git("rev-parse", "@")
+        self.worker_home = self.base / "worker" if place == "fleet" else self.home
+        self.forge = Forge(self)
+        self.git("config", "--global", f"url.{self.base}/forge/.insteadOf", "https://github.com/")  # for the worker
+        self.database = SqliteFile(self.home) if place == "sqlite" else PostgresDatabase()
         self.env |= {"PYTHONPATH": str(_ROOT / "tests/soak/fuse"), "PAWL_ORIGINS": self.url, "TMPDIR": str(self.tmp)}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        self._zygote = subprocess.Popen([sys.executable, "-m", "tests.soak.zygote"], cwd=_ROOT, env=self.env, **pipes)
-        self._zygote.stdout.readline()
+        self.env |= self.database.env | {"PAWL_LEASE": "4s", "PAWL_NO_WORKER": "1" if place == "fleet" else ""}
+        self._zygotes = {home: self._start_a_zygote(home) for home in (dict.fromkeys([self.home, self.worker_home]))}
         self.call("token", "add", "owner")
         self.token = self.said("log")[0]
         shutil.copytree(self.base, self._template)
+        self.database.save()
+
+    def _start_a_zygote(self, home):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        env = self.env | {"PAWL_HOME": str(home)}
+        zygote = subprocess.Popen([sys.executable, "-m", "tests.soak.zygote"], cwd=_ROOT, env=env, **pipes)
+        zygote.stdout.readline()
+        return zygote
 
     def reset(self, fuses=()):
         self.end_all()
         shutil.rmtree(self.base)
         shutil.copytree(self._template, self.base)
-        (self.out / "fuses").write_text(json.dumps(fuses))
+        self.database.restore()
+        self.forge.pulls.clear()
+        self.folder = self.repo / ".pawl/x"
+        self._fuses = fuses
+        self.is_armed = False
+
+    def arm(self):
+        """From now on, writes are counted and processes are killed."""
+        if not self.is_armed:
+            (self.out / "fuses.first").write_text(json.dumps(self._fuses))
+            (self.out / "fuses.first").rename(self.out / "fuses")
+        self.is_armed = True
 
     def start(self, role, *arguments):
         """The pid of a new `pawl`. One without a role is never killed, and one without arguments projects the files."""
-        print(json.dumps([role, str(self.repo), arguments]), file=self._zygote.stdin)
-        return int(self._zygote.stdout.readline())
+        zygote = self._zygotes[self.worker_home if role == "worker" else self.home]
+        print(json.dumps([role, str(self.repo), arguments]), file=zygote.stdin)
+        return int(zygote.stdout.readline())
 
     def call(self, *arguments):
         pid = self.start(None, *arguments)
@@ -52,26 +82,17 @@ class Rig(Lab):
         return path.read_text().splitlines() if path.exists() else []
 
     def rows(self, table):
-        with closing(self.database()) as database:
-            return [dict(row) for row in database.execute(f"SELECT * FROM control_{table} ORDER BY id")]
-
-    def execute(self, script):
-        with closing(self.database()) as database:
-            database.executescript(script)
-
-    def database(self):
-        database = sqlite3.connect(self.home / "pawl.sqlite3", timeout=30)
-        database.row_factory = sqlite3.Row
-        return database
+        return self.database.rows(f"SELECT * FROM control_{table} ORDER BY id")
 
     def processes(self):
         """All that this rig has started: $OUT is unique to it."""
         everyone = psutil.process_iter(["environ", "cmdline"])
         ours = [process for process in everyone if (process.info["environ"] or {}).get("OUT") == str(self.out)]
-        return [process for process in ours if process.pid != self._zygote.pid]
+        zygotes = [zygote.pid for zygote in self._zygotes.values()]
+        return [process for process in ours if process.pid not in zygotes]
 
     def kill_one(self, random):
-        """A server, a runner or a lane, wherever it has got to. False if none is alive."""
+        """A server, a worker, a runner or a lane, wherever it has got to. False if none is alive."""
         victims = [process for process in self.processes() if "-m" in (process.info["cmdline"] or ())]
         with suppress(IndexError, psutil.NoSuchProcess):
             random.choice(victims).kill()
@@ -88,4 +109,7 @@ class Rig(Lab):
 
     def close(self):
         self.end_all()
-        self._zygote.communicate()
+        for zygote in self._zygotes.values():
+            zygote.communicate()
+        self.database.close()
+        self.forge.close()

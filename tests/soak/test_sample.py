@@ -34,9 +34,9 @@ def test_recovery_from_a_sample_of_kills(rig):
         trial.play(rig).check()
         assert rig.said("kills")[0] == trial.point
     rig.git("branch", "-f", "pawl/mission-1", rig.git("commit-tree", "-p", "pawl/mission-1", "-m", "A", "@^{tree}"))
-    rig.execute(f"UPDATE control_mission SET tip = '{rig.git('rev-parse', 'pawl/mission-1')}'")
+    rig.database.execute(f"UPDATE control_mission SET tip = '{rig.git('rev-parse', 'pawl/mission-1')}'")
     with pytest.raises(checks.BrokenError, match="what landed"):
-        checks.mission(rig)
+        checks.mission(rig, [["a"]])
 
 
 @pytest.mark.slow
@@ -53,8 +53,8 @@ def test_each_kind_of_damage_is_noticed(rig, tmp_path):
         "the records' numbers": lambda: edit(rig.folder / "iterations.jsonl", '"iter":2', '"iter":1'),
         "lost or rewritten": lambda: edit(rig.folder / "iterations.jsonl", "improved", "got better"),
         "the state's best": lambda: (rig.folder / "state.json").write_text(json.dumps(rig.state() | {"best_iter": 2})),
-        "the attempts' rows": lambda: rig.execute("UPDATE control_attempt SET outcome = 'merged'"),
-        "pawl rebuild": lambda: rig.execute("UPDATE control_attempt SET notes = ''"),
+        "the attempts' rows": lambda: rig.database.execute("UPDATE control_attempt SET outcome = 'merged'"),
+        "pawl rebuild": lambda: rig.database.execute("UPDATE control_attempt SET notes = ''"),
         "checkouts still claimed": (slot / "claim.json").touch,
         "scratch folders": (rig.tmp / "pawl-left").mkdir,
         "processes left": lambda: rig.start(None, "serve", "--no-browser", "--port", "0"),

@@ -1,5 +1,6 @@
 """Which kills to make, and making them."""
 
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -18,22 +19,29 @@ class Trial:
     point: str | None = None  # with `nth`, the write to die at
     nth: int = 1
     at_random: int = 0  # how many kills at random moments
+    place: str = "sqlite"
 
     def __str__(self):
         where = f"{self.point} #{self.nth}" if self.point else f"{self.at_random} at random"
-        return f"{self.scenario}: {where} (seed {self.seed})"
+        return f"{self.scenario} on {self.place}: {where} (seed {self.seed})"
 
     def play(self, rig):
         """To the end of the work. Every other kill at a write is followed by one in the recovery from it."""
         random = Random(str(self))
         fuses = [[self.point, self.nth], ["*", random.randint(1, 10)]][: random.randint(1, 2)] if self.point else []
         rig.reset(fuses)
-        scenario, seen, left = SCENARIOS[self.scenario](rig), 0, self.at_random
-        give_up, due = time.monotonic() + _PATIENCE, time.monotonic() + random.uniform(0, 1)
+        scenario = SCENARIOS[self.scenario](rig)
+        seen = 0
+        left = self.at_random
+        give_up = time.monotonic() + _PATIENCE
+        due = 0
         while not scenario.advance():
             require(time.monotonic() < give_up, f"it never ends: {rig.said('log')[-5:]}")
-            if left and time.monotonic() > due and rig.kill_one(random):
-                left, due = left - 1, time.monotonic() + random.uniform(0.02, 1)
+            if rig.is_armed and not due:
+                due = time.monotonic() + random.uniform(0, scenario.pace)
+            if left and due and time.monotonic() > due and rig.kill_one(random):
+                left -= 1
+                due = time.monotonic() + random.uniform(0.02, scenario.pace)
             if seen < (seen := len(rig.said("kills"))):
                 scenario.witness.look()
             time.sleep(0.02)
@@ -42,8 +50,12 @@ class Trial:
 
 def matrix(rig, name, seed):
     """One trial for each write that an undisturbed run makes."""
-    Trial(name).play(rig).check()
-    for kind in ("after rename", "after update-ref"):
-        require(any(kind in point for point in rig.said("points")), f"the fuse no longer sees any point {kind}")
-    made = Counter(point for point in rig.said("points") if point.split()[0] in SCENARIOS[name].victims)
-    return [Trial(name, seed, point, nth) for point in sorted(made) for nth in range(1, made[point] + 1)]
+    Trial(name, place=rig.place).play(rig).check()
+    kind = SCENARIOS[name]
+    for sign in ("after rename", *kind.must_see):
+        require(any(sign in point for point in rig.said("points")), f"{name}: the fuse no longer sees a point {sign}")
+    victims = kind.victims[rig.place]
+    made = Counter(point for point in rig.said("points") if victims and re.match(victims, point))
+    return [
+        Trial(name, seed, point, nth, place=rig.place) for point in sorted(made) for nth in range(1, made[point] + 1)
+    ]

@@ -44,6 +44,8 @@ def _become(role, folder, arguments):
 
 
 if __name__ == "__main__":
+    if "PAWL_DATABASE_URL" in os.environ:
+        sitecustomize.watch_postgresql()
     boot.boot()
     for module in _WARM:
         import_module(module)

@@ -1,6 +1,7 @@
 """On PYTHONPATH, this makes each of Pawl's processes name its writes, and kill -9 itself at a chosen one.
 
-It wraps the standard library alone, so a write that the product gains is found with no change here.
+It wraps only the standard library and the driver for PostgreSQL,
+so a write that the product gains is found with no change here.
 """
 
 import fcntl
@@ -16,12 +17,14 @@ from pathlib import Path
 OUT = Path(os.environ["OUT"])
 _WRITE = re.compile(r'(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "(\w+)"')
 _ROLES = {"runs": "runner", "runs.card": "runner", "runs.experiment.lanes": "lane"}
+_OUTWARD = ("update-ref", "push", "create", "edit")  # of git and of gh
+_rename = os.rename
 role = next((_ROLES[word] for word in sys.orig_argv if word in _ROLES), None)
 
 
 def reach(point):
     """$OUT/fuses holds [point, n] pairs. The first burns down at each such point, or at any for "*"."""
-    if role is None:
+    if role is None or not (OUT / "fuses").exists():
         return
     point = f"{role} {point}"
     with (OUT / "points").open("a") as points:
@@ -32,7 +35,7 @@ def reach(point):
             return
         fuses[0][1] -= 1
         (OUT / "fuses.next").write_text(json.dumps([fuse for fuse in fuses if fuse[1]]))
-        (OUT / "fuses.next").rename(OUT / "fuses")
+        _rename(OUT / "fuses.next", OUT / "fuses")
         if not fuses[0][1]:
             with (OUT / "kills").open("a") as kills:
                 print(point, file=kills)
@@ -52,7 +55,7 @@ def around(real, describe):
 
 
 def _name(path):
-    return re.sub(r"\d+", "N", Path(path).name)
+    return re.sub(r"[0-9a-f]{8,}|\d+", "N", Path(path).name)
 
 
 def _appended(descriptor):
@@ -63,14 +66,15 @@ def _appended(descriptor):
 
 class Popen(subprocess.Popen):
     def __init__(self, args, *more, **keys):
-        if "update-ref" in args:
-            reach("before update-ref")
+        self.verb = next((word for word in _OUTWARD if word in args), None)
+        if self.verb:
+            reach(f"before {self.verb}")
         super().__init__(args, *more, **keys)
 
     def __exit__(self, *error):
         super().__exit__(*error)
-        if "update-ref" in self.args:
-            reach("after update-ref")
+        if self.verb:
+            reach(f"after {self.verb}")
 
 
 class Connection(sqlite3.Connection):
@@ -92,6 +96,30 @@ class Connection(sqlite3.Connection):
         around(super().commit, lambda: self.written and f"commit to {self.written}")()
 
 
+def watch_postgresql():
+    """The same points as on SQLite. Only the zygote calls this: the driver is slow to import, and no runner uses it."""
+    import psycopg
+
+    execute = psycopg.Cursor.execute
+
+    def traced(cursor, query, *args, **keys):
+        connection = cursor.connection
+        found = _WRITE.search(query) if isinstance(query, str) else None
+        if found and connection.autocommit:
+            reach(f"before write to {found[1]}")
+        elif found:
+            vars(connection).setdefault("written", found[1])
+        return execute(cursor, query, *args, **keys)
+
+    def committed(connection):
+        table = vars(connection).pop("written", None)
+        return table and f"commit to {table}"
+
+    psycopg.Cursor.execute = traced
+    psycopg.Connection.commit = around(psycopg.Connection.commit, committed)
+
+
+os.rename = around(os.rename, lambda source, target: f"rename to {_name(target)}")
 os.replace = around(os.replace, lambda source, target: f"rename to {_name(target)}")
 os.fsync = around(os.fsync, lambda descriptor: (name := _appended(descriptor)) and f"fsync of {name}")
 subprocess.Popen = Popen
