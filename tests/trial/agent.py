@@ -31,7 +31,8 @@ def work_on_a_card(changes):
     bad, good = CARDS[os.environ["PAWL_CARD"]]
     change = changes[bad]
     if os.environ["PAWL_ATTEMPT"] != "1":
-        subprocess.run(["git", "restore", "--source=HEAD^", "."], check=True)  # a rework starts from the earlier work
+        if bad != "cheat":  # which Pawl must have dropped by itself
+            subprocess.run(["git", "restore", "--source=HEAD^", "."], check=True)
         change = changes[good]
     make(change)
     result = {"result": "phase_complete", "summary": change["says"]}

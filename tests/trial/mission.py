@@ -30,7 +30,7 @@ def run_a_mission(team):
     good = [change for _, change in CARDS.values()]
     team.expect(team.holds_exactly("main", start, good), f"the mission didn't land just {good}")
     landed = team.git("log", "--format=%B", f"{start}..pawl/mission-1")
-    return sum(team.changes[bad]["says"] not in landed for bad, _ in CARDS.values())
+    return sum(team.changes[change]["says"] in landed for change in good)  # each is made only in a rework
 
 
 def _definition(team):
