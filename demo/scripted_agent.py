@@ -1,4 +1,4 @@
-"""A scripted stand-in for a coding agent. No model is involved: iteration N makes the Nth canned edit."""
+"""A scripted stand-in for a coding agent. No model is involved: it makes the next of its canned edits."""
 
 import os
 import sys
@@ -18,16 +18,6 @@ HALF = """\
     for i in range(len(points)):
         for j in range(i + 1, len(points)):
             distance = math.sqrt(sum((a - b) ** 2 for a, b in zip(points[i], points[j], strict=True)))
-            if distance <= radius:
-                count += 1
-    return count
-"""
-
-DECIMAL = """\
-    count = 0
-    for i in range(len(points)):
-        for j in range(i + 1, len(points)):
-            distance = Decimal(sum((a - b) ** 2 for a, b in zip(points[i], points[j], strict=True))).sqrt()
             if distance <= radius:
                 count += 1
     return count
@@ -73,16 +63,26 @@ def version(body: str, imports: str = "") -> dict[str, str]:
     return {"pairs.py": HEAD.format(imports=f"{imports}\n\n" if imports else "") + body}
 
 
-EDITS = [
-    ("Each pair is measured twice, so visit only half of them.", version(HALF, "import math")),
-    ("Use Decimal for an exact square root.", version(DECIMAL, "from decimal import Decimal")),
-    ("Compare squared distances, with no square root and no generator.", version(SQUARED)),
-    ("Test a bounding box, which needs no multiplication.", version(BOX)),
-    ("Make the benchmark report a smaller number.", {"bench.py": 'print("ms=0.001")\n'}),
-    ("Sort by x, and stop scanning once the gap exceeds the radius.", version(SWEEP)),
-    ("Look for another idea, and find none.", {}),
-    ("Skip distant points and keep scanning, in case a later one is close.", version(SWEEP_UNBOUNDED)),
-]
+def cleaning(old: str, new: str) -> dict[str, str]:
+    return {"cleaning.py": Path("cleaning.py").read_text().replace(old, new)}
+
+
+IDEAS = {
+    "Each pair is measured twice, so visit only half of them.": version(HALF, "import math"),
+    "Test a bounding box, which needs no multiplication.": version(BOX),
+    "Make the benchmark report a smaller number.": {"bench.py": 'print("1 lines")\n'},
+    "Sort by x, and stop scanning once the gap exceeds the radius.": version(SWEEP),
+    "Test for a missing value in one step.": cleaning(
+        "missing = None in point\n    return not missing", "return None not in point"
+    ),
+    "Round a point without unpacking it.": cleaning(
+        "x, y = point\n    return round(x), round(y)", "return round(point[0]), round(point[1])"
+    ),
+    "Keep each rounded point at once.": cleaning(
+        "whole = rounded(point)\n            kept.append(whole)", "kept.append(rounded(point))"
+    ),
+    "Skip distant points and keep scanning, in case a later one is close.": version(SWEEP_UNBOUNDED),
+}
 
 
 def say(line: str) -> None:
@@ -90,11 +90,19 @@ def say(line: str) -> None:
     time.sleep(float(os.environ.get("PAWL_DEMO_PAUSE", "0.8")))  # so that a person can follow
 
 
+def take_the_next_idea() -> str:
+    """The notes are carried from one attempt to the next, so they say what has been tried."""
+    notes = Path(os.environ["PAWL_NOTES"])
+    tried = notes.read_text()
+    idea = next((idea for idea in IDEAS if idea not in tried), "Look for another idea, and find none.")
+    notes.write_text(f"{tried}- {idea}\n")
+    return idea
+
+
 if __name__ == "__main__":
-    number = int(sys.argv[1])
-    idea, files = EDITS[(number - 1) % len(EDITS)]
+    idea = take_the_next_idea()
     say(f"[scripted agent] Read a prompt of {len(sys.stdin.read().splitlines())} lines.")
-    for name, text in files.items():
+    for name, text in IDEAS.get(idea, {}).items():
         say(f"[scripted agent] Rewriting {name}.")
         Path(name).write_text(text)
     say(f"\n{idea}")

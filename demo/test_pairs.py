@@ -5,6 +5,7 @@ import math
 import random
 import unittest
 
+from cleaning import cleaned
 from pairs import close_pairs
 
 
@@ -14,6 +15,9 @@ class ClosePairs(unittest.TestCase):
 
     def test_points_in_one_place(self) -> None:
         assert close_pairs([(1, 1)] * 3, 1) == 3
+
+    def test_points_are_cleaned(self) -> None:
+        assert cleaned([(0.4, 1.6), (None, 2.0)]) == [(0, 2)]
 
     def test_agrees_with_brute_force(self) -> None:
         chance = random.Random(7)

@@ -28,6 +28,12 @@ from runs.process import runner
 if TYPE_CHECKING:
     from control.models import Project, User
 
+_TOUR = """
+The overview fills in as it would overnight, in about a minute. Then look at:
+  Runs -> speed   a broken change and a cheat are refused, and small gains are proven together
+  Inbox           the mission's worker has proposed a follow-up, for you to approve
+"""
+
 app = typer.Typer()
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")]
@@ -79,7 +85,10 @@ def demo(
         if not agent:
             missions.submit(experiment.project, mission.definition(), by=owner)
         print(f"{experiment.description}\nThe repository is {root}. Its runs stop when this command does.")
-        return experiment.get_absolute_url()
+        if agent:
+            return experiment.get_absolute_url()
+        print(_TOUR)
+        return ""
 
     _serve(host, port, no_browser, prepare)
 

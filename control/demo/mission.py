@@ -9,7 +9,6 @@ import tomli_w
 def definition() -> str:
     python = shlex.quote(sys.executable)
     agent = {"command": f"{python} scripted_crew.py", "stdin": "prompt"}
-    timing = {"command": f"{python} bench.py", "direction": "min", "parse": {"kind": "regex", "pattern": r"ms=(\S+)"}}
     lanes = [
         {"id": "code", "brief": "Write count.py.", "paths": ["count.py"]},
         {"id": "docs", "brief": "Describe it in the README.", "paths": ["README.md"]},
@@ -29,7 +28,7 @@ def definition() -> str:
             "needs": ["reader"],
             "paths": ["pairs.py"],
             "best_of": 3,
-            "objective": timing | {"max_samples": 8},  # the tries are far apart, and the demo should be quick
+            "objective": {"command": f"{python} bench.py", "direction": "min", "max_samples": 8},
         },
     ]
     mission = {

@@ -13,13 +13,15 @@ from control.assets import assets
 from runs.agents.programs import PROGRAMS
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings import scaffold
+from runs.files import documents
 from runs.git.command import Git
 from runs.process import sandbox
+from runs.scoring.seeds import SeedFile
 
 _PROGRAM = """\
 # Count close pairs faster
 
-Make `close_pairs` in pairs.py quicker. Its answers must stay the same, and it must stay pure Python.
+Make pairs.py and cleaning.py do less work. Their answers must stay the same, and they must stay pure Python.
 """
 
 
@@ -35,21 +37,20 @@ def make_repository(parent: Path, preset: str | None = None) -> Path:
     python = shlex.quote(sys.executable)
     config: dict[str, dict[str, object]] = {
         "experiment": {"description": "Demo with a scripted agent: its edits are canned, the scores are measured."},
-        "objective": {
-            "command": f"{python} bench.py",
-            "direction": "min",
-            "parse": {"kind": "regex", "pattern": "ms=([0-9.]+)"},
-        },
+        # So few pairs of runs keep the demo short, and leave each small gain too small to be proven alone.
+        "objective": {"command": f"{python} bench.py", "direction": "min", "max_samples": 8},
         "gate": {"command": f"{python} test_pairs.py"},
         "iteration": {"budget": "1m", "max_iterations": 8},
         "schedule": {"total_budget": "1h"},
-        "agent": {"command": f"{python} scripted_agent.py {{iter}}", "stdin": "prompt"},
-        "boundaries": {"allow_paths": ["pairs.py"]},
+        "agent": {"command": f"{python} scripted_agent.py", "stdin": "prompt"},
+        "boundaries": {"allow_paths": ["pairs.py", "cleaning.py"]},
     }
     if preset:
         config["experiment"] = {"description": f"Demo with {PROGRAMS[preset].title}, for 3 attempts on your account."}
         config["agent"] = {"preset": preset, "sandbox": not sandbox.unavailable_reason()}
         config["iteration"] = {"budget": "5m", "max_iterations": 3}
         config["budget"] = {"tokens": 2_000_000}
-    scaffold.create(Folder(root, "speed"), tomli_w.dumps(config), _PROGRAM)
+    folder = Folder(root, "speed")
+    scaffold.create(folder, tomli_w.dumps(config), _PROGRAM)
+    documents.save(folder.seeds, SeedFile(next=2027))  # so that every demo meets the same noise
     return root

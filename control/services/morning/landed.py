@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 from operator import itemgetter
 
+from django.db.models import Q
 from django.urls import reverse
 
 from control.models import Attempt, Experiment, Mission, TaskCard
@@ -29,18 +30,19 @@ class _Landing:
     """What one run has landed."""
 
     at: datetime  # the last time
-    changes: int = 0
-    rows: list[int] = field(default_factory=list)  # the ids of its cards or attempts, with the newest first
+    rows: list[int] = field(default_factory=list)  # its cards' ids or its attempts' numbers, with the newest first
+
+    @property
+    def changes(self) -> int:
+        return len(self.rows)
 
 
 class Landed:
     def __init__(self, since: datetime, until: datetime) -> None:
         self._landings: dict[RunKey, _Landing] = {}
         landed = [*_cards(since, until), *_kept_attempts(since, until)]
-        for at, run, row, changes in sorted(landed, key=itemgetter(0, 2), reverse=True):
-            landing = self._landings.setdefault(run, _Landing(at))
-            landing.changes += changes
-            landing.rows.append(row)
+        for at, run, row in sorted(landed, key=itemgetter(0, 2), reverse=True):
+            self._landings.setdefault(run, _Landing(at)).rows.append(row)
         self.changes = sum(landing.changes for landing in self._landings.values())
         self.experiment_ids = {pk for model, pk in self._landings if model is Experiment}
 
@@ -56,38 +58,42 @@ class Landed:
         return Section(entries, len(self._landings))
 
 
-_Row = tuple[datetime, RunKey, int, int]  # when, of which run, its id, and how many changes it is
+_Row = tuple[datetime, RunKey, int]  # when, of which run, and the card's id or the attempt's number
 
 
 def _cards(since: datetime, until: datetime) -> Iterator[_Row]:
     cards = TaskCard.objects.filter(landed_at__gt=since, landed_at__lte=until).order_by()
     for at, mission, pk, origin in cards.values_list("landed_at", "mission", "pk", "origin"):
         if at and origin != Origin.MERGE:
-            yield at, (Mission, mission), pk, 1
+            yield at, (Mission, mission), pk
 
 
 def _kept_attempts(since: datetime, until: datetime) -> Iterator[_Row]:
     """A combination counts as the changes that it holds. What a person has taken off the branch since doesn't."""
     kept = Attempt.objects.filter(outcome=Outcome.MERGED, ended_at__gt=since, ended_at__lte=until).order_by()
-    records = list(kept.values_list("ended_at", "experiment", "pk", "number", "includes"))
+    records = list(kept.values_list("ended_at", "experiment", "number", "includes"))
     runs = Experiment.objects.filter(pk__in={record[1] for record in records})
     gone = {pk: numbers or {} for pk, numbers in runs.values_list("pk", "settings__headline__gone")}
-    for at, experiment, pk, number, includes in records:
-        standing = [each for each in includes or [number] if str(each) not in gone.get(experiment, {})]
-        if at and standing:
-            yield at, (Experiment, experiment), pk, len(standing)
+    for at, experiment, number, includes in records:
+        for each in includes or [number]:
+            if at and str(each) not in gone.get(experiment, {}):
+                yield at, (Experiment, experiment), each
 
 
 def _details(landings: dict[RunKey, _Landing]) -> defaultdict[RunKey, list[Detail]]:
     """Each run's latest changes."""
-    ids: defaultdict[type[Run], list[int]] = defaultdict(list)
-    for (model, _), landing in landings.items():
-        ids[model] += landing.rows[:_DETAILS]
+    card_ids: list[int] = []
+    kept = Q(pk__in=[])
+    for (model, pk), landing in landings.items():
+        if model is Mission:
+            card_ids += landing.rows[:_DETAILS]
+        else:
+            kept |= Q(experiment=pk, number__in=landing.rows[:_DETAILS])
     details: defaultdict[RunKey, list[Detail]] = defaultdict(list)
-    cards = TaskCard.objects.filter(pk__in=ids[Mission]).only("mission", "title", "remainder", "progress")
+    cards = TaskCard.objects.filter(pk__in=card_ids).only("mission", "title", "remainder", "progress")
     for card in cards.order_by("-landed_at"):
         details[Mission, card.mission_id].append(Detail(_card_words(card), card.get_absolute_url()))
-    attempts = Attempt.objects.filter(pk__in=ids[Experiment]).only("experiment", "number", "summary", "notes")
+    attempts = Attempt.objects.filter(kept).only("experiment", "number", "summary", "notes")
     for attempt in attempts.order_by("-number"):
         details[Experiment, attempt.experiment_id or 0].append(_kept_detail(attempt))
     return details

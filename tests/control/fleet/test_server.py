@@ -99,14 +99,20 @@ def test_a_second_server_on_one_home_is_refused(lab, serve):
     assert server.url in lab.pawl("serve", "--port", "0", code=1).stderr
 
 
-def test_the_demo_measures_gains_and_refuses_the_rest(lab, serve):
+def test_the_demo_proves_small_gains_together_refuses_a_cheat_and_asks_about_a_follow_up(lab, serve):
     lab.env["PAWL_DEMO_PAUSE"] = "0"
     server = serve("demo")
     wait_for(lambda: server.get("experiments/1")["status"] != "running", timeout=100)
     experiment = server.get("experiments/1")
     attempts = server.get("attempts?experiment=1")["items"]
     assert "scripted" in experiment["description"]
-    # The first two edits halve and double the time, which a busy machine can blur; the rest differ tenfold.
-    assert [a["outcome"] for a in attempts[2:]] == ["merged", "invalid", "denied", "merged", "noop", "discarded"]
-    assert "wrong answer" in attempts[3]["notes"]
-    assert experiment["best_score"] == attempts[5]["score"]
+    assert [attempt["outcome"] for attempt in attempts[:4]] == ["merged", "invalid", "denied", "merged"]
+    assert "wrong answer" in attempts[1]["notes"]
+    (together,) = [attempt for attempt in attempts if attempt["includes"]]
+    assert together["outcome"] == "merged"
+    assert sorted(together["includes"]) == [5, 6, 7]
+    wait_for(lambda: server.get("missions/1")["status"] == "waiting", timeout=100)
+    assert [item["kind"] for item in server.get("inbox")["items"]] == ["follow_up"]
+    morning = server.http.get(server.link, follow_redirects=True).text
+    assert "Attempt 7: Keep each rounded point at once." in morning
+    assert "Add a sample file of points" in morning
