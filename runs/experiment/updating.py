@@ -6,10 +6,11 @@ from collections.abc import Callable
 from runs.errors import ConflictError
 from runs.experiment.records import updates
 from runs.experiment.records.folder import Folder
+from runs.experiment.records.state import State
 from runs.experiment.results.measurement import require_state
 from runs.experiment.running.merging import merged_tree, require_tip
 from runs.experiment.settings.preflight import Options, preflight
-from runs.files import lock
+from runs.files import documents, lock
 from runs.git.divergence import holds
 from runs.git.repository import Repository
 
@@ -18,11 +19,15 @@ PATIENCE_WITH_A_RUN = 5.0  # seconds. Its attempt in hand comes first, and that 
 
 
 def is_needed(folder: Folder, commit: str, name: str) -> bool:
-    """Whether the branch lacks the commit. Raises ConflictError for what is clear without running any check."""
+    """Whether the branch lacks the commit, or an update is yet to be ended.
+
+    Raises ConflictError for what is clear without running any check.
+    """
     repository = Repository(folder.root)
     tip = require_tip(folder, repository)
     if holds(repository, tip, commit):
-        return False
+        state = documents.load(folder.state, State)
+        return bool(state and state.stop_set_aside)
     repository.require_not_checked_out(folder.branch)
     merged_tree(folder, repository, tip, commit, name)
     return True

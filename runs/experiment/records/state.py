@@ -152,6 +152,8 @@ class State(Document):
     inquiries_counted: int = _unless_set(0)  # the lines of inquiries.jsonl that `spent` includes
     total_budget: float | None = _unless_set()  # the schedule's key that `deadline` came from: this one
     deadline_as_written: str = _unless_set("")  # or this
+    # The reason and the message, while a retest or an update runs. They hold again after it, and after its crash.
+    stop_set_aside: tuple[str, str] | None = _unless_set(None)
 
     @property
     def baseline_at(self) -> str:

@@ -131,6 +131,7 @@ class RunWriter:
         """Write down why the run stops. An open iteration keeps its step, for recovery and for whoever asks."""
         self.state.stop_reason = stop.reason
         self.state.stop_message = printable(stop.message)
+        self.state.stop_set_aside = None
         self.step(self.state.current_step if self.state.iter_in_progress else Step.DONE)
         self._emit("stop" if is_news else RETESTED_EVENT, stop.message, reason=stop.reason)
 

@@ -46,6 +46,10 @@ def run(folder: Folder, options: Options, listener: Listener, on_start: Callable
     inherited.store(folder, context.inheritance)
     writer = RunWriter(folder, context.state, listener)
     earlier_stop = _stop_in(context.state)
+    is_an_errand = options.only_updates or options.only_retests
+    context.state.stop_set_aside = (
+        (earlier_stop.reason, earlier_stop.message) if earlier_stop and is_an_errand else None
+    )
     on_start()
     with waiting_in(folder.path, stop_listener.is_urgent, writer.tell_of_wait):
         stop = _until_stopped(context, writer, shell, stop_listener, options)
@@ -90,10 +94,11 @@ def _explain(error: PawlError | OSError, folder: Folder) -> str:
 
 
 def _stop_in(state: State) -> Stop | None:
-    """Why the run last stopped. None after a crash, and for a reason that a later version gave."""
-    if state.stop_reason not in tuple(Reason):
+    """Why the run last stopped. None if it crashed in its own work, and for a reason that a later version gave."""
+    reason, message = state.stop_set_aside or (state.stop_reason, state.stop_message)
+    if reason not in tuple(Reason):
         return None
-    return Stop(Reason(str(state.stop_reason)), state.stop_message or "")
+    return Stop(Reason(str(reason)), message or "")
 
 
 def _begin(context: RunContext, writer: RunWriter, shell: Shell, options: Options) -> None:
@@ -139,7 +144,8 @@ def _update(context: RunContext, writer: RunWriter, shell: Shell) -> Stop:
     with open_samplers(context.folder, context.repository, context.config, shell, writer.warn) as samplers:
         judge = Judge(context, writer, samplers)
         while updates.asked(context.folder):
-            context = catch_up(context, writer, judge, only_if_moved=True)
+            is_measured = writer.state.best_commit in (None, context.tip)  # unless an update died after its merge
+            context = catch_up(context, writer, judge, only_if_moved=is_measured)
     return turns.UPDATED
 
 
