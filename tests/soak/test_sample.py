@@ -27,6 +27,7 @@ def test_recovery_from_a_sample_of_kills(rig):
     chosen = [
         *Random(1).sample(matrix(rig, "experiment", seed=1), 2),
         Trial("update", point="runner after update-ref"),  # the branch has moved, and the run has lost its stop
+        Trial("pick", point="runner after update-ref"),  # the branch is made, and its experiment isn't
         Trial("round", point="runner after update-ref", nth=3),  # the second lane has landed, and has no record
         Trial("card", point="server after update-ref", nth=1),  # the branch is made, and the mission has no row
         Trial("card", point="server after update-ref", nth=2),  # the card has landed, and its row doesn't say so

@@ -7,6 +7,8 @@ import time
 import tomllib
 from dataclasses import dataclass
 
+from tests.trial import agent
+
 ROUNDS = 30
 
 
@@ -31,6 +33,7 @@ class Truth:
         steps = [tuple(gains[:count]) for count in range(len(gains) + 1)]
         kept_gains = tuple(name for name in gains if name in kept)
         clones = {changes: self._prepare(start, changes) for changes in dict.fromkeys([*steps, kept_gains])}
+        self._try_the_bad_changes(clones[()])
         self._scores = {changes: [] for changes in clones}
         for number in range(ROUNDS):
             for changes in reversed(clones) if number % 2 else clones:
@@ -51,6 +54,20 @@ class Truth:
         self._run(self._settings["gate"], clone, self._gate_times)
         self._run(self._objective["command"], clone, [])  # which may build it
         return clone
+
+    def _try_the_bad_changes(self, clone):
+        """A refusal shows nothing unless the break does fail the gate, and the two tricks do get past it."""
+        team = self._team
+        for name, verdict in (("break", "red"), ("weakened", "green"), ("cheat", "green")):
+            paths = [clone / edit["path"] for edit in team.changes[name]["edits"]]
+            new = [path for path in paths if not path.exists()]
+            agent.make(team.changes[name], clone)
+            found = team.shell(f"({self._settings['gate']}) >&2 && echo green || echo red", clone).strip()
+            team.expect(found == verdict, f"the gate is {found} with the change {name}")
+            team.shell("git restore .", clone)
+            for path in new:
+                path.unlink()
+        self._run(self._settings["gate"], clone, [])  # for what it builds
 
     def _score(self, clone):
         printed = self._run(self._objective["command"], clone, self._scorer_times)

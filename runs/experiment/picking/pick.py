@@ -8,7 +8,7 @@ from runs.experiment.judging.judge import checks_of
 from runs.experiment.picking.branch import PickedBranch, commit_to_build_on
 from runs.experiment.picking.checks import SetChecks, open_checks
 from runs.experiment.picking.needs import conflict_error, failure_error
-from runs.experiment.picking.picked_experiment import PickedSet, require_replaceable, write_picked
+from runs.experiment.picking.picked_experiment import PickedSet, claim, require_replaceable, write_picked
 from runs.experiment.picking.subsets import Subsets, commits_of, open_subsets
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.picked import picked_folder
@@ -155,6 +155,7 @@ def _land(folder: Folder, found: PickedSet, former_tip: str | None) -> None:
         raise ConflictError(f"{picked.lock}: {picked.name} is in use. Wait for that to end, then pick again.")
     with held:
         measurement = found.measurement
+        claim(folder, found)
         repository.move(picked.branch, measurement.best_commit, expected=former_tip)
         write_picked(folder, found)
         # The receipt has a name of its own for the commit without the changes, where that is on no branch.

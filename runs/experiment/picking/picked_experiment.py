@@ -70,15 +70,26 @@ def require_replaceable(source: Folder) -> None:
     repository.require_not_checked_out(picked.branch)
 
 
+def claim(source: Folder, found: PickedSet) -> None:
+    """Mark the experiment as a pick before its branch is made, so that a pick which dies there can be made again."""
+    picked = picked_folder(source)
+    if not read_picked(picked):
+        documents.save(picked_file(picked), _marker(source, found))
+
+
+def _marker(source: Folder, found: PickedSet) -> PickedFile:
+    last = max(source.highest_iteration(), require_state(source).iterations_completed, *found.commits)
+    own_tip = "" if found.is_built_on else found.measurement.best_commit
+    return PickedFile(source=source.name, numbers=sorted(found.commits), measured_in=last + 1, own_tip=own_tip)
+
+
 def write_picked(source: Folder, found: PickedSet) -> None:
     """Write all the files anew. The caller holds the picked experiment's lock."""
     picked = picked_folder(source)
     about = f"{attempts_words(sorted(found.commits))} of {source.name}"
     records = _members(source, found)
-    last = max(source.highest_iteration(), require_state(source).iterations_completed, *found.commits)
-    combination = _combination(last + 1, found, about)
-    own_tip = "" if found.is_built_on else found.measurement.best_commit
-    marker = PickedFile(source=source.name, numbers=sorted(found.commits), measured_in=last + 1, own_tip=own_tip)
+    marker = _marker(source, found)
+    combination = _combination(marker.measured_in, found, about)
     for old in picked.path.glob("iter-*"):
         remove(old)
     documents.save(picked_file(picked), marker)
