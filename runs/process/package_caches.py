@@ -23,6 +23,7 @@ class _Cache:
 
 _CACHES = (
     _Cache("npm_config_cache", "~/.npm", "npm"),
+    _Cache("SPAWN_WRAP_SHIM_ROOT", "~/.node-spawn-wrap", "spawn-wrap"),  # where nyc 14 writes on each run
     _Cache("PNPM_HOME", "~/.local/share/pnpm", "pnpm"),
     _Cache("BUN_INSTALL_CACHE_DIR", "~/.bun/install/cache", "bun"),
     _Cache("PIP_CACHE_DIR", "CACHE/pip", "pip"),

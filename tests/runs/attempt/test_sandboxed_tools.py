@@ -27,6 +27,7 @@ slow = pytest.mark.slow
         ({"UV_CACHE_DIR": ".cache"}, [], "UV_CACHE_DIR", ".cache"),
         ({"XDG_CACHE_HOME": "/x"}, ["/x/pip"], "PIP_CACHE_DIR", "/x/pip"),
         ({}, ["/h/.cache/go-build"], "GOMODCACHE", "/own/go/pkg/mod"),
+        ({"SPAWN_WRAP_SHIM_ROOT": "/w"}, ["/w"], "SPAWN_WRAP_SHIM_ROOT", "/w"),
         ({"YARN_CACHE_FOLDER": "/c"}, [], "YARN_CACHE_FOLDER", "/own/xdg/yarn"),
     ],
 )
