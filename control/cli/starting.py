@@ -13,6 +13,7 @@ from runs.attempt.settings import PROJECT_FILE
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings import scaffold
 from runs.files.text import printable, table
+from runs.git.command import Git
 from runs.process import sandbox
 from runs.project.detection import ProjectProposal, propose
 from runs.project.file import project_text, read_project, write_project
@@ -75,6 +76,8 @@ def _write(root: Path, proposal: ProjectProposal) -> None:
         print(f"Found no project that Pawl knows. Made {root / PROJECT_FILE}: fill in its gate and its setup.")
     _print_commands(proposal.keys)
     _print_notes(proposal)
+    if Git.at(root)("check-ignore", PROJECT_FILE, may_be_absent=True):
+        warn(f"git ignores {PROJECT_FILE}, so your team won't get it. Add the line `!/.pawl` to .gitignore.")
 
 
 def _print_commands(project: dict[str, Any]) -> None:

@@ -195,3 +195,10 @@ def test_a_project_without_tests_is_told_that_it_has_no_gate():
     proposal = proposed({"pyproject.toml": PACKAGE, "p.py": ""})
     assert "gate" not in proposal.keys
     assert "there is no gate" in proposal.notes[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rules", "is_warned_of"), [(".*\n", True), (".*\n!/.pawl\n", False)])
+def test_a_project_file_that_git_ignores_is_warned_of(lab, rules, is_warned_of):
+    lab.write({".gitignore": rules})
+    assert ("git ignores .pawl/project.toml" in lab.pawl("init").stderr) is is_warned_of
