@@ -208,6 +208,11 @@ class Attempt(Spender):
             models.Index(fields=["kind", "day"], condition=~Q(tier=""), name="attempts_on_a_tier"),
             models.Index(fields=["day", "experiment", "mission", "route", "usd"], name="spend_of_a_day"),
             models.Index(
+                fields=["role", "route", "day", "experiment", "mission", "usd"],
+                condition=Q(mission__isnull=False, role=""),
+                name="attempts_without_an_agent",
+            ),
+            models.Index(
                 fields=["cost_basis", "day", "experiment", "mission", "route"],
                 condition=Q(cost_basis="estimated"),
                 name="estimated_spend",

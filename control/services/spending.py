@@ -168,19 +168,23 @@ def _places(one_run: Q, first: date, last: date, experiments: dict[int, _Yardsti
     for row in grouped.filter(cost_basis="estimated").annotate(estimated=Count("*")):
         places[_Place(*row[:4])].estimated = row[4]
     for place, kept, share in (*_merged(attempts, experiments), *_landed(attempts)):
-        places[place].add(Sums("", kept=kept, gain=share))
+        sums = places[place]
+        sums.kept += kept
+        if share is not None:
+            sums.gain = (sums.gain or 0) + share
     for place, correction in _combinations(attempts.filter(day__range=(first, last))):
         places[place].add(correction)
     for place, correction in _without_an_agent(attempts.filter(day__range=(first, last))):
         places[place].add(correction)
     for place, cost in _inquiries(one_run, first, last):
         places[place].add(cost)
-    return {place: sums for place, sums in places.items() if sums != Sums("")}
+    nothing = Sums("")
+    return {place: sums for place, sums in places.items() if sums != nothing}
 
 
 def _without_an_agent(attempts: QuerySet[Attempt]) -> Iterator[tuple[_Place, Sums]]:
     """Corrections to the sums of rows: a mission's landings, merges and scripts run no agent, and cost nothing."""
-    # The index of days has all but the role. With `usd` in the filter, that of costs would be read, for all time.
+    # With `usd` in the filter, the index of costs would be read, for all time.
     free = attempts.filter(mission__isnull=False, route="", role="")
     for row in free.values_list(*_Place._fields).annotate(free=Count("*") - Count("usd")):
         yield _Place(*row[:4]), Sums("", attempts=-row[4])

@@ -8,7 +8,7 @@ from runs.experiment.records.state import Evidence, Outcome
 from runs.experiment.results.paired import paired_gain
 from runs.scoring.scores import Direction, is_placeholder
 
-_POINTS = 1000
+_POINTS = 500
 _FIELDS = ("id", "number", "outcome", "score", "best_so_far", "ended_at", "fan_in", "includes")
 
 
