@@ -59,7 +59,7 @@ def run_an_experiment(team):
 
 
 def _set_up(team):
-    """Do what the README says. Returns how many lines of the files that `pawl init` wrote had to be edited."""
+    """Do what the README says. Returns how many lines had to be edited."""
     team.pawl("init", "faster")
     before = _lines(team)
     config = _FILES[1]
@@ -76,14 +76,15 @@ def _set_up(team):
     for key, value in team.project["objective"].items():
         edits.append({"path": config, "find": f"^{key} = .*", "put": f"{key} = {_inline(value)}"})
     agent.make({"edits": edits}, team.repo)
-    team.git("add", ".pawl")
+    team.git("add", "--all")
     team.git("commit", "-qm", "Set Pawl up")
     team.git("push", "-q", "origin", "main")
     return sum(line.startswith("+ ") for line in difflib.ndiff(before, _lines(team)))
 
 
 def _lines(team):
-    return [line for path in _FILES for line in (team.repo / path).read_text().splitlines()]
+    paths = [team.repo / path for path in (*_FILES, ".gitignore")]
+    return [line for path in paths if path.exists() for line in path.read_text().splitlines()]
 
 
 def _inline(value):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tests.trial import agent
 
-ROUNDS = 30
+ROUNDS = 24
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Scheduled:
     def has_fired(self):
         rig = self._rig
         rows = rig.rows("scheduledwork")
-        if rows and not rig.is_armed:
+        if rows and rows[0]["next_at"] and not rig.is_armed:
             rig.arm()
             rig.database.execute("UPDATE control_scheduledwork SET next_at = '2020-01-01 00:00:00'")
         return bool(rows and rows[0]["outcome"])
