@@ -7,7 +7,7 @@ NPM_codex := @openai/codex@0.177.3
 NPM_gemini := @google/gemini-cli@0.72.0
 NPM_opencode := opencode-ai@1.19.5
 
-.PHONY: install demo test test-slow test-fleet test-agents lint bench soak trial screenshots
+.PHONY: install demo test test-slow test-fleet test-agents lint bench soak trial manual screenshots
 
 install: .venv/installed
 
@@ -66,3 +66,7 @@ soak: install .venv/fuzzer/bin/st
 # Five real projects, each through an experiment and a mission to a merged pull request. It downloads them.
 trial: install
 	$(BIN)/python -m tests.trial $(ARGS)
+
+# The examples of the README, the tutorial and the how-tos, each from an empty folder or a clone of the last commit.
+manual: install
+	$(BIN)/python -m tests.manual $(ARGS)

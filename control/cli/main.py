@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -55,10 +56,14 @@ def _options(
     pass
 
 
+def add_commands(to: typer.Typer, modules: Sequence[str] = _MODULES) -> None:
+    for name in modules:
+        to.add_typer(import_module(f"control.cli.{name}").app)
+
+
 def main() -> None:
     gc.disable()  # what is imported lives to the end, and needn't be walked meanwhile or at exit
-    for name in ["reports"] if set(sys.argv[1:2]) & set(_POLLED) else _MODULES:
-        app.add_typer(import_module(f"control.cli.{name}").app)
+    add_commands(app, ["reports"] if set(sys.argv[1:2]) & set(_POLLED) else _MODULES)
     gc.freeze()
     gc.enable()
     try:
