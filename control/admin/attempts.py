@@ -15,7 +15,7 @@ from django.utils.http import urlencode
 
 from control.admin.base import ReadOnlyAdmin, one_of
 from control.models import Attempt, Review
-from control.models.attempts import BULKY, COMBINATION, ITERATION
+from control.models.attempt_queries import BULKY, COMBINATION, ITERATION
 from control.web.tags import score, usd
 from runs.agents.failures import Failure
 from runs.card.records.packet import Kind

@@ -18,7 +18,7 @@ from control.models import (
     TaskCard,
     Worker,
 )
-from control.models.attempts import BULKY
+from control.models.attempt_queries import BULKY
 
 
 class AttemptInline(admin.TabularInline[Attempt, Any]):

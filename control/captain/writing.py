@@ -9,7 +9,7 @@ from control.captain import export
 from control.captain.decision import Action, PendingDecision, Proposal
 from control.captain.snapshot import OpenAttempt
 from control.models import Attempt, FanIn, Mission, Question, Route, TaskCard
-from control.models.attempts import AttemptQuerySet
+from control.models.attempt_queries import AttemptQuerySet
 from control.models.cards import ABANDONED, SETTLED, CardState, Origin
 from control.models.missions import ENDED
 from control.notifications import missions as notices

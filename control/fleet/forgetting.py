@@ -7,7 +7,7 @@ from pathlib import Path
 from django.db.models import F
 
 from control.models import Experiment, Mission, RemovedSpend
-from control.models.attempts import COMBINATION
+from control.models.attempt_queries import COMBINATION
 from runs.attempt.events import LoggedEvent
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder

@@ -13,7 +13,7 @@ from django.template.defaultfilters import pluralize
 from control.fleet import inventory, removed_files
 from control.fleet.item_guard import ItemGuard
 from control.models import Artifact, Attempt, Invite, Project, Removal, Retention, Token
-from control.models.attempts import BULKY
+from control.models.attempt_queries import BULKY
 from control.models.failures import BackgroundTask
 from runs.files import lock
 from runs.files.remove import remove

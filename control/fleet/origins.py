@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from control.models import Experiment
-from control.models.attempts import COMBINATION, ITERATION
+from control.models.attempt_queries import COMBINATION, ITERATION
 from runs.experiment.records import markers
 from runs.experiment.records.picked import read_picked
 from runs.experiment.records.state import Outcome, Record

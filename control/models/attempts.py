@@ -1,15 +1,17 @@
-import json
+"""One try of either kind, as a row."""
+
 import re
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from django.db import models
-from django.db.models import Max, Q, Sum
+from django.db.models import Q
 from django.urls import reverse
 
 from control.models.artifacts import Artifact
+from control.models.attempt_queries import DERIVED, ITERATION, AttemptQuerySet
 from control.models.cards import TaskCard
 from control.models.constraints import belongs_to_one_run, one_of
 from control.models.decisions import Decision
@@ -17,26 +19,17 @@ from control.models.events import Event
 from control.models.experiments import Experiment
 from control.models.fan_ins import FanIn
 from control.models.missions import Mission
-from control.models.progress import Progress
-from control.models.spending import Spender, SpenderQuerySet
-from runs.agents.budget import Caps
-from runs.agents.usage import Charge, CostBasis, Spend, basis_of
+from control.models.spending import Spender
+from runs.agents.usage import Spend
 from runs.attempt.agent import AgentNote
-from runs.attempt.budget_share import unspent
-from runs.attempt.events import Step
 from runs.card.records.folder import AttemptFolder
 from runs.card.records.measurement import CardMeasurement
-from runs.card.records.packet import End, Halt, Kind, Packet, Report
+from runs.card.records.packet import End, Halt, Kind, Report
 from runs.experiment.records.errands import ErrandKind
 from runs.experiment.records.state import Outcome, Record
-from runs.experiment.results.status import Status
 from runs.scoring.proof import Finding
 
-BULKY = ("packet", "report", "context", "steps")
-ITERATION = "iteration"  # the kinds of an experiment's attempts
-COMBINATION = "combination"
 _OWN_TITLE = re.compile(r"^attempts? [0-9, and]+ (again|together): ")
-_DERIVED = Q(parent_iter__isnull=False) | Q(kind=COMBINATION)
 
 
 class DayOfStart(models.DateField[date, date]):
@@ -44,72 +37,6 @@ class DayOfStart(models.DateField[date, date]):
         started_at: datetime = model_instance.started_at
         model_instance.day = day = started_at.astimezone(UTC).date()
         return day
-
-
-class AttemptQuerySet(SpenderQuerySet["Attempt"]):
-    def in_flight(self) -> Self:
-        """A mission's attempts that are yet to end."""
-        return self.filter(is_open=True, ended_at=None)
-
-    def lent_a_route(self) -> Self:
-        """A running experiment's attempts that have drawn a route, and are yet to end."""
-        return self.filter(experiment__status=Status.RUNNING, ended_at=None).exclude(route="").order_by()
-
-    def queued(self) -> Self:
-        return self.in_flight().filter(dealt_at=None)
-
-    def derived(self) -> Self:
-        """An experiment's attempts that build on another, or combine others."""
-        return self.filter(_DERIVED)
-
-    def maker_of(self, progress: Progress) -> "Attempt | None":
-        """Of a card's attempts, the last worker's whose work is in its change, or else the latest with work."""
-        works = self.filter(kind=Kind.WORK).defer(*BULKY).order_by("-number")
-        if makers := progress.step_makers:  # the last may be the reading of what a crash left
-            return works.filter(pk__lte=makers[-1]).first()
-
-        def claim(work: Attempt) -> tuple[bool, ...]:
-            return work.commit == progress.commit, bool(work.commit), work.outcome == End.COMPLETE
-
-        return max(works, key=claim, default=None)
-
-    def card_steps(self) -> dict[int, str]:
-        """By id, the key of the step that each is on. Only its packet has that, so the others' are left unread."""
-        on_a_step = self.filter(packet__contains='"card_step":"').exclude(packet__contains='"card_step":""')
-        rows = on_a_step.order_by().values_list("pk", "packet")
-        return {pk: json.loads(packet)["card_step"] for pk, packet in rows}
-
-    def max_charge(self) -> Charge:
-        """The most that any one of them has cost."""
-        most = self.aggregate(dollars=Max("charged_usd", default=0), count=Max("charged_tokens", default=0))
-        return Charge(usd=most["dollars"], tokens=most["count"])
-
-    def held(self) -> list[Charge]:
-        """For each agent that has a worker, what is left of its allowance."""
-        at_work = self.in_flight().exclude(role="").exclude(dealt_at=None).order_by()
-        of_missions = [
-            unspent(Packet.model_validate_json(packet).budgets.caps, Charge(usd=usd, tokens=tokens))
-            for packet, usd, tokens in at_work.values_list("packet", "charged_usd", "charged_tokens")
-        ]
-        lent = self.lent_a_route().values_list("allowance", flat=True)
-        return of_missions + [unspent(Caps(**allowance), Charge()) for allowance in lent]
-
-    def charge_stand_ins(self) -> None:
-        """Charge each agent that is given up in mid-run with what stands in for its unknown usage."""
-        at_work = self.filter(step=Step.INVOKE_AGENT).exclude(role="").order_by()
-        for pk, packet, usd, tokens in at_work.values_list("pk", "packet", "charged_usd", "charged_tokens"):
-            charge = Charge(usd=usd, tokens=tokens) | Packet.model_validate_json(packet).budgets.stand_in
-            self.filter(pk=pk).update(charged_usd=charge.usd, charged_tokens=charge.tokens, usage_is_partial=True)
-
-    def estimated(self) -> Self:
-        """Those whose dollars come from prices, and not from their program."""
-        return self.filter(cost_basis="estimated").order_by()
-
-    def dollars_by_mission(self) -> dict[int, tuple[float | None, CostBasis]]:
-        """What each mission has spent, and how that is known."""
-        estimated = set(Attempt.objects.estimated().values_list("mission", flat=True).distinct())
-        sums = self.order_by().values_list("mission").annotate(Sum("usd"))
-        return {pk: (usd, basis_of(usd, is_estimated=pk in estimated)) for pk, usd in sums}
 
 
 def _where_set(name: str, *fields: str) -> models.Index:
@@ -200,7 +127,7 @@ class Attempt(Spender):
             _where_set("attempts_of_a_card", "card", "kind"),
             models.Index(fields=["worker", "started_at"], name="attempts_of_a_worker"),
             models.Index(fields=["failure"], condition=~Q(failure=""), name="attempts_of_a_failure"),
-            models.Index(fields=["experiment", "number"], condition=_DERIVED, name="derived_attempts"),
+            models.Index(fields=["experiment", "number"], condition=DERIVED, name="derived_attempts"),
             _where_set("spend_of_a_mission", "mission", "usd"),
             _where_set("attempts_of_a_fan_in", "fan_in"),
             _where_set("attempts_dispatched", "dispatched_by"),

@@ -8,7 +8,7 @@ from control.models import Mission, Question, TaskCard
 from control.models.cards import SETTLED
 from control.models.step_outline import step_in_hand
 from control.models.step_progress import with_remainders
-from runs.files.text import join_truncated
+from runs.files.text import clipped, join_truncated
 
 CardEnding = Literal["cancel", "fail", "drop", "reject"]
 
@@ -88,4 +88,4 @@ def _lands_its_first_steps(card: TaskCard) -> bool:
 
 
 def _name(key: str, title: str) -> str:
-    return f"“{key}”" if title == key else f"“{title[:_TITLE_CHARS]}{'…' if len(title) > _TITLE_CHARS else ''}” ({key})"
+    return f"“{key}”" if title == key else f"“{clipped(title, _TITLE_CHARS)}” ({key})"

@@ -15,7 +15,7 @@ from control.captain.loading import load
 from control.delivery import mission_merges, pushing
 from control.fleet import reports
 from control.models import Attempt, Mission, Project, Question, TaskCard, User
-from control.models.attempts import AttemptQuerySet
+from control.models.attempt_queries import AttemptQuerySet
 from control.models.cards import CardState, Origin
 from control.models.missions import MissionStatus, PauseCause
 from control.models.progress import PlanState

@@ -10,7 +10,7 @@ from django.urls import reverse
 from pydantic import AfterValidator, BaseModel, Field
 
 from control.models import Attempt, Experiment, Mission, Project, TaskCard
-from control.models.attempts import BULKY
+from control.models.attempt_queries import BULKY
 from control.models.cards import CardState, Origin
 from control.models.experiments import headline_of_row
 from control.models.missions import MissionStatus

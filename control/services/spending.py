@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce, TruncDate
 from pydantic import BaseModel, Field
 
 from control.models import Attempt, Experiment, Inquiry, Mission, RemovedSpend, TaskCard
-from control.models.attempts import COMBINATION
+from control.models.attempt_queries import COMBINATION
 from control.models.cards import CardState
 from control.services.search import Id
 from control.services.tier_spending import Success, by_tier

@@ -10,7 +10,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from control.models import Attempt, Review
-from control.models.attempts import BULKY
+from control.models.attempt_queries import BULKY
 from control.models.cards import CardState
 from control.services import changes, reviews
 from control.web.access import SignedInRequest

@@ -19,7 +19,8 @@ from runs.agents.settings import AgentSettings
 from runs.agents.usage import Charge, Prices, Spend
 from runs.attempt.pacing.launch import prepare_launch
 from runs.attempt.pacing.settings import Pacing
-from runs.attempt.workspace import PromptedCommand, Script, Workspace
+from runs.attempt.scripts import PromptedCommand, Script
+from runs.attempt.workspace import Workspace
 from runs.errors import InterruptError, PawlError
 from runs.files import documents
 from runs.files.atomic import overwrite

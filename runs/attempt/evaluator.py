@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
+from runs.attempt.scripts import Script, WorkspaceConfig
+from runs.attempt.workspace import Workspace
 from runs.files import stamps
 from runs.files.text import printable
 from runs.git.repository import TOOL_CACHES, Repository

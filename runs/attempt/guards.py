@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer
 from runs.attempt.sampling import hurry, sampler_of
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.scoring.guarding import GuardReading, paired_values, stays_within
 from runs.scoring.parse import Parser
 from runs.scoring.proof import lead

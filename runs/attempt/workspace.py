@@ -4,14 +4,14 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from runs.attempt.copied_files import CopiedFiles
 from runs.attempt.held_ports import PortWatch
-from runs.attempt.own_code import OwnImports, aimed_at
+from runs.attempt.own_code import aimed_at
 from runs.attempt.sandboxing import Confinement
-from runs.attempt.settings import CheckoutSettings
+from runs.attempt.scripts import PromptedCommand, Script, WorkspaceConfig
 from runs.attempt.setup_cache.cache import CachedSetup, SetupJob
 from runs.files.atomic import naming, write_atomic
 from runs.files.remove import remove, remove_or_set_aside, restore_rights
@@ -26,53 +26,8 @@ from runs.git.snapshot import snapshot
 from runs.outages import full_disk, is_disk_full, require_room, waits_for_room
 from runs.process import environment, ports
 from runs.process.placeholders import fill, plain_path
-from runs.process.sandbox import Sandbox
 from runs.process.secrets import Secrets
-from runs.process.shell import CommandResult, Shell, ShellCommand, StopPolicy
-
-
-@dataclass(frozen=True)
-class Script:
-    """A shell command, with its time limit in seconds."""
-
-    command: str
-    timeout: float
-    variables: Mapping[str, str] = field(default_factory=dict, compare=False)
-
-    @classmethod
-    def if_given(cls, command: str, timeout: float) -> "Script | None":
-        return cls(command, timeout) if command else None
-
-
-@dataclass(frozen=True)
-class WorkspaceConfig:
-    """How to get a checkout ready, and how to put it away."""
-
-    branch: str
-    workdir_var: str
-    setup: Script | None = None
-    teardown: Script | None = None
-    keep_paths: Sequence[str] = ()
-    sandbox: Sandbox | None = None
-    agent_env: Mapping[str, str] = field(default_factory=dict)  # its secrets are redacted from every command's output
-    held_out: Sequence[Path] = ()  # the sandbox hides these from all but a held-out scorer
-    confines_agent: bool = True  # False where the sandbox is for setup, the checks and teardown alone
-    checkout: CheckoutSettings = field(default_factory=CheckoutSettings)
-    imports: OwnImports = field(default_factory=OwnImports)
-
-
-@dataclass(frozen=True)
-class PromptedCommand:
-    """A command that is given a prompt."""
-
-    script: Script
-    prompt: str
-    on_stdin: bool
-    number: int
-    env: Mapping[str, str]
-    files: Mapping[str, str] = field(default_factory=dict)  # for the exchange folder
-    homes: Sequence[Path] = ()
-    stop_policy: StopPolicy = field(default_factory=StopPolicy)
+from runs.process.shell import CommandResult, Shell, ShellCommand
 
 
 class Workspace:

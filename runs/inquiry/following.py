@@ -8,7 +8,8 @@ from threading import Lock
 from runs.agents.events import AgentEvent, Message, Retry, ToolCall
 from runs.agents.programs.base import Reader
 from runs.attempt.agent import AgentNote
-from runs.attempt.workspace import PromptedCommand, Workspace
+from runs.attempt.scripts import PromptedCommand
+from runs.attempt.workspace import Workspace
 from runs.files import documents
 from runs.files.text import printable
 from runs.inquiry.records import InquiryFolder, InquiryProgress

@@ -9,8 +9,9 @@ from runs.attempt.agent import AgentRun, Allowance
 from runs.attempt.produce import Producer
 from runs.attempt.resuming import Resumption
 from runs.attempt.sandboxing import sandbox_for
+from runs.attempt.scripts import WorkspaceConfig
 from runs.attempt.waiting import waiting_in
-from runs.attempt.workspace import Workspace, WorkspaceConfig
+from runs.attempt.workspace import Workspace
 from runs.errors import InterruptError, PawlError, explain
 from runs.files import documents
 from runs.files.remove import remove

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db.models import Count, Q, Sum
 
 from control.models import Attempt, Experiment, Inquiry, Mission, RemovedSpend
-from control.models.attempts import ITERATION
+from control.models.attempt_queries import ITERATION
 from control.services.morning.entries import Cost
 from control.services.morning.run_rows import RunKey
 

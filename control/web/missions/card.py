@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from control.captain.describing import reviews_of
 from control.captain.tiers import tier_of
 from control.models import Attempt, FanIn, TaskCard
-from control.models.attempts import BULKY
+from control.models.attempt_queries import BULKY
 from control.models.cards import ABANDONED, CardState
 from control.models.step_outline import step_in_hand
 from control.models.step_progress import with_remainders

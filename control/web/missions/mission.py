@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from control.delivery.asked_looks import look_briefly
 from control.models import Attempt, Mission
-from control.models.attempts import BULKY
+from control.models.attempt_queries import BULKY
 from control.models.cards import ABANDONED, CardState
 from control.models.totals import total_spend
 from control.services import consequences, inbox, mission_updates, missions

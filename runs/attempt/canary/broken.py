@@ -9,7 +9,7 @@ from runs.attempt.canary import breakage
 from runs.attempt.canary.reading import may_hold_a_build
 from runs.attempt.canary.report import ChecksToTry, UnsoundChecksError
 from runs.attempt.canary.scratch_checkout import ScratchCheckout, Seen, Sighting
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.files.remove import remove
 from runs.process import sandbox
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from runs.attempt.evaluator import Scorer
 from runs.attempt.own_code import OwnImports
-from runs.attempt.workspace import Script, WorkspaceConfig
+from runs.attempt.scripts import Script, WorkspaceConfig
 from runs.files.documents import Document, load
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from runs.attempt.canary import reading
 from runs.attempt.canary.breakage import MARK
 from runs.attempt.canary.report import ChecksToTry
-from runs.attempt.workspace import Script, Workspace
+from runs.attempt.scripts import Script
+from runs.attempt.workspace import Workspace
 from runs.files.remove import remove
 from runs.files.text import excerpt
 from runs.scoring.parse import NoScoreError

@@ -12,7 +12,8 @@ from runs.attempt.canary.report import CanaryReport, ChecksToTry, UnsoundChecksE
 from runs.attempt.canary.scratch_checkout import ScratchCheckout, Sighting
 from runs.attempt.canary.untouched import UntouchedTrial
 from runs.attempt.own_code import OwnImports
-from runs.attempt.workspace import Script, Workspace
+from runs.attempt.scripts import Script
+from runs.attempt.workspace import Workspace
 from runs.files.text import join_truncated
 from runs.git.repository import Repository
 from runs.git.slots import Pool

@@ -11,7 +11,7 @@ from runs.attempt.canary.reading import OWN_VENV
 from runs.attempt.canary.report import CanaryReport, ChecksToTry, UnsoundChecksError
 from runs.attempt.canary.scratch_checkout import ScratchCheckout, Sighting
 from runs.attempt.own_code import OwnImports
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.files.remove import remove
 from runs.files.text import join_truncated
 from runs.globs import Globs

@@ -13,8 +13,9 @@ from runs.attempt.pacing.delay import PacingDelay
 from runs.attempt.pacing.settings import Pacing
 from runs.attempt.pacing.tickets import Tickets
 from runs.attempt.pacing.wire import wanting_a_pacer
+from runs.attempt.scripts import PromptedCommand
 from runs.attempt.waiting import note_of_waiting
-from runs.attempt.workspace import PromptedCommand, Workspace
+from runs.attempt.workspace import Workspace
 from runs.errors import ConfigError, InterruptError
 from runs.process.shell import CommandResult
 

@@ -10,7 +10,7 @@ from runs.attempt.canary.trial import STARTING, run_canary
 from runs.attempt.evaluator import Scorer
 from runs.attempt.events import CANARY_EVENT
 from runs.attempt.path_rules import PathRules
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.card.records.folder import mission_folder
 from runs.card.records.packet import Packet
 from runs.card.running.guards import scorers_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from runs.attempt.evaluator import CommitToCheck, RejectedError, Scorer
 from runs.attempt.guards import Guard, check_guards
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.card.running.samplers import CardSamplers
 from runs.card.running.scored_before import ScoredBefore
 from runs.errors import PawlError

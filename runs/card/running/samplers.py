@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from runs.attempt.evaluator import CommitToCheck, Evaluator, Scorer, open_evaluator
 from runs.attempt.sampling import sampler_of
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.card.running.scored_before import KnownScores, ScoredBefore
 from runs.card.running.session import AttemptSession
 from runs.files.atomic import make_folder

@@ -14,7 +14,8 @@ from runs.attempt.own_code import OwnImports
 from runs.attempt.produce import Producer, Product, T
 from runs.attempt.protection.found import CheckFiles
 from runs.attempt.sandboxing import sandbox_for
-from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
+from runs.attempt.scripts import Script, WorkspaceConfig
+from runs.attempt.workspace import Workspace
 from runs.card.records.context import Context, ContextState
 from runs.card.records.folder import AttemptFolder, mission_folder
 from runs.card.records.packet import End, Halt, Kind, Packet, Report

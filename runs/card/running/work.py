@@ -6,7 +6,8 @@ from runs.agents.last_words import ends_by_asking, says_it_is_blocked, says_it_i
 from runs.attempt.agent import AgentRun
 from runs.attempt.events import Step
 from runs.attempt.produce import Producer, Product
-from runs.attempt.workspace import Script, Workspace
+from runs.attempt.scripts import Script
+from runs.attempt.workspace import Workspace
 from runs.card.records.packet import End, Report
 from runs.card.records.results import Finder, RefusedError, WorkerResult, take_result_md_or_refuse
 from runs.card.running import own_merges

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from runs.attempt.evaluator import Scorer
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.card.settings.card_steps import CardStep, check_steps
 from runs.card.settings.overlap import first_overlap
 from runs.files.text import printable

@@ -7,7 +7,7 @@ from runs.attempt.canary.report import CanaryReport, ChecksToTry
 from runs.attempt.canary.trial import STARTING, run_canary
 from runs.attempt.evaluator import Scorer
 from runs.attempt.own_code import OwnImports
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.errors import PawlError
 from runs.experiment.settings.preflight import RunContext
 from runs.process.shell import Shell

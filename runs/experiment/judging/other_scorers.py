@@ -7,7 +7,7 @@ from pathlib import Path
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer
 from runs.attempt.guards import Guard, broken_words, check_guards
 from runs.attempt.sampling import sampler_of
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.errors import PawlError
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings.config import Config

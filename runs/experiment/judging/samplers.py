@@ -9,7 +9,7 @@ from pathlib import Path
 from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError, Scorer, open_evaluator
 from runs.attempt.own_code import OwnImports
 from runs.attempt.sampling import hurry, sampler_of
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.errors import PawlError
 from runs.experiment.judging.other_scorers import OtherScorers
 from runs.experiment.judging.unit_file import recall_unit

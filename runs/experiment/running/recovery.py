@@ -10,7 +10,8 @@ import psutil
 
 from runs.attempt.agent import spend_in
 from runs.attempt.events import Step
-from runs.attempt.workspace import Workspace, WorkspaceConfig
+from runs.attempt.scripts import WorkspaceConfig
+from runs.attempt.workspace import Workspace
 from runs.experiment.records import markers
 from runs.experiment.records.commit_marks import mark_of
 from runs.experiment.records.folder import Folder

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from runs.attempt.workspace import PromptedCommand, Script, Workspace
+from runs.attempt.scripts import PromptedCommand, Script
+from runs.attempt.workspace import Workspace
 from runs.errors import InterruptError
 from runs.experiment.records.state import Record
 from runs.experiment.settings.config import Config

@@ -13,8 +13,8 @@ from runs.attempt.canary.report import read_report
 from runs.attempt.guards import Guards
 from runs.attempt.own_code import OwnImports
 from runs.attempt.sandboxing import sandbox_for
+from runs.attempt.scripts import Script, WorkspaceConfig
 from runs.attempt.settings import CheckoutSettings
-from runs.attempt.workspace import Script, WorkspaceConfig
 from runs.errors import ConfigError
 from runs.experiment.records.folder import Folder
 from runs.experiment.settings import inherited

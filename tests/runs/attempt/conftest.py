@@ -4,8 +4,9 @@ from itertools import count
 import pytest
 
 from runs.attempt.sandboxing import sandbox_for
+from runs.attempt.scripts import Script, WorkspaceConfig
 from runs.attempt.settings import CheckoutSettings
-from runs.attempt.workspace import Script, Workspace, WorkspaceConfig
+from runs.attempt.workspace import Workspace
 from runs.git.repository import Repository
 from runs.git.slots import Pool, Slot
 from runs.process.shell import Shell

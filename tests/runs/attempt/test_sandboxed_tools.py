@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from runs.attempt.workspace import Script
+from runs.attempt.scripts import Script
 from runs.process.package_caches import PackageCaches
 from tests.support.lab import lacking, need, need_sandbox
 
