@@ -16,7 +16,7 @@ from runs.experiment.results.headline import Headline, read_headline
 from runs.experiment.results.status import RunStatus, Status, read_status
 from runs.files import documents, journal
 from runs.files.text import printable, table
-from runs.scoring.scores import format_score, with_unit
+from runs.scoring.scores import format_roughly, format_score
 
 app = typer.Typer()
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the files' own keys.")]
@@ -84,7 +84,7 @@ def _as_text(folder: Folder, found: RunStatus) -> str:
         rows["held"] = held_words(state)
         rows["spent"] = state.spent.words
         if state.noise:
-            rows["noise"] = with_unit(f"{state.noise:.3g}", state.unit) + " (the standard deviation of one run)"
+            rows["noise"] = format_roughly(state.noise, state.unit) + " (the standard deviation of one run)"
         if last := journal.last(folder.journal):
             rows["last"] = f"iteration {last.get('iter')}, {last.get('outcome')}: {last.get('notes', '')}"
         left = (state.deadline - documents.now()).total_seconds()

@@ -9,10 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from runs.card.records.folder import AttemptFolder
-from runs.card.running import attempt
-from runs.files import lock
-
 
 def _beat(path: Path) -> None:
     while True:
@@ -26,7 +22,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--lock-fd", type=int, required=True)
     args = parser.parse_args()
-    gc.freeze()  # what has been imported lives to the end, and needn't be walked at exit
+    gc.disable()  # what is imported lives to the end, and needn't be walked meanwhile or at exit
+    from runs.card.records.folder import AttemptFolder
+    from runs.card.running import attempt
+    from runs.files import lock
+
+    gc.freeze()
+    gc.enable()
     folder = AttemptFolder(args.folder)
     signalled = Event()
     for number in (signal.SIGINT, signal.SIGTERM):

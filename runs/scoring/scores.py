@@ -48,3 +48,8 @@ def format_score(score: float | None, unit: str = "") -> str:
     if score is None:
         return "none"
     return "worst" if is_placeholder(score) else with_unit(f"{score:.10g}", unit)
+
+
+def format_roughly(amount: float, unit: str, digits: int = 3) -> str:
+    """Rounded to so many digits, and written as a score is: 1410, not 1.41e+03."""
+    return format_score(float(f"{amount:.{digits}g}"), unit)

@@ -8,7 +8,7 @@ from runs.scoring.estimates import middle
 from runs.scoring.interval_text import interval_words as interval_words
 from runs.scoring.noise import Noise, is_near_zero
 from runs.scoring.proof import Finding, Proof, Rules
-from runs.scoring.scores import format_score, with_unit
+from runs.scoring.scores import format_roughly, format_score, with_unit
 
 LANE_WAITS = "Waiting for the other lanes"
 LUCKY_SEED = (
@@ -38,7 +38,7 @@ def score_words(noise: Noise) -> str:
 
 def amount_words(amount: float, noise: Noise) -> str:
     has_share = noise.score and not is_near_zero(noise.scores)
-    return with_unit(f"{amount:.3g}", noise.unit) + (f", or {amount / abs(noise.score):.1%}" if has_share else "")
+    return format_roughly(amount, noise.unit) + (f", or {amount / abs(noise.score):.1%}" if has_share else "")
 
 
 def proof_words(proof: Proof, best: float, rules: Rules, unit: str = "") -> str:

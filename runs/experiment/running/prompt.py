@@ -13,7 +13,7 @@ from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.settings.boundaries import Boundaries
 from runs.experiment.settings.preflight import RunContext
 from runs.files.text import excerpt, fenced, printable
-from runs.scoring.scores import format_score, with_unit
+from runs.scoring.scores import format_roughly, format_score, with_unit
 
 _DIFFS_SHOWN = 3
 _DIFF_BYTES = 2000
@@ -80,7 +80,7 @@ def _task(task: Assignment, budget: float) -> str:
     if config.gate.command:
         parts.append(f"Before that, this must pass:\n\n{fenced(config.gate.command, 'sh')}")
     if state.noise:
-        noise = with_unit(f"{state.noise:.2g}", state.unit)
+        noise = format_roughly(state.noise, state.unit, digits=2)
         parts.append(
             f"The scorer is noisy: runs on the same code vary by about {noise}. Your change is measured "
             "many times beside the best. A small gain is worth having: it is held, and proven together with others."

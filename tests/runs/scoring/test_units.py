@@ -8,6 +8,7 @@ from runs.experiment.settings.objective import Objective
 from runs.scoring.parse import NoScoreError, Parser
 from runs.scoring.readings import Reading
 from runs.scoring.scale import Scale
+from runs.scoring.scores import format_roughly
 
 NUMBER_ALONE = Parser(kind="regex", pattern=r"mean: ([0-9.]+)")
 WAYS = {
@@ -129,3 +130,8 @@ def test_an_objective_without_the_new_keys_keeps_its_fingerprint_and_each_of_the
     assert fingerprint() == hashlib.sha256(b"bench\0min\0float\0\0").hexdigest()
     metrics = [fingerprint(parse={"kind": "metric", **keys}) for keys in ({}, {"name": "a"}, {"file": "a"})]
     assert len({fingerprint(), fingerprint(unit="ms"), *metrics}) == 5
+
+
+@pytest.mark.parametrize(("amount", "words"), [(1412.7, "1410 ms"), (0.012345, "0.0123 ms"), (2.5e7, "25000000 ms")])
+def test_a_rough_amount_has_no_needless_exponent(amount, words):
+    assert format_roughly(amount, "ms") == words
