@@ -31,7 +31,8 @@ def work_on_a_card(changes):
     bad, good = CARDS[os.environ["PAWL_CARD"]]
     change = changes[bad]
     if os.environ["PAWL_ATTEMPT"] != "1":
-        if bad != "cheat":  # which Pawl must have dropped by itself
+        # The cheat is for Pawl to drop, which leaves the second attempt no earlier work to undo.
+        if (bad, os.environ["PAWL_ATTEMPT"]) != ("cheat", "2"):
             subprocess.run(["git", "restore", "--source=HEAD^", "."], check=True)
         change = changes[good]
     make(change)
