@@ -1,6 +1,6 @@
-"""The scripted agent: agent.py PROJECT.toml [ATTEMPT]. It runs in the sandbox, so it uses the standard library alone.
+"""The scripted agent: agent.py PROJECT.toml. It runs in the sandbox, so it uses the standard library alone.
 
-In an experiment it makes the change of that number. On a card it first makes a bad change, and then a good one.
+In an experiment it makes the next change of its list. On a card it first makes a bad change, and then a good one.
 """
 
 import json
@@ -27,6 +27,16 @@ def make(change, root=Path()):
         path.write_text(text[: found.start()] + edit["put"].replace("<found>", found[0]) + text[found.end() :])
 
 
+def work_on_an_experiment(project):
+    """Combinations take numbers too, so it is the notes that say how far it has come."""
+    notes = Path(os.environ["PAWL_NOTES"])
+    tried = notes.read_text().split()
+    name = project["attempts"][len(tried)]
+    notes.write_text("\n".join([*tried, name]))
+    make(project["changes"][name])
+    print(project["changes"][name]["says"])
+
+
 def work_on_a_card(changes):
     bad, good = CARDS[os.environ["PAWL_CARD"]]
     change = changes[bad]
@@ -45,6 +55,4 @@ if __name__ == "__main__":
     if "PAWL_CARD" in os.environ:
         work_on_a_card(project["changes"])
     else:
-        change = project["changes"][project["attempts"][int(sys.argv[2]) - 1]]
-        make(change)
-        print(change["says"])
+        work_on_an_experiment(project)

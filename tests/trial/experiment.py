@@ -38,11 +38,12 @@ def run_an_experiment(team):
     records = team.run()
     colleague.join()
 
-    attempts = team.project["attempts"]
+    made = [str(record["iter"]) for record in records if "includes" not in record]
+    attempts = dict(zip(made, team.project["attempts"], strict=True))
     numbers = team.git(
         "log", "--reverse", "--format=%(trailers:key=Pawl-Attempt,valueonly)", "main..pawl/faster"
     ).split()
-    kept = [attempts[int(number) - 1] for number in numbers]
+    kept = [attempts[number] for number in numbers]
     first = next(record for record in records if record["outcome"] == "merged")
     team.expect(not set(kept) & set(BAD), f"the experiment kept {kept}")
     team.expect(team.holds_exactly("pawl/faster", start, kept), f"the branch is not just {kept}")
@@ -69,7 +70,7 @@ def _set_up(team):
         {
             "path": config,
             "find": r'^(# )?command = "bash agent.sh.*',
-            "put": f'command = "{team.agent} {{iter}} < {{prompt_file}}"',
+            "put": f'command = "{team.agent} < {{prompt_file}}"',
         },
         {"path": _FILES[2], "find": r"^Say what.*", "put": "Make the benchmark faster. The output must stay the same."},
     ]
