@@ -48,16 +48,17 @@ class PostgresDatabase:
         self._server = Postgres()
         self._url = self._server.url.removesuffix("postgres") + "trial"
         self.env = {"PAWL_DATABASE_URL": self._url}
+        self._connection = None  # kept, since a new one for each look would cost more than Pawl does
         self._administer("CREATE DATABASE trial")
 
     def rows(self, query):
-        with psycopg.connect(self._url, row_factory=dict_row) as database:
-            set_json_loads(bytes.decode, database)  # as text, which is how SQLite gives it
-            return database.execute(query).fetchall()
+        return self.execute(query).fetchall()
 
     def execute(self, script):
-        with psycopg.connect(self._url) as database:
-            database.execute(script)
+        if not self._connection:
+            self._connection = psycopg.connect(self._url, row_factory=dict_row, autocommit=True)
+            set_json_loads(bytes.decode, self._connection)  # as text, which is how SQLite gives it
+        return self._connection.execute(script)
 
     def is_whole(self):
         """The server isn't killed, so its files are sound. But no transaction may have been left open."""
@@ -73,6 +74,9 @@ class PostgresDatabase:
         self._server.close()
 
     def _administer(self, *statements):
+        if self._connection:
+            self._connection.close()
+        self._connection = None
         with psycopg.connect(self._server.url, autocommit=True) as database:
             for statement in statements:
                 database.execute(statement)

@@ -44,7 +44,7 @@ class Trial:
                 due = time.monotonic() + random.uniform(0.02, scenario.pace)
             if seen < (seen := len(rig.said("kills"))):
                 scenario.witness.look()
-            time.sleep(0.02)
+            time.sleep(0.05)
         return scenario
 
 
