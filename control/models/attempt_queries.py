@@ -45,7 +45,7 @@ class AttemptQuerySet(SpenderQuerySet["Attempt"]):
         if makers := progress.step_makers:  # the last may be the reading of what a crash left
             return works.filter(pk__lte=makers[-1]).first()
 
-        def claim(work: Attempt) -> tuple[bool, ...]:
+        def claim(work: "Attempt") -> tuple[bool, ...]:
             return work.commit == progress.commit, bool(work.commit), work.outcome == End.COMPLETE
 
         return max(works, key=claim, default=None)
