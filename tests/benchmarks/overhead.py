@@ -70,7 +70,7 @@ def small_repository_on_one_sample():
 
 
 def large_repository():
-    return beside_git(20_000, rounds=4, iterations=8, limit=1.3)
+    return beside_git(20_000, rounds=4, iterations=8, limit=1.1)
 
 
 def long_history():

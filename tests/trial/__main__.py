@@ -49,7 +49,7 @@ def _try(team):
     truth = Truth(team, night.start, night.kept)
     for name, gain in truth.of_each.items():
         print(
-            f"  {name}: {gain.size:.1%} ± {gain.reach:.1%}",
+            f"  {name}: {truth.as_share(gain.size):.1%} ± {gain.reach:.1%}",
             "kept" if name in night.kept else "not kept",
             file=sys.stderr,
         )
