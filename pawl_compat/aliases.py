@@ -63,6 +63,7 @@ ALIASES = {
     "control.fleet.tending": "control.fleet.card_supervisor",
     "control.fleet.tending:Tender": "control.fleet.card_supervisor:CardSupervisor",
     "control.fleet.tending:rebuild": "control.fleet.card_rows:rebuild",
+    "control.models.attempts:BULKY": "control.models.attempt_queries:BULKY",
     "control.services.audit:require": "control.services.permissions:require",
     "control.services.audit:require_admin": "control.services.permissions:require_admin",
     "control.services.audit:require_operator": "control.services.permissions:require_operator",
