@@ -26,7 +26,8 @@ def start_two_agents(fleet, model):
     submit(fleet.server, cards=["a", "b"])
     await_waiting(fleet.server, "1 request at once")
     wait_for(lambda: model.requests)
-    return next(attempt["worker"] for attempt in attempts(fleet.server) if not attempt["waits_for"])
+    # The rows follow the runners, so the holder's may still say that it waits.
+    return wait_for(lambda: [each["worker"] for each in attempts(fleet.server) if not each["waits_for"]])[0]
 
 
 @pytest.mark.parametrize("killed", ["the worker alone", "its machine"])
