@@ -3,17 +3,16 @@
 from collections import Counter
 from dataclasses import replace
 
-from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError
+from runs.attempt.evaluator import Evaluator
 from runs.attempt.protection.parts import OF_TESTS, altered_part, texts
 from runs.attempt.which_tests import tests_among
 from runs.card.records.evidence import AlteredTests
 from runs.card.running.session import AttemptSession
+from runs.card.running.trial_gate import FILES_NAMED, gate_failure
 from runs.files.text import join_truncated, printable
 from runs.git.candidate import Candidate
 from runs.git.changes import ABSENT, PathChange, changes_between, tree_with
 from runs.git.command import Git
-
-_FILES_NAMED = 20
 
 
 def try_earlier_tests(session: AttemptSession, evaluator: Evaluator, change: Candidate) -> AlteredTests | None:
@@ -30,10 +29,7 @@ def try_earlier_tests(session: AttemptSession, evaluator: Evaluator, change: Can
     if code:
         session.note("The gate runs again, on the change's code with the tests as they were.")
         commit = session.commit(tree_with(git, change.parent, code), change.parent)
-        try:
-            with evaluator.batch():
-                evaluator.gate(CommitToCheck(commit, session.folder.path, gate_log="gate-earlier-tests"))
-        except RejectedError as error:
+        if error := gate_failure(session, evaluator, commit, "gate-earlier-tests"):
             return AlteredTests(files=_named(altered), failure=session.secrets.redact(printable(error.reason)))
     cut = [each for each in altered if _loses_words(git, each, is_all_tests=each.path in tests)]
     return AlteredTests(files=_named(cut)) if cut else None
@@ -57,4 +53,4 @@ def _loses_words(git: Git, change: PathChange, *, is_all_tests: bool) -> bool:
 
 
 def _named(changes: list[PathChange]) -> str:
-    return join_truncated([change.path for change in changes], _FILES_NAMED)
+    return join_truncated([change.path for change in changes], FILES_NAMED)

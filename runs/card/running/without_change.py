@@ -1,15 +1,14 @@
 """Running a commit's new and changed tests without the rest of its change."""
 
-from runs.attempt.evaluator import CommitToCheck, Evaluator, RejectedError
+from runs.attempt.evaluator import Evaluator, RejectedError
 from runs.attempt.which_tests import tests_among
 from runs.card.records.evidence import EvidenceOfTests, TrialFinding
 from runs.card.running.earlier_tests import try_earlier_tests
 from runs.card.running.session import AttemptSession
+from runs.card.running.trial_gate import FILES_NAMED, gate_failure
 from runs.files.text import join_truncated, printable
 from runs.git.candidate import Candidate
 from runs.git.merge import between, without
-
-_FILES_NAMED = 20
 
 
 def try_tests(session: AttemptSession, evaluator: Evaluator, commit: str) -> EvidenceOfTests:
@@ -26,7 +25,7 @@ def _try_its_own_tests(session: AttemptSession, evaluator: Evaluator, change: Ca
     written = [path for path in tests if path not in deleted]
     if not written:
         return EvidenceOfTests(finding=TrialFinding.NO_TESTS)
-    files = join_truncated(written, _FILES_NAMED)
+    files = join_truncated(written, FILES_NAMED)
     if len(tests) == len(change.paths):
         return EvidenceOfTests(finding=TrialFinding.ONLY_TESTS, files=files)
     session.note("The gate runs again, on the change's tests without the rest of it.")
@@ -57,12 +56,7 @@ def _gate_part(
     if paths:
         part = without(session.git, change, [path for path in change.paths if path not in paths])
         commit = session.commit(part.tree, change.parent)
-    try:
-        with evaluator.batch():
-            evaluator.gate(CommitToCheck(commit, session.folder.path, gate_log=log))
-    except RejectedError as error:
-        return error
-    return None
+    return gate_failure(session, evaluator, commit, log)
 
 
 def _deleted(session: AttemptSession, change: Candidate) -> set[str]:
