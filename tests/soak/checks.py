@@ -120,6 +120,9 @@ def mission(rig, added):
     landed = rig.git("rev-list", "--first-parent", f"main..{branch}").split()
     same("what landed", sorted(_lines_added(rig, commit) for commit in landed), sorted(added))
     same("cards' commits that didn't land", {card["commit"] for card in cards} - set(landed), set())
+    for card in cards:
+        own = "note" if card["merges"] else card["key"]  # a lane or a step adds its name to the key
+        same("a card's change", [line for line in _lines_added(rig, card["commit"]) if not line.startswith(own)], [])
     same("the mission's former tips", json.loads(row["course"]).get("former_tips", []), [])
     exported = [json.loads(path.read_text()) for path in sorted(folder.glob("orchestration/attempts/*.json"))]
     require(exported == [json.loads(each["record"]) for each in rig.rows("decision")], "the decisions' files differ")

@@ -52,7 +52,7 @@ def matrix(rig, name, seed):
     """One trial for each write that an undisturbed run makes."""
     Trial(name, place=rig.place).play(rig).check()
     kind = SCENARIOS[name]
-    for sign in ("after rename", *kind.must_see):
+    for sign in ("after rename", "after update-ref", *kind.must_see):
         require(any(sign in point for point in rig.said("points")), f"{name}: the fuse no longer sees a point {sign}")
     victims = kind.victims[rig.place]
     made = Counter(point for point in rig.said("points") if victims and re.match(victims, point))

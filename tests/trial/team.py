@@ -62,7 +62,6 @@ class Team(Lab):
         self.expect(not behind, f"{pull.head} lacks main's {behind}")
         self.forge.squash(pull)
         self.git("pull", "-q", "--ff-only", "origin", "main")
-        return pull
 
     def copy_with(self, name, commit, changes=()):
         """A plain clone at the commit, in which these changes are made by hand."""

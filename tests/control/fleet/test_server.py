@@ -111,6 +111,8 @@ def test_the_demo_proves_small_gains_together_refuses_a_cheat_and_asks_about_a_f
     (together,) = [attempt for attempt in attempts if attempt["includes"]]
     assert together["outcome"] == "merged"
     assert sorted(together["includes"]) == [5, 6, 7]
+    assert experiment["best_score"] == together["score"]
+    assert attempts[-1]["outcome"] == "discarded"
     wait_for(lambda: server.get("missions/1")["status"] == "waiting", timeout=100)
     assert [item["kind"] for item in server.get("inbox")["items"]] == ["follow_up"]
     morning = server.http.get(server.link, follow_redirects=True).text

@@ -14,7 +14,7 @@ class Experiment:
     """`pawl run`: odd iterations are kept, even ones discarded."""
 
     victims = {"sqlite": "runner|lane"}
-    must_see = ("after update-ref",)
+    must_see = ()
     pace = 1  # the most seconds between kills at random
     agent = "echo $(( {iter} % 2 ? 100 - {iter} : 200 )) > value.txt"
     iterations = 2

@@ -34,7 +34,7 @@ class Card(Served):
     """A card through work, gate, review, a person's approval and landing."""
 
     victims = {"sqlite": "server|runner", "postgresql": "server", "fleet": "server|worker|runner.*(push|update-ref)"}
-    must_see = ("after update-ref", "after commit to")
+    must_see = ("after commit to",)
     definition = MISSION + REVIEWED
     added = [["a"]]
 
