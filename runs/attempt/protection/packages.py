@@ -52,6 +52,12 @@ def follow_several_scripts(trail: Trail, program: str, arguments: list[str], sco
                     _run_script(trail, each, name, [], scope)
 
 
+def protect_runner_settings(trail: Trail, program: str, scope: Scope) -> None:
+    """Some test runners read their settings from the key of their name in the nearest package.json."""
+    if program in ("ava", "jest", "mocha") and (manifest := _nearest_manifest(trail, scope)):
+        trail.protect_entry(manifest, program)
+
+
 def _act(trail: Trail, program: str, manifest: str, operands: list[str], scope: Scope) -> None:
     verb, *rest = operands
     name, *arguments = rest if verb in _RUN and rest else [_SHORT_NAMES.get(verb, verb), *rest]

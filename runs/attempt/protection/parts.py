@@ -45,6 +45,13 @@ PARTS = {
         r"pyproject\.toml|setup\.cfg|tox\.ini",
         r"^[ \t]*\[(?:tool[.:])?pytest\b.*(?:\n(?![ \t]*\[[^]\n,]+\]+[ \t\r]*(?:#|$)).*)*",
     ),
+    "node files": Part(
+        "the test runner's settings",
+        r"(ava|jest|vitest)\.(config|workspace)\.\w+|\.mocharc\.\w+|mocha\.opts",
+        r"(?s:.+)",
+    ),
+    # A build's settings, unless they have a section for vitest.
+    "vite files": Part("vitest's settings", r"vite\.config\.\w+", r"""\A(?s:.*\btest["']?\s*[:,}].*)"""),
     "cargo tests": Part(
         "its tests",
         r".*\.rs",
@@ -56,13 +63,17 @@ PARTS = {
         "its benchmarks", r".*_test\.go", rf"^func [Bb]ench{_TO_THE_CLOSING_BRACE}", may_be_added=True
     ),
 }
-OF_TESTS = ("pytest files", "pytest tables", "cargo tests")
+OF_TESTS = ("pytest files", "pytest tables", "node files", "vite files", "cargo tests")
 
 
 def parts_run_by(program: str, arguments: list[str]) -> list[str]:
     """The names of the parts that a check is made of, if it runs this command."""
     if program in ("pytest", "py.test"):
         return ["pytest files", "pytest tables"]
+    if program in ("ava", "jest", "mocha"):
+        return ["node files"]
+    if program == "vitest":
+        return ["node files", "vite files"]
     if program == "cargo" and {"test", "nextest"}.intersection(arguments):
         return ["cargo tests"]
     if program == "go" and any(re.match(r"--?(test\.)?bench(=|$)", word) for word in arguments):

@@ -8,7 +8,7 @@ from itertools import product
 
 from runs.attempt.protection.make import follow_make
 from runs.attempt.protection.options import split_options, values_of
-from runs.attempt.protection.packages import follow_package_manager, follow_several_scripts
+from runs.attempt.protection.packages import follow_package_manager, follow_several_scripts, protect_runner_settings
 from runs.attempt.protection.parts import parts_run_by
 from runs.attempt.protection.shell import UNKNOWN, SimpleCommand
 from runs.attempt.protection.task_runners import follow_just, follow_nox, follow_tox
@@ -67,6 +67,7 @@ def _follow_program(trail: Trail, words: list[str], scope: Scope, written: str) 
     arguments = words[1:]
     if scope.is_a_check:
         trail.parts.update(parts_run_by(program, arguments))
+        protect_runner_settings(trail, program, scope)
     if _PYTHON.fullmatch(program) or (program == "coverage" and arguments[:1] == ["run"]):
         _follow_python(trail, arguments[program == "coverage" :], scope, written)
     elif program in (*_INTERPRETERS, "awk", "jq"):

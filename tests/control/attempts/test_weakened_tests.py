@@ -43,10 +43,29 @@ def test_an_experiment_may_change_pytests_settings_only_if_they_are_allowed(lab,
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
+    ("path", "text", "outcome"),
+    [
+        (".mocharc.yml", "grep: other", "denied"),
+        ("jest.config.cjs", "module.exports = {}", "denied"),
+        ("package.json", '{"mocha": {"grep": "other"}}', "denied"),
+        ("package.json", '{"devDependencies": {"mocha": "11"}}', "merged"),
+    ],
+)
+def test_an_experiment_may_not_change_a_node_test_runners_settings(lab, path, text, outcome):
+    lab.commit({"package.json": "{}"})
+    lab.experiment(f"echo 1 > value.txt; echo '{text}' > {path}", gate={"command": "mocha || true"})
+    (record,) = lab.run()
+    assert record["outcome"] == outcome
+    assert (path in record["notes"]) is (outcome == "denied")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
     ("edit", "gate", "files", "warning"),
     [
         (f"{BREAK}; sed -i 's/def test_code.*/&\\n    return/' tests/*.py", PYTEST, PYTHON, FAILS),
         (f"{BREAK}; printf '[pytest]\\naddopts = -k other\\n' > pytest.ini", PYTEST, PYTHON, FAILS),
+        (f"{BREAK}; echo 'grep: a' > .mocharc.yml", f"ls .mocharc.* || {PYTEST}", PYTHON, FAILS),
         ("sed -i 's/assert.*/pass/' tests/*.py", PYTEST, PYTHON, "rewrites or removes parts of existing tests"),
         ("echo more >> code.txt; echo 'def test_more(): pass' >> tests/test_code.py", PYTEST, PYTHON, ""),
         ("sed -i 's/= 1;/= 2;/; s/#.test./& #[ignore]/' src/lib.rs", "cargo test --lib", RUST, FAILS),

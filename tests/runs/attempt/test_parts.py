@@ -9,6 +9,8 @@ from runs.attempt.settings import CheckoutSettings
 
 RUST = "fn add() {\n    1\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert!(true); }\n}\n"
 TABLES = '[project]\nname = "a"\n\n[tool.pytest.ini_options]\nmarkers = [\n  "slow",\n]\n\n[tool.ruff]\nfix = true\n'
+VITE = "export default {\n  build: { minify: true },\n}\n"
+VITEST = VITE.replace("build", "test: { exclude: [] },\n  build")
 GO = "func TestAdd(t *testing.T) {\n\tAdd(1)\n}\n\nfunc BenchmarkAdd(b *testing.B) {\n\tAdd(1000)\n}\n"
 
 
@@ -28,6 +30,10 @@ GO = "func TestAdd(t *testing.T) {\n\tAdd(1)\n}\n\nfunc BenchmarkAdd(b *testing.
         ("pytest tables", "[metadata]\n", "[metadata]\n[tool:pytest]\naddopts = -k a\n", True),
         ("pytest tables", "[tox]\n", "[pytest]\naddopts = -k a\n[tox]\n", True),
         ("pytest files", "", "collect_ignore = ['tests']\n", True),
+        ("node files", "", "grep: other\n", True),
+        ("vite files", VITE, VITE.replace("true", "false"), False),
+        ("vite files", VITE, VITEST, True),
+        ("vite files", VITEST, VITEST.replace("[]", "['a.test.js']"), True),
         ("go benchmarks", GO, GO.replace("Add(1)", "Add(2)"), False),
         ("go benchmarks", GO, GO.replace("1000", "10"), True),
     ],
@@ -48,6 +54,8 @@ def test_the_earlier_tests_are_put_back_under_the_new_code():
     [
         ("python -m pytest -q", ["pytest files", "pytest tables"], []),
         ("make test", ["cargo tests"], ["Makefile"]),
+        ("npx nyc mocha", ["node files"], []),
+        ("npx vitest run", ["node files", "vite files"], []),
         ("go test ./...", [], []),
         ("go test -run '^$' -bench=Add", ["go benchmarks"], ["benches/data/rows.txt"]),
         ("cargo bench", [], ["benches/data/rows.txt"]),
