@@ -121,11 +121,13 @@ def idle():
         return "an idle server with 200 finished experiments, percent of a core", process.cpu_percent(), 2
 
 
-def with_records(lab, count):
+def with_records(lab, count, keeps_one_in=1):
     lab.experiment()
     record = lab.run()[0]
     with (lab.folder / "iterations.jsonl").open("a") as journal:
-        journal.writelines(json.dumps(record | {"iter": number}) + "\n" for number in range(2, count + 1))
+        for number in range(2, count + 1):
+            outcome = "discarded" if number % keeps_one_in else "merged"
+            print(json.dumps(record | {"iter": number, "outcome": outcome}), file=journal)
 
 
 def projecting_seconds(count):
@@ -148,12 +150,17 @@ def projecting_scales():
     return f"{more:.2f} s for 30,000 records, {less:.2f} s for 3,000; ratio", more / less, 10
 
 
-def status():
+def _status_ms(keeps_one_in):
     with laboratory() as lab:
-        with_records(lab, 10_000)
+        with_records(lab, 10_000, keeps_one_in)
         spans = []
         for _ in range(15):
             started = time.perf_counter()
             subprocess.run([PAWL, "status", "x"], cwd=lab.repo, env=lab.env, check=True, capture_output=True)
             spans.append(time.perf_counter() - started)
-    return "`pawl status` after 10,000 records, median ms", median(spans) * 1000, 300
+    return median(spans) * 1000
+
+
+def status():
+    words = f"`pawl status` after 10,000 kept records (with 100 of them kept: {_status_ms(100):.0f}), median ms"
+    return words, _status_ms(1), 300

@@ -6,12 +6,13 @@ taken out of the branch's tree as `git revert` would do it, and so is each mend.
 
 import math
 import re
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
-from runs.experiment.records.commit_marks import mark_of
+from runs.experiment.records.commit_marks import CommitMark, mark_of
 from runs.experiment.records.folder import Folder
 from runs.experiment.records.state import Outcome, Record, State
 from runs.experiment.results.mends import MendRemover, mends_among
@@ -163,6 +164,7 @@ class _Branch:
         self._changes = changes
         self._held = ExitStack()
         self._history = commits_between(repository, state.base_commit, tip)
+        self._in_history = {commit.id for commit in self._history}
         recorded = [state.base_commit, state.baseline_commit, state.best_commit or "", tip]
         recorded += [change.commit or "" for change in changes]
         self._commits = {commit.id: commit for commit in (*self._history, *commits_named(repository, recorded))}
@@ -187,7 +189,8 @@ class _Branch:
                 fate, tree = self._take_out(commit, on_branch, tree)
             if commit and fate.is_credited and remover.removed and self._is_mended_away(commit):
                 fate = Fate.REVERTED if on_branch else Fate.DROPPED
-            changes.insert(0, replace(change, fate=fate, commit=on_branch.id if on_branch else change.commit))
+            changes.append(KeptChange(change.iter, change.record, on_branch.id if on_branch else change.commit, fate))
+        changes.reverse()
         if remover.left:
             tree = remover.take_out(self._git, tree)
         if not any(change.fate.is_credited for change in changes):  # mends alone are no gain
@@ -218,9 +221,18 @@ class _Branch:
 
     def _on_branch(self, change: KeptChange) -> Commit | None:
         """The change's commit in the branch's history: the recorded one, or else one that names its attempt."""
-        if own := next((commit for commit in self._history if commit.id == change.commit), None):
-            return own
-        return next((commit for commit in self._history if _is_marked_as(self._folder, change, commit)), None)
+        if change.commit in self._in_history:
+            return self._commits[change.commit]
+        return next((commit for commit, mark in self._marked.get(change.iter, []) if _scores_as(change, mark)), None)
+
+    @cached_property
+    def _marked(self) -> dict[int, list[tuple[Commit, CommitMark]]]:
+        """The history's commits that name an attempt, by its number."""
+        marked = defaultdict(list)
+        for commit in self._history:
+            if mark := mark_of(self._folder, commit):
+                marked[mark.iter].append((commit, mark))
+        return marked
 
     def _take_out(self, commit: Commit | None, on_branch: Commit | None, tree: str) -> tuple[Fate, str]:
         """What has become of the commit's change, and the tree without it."""
@@ -279,11 +291,8 @@ class _Branch:
         return private_git(self._repository, scratch / "git", scratch)
 
 
-def _is_marked_as(folder: Folder, change: KeptChange, commit: Commit) -> bool:
-    """For a commit that autorize didn't record, or that a rebase has made anew."""
-    mark = mark_of(folder, commit)
-    if mark is None or mark.iter != change.iter:
-        return False
+def _scores_as(change: KeptChange, mark: CommitMark) -> bool:
+    """Whether a mark has the change's score: on a commit that autorize didn't record, or that a rebase made anew."""
     if change.record.includes:
         return True
     score = change.record.score
