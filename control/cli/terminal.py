@@ -1,7 +1,6 @@
 """What the commands that call the API share: their options, their output, and asking before what can't be undone."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from control.client.names import number_of_mission
 from runs.errors import PawlError
 from runs.files.text import clipped, printable
 
@@ -38,11 +38,11 @@ def completing(path: str, name: str, about: str) -> Callable[[str], list[tuple[s
 
 
 def mission_number(typed: str) -> int:
-    """As it is typed: 3, #3, mission-3 or its branch, pawl/mission-3."""
-    number = re.fullmatch(r"(?:#|(?:pawl/)?mission-)?([0-9]{1,18})", typed.strip())
-    if not number:
+    """Parse an argument that names a mission."""
+    number = number_of_mission(typed)
+    if number is None:
         raise typer.BadParameter(f"{typed!r} is not a mission's number. `pawl mission list` has them.")
-    return int(number[1])
+    return number
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the API gives it. Progress goes to stderr.")]

@@ -4,10 +4,9 @@ import re
 from typing import Any
 
 from control.client.api import ApiClient, NotFoundError
+from control.client.names import number_of_mission
 from control.client.projects import known_project
 from runs.errors import PawlError
-
-_MISSION = re.compile(r"(?:mission-)?([0-9]{1,18})")
 
 
 def address_of_run(client: ApiClient, name: str, project: str | None = None) -> str:
@@ -21,22 +20,25 @@ def address_of_run(client: ApiClient, name: str, project: str | None = None) -> 
                 f"Several experiments are called {bare}. Give a branch: {', '.join(_all('branch', named))}."
             )
         return f"experiments/{named[0]['id']}"
-    number = _MISSION.fullmatch(bare)
-    if number and int(number[1]) in _all("id", client.all("missions", project=found["id"])):
-        return f"missions/{int(number[1])}"
+    number = number_of_mission(bare)
+    if number and number in _all("id", client.all("missions", project=found["id"])):
+        return f"missions/{number}"
     known = ", ".join([*_all("name", experiments)[:20], "and a mission, by its number"]).removeprefix("and ")
     raise PawlError(f"{found['path']}: it has no run {name!r}. You can name: {known}.")
 
 
 def card_named(client: ApiClient, name: str, project: str | None = None) -> dict[str, Any]:
     """The card of this id, or of this key in the project. MISSION/KEY tells two of one key apart."""
-    mission, _, key = name.strip().removeprefix("mission-" if "/" in name else "").rpartition("/")
+    mission, _, key = name.strip().rpartition("/")
     if number := re.fullmatch(r"(?:card-|#)?([0-9]{1,18})(?:-[0-9a-f]{6})?", name.strip()):
         try:
             return dict(client.get(f"cards/{number[1]}"))
         except NotFoundError:
             pass  # it may be a key
-    scope = {"mission": mission} if mission else {"project": known_project(client, project)["id"]}
+    if mission:
+        scope = {"mission": number_of_mission(mission) or mission}
+    else:
+        scope = {"project": known_project(client, project)["id"]}
     named = [card for card in client.all("cards", q=key[:300], **scope) if card["key"] == key]
     if not named:
         raise PawlError(f"There is no card {name!r}. `pawl mission show ID` lists a mission's.")
