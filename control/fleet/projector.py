@@ -1,8 +1,6 @@
 """Copying an experiment's files into rows. Safe to repeat, and it never deletes a row because a file has gone."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ from django.utils import timezone
 
 from control.fleet import forgetting, headlines, origins
 from control.fleet.cursor import read_on
+from control.fleet.experiment_fields import noting, read_fields
 from control.fleet.fan_ins import sync_rounds
 from control.fleet.headlines import HeadlineReading
 from control.fleet.item_guard import ItemGuard, values_from
@@ -19,34 +18,13 @@ from control.models import Attempt, Event, Experiment, Project, Removal
 from control.models.failures import BackgroundTask
 from control.notifications.experiments import announce_ending, is_under_way
 from control.notifications.outages import announce_outage
-from runs.agents.usage import Spend
 from runs.attempt.events import LoggedEvent
 from runs.attempt.waiting import Wait
-from runs.errors import ConflictError, PawlError, explain
-from runs.experiment.records import errands, updates
+from runs.errors import ConflictError
 from runs.experiment.records import state as files
 from runs.experiment.records.folder import Folder
-from runs.experiment.records.guidance import read_guidance
-from runs.experiment.results.status import Status, read_status
-from runs.experiment.settings.config import Config, load_config
 from runs.files.text import printable
 
-_FROM_STATE = (
-    "current_step",
-    "iter_in_progress",
-    "iterations_completed",
-    "run_iterations_completed",
-    "baseline_score",
-    "best_score",
-    "best_iter",
-    "noise",
-    "holdout_queries",
-    "base_commit",
-    "started_at",
-    "deadline",
-    "waiting_until",
-    "held",
-)
 _FROM_RECORD = (
     "started_at",
     "ended_at",
@@ -116,14 +94,14 @@ def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | Non
     was_under_way = is_under_way(experiment)
     folder = experiment.folder
     problems: list[str] = []
-    fields = _read_fields(experiment, folder, problems)
+    fields = read_fields(experiment, folder, problems)
     if not reading.still_holds(experiment, folder):
         return None
     if not experiment.remote and forgetting.is_made_anew(experiment, folder, fields.get("started_at")):
         forgetting.forget_results(experiment)
         return None
     headline_stamp = ""
-    with _noting(problems), values_from(folder.state):
+    with noting(problems), values_from(folder.state):
         headline_stamp = headlines.fold_into(fields, experiment, reading)
 
     # Read after the state, so that a row that says "finished" has all its attempts.
@@ -135,14 +113,14 @@ def _update_rows(experiment: Experiment, reading: HeadlineReading) -> bool | Non
         _save_events(experiment, events.entries)
     fields["cursors"] = {"journal": records.cursor, "events": events.cursor, "headline": headline_stamp}
     # In this order, since an error from the database must undo the whole transaction, and not just be noted.
-    with values_from(folder.path / "round-*.json"), _noting(problems):
+    with values_from(folder.path / "round-*.json"), noting(problems):
         fields["cursors"]["rounds"] = sync_rounds(experiment, experiment.cursors.get("rounds", {}))
     in_progress = fields.get("iter_in_progress", experiment.iter_in_progress)
     if in_progress:
         if in_progress != experiment.iter_in_progress:
             with values_from(folder.state):
                 _open_attempt(experiment, in_progress)
-        with values_from(folder.iteration(in_progress)), _noting(problems):
+        with values_from(folder.iteration(in_progress)), noting(problems):
             already_read = experiment.cursors.get("origins", [])
             fields["cursors"]["origins"] = origins.sync_open(experiment, in_progress, already_read)
     if records.entries or fields.get("iterations_completed") != experiment.iterations_completed:
@@ -173,40 +151,6 @@ def worker_of(experiment: Experiment) -> str:
     return experiment.worker or socket.gethostname()
 
 
-def _read_fields(experiment: Experiment, folder: Folder, problems: list[str]) -> dict[str, Any]:
-    """The columns that the config, the state, the guidance and the errands fill."""
-    fields: dict[str, Any] = {}
-    if folder.path.is_dir():
-        readers = {folder.config: _config, folder.state: _status, folder.guidance: _guidance, folder.path: _errands}
-        for path, read in readers.items():
-            with _noting(problems), values_from(path):
-                fields |= read(folder, problems)
-    else:
-        problems.append(f"{folder.path}: the folder is gone. These are its last known results.")
-    _fold_unit_into_settings(experiment, fields)
-    _fold_target(fields)
-    if "status" not in fields and experiment.is_running:
-        fields["status"] = Status.FAILED
-    if fields.get("status") != Status.RUNNING and experiment.commands.filter(action="start").exists():
-        fields |= {"status": Status.QUEUED, "status_message": experiment.status_message}  # the scheduler's
-    return fields
-
-
-def _fold_unit_into_settings(experiment: Experiment, fields: dict[str, Any]) -> None:
-    """The state's unit has no column of its own."""
-    settings = {**fields.get("settings", experiment.settings), "unit": fields.pop("unit", experiment.unit)}
-    if not settings["unit"]:
-        del settings["unit"]
-    fields["settings"] = settings
-
-
-def _fold_target(fields: dict[str, Any]) -> None:
-    """The config's key, or else the branch that the run began on. With neither, the row keeps what it has."""
-    targets = [fields.pop("named_target", ""), fields.pop("began_on", "")]
-    if target := next(filter(None, targets), None):
-        fields["target"] = printable(target)
-
-
 def _save_fields(experiment: Experiment, fields: dict[str, Any]) -> bool:
     """Save those that have changed, and say whether any has."""
     changed = {name: value for name, value in fields.items() if getattr(experiment, name) != value}
@@ -216,87 +160,6 @@ def _save_fields(experiment: Experiment, fields: dict[str, Any]) -> bool:
         experiment.revision += 1
         experiment.save(update_fields=[*changed, "revision"])
     return bool(changed)
-
-
-@contextmanager
-def _noting(problems: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except (PawlError, OSError) as error:
-        problems.append(explain(error))
-
-
-def _config(folder: Folder, problems: list[str]) -> dict[str, Any]:
-    config = load_config(folder, problems.append)
-    settings = {
-        "scorer": config.objective.command,
-        "scored_by": printable(config.objective.parse.words),
-        "gate": config.gate.command,
-        "agent": config.agent.label,
-        "sandbox": config.agent.sandbox,
-        "budget": config.budget.words,
-        "scorer_hash": config.objective.fingerprint,
-        "accept": config.objective.accept,
-        "target": config.objective.target,
-        "max_queries": config.holdout.max_queries if config.holdout.command else None,
-        "hidden_paths": len(config.holdout.hidden_paths),
-        "labels": config.experiment.labels,
-        "pull_request": config.experiment.pull_request,
-        "max_iterations": config.iteration.max_iterations,
-        **_search_settings(config),
-    }
-    return {
-        "description": config.experiment.description,
-        "direction": config.objective.direction,
-        "wants_pull_request": config.experiment.pull_request,
-        "settings": settings,
-        "named_target": config.target,
-    }
-
-
-def _search_settings(config: Config) -> dict[str, Any]:
-    """Only those that the config uses."""
-    quick = config.objective.quick
-    shown = {"name", "direction", "tolerance", "command"}
-    settings = {
-        "searches_tree": config.iteration.search == "tree",
-        "measure_time": config.objective.measure_time,
-        "quick": quick.command if quick else "",
-        "guards": [guard.model_dump(mode="json", include=shown) for guard in config.guards],
-    }
-    return {key: value for key, value in settings.items() if value}
-
-
-def _status(folder: Folder, problems: list[str]) -> dict[str, Any]:
-    found = read_status(folder)
-    state = found.state or Experiment()
-    return {
-        **{name: getattr(state, name) for name in _FROM_STATE},
-        **Experiment.columns(found.state.spent if found.state else Spend()),
-        "unit": printable(state.unit),
-        "best_commit": state.best_commit or "",
-        "began_on": found.state.target if found.state else "",
-        "status": found.status,
-        "stop_reason": printable(state.stop_reason or ""),
-        "status_message": printable(found.message),
-        "request": found.request or "",
-    }
-
-
-def _guidance(folder: Folder, problems: list[str]) -> dict[str, Any]:
-    entries, warnings = read_guidance(folder)
-    problems += warnings
-    shown = {"ts", "added_at_iter", "author"}
-    return {"guidance": [{**e.model_dump(mode="json", include=shown), "text": printable(e.text)} for e in entries]}
-
-
-def _errands(folder: Folder, problems: list[str]) -> dict[str, Any]:
-    asked = {kind.value: errands.asked(folder, kind) for kind in errands.ErrandKind}
-    update = updates.latest(folder)
-    return {
-        "errands": {kind: numbers for kind, numbers in asked.items() if numbers},
-        "latest_update": update.model_dump(mode="json") if update else None,
-    }
 
 
 def _save_events(experiment: Experiment, events: list[LoggedEvent]) -> None:
