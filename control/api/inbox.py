@@ -8,7 +8,7 @@ from ninja.pagination import paginate
 from control.api.common import ApiRequest, Paged
 from control.api.missions import AnswerIn
 from control.models import Mission, Question, Suggestion
-from control.services import inbox
+from control.services import inbox, inbox_decisions
 from control.services.inbox import InboxItem, ItemKind
 from control.services.search import Id
 from runs.card.settings.spec import CardSpec
@@ -39,7 +39,7 @@ class InboxItemDetail(InboxItemOut):
 
     @staticmethod
     def resolve_consequences(item: InboxItem) -> dict[str, str]:
-        return inbox.consequences_of(item)
+        return inbox_decisions.consequences_of(item)
 
     @staticmethod
     def resolve_cards(item: InboxItem) -> list[CardSpec]:
@@ -88,20 +88,20 @@ def list_inbox(request: ApiRequest, mission: Id | None = None) -> list[InboxItem
 @router.get("inbox/{item_id}", response=InboxItemDetail)
 def get_inbox_item(request: ApiRequest, item_id: str) -> InboxItem:
     """A 409 if it has been decided, or has changed since it had this id."""
-    return inbox.find(item_id)
+    return inbox_decisions.find(item_id)
 
 
 @router.post("inbox/{item_id}/approve", response=InboxDecisionOut)
 def approve_inbox_item(request: ApiRequest, item_id: str) -> InboxDecisionOut:
-    return _outcome(inbox.approve(item_id, by=request.user))
+    return _outcome(inbox_decisions.approve(item_id, by=request.user))
 
 
 @router.post("inbox/{item_id}/reject", response=InboxDecisionOut)
 def reject_inbox_item(request: ApiRequest, item_id: str, body: InboxRejectionIn | None = None) -> InboxDecisionOut:
     """A plan is made again, and a change goes back to its worker, with the reason."""
-    return _outcome(inbox.reject(item_id, body.reason if body else "", by=request.user))
+    return _outcome(inbox_decisions.reject(item_id, body.reason if body else "", by=request.user))
 
 
 @router.post("inbox/{item_id}/answer", response=InboxDecisionOut)
 def answer_inbox_item(request: ApiRequest, item_id: str, body: AnswerIn) -> InboxDecisionOut:
-    return _outcome(inbox.answer(item_id, body.choice or "", body.text or "", by=request.user))
+    return _outcome(inbox_decisions.answer(item_id, body.choice or "", body.text or "", by=request.user))

@@ -71,7 +71,9 @@ def add_mission(project, cards, *, waits=False):
     started, source = _start(), definition()
     settings = parse_definition(source, "").model_dump_json(exclude={"cards"})
     status = "paused" if waits else "completed"
-    mission = Mission.objects.create(project=project, title=prose(4), source=source, settings=settings, status=status)
+    mission = Mission.objects.create(
+        project=project, title=prose(4), source=source, settings=settings, status=status, target="main"
+    )
     specs = [CardSpec(**card(f"c{n}", brief=prose(60), needs=[f"c{n // 2}"][:n])) for n in range(cards * (1 + waits))]
     rows = TaskCard.objects.bulk_create(
         TaskCard(mission=mission, state=CardState.DONE, commit="a" * 40, landed_at=started, **TaskCard.columns(spec))
@@ -85,6 +87,7 @@ def add_mission(project, cards, *, waits=False):
             card=rows[n // 8],
             kind=("work", "review")[n % 2],
             phase=("build", "audit")[n % 2],
+            role=("worker", "auditor")[n % 2],
             outcome="complete" if n % 8 > 5 else _random.choice(["gate_red", "retry", "failed"]),
             route=f"route-{n % 3}",
             packet=prose(300),

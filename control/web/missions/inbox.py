@@ -3,14 +3,14 @@
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from control.models import Mission, Question, Suggestion, TaskCard
+from control.models import Attempt, Mission, Question, Suggestion, TaskCard
 from control.models.missions import MissionStatus
-from control.services import consequences, missions, suggestions
+from control.services import consequences, inbox_decisions, missions, suggestions
 from control.services import inbox as items
 from control.services.consequences import CardEnding, Dependents
 from control.web.access import SignedInRequest
@@ -21,7 +21,7 @@ from runs.files.text import join_truncated
 
 _SHOWN = 100
 _PLANS = 10
-_BULKY = ("mission__source", "mission__settings", "mission__course")
+_BULKY = ("source", "settings", "course")
 
 
 class FollowUpForm(EditForm):
@@ -39,9 +39,10 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
     awaiting = Mission.objects.awaiting_plan_approval().filter(**{"pk": mission.pk} if mission else {})
     plans = list(awaiting.defer("source")[:_PLANS])
     proposed = TaskCard.objects.undecided_follow_ups().filter(**own)
-    follow_ups = list(proposed.select_related("mission", "proposed_by__card").defer(*_BULKY)[:_SHOWN])
+    proposers = Attempt.objects.select_related("card").only("number", "card__key")
+    follow_ups = list(proposed.prefetch_related(_missions(), Prefetch("proposed_by", proposers))[:_SHOWN])
     dependents = Dependents([*(each.pk for each in plans), *(card.mission_id for card in follow_ups)])
-    paused = Mission.objects.filter(status=MissionStatus.PAUSED).defer("source", "settings", "course")
+    paused = Mission.objects.filter(status=MissionStatus.PAUSED).defer(*_BULKY)
     return {
         "plans": [_plan(each, dependents) for each in plans],
         "follow_ups": [_follow_up(card, dependents) for card in follow_ups],
@@ -53,12 +54,18 @@ def inbox_context(mission: Mission | None = None) -> dict[str, Any]:
 
 def with_consequences(questions: QuerySet[Question]) -> list[tuple[Question, dict[str, str]]]:
     """Each question with its choices, and for each choice what to ask first if it ends work."""
-    shown = list(questions.select_related("mission", "card", "attempt").defer(*_BULKY)[:_SHOWN])
+    askers = Prefetch("attempt", Attempt.objects.only("number"))
+    shown = list(questions.select_related("card").prefetch_related(_missions(), askers)[:_SHOWN])
     dependents = Dependents(question.mission_id for question in shown)
     return [
         (question, {choice: consequences.of_answering(question, choice, dependents) for choice in question.choices})
         for question in shown
     ]
+
+
+def _missions() -> "Prefetch[str]":
+    """Each item's mission, read once however many items it has."""
+    return Prefetch("mission", Mission.objects.defer(*_BULKY))
 
 
 def _plan(mission: Mission, dependents: Dependents) -> dict[str, Any]:
@@ -119,7 +126,7 @@ def several(request: SignedInRequest, action: str) -> HttpResponse:
         refusals = []
         for item in ticked:
             try:
-                items.decide_on_ticked(item, action, request.POST.get("reason", ""), by=request.user)
+                inbox_decisions.decide_on_ticked(item, action, request.POST.get("reason", ""), by=request.user)
             except PawlError as error:
                 refusals.append(str(error))
         if refusals or not ticked:

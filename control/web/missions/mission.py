@@ -13,7 +13,7 @@ from control.models import Attempt, Mission
 from control.models.attempt_queries import BULKY
 from control.models.cards import ABANDONED, CardState
 from control.models.totals import total_spend
-from control.services import consequences, inbox, mission_updates, missions
+from control.services import consequences, inbox_decisions, mission_updates, missions
 from control.web.access import SignedInRequest
 from control.web.actions import perform
 from control.web.missions import graph
@@ -120,7 +120,7 @@ def act(request: SignedInRequest, pk: int, action: str) -> HttpResponse:
     by = request.user
     seen = request.POST.get("seen")  # the plan as the page showed it
     actions = {
-        "approve-plan": lambda: inbox.approve(seen, by=by) if seen else missions.approve_plan(mission, by=by),
+        "approve-plan": lambda: inbox_decisions.approve(seen, by=by) if seen else missions.approve_plan(mission, by=by),
         "replan": lambda: missions.replan(mission, request.POST.get("text", ""), by=by),
         "advance": lambda: missions.advance(mission, by=by),
         "update": lambda: mission_updates.update_mission(mission, by=by),
