@@ -12,11 +12,12 @@ GATE = "for test in tests/*.sh; do bash $test || exit 1; done"
 PIPED = "bash tests/value.sh | tail -n 20"
 MISSING = ".venv/bin/pytest -q"
 WORKER = f"[roles.worker]\ncommand = '{LOWER}'\nstdin = 'prompt'\n"
-# What the worker does for each card. The last two are tests that prove nothing, and no test at all.
+# What the worker does for each card. After the first: a test that proves nothing, no test, and a weakened one.
 CHANGES = {
     "proven": f"touch new.txt; echo 'echo \"FAILED <b>{PATH}</b>\"; test -e new.txt' > tests/new.sh",
     "idle": "touch other.txt; echo true > tests/idle.sh",
     "untested": "touch third.txt",
+    "weakened": "echo wrong > value.txt; echo true > tests/value.sh",
 }
 
 
