@@ -20,13 +20,22 @@ CALLER_ENVIRONMENT = dict(os.environ)
 def secret_key() -> str:
     path = pawl_home() / "secret_key"
     if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_home()
         with NamedTemporaryFile("w", dir=path.parent) as file, suppress(FileExistsError):
             file.write(secrets.token_urlsafe(50))
             file.flush()
             os.fsync(file.fileno())
             os.link(file.name, path)  # of two first starts at once, one wins
     return path.read_text().strip()
+
+
+def _make_home() -> None:
+    try:
+        pawl_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise PawlError(
+            f"{pawl_home()}: Pawl's own folder can't be made ({error.strerror}). Set PAWL_HOME to another place."
+        ) from None
 
 
 def note_address(address: str) -> None:

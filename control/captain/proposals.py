@@ -13,6 +13,7 @@ from runs.card.records.results import FollowUp
 from runs.card.settings.definition import MAX_CARDS
 from runs.card.settings.spec import CardSpec
 from runs.errors import ConfigError
+from runs.files.text import counted
 from runs.toml_schema import validate
 
 
@@ -34,7 +35,7 @@ def plan(decision: PendingDecision, ended: OpenAttempt, report: Report) -> str |
     decision.proposals = [Proposal(spec, Origin.PLAN, ended.id) for spec in specs]
     decision.mission_state.plan = PlanState.PROPOSED
     decision.mission_state.plan_summary = report.summary
-    decision.say(f"The planner proposes {len(specs)} cards, which wait for a person's approval.")
+    decision.say(f"The planner proposes {counted(len(specs), 'card')}, for a person to approve.")
     return None
 
 

@@ -24,6 +24,8 @@ def known_project(client: ApiClient, named: str | None = None) -> dict[str, Any]
         known = client.all("projects")
         found = [each for each in known if named == str(each["id"])]
         found = found or [each for each in known if named in (each["name"], each["path"], Path(each["path"]).name)]
+        if not (found or client.is_remote):
+            found = [each for each in known if each["path"] == str(Path(named).resolve())]
         return _only(found, f"{client.url or 'Pawl'} has no repository {named!r}.", known)
     repository = Repository.containing(Path.cwd())
     first = repository.git("rev-list", "--max-parents=0", "--first-parent", "HEAD")

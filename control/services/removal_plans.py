@@ -84,7 +84,7 @@ def _refusal(thing: Removable) -> str:
 def _of_experiment(experiment: Experiment) -> RemovalPlan:
     folder = experiment.source
     tracked = removed_files.tracked_in(folder)
-    goes = [f"Its page, its receipt and its {counted(experiment.attempts.count(), 'attempt')}, with their logs."]
+    goes = [f"Its page, its receipt and its {counted(experiment.attempts.count(), 'attempt')}, with all logs."]
     if folder.path.exists():
         what = "What git doesn't track in" if tracked else "Its config, program, guidance and notes: all of"
         goes.append(f"{what} {folder.path}.")
@@ -103,8 +103,8 @@ def _of_experiment(experiment: Experiment) -> RemovalPlan:
 
 def _of_mission(mission: Mission) -> RemovalPlan:
     goes = [
-        f"Its page and its {counted(mission.cards.count(), 'card')}, with their answers, reviews and decisions.",
-        f"Its {counted(mission.attempts.count(), 'attempt')}, with their logs.",
+        f"Its page and its {counted(mission.cards.count(), 'card')}, with all answers, reviews and decisions.",
+        f"Its {counted(mission.attempts.count(), 'attempt')}, with all logs.",
     ]
     stays = [
         *_work_that_stays(mission),

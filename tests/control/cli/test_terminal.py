@@ -164,3 +164,28 @@ def test_a_person_at_a_terminal_is_asked_before_a_removal(lab):
         os.close(keyboard)
         os.close(terminal)
     assert not lab.folder.exists()
+
+
+def test_a_delivery_that_only_pushes_fails_and_the_mission_says_how_far_it_got(lab):
+    lab.git("init", "-q", "--bare", "../origin.git")
+    lab.git("remote", "add", "origin", str(lab.base / "origin.git"))
+    lab.commit(project_file(f"{WRITE}; {DONE}"))
+    lab.git("push", "-q", "origin", "main")
+    lab.pawl("do", "Write a file")
+
+    assert lab.pawl("mission", "deliver", "1", "--json", code=1).stdout == ""
+    assert as_json(lab, "mission", "show", "1")["delivery_state"] == "pushed"
+
+
+def test_a_repository_is_named_by_a_relative_path_too(lab):
+    lab.commit(project_file(f"{WRITE}; {DONE}"))
+    lab.pawl("do", "Write a file")
+    whole = lab.pawl("remove", "--repository", str(lab.repo), "--dry-run").stdout
+    assert lab.pawl("remove", "--repository", ".", "--dry-run").stdout == whole
+
+
+@pytest.mark.parametrize("home", ["file", "file/below"])
+def test_a_home_that_cannot_be_made_is_named(lab, home):
+    (lab.base / "file").touch()
+    lab.env["PAWL_HOME"] = str(lab.base / home)
+    assert "Set PAWL_HOME" in lab.pawl("doctor", code=1).stderr
