@@ -32,8 +32,7 @@ def start_two_agents(fleet, model):
 
 @pytest.mark.parametrize("killed", ["the worker alone", "its machine"])
 def test_a_dead_workers_place_is_freed(fleet, model, killed):
-    answer = model.reply
-    model.reply = lambda handler: handler.wait_for_hang_up() if len(model.requests) == 1 else answer(handler)
+    model.think = lambda handler: len(model.requests) == 1 and handler.wait_for_hang_up()
     holder = start_two_agents(fleet, model)
     doomed = processes_of(fleet.lab.base / f"home-{holder}") if killed == "its machine" else [fleet.workers[holder]]
     for process in doomed:
@@ -44,8 +43,7 @@ def test_a_dead_workers_place_is_freed(fleet, model, killed):
 
 def test_a_place_is_kept_while_the_database_is_away_for_longer_than_its_lease(fleet, model):
     may_answer = threading.Event()
-    answer = model.reply
-    model.reply = lambda handler: (may_answer.wait(90), answer(handler))
+    model.think = lambda handler: may_answer.wait(90)
     start_two_agents(fleet, model)
     fleet.postgres.control("stop")
     wait_for(lambda: any("the database" in file.read_text() for file in fleet.lab.base.rglob("waiting.json")))

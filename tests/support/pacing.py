@@ -53,11 +53,16 @@ class CountingModels(ModelServer):
 
 
 class Endpoint:
-    """A server on loopback whose `reply` is given each request's handler, and writes the raw bytes of the answer."""
+    """A server on loopback. Each request's handler is given to `think`, then to `reply`, which writes the raw bytes.
+
+    The tally counts a request as open during `think` alone: a client that has its reply may send the next request
+    before this thread runs again.
+    """
 
     def __init__(self, tls=None):
         self.requests = []
         self.tally = Tally()
+        self.think = lambda handler: None
         self.reply = lambda handler: handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.endpoint = self
@@ -83,7 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
         endpoint = self.server.endpoint
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         endpoint.requests.append((self.command, self.path, self.headers.items(), body))
-        with endpoint.tally.request(), suppress(ConnectionError):
+        with suppress(ConnectionError):
+            with endpoint.tally.request():
+                endpoint.think(self)
             endpoint.reply(self)
 
     do_GET = do_POST

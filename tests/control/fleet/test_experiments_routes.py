@@ -76,8 +76,7 @@ def test_a_routes_places_and_budget_hold_across_experiments_and_lanes(lab, serve
 
 def test_lanes_on_a_paced_route_take_turns_with_no_server(lab, serve):
     with Endpoint() as model:
-        answer = model.reply
-        model.reply = lambda handler: (time.sleep(0.2), answer(handler))
+        model.think = lambda handler: time.sleep(0.2)
         both_have_started = "echo >> $OUT/starts; until test $(wc -l < $OUT/starts) = 2; do sleep 0.05; done"
         server = serve()
         server.post("routes", route(f"{both_have_started}; {CALL} && {CALL} && {LOWER}", model.url, requests_at_once=1))

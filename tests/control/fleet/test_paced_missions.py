@@ -52,8 +52,7 @@ def test_a_question_says_that_it_waits_for_a_place(serve, model):
 
 def test_agents_stay_paced_without_the_server_and_then_without_the_pacer(lab, serve, model):
     may_answer = threading.Semaphore(0)
-    answer = model.reply
-    model.reply = lambda handler: (may_answer.acquire(timeout=60), answer(handler))
+    model.think = lambda handler: may_answer.acquire(timeout=60)
     server = serve()
     server.post("routes", route(f"{CALL} && {WRITE} && {DONE}", model.url, requests_at_once=1))
     submit(server, cards=["a", "b", "c"])
@@ -74,8 +73,7 @@ def test_agents_stay_paced_without_the_server_and_then_without_the_pacer(lab, se
 
 def test_a_killed_runners_place_is_freed_at_once(lab, serve, model):
     lab.env["PAWL_LEASE"] = "1h"
-    answer = model.reply
-    model.reply = lambda handler: handler.wait_for_hang_up() if len(model.requests) == 1 else answer(handler)
+    model.think = lambda handler: len(model.requests) == 1 and handler.wait_for_hang_up()
     server = serve()
     server.post("routes", route(f"{CALL} && {WRITE} && {DONE}", model.url, requests_at_once=1))
     submit(server)

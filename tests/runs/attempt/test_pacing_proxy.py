@@ -105,14 +105,15 @@ def test_a_request_and_its_reply_pass_unchanged_and_unlogged(model, pacer, proxi
 
 @pytest.mark.slow
 def test_a_stream_arrives_as_it_is_sent_and_a_hang_up_ends_it(model, pacer, proxied):
-    model.reply = lambda handler: (handler.wfile.write(STREAM), handler.wait_for_hang_up())
+    hung_up = threading.Event()
+    model.reply = lambda handler: (handler.wfile.write(STREAM), handler.wait_for_hang_up(), hung_up.set())
     agent, path = proxied(model.url)
     reply = post(agent, path)
     assert reply.readline() == b"one\n"
     assert not pacer.freed
     reply.close()
     agent.close()
-    wait_for(lambda: pacer.freed and not model.tally.open)
+    wait_for(lambda: pacer.freed and hung_up.is_set())
 
 
 @pytest.mark.slow
