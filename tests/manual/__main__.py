@@ -24,7 +24,7 @@ _SERVES = re.compile(r"^(pawl serve \.|make demo)(?! --)", re.MULTILINE)
 # A reader ends a server with Ctrl-C, once it is up.
 _UNTIL_UP = """until_up() {
   set -m; "$@" > $OUT/served 2>&1 & set +m
-  until grep "Pawl is up" $OUT/served; do kill -0 $!; sleep 1; done
+  until grep "Pawl is up" $OUT/served; do kill -0 $! || { cat $OUT/served; exit 1; }; sleep 1; done
   kill -- -$!; wait $! || true
 }
 """
