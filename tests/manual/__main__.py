@@ -20,6 +20,7 @@ PAGES = {
     path.stem: path for path in (ROOT / "README.md", ROOT / "docs/tutorial.md", *sorted(ROOT.glob("docs/how-to/*.md")))
 }
 _IN_A_CLONE = ("README", "extend")
+_OF_THE_OUTER_MAKE = ("ARGS", "MAKEFLAGS")  # which would reach a page's own `make`
 _SERVES = re.compile(r"^(pawl serve \.|make demo)(?! --)", re.MULTILINE)
 # A reader ends a server with Ctrl-C, once it is up.
 _UNTIL_UP = """until_up() {
@@ -39,7 +40,8 @@ def run(name, base):
         lab = stack.enter_context(closing(Lab(base)))
         (base / "bin").mkdir()
         (base / "bin/pawl").symlink_to(PAWL)
-        lab.env = os.environ | lab.env | {"PATH": f"{base}/bin:{os.environ['PATH']}"}
+        inherited = {key: value for key, value in os.environ.items() if key not in _OF_THE_OUTER_MAKE}
+        lab.env = inherited | lab.env | {"PATH": f"{base}/bin:{os.environ['PATH']}"}
         lab.git("config", "--global", "user.name", "dev")
         lab.git("config", "--global", "user.email", "dev@example.invalid")
         folder = base / "start"
