@@ -110,7 +110,8 @@ def _missions(server):
 
 def _cards(server):
     worker = f"case $PAWL_CARD in {' '.join(f'{key}) {change};;' for key, change in CHANGES.items())} esac; {DONE}"
-    text = definition(worker, cards=[card(key) for key in CHANGES], approval={"landing": True})
+    cards = [card(key, paths=["value.txt", "tests/value.sh"] if key == "weakened" else []) for key in CHANGES]
+    text = definition(worker, cards=cards, approval={"landing": True})
     pk = _submit(server, text, "waiting")
     wait_for(lambda: server.get(f"questions?mission={pk}")["count"] == len(CHANGES), 120)
     for each in server.get(f"cards?mission={pk}")["items"]:
