@@ -16,6 +16,8 @@ _FALSE_ALARM = 4e-5  # at each look
 _PAIRS_THAT_STAND_ALONE = 10
 _REPEATS_TO_TRUST = 8
 _PATIENCE = 2.6  # standard errors, by which a patient proof may lag behind what it needs
+_BUSY_SPELL = 2.5  # times the learnt spread
+_LATEST_PAIRS = 6
 _PAIRS_BETWEEN_LATE_LOOKS = 4
 
 
@@ -219,9 +221,16 @@ def decide_patiently(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None
         return Finding.GAIN
     needed = standing.bar / math.sqrt(rules.max_samples)
     room = _PATIENCE * math.sqrt(max(1 / count - 1 / rules.max_samples, 0))
-    if count >= rules.max_samples or (standing.has_lost_a_pair and not standing.leads_by(needed - room)):
+    is_out_of_reach = standing.has_lost_a_pair and not standing.leads_by(needed - room)
+    if count >= rules.max_samples or (is_out_of_reach and not _is_a_busy_spell(pairs, noise)):
         return why_dropped(pairs, rules)
     return None
+
+
+def _is_a_busy_spell(pairs: Pairs, noise: Noise) -> bool:
+    """Whether the latest runs differ far more than they used to, so that a few lost pairs say little."""
+    latest = Pairs(pairs.direction, pairs.new[-_LATEST_PAIRS:], pairs.old[-_LATEST_PAIRS:])
+    return root_mean_square(latest.gaps) > _BUSY_SPELL * Spread.of(noise.gaps).size
 
 
 def why_dropped(pairs: Pairs, rules: Rules) -> Finding:

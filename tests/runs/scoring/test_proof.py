@@ -10,7 +10,7 @@ import pytest
 from runs.scoring.comparison import compare, is_no_worse, pairs_to_see
 from runs.scoring.estimates import Interval, student, trimmed_mean
 from runs.scoring.noise import learn
-from runs.scoring.proof import Finding, Rules, prove_gain, smallest_provable
+from runs.scoring.proof import Finding, Rules, decide_patiently, prove_gain, smallest_provable
 from tests.support.simulation import AWKWARD_SCORERS, SCORERS, Experiment, Simulation
 
 MIN = Rules("min")
@@ -44,6 +44,29 @@ def test_awkward_noise_neither_passes_for_a_gain_nor_hides_a_large_one(name):
     simulation = Simulation(AWKWARD_SCORERS[name], seed=1)
     assert simulation.no_gain(10)[0] <= 0.1
     assert simulation.true_gain(50, 50)[0] >= 0.9
+
+
+def patient_proofs(gain, busy_runs):
+    """Many proofs whose first runs are slowed by up to 60 times the noise that was learnt."""
+    for seed in range(100):
+        rng = random.Random(seed)
+        delays = chain((rng.uniform(0, 60) for _ in range(busy_runs)), repeat(0))
+
+        def slowed(sample, delays=delays):
+            return lambda: sample() + next(delays)
+
+        new, old = gaussian(100 - gain, 1, seed), gaussian(100, 1, seed)
+        yield prove_gain(slowed(new), slowed(old), learn(old), Rules("min", max_samples=160), decider=decide_patiently)
+
+
+@pytest.mark.parametrize("busy_runs", [4, 12])
+def test_a_patient_proof_waits_for_a_busy_spell_to_end(busy_runs):
+    assert fmean(proof.finding is Finding.GAIN for proof in patient_proofs(5, busy_runs)) >= 0.95
+
+
+def test_a_patient_proof_gives_up_a_loss_once_the_machine_is_quiet():
+    assert max(len(proof.samples) for proof in patient_proofs(-5, busy_runs=0)) <= 8
+    assert max(len(proof.samples) for proof in patient_proofs(-5, busy_runs=12)) <= 24
 
 
 def test_an_exact_scorer_costs_one_run_for_a_loser_and_in_time_two_for_a_winner():
