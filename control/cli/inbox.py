@@ -46,6 +46,7 @@ def inbox(
     item = client.get(_address(item_id))
     if item["kind"] == "change":
         item["diff"] = client.text(f"cards/{item['card_id']}/diff", commit=item["commit"])
+        item["measurement"] = client.get(f"cards/{item['card_id']}")["measurement"]
     show(item, _in_full(item), as_json)
 
 
@@ -92,10 +93,14 @@ def _address(item_id: str) -> str:
 
 
 def _in_full(item: Answer) -> str:
+    from runs.card.records.measurement import CardMeasurement
+
     place = f" (mission {item['mission_id']}, {item['mission_title']})" if item["mission_id"] else ""
     parts = [f"{item['id']}: {item['title']}{place}"]
     if item["kind"] != "follow_up" and item["text"] != item["title"]:
         parts.append(item["text"])
+    if item.get("measurement"):
+        parts.append(CardMeasurement.model_validate(item["measurement"]).for_a_prompt)
     parts += [*map(_card_in_full, item["cards"]), item.get("diff", "").rstrip()]
     if item["kind"] == "question":
         parts.append(f"pawl answer {item['id']} {'|'.join(item['choices'])} [TEXT]")

@@ -151,6 +151,15 @@ def test_a_change_is_approved_by_the_id_that_showed_its_diff_and_ids_complete(la
     assert lab.git("show", "pawl/mission-1:a.txt") == "2"
 
 
+def test_a_change_that_waits_for_approval_is_shown_with_its_gain(lab):
+    faster = card("a", objective={"command": "bash score.sh", "direction": "min"})
+    mission = definition(f"echo 80 > value.txt; {DONE}", cards=[faster], approval={"landing": True})
+    (lab.base / "mission.toml").write_text(mission)
+    lab.pawl("mission", "run", "../mission.toml")
+    shown = lab.pawl("inbox", only_item(lab, "change")).stdout
+    assert "It scores 80 against the start's 100" in shown
+
+
 def test_a_person_at_a_terminal_is_asked_before_a_removal(lab):
     lab.experiment()
     for typed, code in ((b"n\n", 1), (b"y\n", 0)):
