@@ -8,6 +8,7 @@ from typing import Any
 
 from runs.attempt.protection.found import entry, parse_manifest
 from runs.attempt.protection.options import split_options, values_of
+from runs.attempt.protection.parts import NODE_TEST_RUNNERS
 from runs.attempt.protection.shell import UNKNOWN
 from runs.attempt.protection.trail import ROOT, Scope, Trail, upwards
 
@@ -54,7 +55,7 @@ def follow_several_scripts(trail: Trail, program: str, arguments: list[str], sco
 
 def protect_runner_settings(trail: Trail, program: str, scope: Scope) -> None:
     """Some test runners read their settings from the key of their name in the nearest package.json."""
-    if program in ("ava", "jest", "mocha") and (manifest := _nearest_manifest(trail, scope)):
+    if program in NODE_TEST_RUNNERS and (manifest := _nearest_manifest(trail, scope)):
         trail.protect_entry(manifest, program)
 
 

@@ -64,13 +64,14 @@ PARTS = {
     ),
 }
 OF_TESTS = ("pytest files", "pytest tables", "node files", "vite files", "cargo tests")
+NODE_TEST_RUNNERS = ("ava", "jest", "mocha")  # each has config files, and a key of its name in package.json
 
 
 def parts_run_by(program: str, arguments: list[str]) -> list[str]:
     """The names of the parts that a check is made of, if it runs this command."""
     if program in ("pytest", "py.test"):
         return ["pytest files", "pytest tables"]
-    if program in ("ava", "jest", "mocha"):
+    if program in NODE_TEST_RUNNERS:
         return ["node files"]
     if program == "vitest":
         return ["node files", "vite files"]
