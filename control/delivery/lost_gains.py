@@ -1,6 +1,7 @@
 """Turning the watches in an experiment's folder into suggestions and notices, whoever ran them."""
 
 from contextlib import suppress
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -87,6 +88,12 @@ def _page(experiment: Experiment) -> str:
     return f"{reverse('receipt', args=[experiment.pk])}#watches"
 
 
+@cache
+def _watches_file(root: str, name: str, flavor: str) -> Path:
+    """Where an experiment keeps its watches. Making the path takes longer than looking at the file."""
+    return Folder(Path(root), name, flavor).watches
+
+
 def _stamps() -> dict[int, object]:
     """For each experiment that has watches, a value that differs whenever they do."""
     stamps: dict[int, object] = {}
@@ -94,7 +101,7 @@ def _stamps() -> dict[int, object]:
         "pk", "project__path", "name", "flavor"
     ):
         with suppress(OSError):
-            about = Folder(Path(path), name, flavor).watches.stat()
+            about = _watches_file(path, name, flavor).stat()
             stamps[pk] = (about.st_mtime_ns, about.st_size)
     elsewhere = {each.mirror: each for each in Experiment.objects.exclude(remote="").select_related("project")}
     names = {each.source.watches.name for each in elsewhere.values()}
