@@ -74,8 +74,8 @@ def utc(monkeypatch):
 def serve(lab):
     servers = []
 
-    def start(command="serve"):
-        servers.append(Server(lab, command))
+    def start(command="serve", *flags):
+        servers.append(Server(lab, command, *flags))
         return servers[-1]
 
     yield start
