@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.soak.scenarios import MISSION, Card
 from tests.support.lab import Lab
+from tests.support.missions import card, definition
 from tests.support.server import Server
 
 # What would start a runner, reach an address, take a path of this machine, or sign the fuzzer out.
@@ -27,8 +27,8 @@ def main(program, *options):
         lab.run()
         lab.env["PAWL_DATABASE_URL"] = os.environ.get("PAWL_TEST_DATABASE_URL", "")
         server = Server(lab, "serve", "--no-worker")
-        for cards in (Card.cards + 'executor = "external"\n', Card.cards, ""):
-            server.post("missions", {"project_id": 1, "definition": MISSION + cards}, code=201)
+        for cards in ([card("a", executor="external")], [card("a")], []):
+            server.post("missions", {"project_id": 1, "definition": definition(cards=cards, planner="true")}, code=201)
         arguments = [
             *("run", f"{server.url}/api/v1/openapi.json", "--header", f"Authorization: Bearer {server.token}"),
             *("--checks=not_a_server_error", "--phases=fuzzing", "--max-redirects=0", "--warnings=off"),

@@ -27,13 +27,17 @@ def fields_of(schema, operation):
     return {name: kind.get("enum", [PLAIN.get(kind.get("type"))])[0] for name, kind in kinds.items()}
 
 
+def filled(template, pk, others):
+    return re.sub(r"\{\w+\}", others, template.replace("{pk}", str(pk)))
+
+
 def requests(ids, known):
     schema = api.get_openapi_schema()
     for template, methods in schema["paths"].items():
-        path = template.format(pk=ids.get(template.split("/")[3], 1), name="a%00b", key="a%00b")
+        path = filled(template, pk=ids.get(template.split("/")[3], 1), others="a%00b")
         for method, operation in () if re.search(LEFT_OUT, template) else methods.items():
             if "{pk}" in template:
-                yield method, template.format(pk=10**30, name="a", key="a"), {}
+                yield method, filled(template, pk=10**30, others="a"), {}
             for query in (each["name"] for each in operation["parameters"] if each["in"] == "query"):
                 yield from ((method, f"{path}?{query}={odd}", {}) for odd in ("a%00b", "%ED%A0%80", 10**30, "nan"))
             plain = fields_of(schema, operation) | known.get(template.removeprefix("/api/v1/"), {})
