@@ -228,9 +228,12 @@ def decide_patiently(pairs: Pairs, noise: Noise, rules: Rules) -> Finding | None
 
 
 def _is_a_busy_spell(pairs: Pairs, noise: Noise) -> bool:
-    """Whether the latest runs differ far more than they used to, so that a few lost pairs say little."""
-    latest = Pairs(pairs.direction, pairs.new[-_LATEST_PAIRS:], pairs.old[-_LATEST_PAIRS:])
-    return root_mean_square(latest.gaps) > _BUSY_SPELL * Spread.of(noise.gaps).size
+    """Whether the incumbent's latest runs differ far more than they used to, so that a few lost pairs say little.
+
+    The candidate's runs don't count, since it may be noisy by its own fault.
+    """
+    latest = gaps_in(pairs.old[-_LATEST_PAIRS:])
+    return root_mean_square(latest) > _BUSY_SPELL * Spread.of(noise.gaps).size
 
 
 def why_dropped(pairs: Pairs, rules: Rules) -> Finding:

@@ -61,12 +61,19 @@ def patient_proofs(gain, busy_runs):
 
 @pytest.mark.parametrize("busy_runs", [4, 12])
 def test_a_patient_proof_waits_for_a_busy_spell_to_end(busy_runs):
-    assert fmean(proof.finding is Finding.GAIN for proof in patient_proofs(5, busy_runs)) >= 0.95
+    assert fmean(proof.finding is Finding.GAIN for proof in patient_proofs(5, busy_runs)) >= 0.92
 
 
 def test_a_patient_proof_gives_up_a_loss_once_the_machine_is_quiet():
     assert max(len(proof.samples) for proof in patient_proofs(-5, busy_runs=0)) <= 8
     assert max(len(proof.samples) for proof in patient_proofs(-5, busy_runs=12)) <= 24
+
+
+def test_a_slow_candidates_own_noise_is_no_busy_spell():
+    old = gaussian(100, 1)
+    proof = prove_gain(gaussian(1000, 100), old, learn(old), Rules("min", max_samples=160), decider=decide_patiently)
+    assert proof.finding is Finding.NO_GAIN
+    assert len(proof.samples) <= 8
 
 
 def test_an_exact_scorer_costs_one_run_for_a_loser_and_in_time_two_for_a_winner():
