@@ -11,7 +11,7 @@ from tests.support.lab import Lab
 from tests.support.missions import card, definition
 from tests.support.server import Server
 
-# What would start a runner, reach an address, take a path of this machine, or sign the fuzzer out.
+# What would start an experiment, reach an address, take a path of this machine, or sign the fuzzer out.
 _LEFT_OUT = (
     "POST .*/experiments/{pk}/(start|resume|verify|watch)$",
     "POST .*/(deliver|projects)$",
