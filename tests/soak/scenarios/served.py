@@ -1,5 +1,9 @@
 """A server, and in a fleet its worker, that are started again whenever they have died."""
 
+import fcntl
+import os
+from contextlib import ExitStack
+
 import httpx
 import psutil
 
@@ -54,9 +58,16 @@ class Served:
         return next((row["id"] for row in self.rig.rows("project")), None)
 
     def shut_down(self):
-        for pid in filter(is_alive, self._pids.values()):
-            psutil.Process(pid).kill()
-        wait_for(lambda: not any(map(is_alive, self._pids.values())))
+        """No recovery follows this kill, so it waits until no background work has a scratch folder."""
+        with ExitStack() as locks:
+            for home in {self.rig.home, self.rig.worker_home}:
+                (home / "scratch").mkdir(parents=True, exist_ok=True)
+                held = os.open(home / "scratch", os.O_RDONLY)
+                locks.callback(os.close, held)
+                fcntl.flock(held, fcntl.LOCK_EX)
+            for pid in filter(is_alive, self._pids.values()):
+                psutil.Process(pid).kill()
+            wait_for(lambda: not any(map(is_alive, self._pids.values())))
         checks.audited(self.rig, self.acknowledged)
 
 
