@@ -19,12 +19,14 @@ from control.models.failures import BackgroundTask
 from control.models.workers import lease
 from control.notifications import sender
 from control.services import pull_requests
+from runs.files.scratch import sweep_scratch
 
 _PAUSE_AFTER_FAILURE = 5
 
 
 def start() -> Callable[[], None]:
     """Start a server's loops, and return the function that stops them."""
+    sweep_scratch()
     stopped = Event()
     watch_reader = WatchReader()
     spool_reader = audit_spool.SpoolReader()
@@ -49,6 +51,7 @@ def start() -> Callable[[], None]:
 
 def start_on_worker(name: str, stopped: Event) -> None:
     """Start the loops of a fleet's worker."""
+    sweep_scratch()
     StallAlarm(name).start(stopped)
     _every(5, BackgroundTask.RETENTION, retention.WorkerSweeper(name).sweep_if_due, worker=name).start(stopped)
 

@@ -99,6 +99,16 @@ def test_a_second_server_on_one_home_is_refused(lab, serve):
     assert server.url in lab.pawl("serve", "--port", "0", code=1).stderr
 
 
+def test_a_server_deletes_the_scratch_folders_that_a_killed_one_left(lab, serve):
+    server = serve()
+    server.kill()
+    left = lab.home / "scratch/left"
+    (left / "git").mkdir(parents=True)
+    server.start()
+    server.get("me")
+    assert not left.exists()
+
+
 def test_the_demo_proves_small_gains_together_refuses_a_cheat_and_asks_about_a_follow_up(lab, serve):
     lab.env["PAWL_DEMO_PAUSE"] = "0"
     server = serve("demo")
