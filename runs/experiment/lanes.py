@@ -28,7 +28,10 @@ def _serve(pipe: Connection) -> None:
         send(pipe, LaneNews(warning=message))
 
     signals = StopListener(None)
-    job = receive(pipe, LaneJob)
+    try:
+        job = receive(pipe, LaneJob)
+    except (EOFError, OSError):  # the runner has died already
+        return
     task = job.assignment()
     shell = Shell(job.folder.tag, lambda: signals.is_urgent() or pipe.poll())
     try:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from multiprocessing import Pipe
 from pathlib import Path
 
 import pytest
@@ -144,3 +145,13 @@ def test_a_lane_is_told_its_job_in_json_that_keeps_a_name_which_is_not_utf8(lab)
     lab.experiment("echo $((100 - {iter})) > value.txt; touch $'caf\\xe9'", n=2, iteration={"parallel": 2})
     lab.run()
     assert lab.kept_paths() == ['"caf\\351"', "value.txt"]
+
+
+def test_a_lane_whose_runner_died_before_sending_its_job_ends_in_silence():
+    runners_end, lanes_end = Pipe()
+    runners_end.close()
+    with lanes_end:
+        command = [sys.executable, "-m", "runs.experiment.lanes", str(lanes_end.fileno())]
+        lane = subprocess.run(command, pass_fds=[lanes_end.fileno()], capture_output=True, text=True, check=False)
+    assert lane.stderr == ""
+    assert lane.returncode == 0
