@@ -54,7 +54,8 @@ def experiment(rig, iterations, baselines=(100,)):
     files_parse(rig)
     records, state, events = rig.records(), rig.state(), rig.lines("events.jsonl")
     merged = [record for record in records if record["outcome"] == "merged"]
-    same("the stop", (state["stop_reason"], state["iter_in_progress"]), ("max_iterations", None))
+    stop = (state["stop_reason"], state["iter_in_progress"])
+    same(f"the stop ({state['stop_message']})", stop, ("max_iterations", None))
     same("the records' numbers", sorted(record["iter"] for record in records), list(range(1, len(records) + 1)))
     same("the events' numbers", [event["seq"] for event in events], list(range(1, len(events) + 1)))
     same("the outcomes", {record["outcome"] for record in records} - {"merged", "discarded", "killed"}, set())

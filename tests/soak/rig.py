@@ -93,12 +93,23 @@ class Rig(Lab):
 
     def kill_one(self, random):
         """A server, a worker, a runner or a lane, wherever it has got to. False if none is alive."""
-        victims = [process for process in self.processes() if "-m" in (process.info["cmdline"] or ())]
+        victims = [process for process in self.processes() if self._is_pawl_itself(process)]
         with suppress(IndexError, psutil.NoSuchProcess):
             random.choice(victims).kill()
             with (self.out / "kills").open("a") as kills:
                 print("at random", file=kills)
             return True
+        return False
+
+    def _is_pawl_itself(self, process):
+        """A child that is about to become git or a scorer still has its parent's command line, and is not."""
+        command = process.info["cmdline"] or []
+        if "-m" not in command or not Path(command[0]).name.startswith("python"):
+            return False
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(process.ppid())
+            is_forked_by_a_zygote = any(zygote.pid == parent.pid for zygote in self._zygotes.values())
+            return is_forked_by_a_zygote or parent.cmdline() != command
         return False
 
     def end_all(self):
