@@ -60,7 +60,7 @@ def check(name: Name) -> None:
 def run(
     name: Name,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="A new deadline and iteration budget; the best stays.")
+        bool, typer.Option("--fresh", help="A new deadline, iteration budget and spending cap; the best stays.")
     ] = False,
     allow_dirty: Annotated[bool, typer.Option("--allow-dirty", help="Start despite uncommitted changes.")] = False,
 ) -> None:
